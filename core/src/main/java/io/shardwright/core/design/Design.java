@@ -1,0 +1,46 @@
+package io.shardwright.core.design;
+
+import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.TableName;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** How a user wants a database sharded: the content of a design file. Tables that it does not name stay at home. */
+public record Design(
+        List<GroupDesign> groups,
+        List<TableName> reference,
+        List<IndexDesign> indexes,
+        List<LocalFunction> functions,
+        List<CacheDesign> cache) {
+    public Design {
+        groups = List.copyOf(groups);
+        reference = List.copyOf(reference);
+        indexes = List.copyOf(indexes);
+        functions = List.copyOf(functions);
+        cache = List.copyOf(cache);
+    }
+
+    /** A design that caches no table. */
+    public Design(
+            List<GroupDesign> groups,
+            List<TableName> reference,
+            List<IndexDesign> indexes,
+            List<LocalFunction> functions) {
+        this(groups, reference, indexes, functions, List.of());
+    }
+
+    /** The sharded and reference tables. */
+    public List<TableName> placedTables() {
+        return Stream.concat(groups.stream().flatMap(group -> group.tables().keySet().stream()), reference.stream())
+                .toList();
+    }
+
+    /**
+     * The design with each table, column, function and argument in the database's own letter case. A name that matches
+     * none there, or several, stays as written.
+     */
+    public Design spelledAs(Schema schema) {
+        return new Respelling(schema).of(this);
+    }
+}

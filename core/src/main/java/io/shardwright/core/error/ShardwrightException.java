@@ -1,0 +1,52 @@
+package io.shardwright.core.error;
+
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A failure that a user is meant to read: the cause as a sentence, the way out, and a SQLSTATE for SQL clients. */
+public final class ShardwrightException extends RuntimeException {
+    private final SqlState state;
+    private final @Nullable String remedy;
+
+    public ShardwrightException(SqlState state, String message) {
+        this(state, message, null, null);
+    }
+
+    public ShardwrightException(SqlState state, String message, String remedy) {
+        this(state, message, remedy, null);
+    }
+
+    public ShardwrightException(SqlState state, String message, @Nullable String remedy, @Nullable Throwable cause) {
+        super(message, cause);
+        this.state = state;
+        this.remedy = remedy;
+    }
+
+    /** A statement that one PostgreSQL would run, but whose answer a cluster cannot guarantee. */
+    public static ShardwrightException refusal(String message, String remedy) {
+        return new ShardwrightException(SqlState.FEATURE_NOT_SUPPORTED, message, remedy);
+    }
+
+    /** A file, flag or URL that cannot be used as given. */
+    public static ShardwrightException badInput(String message, String remedy) {
+        return new ShardwrightException(SqlState.INVALID_PARAMETER_VALUE, message, remedy);
+    }
+
+    public SqlState state() {
+        return state;
+    }
+
+    public Optional<String> remedy() {
+        return Optional.ofNullable(remedy);
+    }
+
+    /** The cause and the way out, on one line. */
+    public String withRemedy() {
+        return remedy == null ? getMessage() : getMessage() + " " + remedy;
+    }
+
+    @Override
+    public String getMessage() {
+        return String.valueOf(super.getMessage());
+    }
+}

@@ -1,0 +1,98 @@
+package io.shardwright.core.schema;
+
+import java.util.List;
+
+/**
+ * A function, procedure or aggregate that is not built into PostgreSQL.
+ *
+ * @param returnType as {@code format_type} gives it
+ * @param arguments those that a caller passes, in order
+ * @param defaultCount how many of the last arguments have defaults
+ * @param variadic whether the last argument is {@code VARIADIC}
+ * @param body the source text; for a body in standard SQL, as PostgreSQL prints it
+ * @param settings its {@code SET} clauses, each as {@code name=value}
+ * @param strict whether a NULL argument gives NULL without a call
+ * @param results its {@code OUT} arguments, or the columns of {@code RETURNS TABLE}
+ */
+public record Routine(
+        TableName name,
+        Kind kind,
+        String language,
+        Volatility volatility,
+        String returnType,
+        boolean returnsSet,
+        boolean securityDefiner,
+        List<Argument> arguments,
+        int defaultCount,
+        boolean variadic,
+        String body,
+        List<String> settings,
+        boolean fromExtension,
+        boolean strict,
+        List<Argument> results) {
+    public Routine {
+        results = List.copyOf(results);
+        arguments = List.copyOf(arguments);
+        settings = List.copyOf(settings);
+    }
+
+    /** A routine that is not strict, and has no {@code OUT} argument. */
+    public Routine(
+            TableName name,
+            Kind kind,
+            String language,
+            Volatility volatility,
+            String returnType,
+            boolean returnsSet,
+            boolean securityDefiner,
+            List<Argument> arguments,
+            int defaultCount,
+            boolean variadic,
+            String body,
+            List<String> settings,
+            boolean fromExtension) {
+        this(
+                name,
+                kind,
+                language,
+                volatility,
+                returnType,
+                returnsSet,
+                securityDefiner,
+                arguments,
+                defaultCount,
+                variadic,
+                body,
+                settings,
+                fromExtension,
+                false,
+                List.of());
+    }
+
+    /** The routine's {@code prokind}. */
+    public enum Kind {
+        FUNCTION,
+        PROCEDURE,
+        AGGREGATE,
+        WINDOW
+    }
+
+    /** What the routine declares of itself. */
+    public enum Volatility {
+        IMMUTABLE,
+        STABLE,
+        VOLATILE
+    }
+
+    /**
+     * One argument.
+     *
+     * @param name empty if it has none
+     */
+    public record Argument(String name, String type) {}
+
+    /** Whether a call with this many arguments could be to this routine. */
+    public boolean accepts(int argumentCount) {
+        return argumentCount >= arguments.size() - defaultCount && (variadic || argumentCount <= arguments.size());
+    }
+}
