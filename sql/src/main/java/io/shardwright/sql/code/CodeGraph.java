@@ -1,0 +1,295 @@
+package io.shardwright.sql.code;
+
+import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.Multimaps;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.ForeignKey;
+import io.shardwright.core.schema.Operator;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.core.schema.Trigger.Event;
+import io.shardwright.sql.code.CodeScanner.Dialect;
+import io.shardwright.sql.lexer.Tokens;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A schema's code as a graph: each unit has effects of its own, and leads to the units that it calls, reads or fires. */
+final class CodeGraph {
+    /** Something that runs. */
+    sealed interface Unit {}
+
+    /** A call of a routine. */
+    record Called(Routine routine) implements Unit {}
+
+    /** A scan of a relation. */
+    record Read(TableName relation) implements Unit {}
+
+    /** A write to a relation. */
+    record Written(TableName relation, Event event) implements Unit {}
+
+    /** The code that a write to a relation sets off, without the write and its cascades themselves. */
+    record Fired(TableName relation, Event event) implements Unit {}
+
+    /** A unit's own effects, and where it leads. */
+    static final class Step {
+        private final Set<TableName> reads = new LinkedHashSet<>();
+        private final Set<TableName> writes = new LinkedHashSet<>();
+        private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
+        private final Set<String> settings = new LinkedHashSet<>();
+        private final Set<Unit> next = new LinkedHashSet<>();
+
+        void leadTo(Unit unit) {
+            next.add(unit);
+        }
+
+        void add(Effects effects) {
+            traits.addAll(effects.traits());
+        }
+    }
+
+    private record Referrer(Table table, ForeignKey key) {}
+
+    private final Schema schema;
+    private final ImmutableListMultimap<String, Table> tablesByName;
+    private final ImmutableListMultimap<String, Routine> routinesByName;
+    private final ImmutableListMultimap<TableName, Referrer> referrers;
+    private final Map<Unit, Step> steps = new ConcurrentHashMap<>();
+
+    CodeGraph(Schema schema) {
+        this.schema = schema;
+        this.tablesByName =
+                Multimaps.index(schema.tables(), table -> table.name().name());
+        this.routinesByName =
+                Multimaps.index(schema.routines(), routine -> routine.name().name());
+        this.referrers = Multimaps.index(
+                schema.tables().stream()
+                        .flatMap(table -> table.foreignKeys().stream().map(key -> new Referrer(table, key)))
+                        .toList(),
+                referrer -> referrer.key().target());
+    }
+
+    /** The effects of a step and of all that can be reached from it, however the code recurses. */
+    Effects closure(Step first) {
+        Step total = new Step();
+        Deque<Step> pending = new ArrayDeque<>(List.of(first));
+        while (!pending.isEmpty()) {
+            Step step = pending.remove();
+            total.reads.addAll(step.reads);
+            total.writes.addAll(step.writes);
+            total.traits.addAll(step.traits);
+            total.settings.addAll(step.settings);
+            for (Unit unit : step.next) {
+                if (total.next.add(unit)) {
+                    pending.add(steps.computeIfAbsent(unit, this::expand));
+                }
+            }
+        }
+        return new Effects(total.reads, total.writes, total.traits, total.settings);
+    }
+
+    private Step expand(Unit unit) {
+        Step step = new Step();
+        if (unit instanceof Called called) {
+            addRoutine(step, called.routine());
+        } else if (unit instanceof Read read) {
+            schema.table(read.relation()).ifPresent(table -> addRead(step, table));
+        } else if (unit instanceof Written written) {
+            schema.table(written.relation()).ifPresent(table -> addWrite(step, table, written.event()));
+        } else if (unit instanceof Fired fired) {
+            schema.table(fired.relation()).ifPresent(table -> addFired(step, table, fired.event()));
+        }
+        return step;
+    }
+
+    private void addRoutine(Step step, Routine routine) {
+        if (routine.language().equals("sql") || routine.language().equals("plpgsql")) {
+            Dialect dialect = routine.language().equals("sql") ? Dialect.SQL : Dialect.PLPGSQL;
+            addCode(step, routine.body(), dialect, pinnedPath(routine));
+        } else if (routine.kind() == Routine.Kind.AGGREGATE && routine.body().contains("(")) {
+            addSql(step, routine.body());
+        } else {
+            step.add(KnownFunctions.unreadable(routine, schema.builtIns()));
+        }
+    }
+
+    private static @Nullable List<String> pinnedPath(Routine routine) {
+        for (String setting : routine.settings()) {
+            if (setting.startsWith("search_path=") && !setting.contains("$user")) {
+                Tokens tokens = Tokens.of(setting.substring(setting.indexOf('=') + 1));
+                return IntStream.range(0, tokens.size())
+                        .filter(tokens::isName)
+                        .mapToObj(tokens::value)
+                        .toList();
+            }
+        }
+        return null;
+    }
+
+    private void addRead(Step step, Table table) {
+        if (table.kind() == Table.Kind.SEQUENCE) {
+            step.traits.add(Trait.SEQUENCES);
+        } else if (table.kind() != Table.Kind.VIEW) {
+            family(table).forEach(member -> step.reads.add(schema.root(member).name()));
+        }
+        addReadCode(step, table);
+    }
+
+    /** The code that runs when a relation is read. */
+    void addReadCode(Step step, Table table) {
+        if (table.kind() == Table.Kind.VIEW) {
+            table.view().ifPresent(view -> addSql(step, view.definition()));
+        } else if (table.rowSecurity().enabled()) {
+            table.rowSecurity().policyExpressions().forEach(policy -> addSql(step, policy));
+        }
+    }
+
+    private void addWrite(Step step, Table table, Event event) {
+        step.leadTo(new Fired(table.name(), event));
+        if (table.kind() != Table.Kind.VIEW) {
+            family(table).forEach(member -> step.writes.add(schema.root(member).name()));
+            cascades(table, event, (child, cascaded) -> step.leadTo(new Written(child, cascaded)));
+        }
+    }
+
+    private void addFired(Step step, Table table, Event event) {
+        addReadCode(step, table);
+        boolean replaced = false;
+        for (Table member : family(table)) {
+            // An update that moves a row to another partition deletes and inserts it.
+            boolean moves = event == Event.UPDATE && member.partition();
+            for (Trigger trigger : member.triggers()) {
+                if (trigger.events().contains(event) || (moves && trigger.forEachRow())) {
+                    addTrigger(step, trigger);
+                    replaced |= trigger.timing() == Trigger.Timing.INSTEAD_OF;
+                }
+            }
+            if (member.hasRules()) {
+                step.traits.add(Trait.DYNAMIC_SQL);
+            }
+            if (event == Event.INSERT || event == Event.UPDATE) {
+                member.checks().forEach(check -> addSql(step, check));
+            }
+        }
+        if (event == Event.INSERT) {
+            for (Column column : table.columns()) {
+                column.defaultExpression().ifPresent(expression -> addSql(step, expression));
+                column.sequence().ifPresent(sequence -> step.traits.add(Trait.SEQUENCES));
+            }
+        }
+        if (table.kind() == Table.Kind.VIEW && !replaced) {
+            Mentions mentions = CodeScanner.scan(table.view().orElseThrow().definition(), Dialect.SQL);
+            mentions.reads.forEach(base ->
+                    relations(base, null).forEach(found -> step.leadTo(new Written(found.name(), event))));
+        }
+        cascades(table, event, (child, cascaded) -> step.leadTo(new Fired(child, cascaded)));
+    }
+
+    void addTrigger(Step step, Trigger trigger) {
+        schema.routines(trigger.function()).stream()
+                .filter(routine -> routine.arguments().isEmpty())
+                .forEach(routine -> step.leadTo(new Called(routine)));
+    }
+
+    private void cascades(Table table, Event event, BiConsumer<TableName, Event> write) {
+        Set<Table> targets = new LinkedHashSet<>(family(table));
+        targets.add(schema.root(table));
+        for (Table target : targets) {
+            for (Referrer referrer : referrers.get(target.name())) {
+                ForeignKey.Action action = switch (event) {
+                    case INSERT -> ForeignKey.Action.NO_ACTION;
+                    case UPDATE -> referrer.key().onUpdate();
+                    case DELETE -> referrer.key().onDelete();
+                    case TRUNCATE -> ForeignKey.Action.CASCADE;
+                };
+                if (action != ForeignKey.Action.NO_ACTION && action != ForeignKey.Action.RESTRICT) {
+                    write.accept(referrer.table().name(), action == ForeignKey.Action.CASCADE ? event : Event.UPDATE);
+                }
+            }
+        }
+    }
+
+    private List<Table> family(Table table) {
+        return Stream.concat(Stream.of(table), schema.descendants(table.name()).stream())
+                .toList();
+    }
+
+    private void addSql(Step step, String sql) {
+        addCode(step, sql, Dialect.SQL, null);
+    }
+
+    /** Without a search path, a name stands for everything of that name in any schema. */
+    void addCode(Step step, String code, Dialect dialect, @Nullable List<String> searchPath) {
+        Mentions mentions = CodeScanner.scan(code, dialect);
+        boolean pathChanges =
+                mentions.settings.contains("search_path") || mentions.traits.contains(Trait.UNKNOWN_SETTINGS);
+        List<String> path = pathChanges ? null : searchPath;
+        step.traits.addAll(mentions.traits);
+        step.settings.addAll(mentions.settings);
+        for (Mentions.Reference read : mentions.reads) {
+            relations(read, path).forEach(table -> step.leadTo(new Read(table.name())));
+        }
+        for (Mentions.Write write : mentions.writes) {
+            List<Table> targets = relations(write.relation(), path);
+            targets.forEach(table -> step.leadTo(new Written(table.name(), write.event())));
+            if (targets.isEmpty() && !mentions.traits.contains(Trait.DDL)) {
+                // Only a table that the caller's session creates can make such code work.
+                step.traits.add(Trait.TEMPORARY_OBJECTS);
+            }
+        }
+        for (Mentions.Reference call : mentions.calls) {
+            if (call.schema() == null || call.schema().equals("pg_catalog")) {
+                step.add(KnownFunctions.builtIn(call.name(), schema.builtIns()));
+            }
+            routinesByName.get(call.name()).stream()
+                    .filter(routine -> isVisible(routine.name(), call, path))
+                    .forEach(routine -> step.leadTo(new Called(routine)));
+        }
+        for (String attribute : mentions.attributes) {
+            routinesByName.get(attribute).stream()
+                    .filter(this::takesRow)
+                    .forEach(routine -> step.leadTo(new Called(routine)));
+        }
+        mentions.operators.forEach(symbol -> addOperator(step, symbol));
+    }
+
+    void addOperator(Step step, String symbol) {
+        for (Operator operator : schema.operators(symbol)) {
+            schema.routines(operator.function()).forEach(routine -> step.leadTo(new Called(routine)));
+        }
+    }
+
+    private boolean takesRow(Routine routine) {
+        if (routine.arguments().isEmpty() || !routine.accepts(1)) {
+            return false;
+        }
+        Tokens type = Tokens.of(routine.arguments().get(0).type());
+        return tablesByName.containsKey(type.value(type.size() - 1));
+    }
+
+    // Every schema on the path counts, since the code may drop or create what shadows the others.
+    private List<Table> relations(Mentions.Reference reference, @Nullable List<String> path) {
+        return tablesByName.get(reference.name()).stream()
+                .filter(table -> isVisible(table.name(), reference, path))
+                .toList();
+    }
+
+    private static boolean isVisible(TableName name, Mentions.Reference reference, @Nullable List<String> path) {
+        if (reference.schema() != null) {
+            return reference.schema().equals(name.schema());
+        }
+        return path == null || path.contains(name.schema()) || name.schema().equals(Schema.TEMPORARY);
+    }
+}

@@ -1,0 +1,31 @@
+package io.shardwright.sql.code;
+
+/** Something that code may do, besides reading and writing the tables that it names. */
+public enum Trait {
+    /** Runs SQL that is put together at run time, or rewrite rules, so that it may do anything. */
+    DYNAMIC_SQL,
+    /** Is written in a language that is not analysed, so that it may do anything. */
+    FOREIGN_LANGUAGE,
+    /** Changes the schema, other than its own temporary objects. */
+    DDL,
+    SEQUENCES,
+    /** Changes settings; {@link Effects#settings} has those whose names are known. */
+    SETTINGS,
+    /** Changes settings whose names are not known. It comes with {@link #SETTINGS}. */
+    UNKNOWN_SETTINGS,
+    ADVISORY_LOCKS,
+    /** Runs NOTIFY, LISTEN or UNLISTEN. */
+    NOTIFY,
+    TEMPORARY_OBJECTS,
+    /** Reads the time at which the transaction or statement began. */
+    CURRENT_TIME,
+    /** Calls a built-in or compiled function that is volatile, such as {@code random}. */
+    VOLATILE,
+    /** Commits or rolls back. */
+    TRANSACTION_CONTROL,
+    /** Opens a cursor, which may outlive it. */
+    CURSORS,
+    LARGE_OBJECTS,
+    /** Locks rows or tables. */
+    ROW_LOCKS
+}

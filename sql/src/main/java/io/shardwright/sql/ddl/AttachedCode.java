@@ -1,0 +1,135 @@
+package io.shardwright.sql.ddl;
+
+import static io.shardwright.core.error.ShardwrightException.refusal;
+
+import com.google.common.base.Ascii;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.parser.Cursor;
+import io.shardwright.sql.syntax.Name;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+
+/** Triggers, rules and policies. */
+final class AttachedCode {
+    private AttachedCode() {}
+
+    static void createTrigger(Draft draft) {
+        Cursor in = draft.in;
+        String name = in.identifier();
+        Set<Trigger.Event> events = EnumSet.noneOf(Trigger.Event.class);
+        while (in.skipTo("insert", "update", "delete", "truncate", "on") && !in.at("on")) {
+            events.add(Trigger.Event.valueOf(Ascii.toUpperCase(in.next())));
+        }
+        in.expect("on");
+        Subject subject = Subject.of(draft.target(), draft.context);
+        in.skipTo("for", "execute");
+        boolean forEachRow = in.at("for", "each", "row") || in.at("for", "row");
+        for (Routine routine : function(draft)) {
+            // When it fires makes no difference to what it can reach.
+            Trigger trigger = new Trigger(name, routine.name(), Trigger.Timing.AFTER, events, forEachRow, List.of());
+            checkTrigger(draft.context, subject, trigger);
+        }
+        checkLevel(subject, forEachRow, events);
+    }
+
+    private static List<Routine> function(Draft draft) {
+        Cursor in = draft.in;
+        in.skipTo("execute");
+        in.expect("execute");
+        in.expectAny("function", "procedure");
+        Name name = in.dottedName();
+        DdlContext context = draft.context;
+        return context.schema().routines(name.schema().orElse(null), name.simple(), context.searchPath()).stream()
+                .filter(routine -> routine.arguments().isEmpty())
+                .limit(1)
+                .toList();
+    }
+
+    static void checkTrigger(DdlContext context, Subject subject, Trigger trigger) {
+        checkLevel(subject, trigger.forEachRow(), trigger.events());
+
+        if (!subject.isSharded()
+                || SaltRules.isSalted(subject)
+                || context.layout().localFunction(trigger.function()).isEmpty()) {
+            ConstraintRules.checkCode(
+                    context,
+                    subject,
+                    "trigger",
+                    CodeAnalysis.of(context.schema()).trigger(trigger));
+        }
+    }
+
+    private static void checkLevel(Subject subject, boolean forEachRow, Set<Trigger.Event> events) {
+        if (subject.isSharded() && !forEachRow) {
+            throw refusal(
+                    "A statement-level trigger on " + subject
+                            + " would fire once on each node that a statement reaches.",
+                    "Use a trigger FOR EACH ROW, or do the work in the application.");
+        } else if (subject.isDistributed() && events.contains(Trigger.Event.TRUNCATE)) {
+            throw refusal(
+                    "A TRUNCATE trigger on " + subject + " would fire on every node.",
+                    "Do the work in the application.");
+        }
+    }
+
+    static void createRule(Draft draft) {
+        Cursor in = draft.in;
+        in.identifier();
+        in.expect("as", "on");
+        in.next();
+        in.expect("to");
+        Subject subject = Subject.of(draft.target(), draft.context);
+        if (subject.isDistributed()) {
+            throw refusal(
+                    "A rule on " + subject + " would rewrite statements after they have been routed.",
+                    "Use a trigger FOR EACH ROW that keeps to its own row.");
+        }
+        ConstraintRules.checkCode(draft.context, subject, "rule", draft.context.effects(draft.rest()));
+    }
+
+    static void definePolicy(Draft draft) {
+        Cursor in = draft.in;
+        Subject subject = subject(draft);
+        while (in.skipTo("(")) {
+            int start = in.start();
+            in.skip();
+            Effects effects = draft.context.effects(in.spanFrom(start).of(draft.sql));
+            // Any node may read its copy of a reference table.
+            if (subject.isDistributed()) {
+                draft.context.differsAmongNodes(effects).ifPresent(obstacle -> {
+                    throw refusal(
+                            "This policy on %s would see only one node's rows: it %s.".formatted(subject, obstacle),
+                            "Let it use only the row's own columns, settings and reference tables.");
+                });
+            }
+            ConstraintRules.checkCode(draft.context, subject, "policy", effects);
+        }
+    }
+
+    static void createEventTrigger(Draft draft) {
+        for (Routine routine : function(draft)) {
+            draft.context
+                    .differsAmongNodes(CodeAnalysis.of(draft.context.schema()).routine(routine))
+                    .ifPresent(obstacle -> {
+                        throw refusal(
+                                "An event trigger fires on every node, and this one " + obstacle + ".",
+                                "Create it on the home node directly.");
+                    });
+        }
+    }
+
+    static void alterOrDrop(Draft draft) {
+        draft.acceptIfExists();
+        subject(draft);
+    }
+
+    private static Subject subject(Draft draft) {
+        draft.in.identifier();
+        draft.in.expect("on");
+        return Subject.of(draft.target(), draft.context);
+    }
+}

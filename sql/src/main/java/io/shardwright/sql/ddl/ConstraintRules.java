@@ -1,0 +1,135 @@
+package io.shardwright.sql.ddl;
+
+import static io.shardwright.core.error.ShardwrightException.refusal;
+
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.ForeignKey;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.UniqueIndex;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.syntax.Name;
+import java.util.List;
+import java.util.Optional;
+
+/** Which constraints still hold when each node checks only its own rows. */
+final class ConstraintRules {
+    private ConstraintRules() {}
+
+    /** A unique index on a whole table. If it lacks the shard key, the router gives it a global index or refuses it. */
+    static void checkUniqueKey(Subject subject, String kind, List<String> columns) {
+        boolean whole = subject.table()
+                .filter(table -> !table.partition()
+                        && table.name().name().equals(subject.name().simple()))
+                .isPresent();
+        if (!whole
+                || columns.containsAll(subject.keyColumns())
+                || (kind.equals("primary key") && subject.hasGeneratedId(columns))) {
+            checkUnique(subject, kind, columns);
+        }
+    }
+
+    /** A unique index that each node keeps alone, or an exclusion constraint by the columns that it compares with =. */
+    static void checkUnique(Subject subject, String kind, List<String> columns) {
+        boolean generatedKey = kind.equals("primary key") && subject.hasGeneratedId(columns);
+        if (!columns.containsAll(subject.keyColumns()) && !generatedKey) {
+            String key = String.join(", ", subject.keyColumns());
+            throw refusal(
+                    "This %s on %s lacks the shard key (%s), so two nodes could each accept the same value."
+                            .formatted(kind, subject, key),
+                    "Include %s in it as plain columns.".formatted(key));
+        }
+        SaltRules.checkUnique(subject, kind, columns);
+    }
+
+    /** With no target column, the foreign key points at the primary key. */
+    static void checkForeignKey(Subject holder, List<String> columns, Subject target, List<String> targetColumns) {
+        String subject = "A foreign key from " + holder + " to " + target;
+        if (target.distribution() instanceof Distribution.Reference
+                || (!holder.isDistributed() && !target.isDistributed())
+                || target.table().isEmpty()) {
+            return;
+        } else if (!target.isDistributed()) {
+            throw refusal(
+                    subject + " cannot be checked: only the home node has the rows of " + target.name() + ".",
+                    "Make " + target.name() + " a reference table in the design and apply it first.");
+        } else if (!holder.isSharded()) {
+            throw refusal(
+                    subject + " cannot be checked: the rows that it points at are on many nodes.",
+                    "Leave the foreign key out, shard %s in the group of %s with shardwright apply, and then add it."
+                            .formatted(holder.name(), target.name()));
+        }
+        List<String> referenced = !targetColumns.isEmpty()
+                ? targetColumns
+                : target.table()
+                        .flatMap(Table::primaryKey)
+                        .map(UniqueIndex::columns)
+                        .orElse(List.of());
+        if (!group(holder).equals(group(target)) || !keepsKey(holder, columns, target, referenced)) {
+            throw refusal(
+                    subject + " cannot be checked: a row and the row that it points at may be on different nodes.",
+                    "Keep both tables in one group and pair (%s) with (%s) in the foreign key, or make %s a reference table."
+                            .formatted(
+                                    String.join(", ", holder.keyColumns()),
+                                    String.join(", ", target.keyColumns()),
+                                    target.name()));
+        }
+        SaltRules.checkForeignKey(holder, columns, target, referenced);
+    }
+
+    private static String group(Subject subject) {
+        return ((Distribution.Sharded) subject.distribution()).group().name();
+    }
+
+    // A foreign key to a generated id may leave the shard key out: a row that points at another node is then rejected.
+    private static boolean keepsKey(Subject holder, List<String> columns, Subject target, List<String> referenced) {
+        boolean whole = true;
+        for (int field = 0; field < target.keyColumns().size(); field++) {
+            int place = referenced.indexOf(target.keyColumns().get(field));
+            if (place < 0) {
+                whole = false;
+            } else if (place >= columns.size()
+                    || !columns.get(place).equals(holder.keyColumns().get(field))) {
+                return false;
+            }
+        }
+        return whole || target.hasGeneratedId(referenced);
+    }
+
+    /**
+     * Code that runs for the rows of a table: a trigger, rule, policy, check or default. Reference tables are written
+     * on the home node, as unsharded ones are.
+     */
+    static void checkCode(DdlContext context, Subject subject, String kind, Effects effects) {
+        // What cannot be analysed on an unsharded table affects only writes to it, which are judged when they come.
+        Optional<String> obstacle = subject.isSharded()
+                ? context.differsAmongNodes(effects)
+                : subject.isDistributed() ? context.reachesShards(effects) : context.namesShards(effects);
+        if (subject.isSharded() && (effects.has(Trait.NOTIFY) || effects.has(Trait.ADVISORY_LOCKS))) {
+            throw refusal(
+                    "This %s on %s would notify or take advisory locks on its row's node, and only the home node's count."
+                            .formatted(kind, subject),
+                    "Have the application do so, in the same transaction.");
+        } else if (obstacle.isPresent()) {
+            throw refusal(
+                    "This %s on %s would see only one node's rows: it %s.".formatted(kind, subject, obstacle.get()),
+                    "Move that work into the application. If a trigger's function keeps to its row's shard key,"
+                            + " declare it under functions in the design first.");
+        }
+    }
+
+    /** The constraints and triggers that a table brings along when it becomes a partition of a distributed one. */
+    static void checkPartition(DdlContext context, Subject parent, Name name, Table partition) {
+        Subject subject = new Subject(name, parent.table(), parent.distribution());
+        for (UniqueIndex index : partition.uniqueIndexes()) {
+            checkUnique(subject, index.primary() ? "primary key" : "unique index", index.columns());
+        }
+        partition.exclusions().forEach(rule -> checkUnique(subject, "exclusion constraint", rule.equalColumns()));
+        for (ForeignKey key : partition.foreignKeys()) {
+            Name target = new Name(
+                    name.span(), List.of(key.target().schema(), key.target().name()));
+            checkForeignKey(subject, key.columns(), Subject.of(target, context), key.targetColumns());
+        }
+        partition.triggers().forEach(trigger -> AttachedCode.checkTrigger(context, subject, trigger));
+    }
+}

@@ -1,0 +1,77 @@
+package io.shardwright.sql.ddl;
+
+import io.shardwright.core.schema.Table;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.parser.Cursor;
+import io.shardwright.sql.syntax.Span;
+import java.util.ArrayList;
+import java.util.List;
+
+/** CREATE, ALTER and DROP INDEX. */
+final class Indexes {
+    private Indexes() {}
+
+    static void create(Draft draft) {
+        Cursor in = draft.in;
+        boolean unique = in.peek(-2).equals("unique");
+        if (in.accept("concurrently")) {
+            draft.outsideTransaction();
+        }
+        in.skipTo("on");
+        in.expect("on");
+        Subject subject = Subject.of(draft.target(), draft.context);
+        if (unique) {
+            in.skipTo("(");
+            ConstraintRules.checkUniqueKey(subject, "unique index", plainColumns(in));
+        }
+    }
+
+    /**
+     * Reads the elements of an index or exclusion constraint, and gives the columns among them whose values are
+     * compared for plain equality.
+     */
+    static List<String> plainColumns(Cursor in) {
+        List<String> columns = new ArrayList<>();
+        in.expect("(");
+        do {
+            boolean wrapped = in.at("(") && in.peek(2).equals(")") && in.accept("(");
+            String column =
+                    in.atIdentifier() && !in.peek(1).equals("(") && !in.peek(1).equals(".") ? in.next() : null;
+            if (wrapped) {
+                in.skipTo(")");
+                in.next();
+            }
+            // Another collation may count different keys as equal; C never does.
+            boolean plain = !in.accept("collate")
+                    || List.of("C", "POSIX").contains(in.dottedName().simple());
+            if (in.skipTo(",", ")", "with") && in.accept("with")) {
+                plain &= in.at("=") || in.at("operator", "(", "pg_catalog", ".", "=");
+                in.skipTo(",", ")");
+            }
+            if (column != null && plain) {
+                columns.add(column);
+            }
+        } while (in.accept(","));
+        in.expect(")");
+        return columns;
+    }
+
+    static void alterOrDrop(Draft draft) {
+        Cursor in = draft.in;
+        if (in.accept("concurrently")) {
+            draft.outsideTransaction();
+        }
+        // The schema does not list indexes. One that is on a temporary table is on the home node only.
+        boolean mayBeTemporary = draft.context.schema().tables().stream().anyMatch(Table::temporary);
+        if (mayBeTemporary && !in.at("all")) {
+            draft.addEffects(Effects.of(Trait.TEMPORARY_OBJECTS));
+            Span place = new Span(in.start(), in.start());
+            boolean conditional = draft.acceptIfExists();
+            in.list(draft::target);
+            if (!conditional && !in.atAny("attach", "depends", "no")) {
+                draft.replaceOnOthers(place, "IF EXISTS ");
+            }
+        }
+    }
+}

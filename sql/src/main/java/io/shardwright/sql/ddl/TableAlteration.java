@@ -1,0 +1,200 @@
+package io.shardwright.sql.ddl;
+
+import static io.shardwright.core.error.ShardwrightException.refusal;
+
+import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.schema.Table;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.parser.Cursor;
+import io.shardwright.sql.syntax.Span;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** ALTER TABLE, one action after another. */
+final class TableAlteration {
+    private final Draft draft;
+    private final Cursor in;
+    private final Subject subject;
+    private final TableDefinition definition;
+
+    private TableAlteration(Draft draft, Subject subject) {
+        this.draft = draft;
+        this.in = draft.in;
+        this.subject = subject;
+        this.definition = new TableDefinition(draft, subject);
+    }
+
+    static void plan(Draft draft) {
+        if (draft.in.at("all", "in")) {
+            return;
+        }
+        draft.acceptIfExists();
+        TableAlteration alteration = new TableAlteration(draft, Subject.of(draft.target(), draft.context));
+        do {
+            alteration.action();
+            alteration.definition.skipTo(",");
+        } while (draft.in.accept(","));
+    }
+
+    private void action() {
+        if (in.accept("add")) {
+            add();
+        } else if (!in.at("drop", "constraint") && in.accept("drop")) {
+            in.accept("column");
+            draft.acceptIfExists();
+            refuseIfKey(in.identifier(), "dropped");
+        } else if (!in.at("alter", "constraint") && in.accept("alter")) {
+            in.accept("column");
+            alterColumn(in.identifier());
+        } else if (in.accept("attach", "partition")) {
+            attach(Subject.of(in.qualifiedName(), draft.context));
+        } else if (in.accept("detach", "partition")) {
+            detach(Subject.of(in.qualifiedName(), draft.context));
+        } else if (in.accept("enable", "row") && subject.isSharded()) {
+            OwnObjects.handOverRowSecurity(draft, subject.table().orElseThrow());
+        } else if (in.accept("inherit")) {
+            TableDefinition.refuseInheritance(subject);
+            TableDefinition.refuseInheritance(Subject.of(in.qualifiedName(), draft.context));
+        } else if (in.accept("disable", "trigger") && in.atAny("all", "user") && subject.isDistributed()) {
+            throw refusal(
+                    "Disabling every trigger of " + subject + " would also disable those that keep its rows in place.",
+                    "Disable your own triggers by name. To load rows in any order, make the foreign keys DEFERRABLE.");
+        }
+    }
+
+    private void add() {
+        if (definition.atConstraint()) {
+            definition.constraint();
+            return;
+        }
+        in.accept("column");
+        draft.acceptIfExists();
+        TableDefinition.NewColumn column = definition.column();
+        subject.table()
+                .filter(table ->
+                        subject.isDistributed() && table.column(column.name()).isEmpty())
+                .ifPresent(table -> backfill(table, column));
+    }
+
+    private void backfill(Table table, TableDefinition.NewColumn column) {
+        Span expression = column.expression();
+        String remedy = "Add the column with no default, set the default or identity, and fill it with UPDATE.";
+        if (column.sequence()) {
+            refuseUnlessAlike(table, column.name(), Effects.of(Trait.SEQUENCES), remedy);
+        } else if (expression != null) {
+            String written = expression.of(draft.sql);
+            if (CurrentTime.isLiteral(written, String.join(" ", column.type()))) {
+                refuseUnlessAlike(
+                        table, column.name(), Effects.of(Trait.CURRENT_TIME), "Write the time out, or use now().");
+            }
+            String pinned = CurrentTime.pin(written, draft.context.now());
+            if (!pinned.equals(written)) {
+                draft.replace(expression, pinned);
+                draft.thenRun("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s"
+                        .formatted(table.name().sql(), Quoting.identifier(column.name()), written));
+            }
+            refuseUnlessAlike(table, column.name(), draft.context.effects(pinned), remedy);
+        } else {
+            refuseComputedDomainDefault(table, column);
+        }
+    }
+
+    /** The schema does not list domains, so a node is asked whether the type has a default that calls a function. */
+    private void refuseComputedDomainDefault(Table table, TableDefinition.NewColumn column) {
+        String type = column.type().stream().map(Quoting::identifier).collect(Collectors.joining("."));
+        if (!type.isEmpty()) {
+            draft.refuseUnlessEmpty(
+                    table,
+                    "(SELECT typdefault LIKE '%(%' FROM pg_catalog.pg_type WHERE oid = pg_catalog.to_regtype("
+                            + Quoting.literal(type) + "))",
+                    "The nodes cannot each compute %s for their rows of %s: its domain's default calls a function."
+                            .formatted(Quoting.display(column.name()), subject),
+                    "Give the column a DEFAULT of its own, which may be NULL.");
+        }
+    }
+
+    /** Each node computes the values for its own rows, which is right only if one server would have done the same. */
+    private void refuseUnlessAlike(Table table, String column, Effects effects, String remedy) {
+        Optional<String> obstacle = draft.context.differsAmongNodes(effects);
+        if (effects.has(Trait.SEQUENCES)) {
+            obstacle = Optional.of("uses a sequence");
+        } else if (effects.has(Trait.CURRENT_TIME)) {
+            obstacle = Optional.of("depends on the time");
+        } else if (effects.has(Trait.VOLATILE) && !subject.isSharded()) {
+            obstacle = Optional.of("is volatile");
+        }
+        obstacle.ifPresent(reason -> draft.refuseUnlessEmpty(
+                table,
+                "The nodes cannot each compute %s for their rows of %s: its value %s."
+                        .formatted(Quoting.display(column), subject, reason),
+                remedy));
+    }
+
+    private void alterColumn(String column) {
+        if (in.accept("type") || in.accept("set", "data", "type")) {
+            refuseIfKey(column, "given another type");
+            if (definition.skipTo("using", ",") && in.accept("using")) {
+                Effects effects =
+                        draft.context.effects(definition.expression(",").of(draft.sql));
+                ConstraintRules.checkCode(draft.context, subject, "USING expression", effects);
+                subject.table()
+                        .filter(table -> subject.isDistributed())
+                        .ifPresent(table -> refuseUnlessAlike(
+                                table, column, effects, "Add a column of the new type and fill it with UPDATE."));
+            }
+        } else if (in.accept("set", "expression")) {
+            refuseIfKey(column, "recomputed");
+        } else if (in.accept("set", "default")) {
+            definition.checkCode("default", definition.expression(","));
+        }
+    }
+
+    private void refuseIfKey(String column, String change) {
+        SaltRules.checkColumnChange(subject, column, change);
+        if (subject.keyColumns().contains(column)) {
+            throw refusal(
+                    "The column %s is in the shard key of %s, so it cannot be %s."
+                            .formatted(Quoting.display(column), subject, change),
+                    "Create a table with the columns that you want, shard it with shardwright apply, and fill it with"
+                            + " INSERT ... SELECT.");
+        }
+    }
+
+    private void attach(Subject partition) {
+        if (partition.isDistributed()) {
+            throw refusal(
+                    "Only an unsharded table can become a partition, and this is " + partition + ".",
+                    "Use CREATE TABLE ... PARTITION OF, and fill the partition with INSERT ... SELECT.");
+        } else if (!subject.isDistributed() || partition.table().isEmpty()) {
+            return;
+        }
+        Table table = partition.table().get();
+        if (table.kind() == Table.Kind.FOREIGN) {
+            throw TableDefinition.foreignPartition(subject);
+        }
+        ConstraintRules.checkPartition(draft.context, subject, partition.name(), table);
+        draft.refuseUnlessEmpty(
+                table,
+                "The rows of %s are all on the home node, so it cannot become a partition of %s."
+                        .formatted(partition.name(), subject),
+                "Attach it while it is empty, and then insert the rows.");
+    }
+
+    private void detach(Subject partition) {
+        boolean concurrently = in.at("concurrently");
+        if (concurrently) {
+            draft.outsideTransaction();
+        }
+        if (!subject.isDistributed() || partition.table().isEmpty()) {
+            return;
+        }
+        String message = "Once detached from %s, %s would be unsharded and show only the home node's rows."
+                .formatted(subject, partition.name());
+        String remedy = "Keep its rows with CREATE TABLE ... AS or COPY if you need them, and DROP the partition.";
+        if (concurrently) {
+            throw refusal(message, remedy);
+        }
+        draft.refuseUnlessEmpty(partition.table().get(), message, remedy);
+    }
+}

@@ -1,0 +1,216 @@
+package io.shardwright.sql.ddl;
+
+import static io.shardwright.core.error.ShardwrightException.refusal;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.sql.parser.Cursor;
+import io.shardwright.sql.syntax.Name;
+import io.shardwright.sql.syntax.Span;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reads CREATE TABLE, and the definitions of columns and constraints that ALTER TABLE shares with it. */
+final class TableDefinition {
+    private static final String[] AFTER_COLUMN_CLAUSE = {
+        ",",
+        ")",
+        "constraint",
+        "not",
+        "null",
+        "check",
+        "default",
+        "generated",
+        "unique",
+        "primary",
+        "references",
+        "collate"
+    };
+
+    /**
+     * What gives a new column its values in rows that exist.
+     *
+     * @param type the parts of its type's name, or the first word of a longer one
+     * @param expression its default, if any
+     * @param sequence whether it is a serial or identity column
+     */
+    record NewColumn(
+            String name, List<String> type, @Nullable Span expression, boolean sequence) {}
+
+    private final Draft draft;
+    private final Cursor in;
+    private final Subject subject;
+
+    TableDefinition(Draft draft, Subject subject) {
+        this.draft = draft;
+        this.in = draft.in;
+        this.subject = subject;
+    }
+
+    static void create(Draft draft, boolean foreign) {
+        Cursor in = draft.in;
+        boolean temporary = NamedObjects.declaresTemporary(draft);
+        draft.acceptIfExists();
+        Name name = in.qualifiedName();
+        temporary |= NamedObjects.createsInTemporarySchema(draft, name);
+        if (temporary) {
+            draft.temporary();
+        }
+        Subject subject = new Subject(name, Optional.empty(), new Distribution.Unsharded());
+        if (in.accept("partition", "of")) {
+            Subject parent = Subject.of(in.qualifiedName(), draft.context);
+            subject = new Subject(name, parent.table(), parent.distribution());
+            if (foreign && parent.isDistributed()) {
+                throw foreignPartition(parent);
+            }
+        } else if (in.accept("of")) {
+            in.dottedName();
+        }
+        TableDefinition definition = new TableDefinition(draft, subject);
+        if (in.accept("(")) {
+            while (!in.at(")")) {
+                definition.element(temporary);
+                in.accept(",");
+            }
+            in.next();
+        }
+        if (in.accept("inherits")) {
+            in.parenthesized(in::qualifiedName).forEach(parent -> refuseInheritance(Subject.of(parent, draft.context)));
+        }
+    }
+
+    static ShardwrightException foreignPartition(Subject parent) {
+        return refusal(
+                "A foreign table cannot be a partition of " + parent + ": every node would show its rows.",
+                "Copy its rows into an ordinary partition.");
+    }
+
+    static void refuseInheritance(Subject subject) {
+        if (subject.isDistributed()) {
+            throw refusal(
+                    "Inheritance is not supported for " + subject + ".",
+                    "Use declarative partitioning, or CREATE TABLE ... (LIKE ...) for a table with the same columns.");
+        }
+    }
+
+    private void element(boolean temporary) {
+        if (in.accept("like")) {
+            Name model = in.qualifiedName();
+            if (!temporary && draft.context.isTemporary(model)) {
+                throw TableFromQuery.fromTemporary(model);
+            }
+        } else if (atConstraint()) {
+            constraint();
+        } else {
+            column();
+        }
+        if (!in.skipTo(",", ")")) {
+            throw in.unexpected();
+        }
+    }
+
+    boolean atConstraint() {
+        return in.atAny("constraint", "check", "unique", "primary", "foreign")
+                || in.at("exclude", "(")
+                || in.at("exclude", "using");
+    }
+
+    void constraint() {
+        if (in.accept("constraint")) {
+            in.identifier();
+        }
+        if (in.accept("foreign", "key")) {
+            List<String> columns = in.parenthesized(in::identifier);
+            in.expect("references");
+            references(columns);
+        } else if (in.accept("check")) {
+            checkCode("check", parenthesized());
+        } else if (in.accept("exclude")) {
+            in.skipTo("(");
+            ConstraintRules.checkUnique(subject, "exclusion constraint", Indexes.plainColumns(in));
+        } else {
+            String kind = in.expectAny("unique", "primary").equals("unique") ? "unique constraint" : "primary key";
+            // An index that exists was judged when it was made.
+            if (in.skipTo("(", "using") && in.at("(")) {
+                ConstraintRules.checkUniqueKey(subject, kind, in.parenthesized(in::identifier));
+            }
+        }
+    }
+
+    NewColumn column() {
+        String name = in.identifier();
+        List<String> type = in.atIdentifier() ? in.dottedName().parts() : List.of();
+        boolean sequence = String.join(".", type).matches("(small|big)?serial[248]?");
+        Span expression = null;
+        while (skipTo(AFTER_COLUMN_CLAUSE) && !in.atAny(",", ")")) {
+            boolean action = in.peek(-1).equals("set");
+            switch (in.next()) {
+                case "constraint" -> in.identifier();
+                case "unique" -> ConstraintRules.checkUniqueKey(subject, "unique constraint", List.of(name));
+                case "primary" -> ConstraintRules.checkUniqueKey(subject, "primary key", List.of(name));
+                case "references" -> references(List.of(name));
+                case "check" -> checkCode("check", parenthesized());
+                case "generated" -> {
+                    if (in.accept("by", "default") || in.accept("always")) {
+                        sequence |= in.accept("as", "identity");
+                    }
+                }
+                case "default" -> {
+                    if (!action
+                            && !in.peek(-2).equals("compression")
+                            && !in.peek(-2).equals("storage")) {
+                        expression = expression(AFTER_COLUMN_CLAUSE);
+                        checkCode("default", expression);
+                    }
+                }
+                default -> {}
+            }
+        }
+        return new NewColumn(name, type, expression, sequence);
+    }
+
+    /** Passes an expression, which ends before one of the words. */
+    Span expression(String... followers) {
+        int start = in.start();
+        do {
+            skip();
+        } while (!in.atEnd() && (!in.atAny(followers) || in.peek(-1).equals(".")));
+        return in.spanFrom(start);
+    }
+
+    /** As the cursor's own, but brackets and CASE also hide what is inside them. */
+    boolean skipTo(String... words) {
+        while (!in.atEnd() && !in.atAny(words)) {
+            skip();
+        }
+        return !in.atEnd();
+    }
+
+    private void skip() {
+        int depth = 0;
+        do {
+            depth += in.atAny("[", "case") ? 1 : in.atAny("]", "end") ? -1 : 0;
+            in.skip();
+        } while (depth > 0);
+    }
+
+    private Span parenthesized() {
+        int start = in.start();
+        in.skip();
+        return in.spanFrom(start);
+    }
+
+    void checkCode(String kind, Span expression) {
+        ConstraintRules.checkCode(draft.context, subject, kind, draft.context.effects(expression.of(draft.sql)));
+    }
+
+    private void references(List<String> columns) {
+        Name name = in.qualifiedName();
+        List<String> targetColumns = in.at("(") ? in.parenthesized(in::identifier) : List.of();
+        // The new table may shadow one that exists.
+        boolean itself = name.parts().equals(subject.name().parts());
+        Subject target = itself ? subject : Subject.of(name, draft.context);
+        ConstraintRules.checkForeignKey(subject, columns, target, targetColumns);
+    }
+}

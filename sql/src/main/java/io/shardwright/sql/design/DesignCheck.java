@@ -1,0 +1,310 @@
+package io.shardwright.sql.design;
+
+import static io.shardwright.sql.design.Finding.Kind.IGNORED;
+import static io.shardwright.sql.design.Finding.Kind.KEY_TYPE;
+import static io.shardwright.sql.design.Finding.Kind.MISSING_COLUMN;
+import static io.shardwright.sql.design.Finding.Kind.MISSING_FUNCTION;
+import static io.shardwright.sql.design.Finding.Kind.MISSING_TABLE;
+import static io.shardwright.sql.design.Finding.Kind.SPLIT_POINT;
+import static io.shardwright.sql.design.Finding.Kind.TABLE_KIND;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import io.shardwright.core.design.Design;
+import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.key.KeyField;
+import io.shardwright.core.key.KeyType;
+import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.layout.ShardedTable;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Checks a design against a schema, and finds all that the schema alone can tell. It reads no data. */
+public final class DesignCheck {
+    private final Design design;
+    private final Schema schema;
+    private final List<Finding> findings = new ArrayList<>();
+    private final Map<TableName, ShardedTable> sharded = new LinkedHashMap<>();
+    private final Set<TableName> reference = new LinkedHashSet<>();
+    private final Set<TableName> faulty = new LinkedHashSet<>();
+    private final Map<String, List<KeyField>> fields = new LinkedHashMap<>();
+    private final Map<String, Salt> salts = new LinkedHashMap<>();
+
+    /**
+     * What the check found.
+     *
+     * @param fields the key of each group that has a table without fault
+     * @param linksById foreign keys within a group that hold only if the data agree
+     * @param salts of the groups that name salt columns
+     */
+    public record Result(
+            List<Finding> findings,
+            Map<String, List<KeyField>> fields,
+            List<LinkById> linksById,
+            Map<String, Salt> salts) {
+        public List<Finding> obstacles() {
+            return findings.stream().filter(Finding::isObstacle).toList();
+        }
+
+        public List<Finding> notes() {
+            return findings.stream().filter(finding -> !finding.isObstacle()).toList();
+        }
+    }
+
+    /**
+     * A group's salt.
+     *
+     * @param tables those of its tables that have the columns
+     * @param obstacles what keeps its keys from being salted, though not the design from being applied
+     */
+    public record Salt(List<KeyField> fields, Set<TableName> tables, List<Obstacle> obstacles) {}
+
+    private DesignCheck(Design design, Schema schema) {
+        this.design = design;
+        this.schema = schema;
+    }
+
+    public static Result check(Design design, Schema schema) {
+        return new DesignCheck(design, schema).run();
+    }
+
+    private Result run() {
+        design.groups().forEach(this::checkGroup);
+        for (TableName name : design.reference()) {
+            (placeable(name).isPresent() ? reference : faulty).add(name);
+        }
+        ConstraintCheck constraints = new ConstraintCheck(schema, sharded, reference, faulty);
+        findings.addAll(constraints.run());
+        findings.addAll(new CodeCheck(schema, sharded, reference, design.functions()).run());
+        design.functions().forEach(this::checkFunction);
+        return new Result(
+                findings.stream().distinct().toList(), Map.copyOf(fields), constraints.linksById(), Map.copyOf(salts));
+    }
+
+    private void checkGroup(GroupDesign group) {
+        group.tables().forEach((name, key) -> {
+            Optional<List<KeyField>> own = placeable(name).flatMap(table -> keyFields(table, key));
+            if (own.isPresent() && agrees(group, name, own.get())) {
+                sharded.put(name, new ShardedTable(group.name(), key.names()));
+            } else {
+                faulty.add(name);
+            }
+        });
+        List<KeyField> key = fields.get(group.name());
+        if (key != null) {
+            try {
+                var unused = group.boundaries(key);
+            } catch (ShardwrightException e) {
+                findings.add(new Finding(
+                        SPLIT_POINT,
+                        Optional.empty(),
+                        e.getMessage() + ".",
+                        e.remedy().orElse("")));
+            }
+        }
+        if (key != null && !group.salt().isEmpty()) {
+            checkSalt(group);
+        }
+    }
+
+    private void checkSalt(GroupDesign group) {
+        List<String> salt = group.salt();
+        Map<TableName, ShardedTable> members =
+                new LinkedHashMap<>(Maps.filterKeys(sharded, group.tables()::containsKey));
+        Map<TableName, List<KeyField>> types = new LinkedHashMap<>();
+        for (Map.Entry<TableName, ShardedTable> member : members.entrySet()) {
+            Table table = schema.table(member.getKey()).orElseThrow();
+            ShardedTable salted =
+                    new ShardedTable(group.name(), member.getValue().keyColumns(), salt);
+            if (!table.columnNames().containsAll(salt)) {
+                continue;
+            } else if (Set.copyOf(salted.tokenColumns()).size()
+                            < salted.tokenColumns().size()
+                    || salted.tokenColumns().size() > ShardKey.MOST_FIELDS) {
+                refuse(
+                        KEY_TYPE,
+                        table.name(),
+                        "The key and salt of %s are %s.".formatted(table.name(), salted.tokenColumns()),
+                        "Name each column once, and " + ShardKey.MOST_FIELDS
+                                + " at most. Salt tells apart the rows of one key.");
+                return;
+            }
+            Optional<List<KeyField>> own = keyFields(
+                    table, new ShardKey(salt.stream().map(ShardKey::hashed).toList()));
+            if (own.isEmpty()) {
+                return;
+            }
+            types.put(table.name(), own.get());
+            member.setValue(salted);
+        }
+        if (Set.copyOf(types.values()).size() != 1) {
+            findings.add(new Finding(
+                    types.isEmpty() ? MISSING_COLUMN : KEY_TYPE,
+                    Optional.empty(),
+                    types.isEmpty()
+                            ? "No table of group %s has the salt columns %s.".formatted(group.name(), salt)
+                            : "The salt of group %s differs among its tables: %s."
+                                    .formatted(group.name(), Maps.transformValues(types, DesignCheck::describe)),
+                    "Choose columns that have the same names and types in the tables whose rows are to be spread."));
+            return;
+        }
+        List<Obstacle> obstacles = SaltCheck.obstacles(schema, group.name(), members, design.functions());
+        salts.put(group.name(), new Salt(types.values().iterator().next(), Set.copyOf(types.keySet()), obstacles));
+        Sets.difference(members.keySet(), types.keySet())
+                .forEach(table -> findings.add(Finding.of(
+                        IGNORED,
+                        table,
+                        "%s lacks the salt columns %s.".formatted(table, salt),
+                        "Its rows of a salted key stay together.")));
+        obstacles.forEach(obstacle -> findings.add(new Finding(
+                IGNORED,
+                Optional.empty(),
+                "No key of group " + group.name() + " can be salted yet. " + obstacle.cause(),
+                obstacle.remedy())));
+    }
+
+    private Optional<Table> placeable(TableName name) {
+        Table table = schema.table(name).orElse(null);
+        if (table == null) {
+            String remedy = schema.tables().stream()
+                    .map(Table::name)
+                    .filter(other -> Ascii.equalsIgnoreCase(other.name(), name.name()))
+                    .findFirst()
+                    .map(other -> "Did you mean " + other + "?")
+                    .orElse("Create it through a router first, or take it out of the design.");
+            return refuse(MISSING_TABLE, name, "There is no table " + name + ".", remedy);
+        }
+        if (!table.isTable()) {
+            String kind =
+                    Ascii.toLowerCase(table.kind().name()).replace('_', ' ').replace("foreign", "foreign table");
+            return refuse(TABLE_KIND, name, name + " is a " + kind + ".", "Name only tables in the design.");
+        }
+        if (table.partition()) {
+            return refuse(
+                    TABLE_KIND,
+                    name,
+                    name + " is a partition.",
+                    "Name " + schema.root(table).name() + " instead; its partitions follow it.");
+        }
+        List<Table> below = schema.descendants(name);
+        if (!table.parents().isEmpty() || below.stream().anyMatch(heir -> !heir.partition())) {
+            return refuse(
+                    TABLE_KIND,
+                    name,
+                    name + " takes part in table inheritance.",
+                    "Turn the family into a partitioned table, or leave it unsharded.");
+        }
+        if (below.stream().anyMatch(partition -> !partition.isTable())) {
+            return refuse(
+                    TABLE_KIND, name, name + " has a foreign table as a partition.", "Detach that partition first.");
+        }
+        return Optional.of(table);
+    }
+
+    private Optional<List<KeyField>> keyFields(Table table, ShardKey key) {
+        List<KeyField> found = key.fields().stream()
+                .flatMap(field ->
+                        keyType(table, field.name()).map(type -> new KeyField(type.widest(), field.hashed())).stream())
+                .toList();
+        return found.size() == key.fields().size() ? Optional.of(found) : Optional.empty();
+    }
+
+    private Optional<KeyType> keyType(Table table, String name) {
+        String label = table.name() + "." + Quoting.display(name);
+        Column column = table.column(name).orElse(null);
+        if (column == null) {
+            return refuse(
+                    MISSING_COLUMN,
+                    table.name(),
+                    "There is no column " + label + ".",
+                    "Choose the key among " + String.join(", ", table.columnNames())
+                            + "; or add the column and fill it.");
+        }
+        if (column.keyType().isEmpty()) {
+            return refuse(
+                    KEY_TYPE,
+                    table.name(),
+                    "The key column " + label + " is of type " + column.type()
+                            + ". A key is an integer, text, uuid, date,"
+                            + " timestamp, numeric or bool; an enum is none of them, as each node hashes it differently.",
+                    "Choose another key, or change the column to one of those types.");
+        }
+        if (column.collation().filter(collation -> !collation.deterministic()).isPresent()) {
+            return refuse(
+                    KEY_TYPE,
+                    table.name(),
+                    "The key column " + label + " has a nondeterministic collation, so equal values could lie apart.",
+                    "Give it a deterministic collation and store the values normalized, or choose another key.");
+        }
+        if (column.generated()) {
+            return refuse(
+                    KEY_TYPE,
+                    table.name(),
+                    "The key column " + label + " is generated, so a router cannot know its value when a row comes.",
+                    "Use the columns that it is computed from, or make it plain with ALTER COLUMN ... DROP EXPRESSION.");
+        }
+        return column.keyType();
+    }
+
+    private boolean agrees(GroupDesign group, TableName table, List<KeyField> own) {
+        List<KeyField> shared = fields.computeIfAbsent(group.name(), name -> own);
+        if (!shared.equals(own)) {
+            refuse(
+                    KEY_TYPE,
+                    table,
+                    "The key of %s is %s, but group %s has the key %s."
+                            .formatted(table, describe(own), group.name(), describe(shared)),
+                    "Give the columns the same types, or put the table in a group of its own.");
+        }
+        return shared.equals(own);
+    }
+
+    /** A key's types, as in {@code (int8 hashed, date)}. */
+    public static String describe(List<KeyField> key) {
+        Stream<String> parts =
+                key.stream().map(field -> field.type().catalogName() + (field.hashed() ? " hashed" : ""));
+        return "(" + String.join(", ", parts.toList()) + ")";
+    }
+
+    private void checkFunction(LocalFunction function) {
+        List<Routine> overloads = schema.routines(function.name());
+        if (overloads.isEmpty()) {
+            findings.add(new Finding(
+                    MISSING_FUNCTION,
+                    Optional.empty(),
+                    "There is no function " + function.name() + ".",
+                    "Create it through a router first, or take it out of the design."));
+        } else if (overloads.stream()
+                .noneMatch(routine -> routine.arguments().stream()
+                        .map(Routine.Argument::name)
+                        .toList()
+                        .containsAll(function.arguments()))) {
+            findings.add(new Finding(
+                    MISSING_FUNCTION,
+                    Optional.empty(),
+                    "Function " + function.name() + " has no argument " + String.join(" and ", function.arguments())
+                            + ".",
+                    "Name the arguments that hold the key of group " + function.group() + "."));
+        }
+    }
+
+    private <T> Optional<T> refuse(Finding.Kind kind, TableName table, String cause, String remedy) {
+        findings.add(Finding.of(kind, table, cause, remedy));
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,46 @@
+package io.shardwright.sql.design;
+
+import io.shardwright.core.schema.TableName;
+import java.util.Optional;
+
+/**
+ * Something that a design and a schema say together.
+ *
+ * @param table the table at fault, by its root if it is a partition; for a foreign key, the one that holds it
+ * @param remedy for a note, what the user should know or do
+ */
+public record Finding(Kind kind, Optional<TableName> table, String cause, String remedy) {
+    /** What was found. */
+    public enum Kind {
+        MISSING_TABLE,
+        MISSING_COLUMN,
+        MISSING_FUNCTION,
+        TABLE_KIND,
+        KEY_TYPE,
+        SPLIT_POINT,
+        /** A unique key lacks the shard key. It is no obstacle to {@code apply} if it can have a global index. */
+        UNIQUE_KEY,
+        EXCLUSION,
+        FOREIGN_KEY,
+        CODE,
+
+        /** A note: a unique key lacks the shard key, and is unique across nodes because its values are generated. */
+        GENERATED_ID,
+        /** A note: a foreign key lacks the shard key, so each row must have the same key as the row it points at. */
+        FOREIGN_KEY_BY_ID,
+        /** A note: the design has a part that has no effect. */
+        IGNORED;
+
+        public boolean isObstacle() {
+            return this != GENERATED_ID && this != FOREIGN_KEY_BY_ID && this != IGNORED;
+        }
+    }
+
+    static Finding of(Kind kind, TableName table, String cause, String remedy) {
+        return new Finding(kind, Optional.of(table), cause, remedy);
+    }
+
+    public boolean isObstacle() {
+        return kind.isObstacle();
+    }
+}

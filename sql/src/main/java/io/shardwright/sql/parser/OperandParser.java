@@ -1,0 +1,215 @@
+package io.shardwright.sql.parser;
+
+import io.shardwright.sql.lexer.TokenKind;
+import io.shardwright.sql.lexer.Tokens;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Expression.SubqueryKind;
+import io.shardwright.sql.syntax.LiteralKind;
+import io.shardwright.sql.syntax.Name;
+import io.shardwright.sql.syntax.Query;
+import io.shardwright.sql.syntax.TypeName;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What operators join: constants, columns, constructors, subqueries and anything in parentheses. */
+final class OperandParser {
+    private final Grammar grammar;
+
+    OperandParser(Grammar grammar) {
+        this.grammar = grammar;
+    }
+
+    // This and parenthesized() are kept bare, since they are on the stack once for each open parenthesis.
+    Expression operand() {
+        return grammar.in.at("(") && !grammar.in.atSubquery() ? parenthesized() : unparenthesized();
+    }
+
+    private Expression unparenthesized() {
+        Cursor in = grammar.in;
+        if (in.kind().isLiteral()) {
+            return literal();
+        }
+        grammar.enter(Grammar.CONSTRUCT_COST);
+        Expression operand = in.kind() == TokenKind.PARAMETER
+                ? selections(parameter())
+                : in.at("(") ? selections(subquery(in.start(), SubqueryKind.SCALAR)) : named();
+        grammar.leave(Grammar.CONSTRUCT_COST);
+        return operand;
+    }
+
+    private Expression literal() {
+        Tokens tokens = grammar.in.tokens();
+        int index = grammar.in.index();
+        return new Expression.Literal(
+                tokens.span(index), tokens.literalKind(index), grammar.in.next(), tokens.ordinal(index));
+    }
+
+    Expression string() {
+        if (grammar.in.kind() != TokenKind.STRING) {
+            throw grammar.in.unexpected();
+        }
+        return literal();
+    }
+
+    private Expression parameter() {
+        Cursor in = grammar.in;
+        if (in.tokens().value(in.index()).length() > 9) {
+            throw in.unexpected();
+        }
+        return new Expression.Parameter(in.tokens().span(in.index()), Integer.parseInt(in.next()));
+    }
+
+    private Expression parenthesized() {
+        int start = grammar.in.start();
+        grammar.in.next();
+        return closeParenthesis(start, grammar.operators.expression());
+    }
+
+    private Expression closeParenthesis(int start, Expression first) {
+        Cursor in = grammar.in;
+        if (in.accept(")")) {
+            return selections(Widening.widen(first, in.spanFrom(start)));
+        }
+        List<Expression> fields = new ArrayList<>(List.of(first));
+        grammar.enter(Grammar.CONSTRUCT_COST);
+        while (in.accept(",")) {
+            fields.add(grammar.expression());
+        }
+        grammar.leave(Grammar.CONSTRUCT_COST);
+        in.expect(")");
+        return row(start, fields);
+    }
+
+    private Expression row(int start, List<Expression> fields) {
+        Expression row = new Expression.Row(grammar.in.spanFrom(start), List.copyOf(fields));
+        if (!grammar.in.accept("overlaps")) {
+            return row;
+        }
+        // The rows are part of the syntax: nothing else can stand in their place.
+        grammar.in.accept("row");
+        List<Expression> operands = new ArrayList<>(fields);
+        operands.addAll(grammar.in.parenthesized(grammar::expression));
+        return grammar.special(start, "overlaps", operands);
+    }
+
+    private Expression subquery(int start, SubqueryKind kind) {
+        Query query = grammar.queries.subquery();
+        return new Expression.Subquery(grammar.in.spanFrom(start), kind, null, null, query);
+    }
+
+    private Expression named() {
+        Cursor in = grammar.in;
+        int start = in.start();
+        if (in.atAny("true", "false", "null")) {
+            String word = in.next();
+            return word.equals("null")
+                    ? new Expression.Literal(in.spanFrom(start), LiteralKind.NULL, "", -1)
+                    : new Expression.Literal(in.spanFrom(start), LiteralKind.BOOLEAN, word, -1);
+        } else if (in.accept("default")) {
+            return grammar.special(start, "default", List.of());
+        } else if (in.accept("case")) {
+            return caseExpression(start);
+        } else if (in.accept("array")) {
+            return in.at("(") ? subquery(start, SubqueryKind.ARRAY) : array(start);
+        } else if (in.at("exists", "(")) {
+            in.next();
+            return subquery(start, SubqueryKind.EXISTS);
+        } else if (in.accept("row", "(")) {
+            List<Expression> fields = in.at(")") ? List.of() : in.list(grammar::expression);
+            in.expect(")");
+            return row(start, fields);
+        } else if (grammar.types.atKeywordConstant()) {
+            return grammar.types.keywordConstant();
+        }
+        Expression keywordCall = grammar.keywordCalls.callOrNull();
+        return keywordCall != null ? keywordCall : columnOrCall();
+    }
+
+    private Expression columnOrCall() {
+        Cursor in = grammar.in;
+        int start = in.start();
+        boolean called = in.peek(1).equals("(") || in.tokens().kind(in.index() + 1) == TokenKind.STRING;
+        Name name = called && !Keywords.isReserved(in.peek()) ? in.dottedName() : in.qualifiedName();
+        List<Expression> modifiers = List.of();
+        if (in.at("(")) {
+            Expression.Call call = grammar.calls.call(name);
+            if (in.kind() != TokenKind.STRING) {
+                return call;
+            }
+            modifiers = call.arguments().items();
+        }
+        if (in.kind() == TokenKind.STRING) {
+            TypeName type = new TypeName(in.spanFrom(start), name, modifiers, !modifiers.isEmpty(), false);
+            Expression value = literal();
+            return new Expression.Cast(in.spanFrom(start), value, type);
+        } else if (in.accept(".", "*")) {
+            return new Expression.Star(in.spanFrom(start), name.parts());
+        }
+        return selections(new Expression.ColumnRef(name.span(), name));
+    }
+
+    /** The fields and subscripts that follow an operand. */
+    private Expression selections(Expression operand) {
+        Cursor in = grammar.in;
+        int start = operand.span().start();
+        Expression selected = operand;
+        while (true) {
+            if (in.accept(".")) {
+                String field = in.accept("*") ? null : in.label();
+                selected = new Expression.Field(in.spanFrom(start), selected, field);
+            } else if (in.at("[")) {
+                List<Expression> operands = new ArrayList<>(List.of(selected));
+                subscripts(operands);
+                selected = grammar.special(start, "subscript", operands);
+            } else {
+                return selected;
+            }
+        }
+    }
+
+    /** Reads any {@code [a]} and {@code [a:b]}, and adds their expressions. */
+    void subscripts(List<Expression> bounds) {
+        Cursor in = grammar.in;
+        grammar.enter(Grammar.CONSTRUCT_COST);
+        while (in.accept("[")) {
+            if (!in.at(":")) {
+                bounds.add(grammar.expression());
+            }
+            if (in.accept(":") && !in.at("]")) {
+                bounds.add(grammar.expression());
+            }
+            in.expect("]");
+        }
+        grammar.leave(Grammar.CONSTRUCT_COST);
+    }
+
+    private Expression array(int start) {
+        Cursor in = grammar.in;
+        grammar.enter(Grammar.CONSTRUCT_COST);
+        in.expect("[");
+        List<Expression> elements =
+                in.at("]") ? List.of() : in.list(() -> in.at("[") ? array(in.start()) : grammar.expression());
+        in.expect("]");
+        grammar.leave(Grammar.CONSTRUCT_COST);
+        return new Expression.Array(in.spanFrom(start), elements);
+    }
+
+    private Expression caseExpression(int start) {
+        Cursor in = grammar.in;
+        List<Expression> operands = new ArrayList<>();
+        if (!in.at("when")) {
+            operands.add(grammar.expression());
+        }
+        do {
+            in.expect("when");
+            operands.add(grammar.expression());
+            in.expect("then");
+            operands.add(grammar.expression());
+        } while (in.at("when"));
+        if (in.accept("else")) {
+            operands.add(grammar.expression());
+        }
+        in.expect("end");
+        return grammar.special(start, "case", operands);
+    }
+}

@@ -1,0 +1,30 @@
+package io.shardwright.sql.plan;
+
+import io.shardwright.core.key.KeyValue;
+import io.shardwright.sql.route.IndexQuery;
+import java.time.ZoneId;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a client bound to a statement's parameters, and the session state that gives literals their meaning.
+ *
+ * @param zone the session's time zone, unless it is one that only PostgreSQL can interpret
+ * @param found the shard keys that global indexes have given for this run of the statement
+ */
+public record Arguments(
+        List<Parameter> parameters, Optional<ZoneId> zone, Map<IndexQuery, List<List<KeyValue>>> found) {
+    public Arguments(List<Parameter> parameters, Optional<ZoneId> zone) {
+        this(parameters, zone, Map.of());
+    }
+
+    /**
+     * One bound value.
+     *
+     * @param type the OID of the type that PostgreSQL gave the parameter; for a domain, that of its base type
+     * @param value in PostgreSQL's binary form or as UTF-8 text; null for NULL
+     */
+    public record Parameter(int type, boolean binary, byte @Nullable [] value) {}
+}

@@ -1,0 +1,34 @@
+package io.shardwright.sql.planner;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.Plan;
+import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.route.Routing;
+import io.shardwright.sql.syntax.Statement;
+
+/** Decides where and how queries, writes and calls run. It does no I/O. */
+public final class Planner {
+    private Planner() {}
+
+    /**
+     * Where statements of this one's shape go.
+     *
+     * @throws ShardwrightException with 0A000 if it uses a group that is still being spread
+     */
+    public static Routing route(Statement statement, PlanningContext context) {
+        return Routing.of(statement, context);
+    }
+
+    /**
+     * The steps that give one PostgreSQL's answer to a statement, which must be valid. Where the statement reads the
+     * start of its transaction, they have a gap for it.
+     *
+     * @throws ShardwrightException with 0A000 if there are no such steps
+     */
+    public static Plan plan(String sql, PlanningContext context, Arguments arguments) {
+        Planning planning = new Planning(context, arguments);
+        Analysis analysis = planning.prepare(sql);
+        return LookUpValues.of(analysis).orElseGet(() -> planning.finish(analysis));
+    }
+}

@@ -1,0 +1,185 @@
+package io.shardwright.sql.route;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.layout.TwinGroup;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.route.Needs.Mark;
+import io.shardwright.sql.syntax.Expression;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Says where code inside the database may run, given that it sees one node's rows, and gathers what it may set. */
+final class CodeRules {
+    private static final String DECLARE_LOCAL = "Write its queries in the statement itself or, if it touches only the"
+            + " rows of one key, declare it under functions in the design.";
+
+    private static final String AWAIT_APPLY =
+            "Wait for shardwright apply to finish or, if it was interrupted, run it again.";
+
+    private static final Map<Trait, Effect> EFFECTS = Map.of(
+            Trait.DDL, Effect.RUNS_DDL,
+            Trait.SEQUENCES, Effect.USES_SEQUENCES,
+            Trait.ADVISORY_LOCKS, Effect.HOLDS_SESSION_STATE,
+            Trait.TEMPORARY_OBJECTS, Effect.HOLDS_SESSION_STATE,
+            Trait.CURSORS, Effect.HOLDS_SESSION_STATE,
+            Trait.SETTINGS, Effect.CHANGES_SETTINGS,
+            Trait.UNKNOWN_SETTINGS, Effect.CHANGES_SETTINGS,
+            Trait.NOTIFY, Effect.NOTIFIES,
+            Trait.ROW_LOCKS, Effect.LOCKS_ROWS,
+            Trait.LARGE_OBJECTS, Effect.WRITES);
+
+    private static final List<Trait> OF_HOME = List.of(
+            Trait.DDL,
+            Trait.SEQUENCES,
+            Trait.ADVISORY_LOCKS,
+            Trait.TEMPORARY_OBJECTS,
+            Trait.CURSORS,
+            Trait.SETTINGS,
+            Trait.UNKNOWN_SETTINGS,
+            Trait.NOTIFY,
+            Trait.LARGE_OBJECTS);
+
+    /** What a function that keeps to one key cannot do on that key's node, unless it is the home node. */
+    private static final List<Trait> NEVER_LOCAL =
+            List.of(Trait.DDL, Trait.ADVISORY_LOCKS, Trait.NOTIFY, Trait.LARGE_OBJECTS);
+
+    private final Layout layout;
+    final Set<String> settings = new TreeSet<>();
+    final List<Operand> settingOperands = new ArrayList<>();
+    boolean unknownSettings;
+    Effects code = Effects.NONE;
+
+    CodeRules(Layout layout) {
+        this.layout = layout;
+    }
+
+    static Group ready(Group group) {
+        if (group.spreading()) {
+            throw ShardwrightException.refusal(
+                    "The rows of group " + group.name() + " are still being spread over the nodes.", AWAIT_APPLY);
+        }
+        return group;
+    }
+
+    void setConfig(Expression name, boolean fixed, Needs needs) {
+        settingOperands.add(new Operand(name, Column.of("setting", "text"), Operand.Use.COMPARED, fixed));
+        needs.add(Effect.CHANGES_SETTINGS);
+        needs.needHome("set_config()");
+    }
+
+    /**
+     * Adds what some code needs.
+     *
+     * @param subject the start of a sentence about the code
+     * @param vouched whether the design declares that it keeps to the rows of one key
+     */
+    void apply(String subject, Effects effects, boolean vouched, Needs needs) {
+        note(effects, needs);
+        if ((vouched ? NEVER_LOCAL : OF_HOME).stream().anyMatch(effects::has)) {
+            needs.needHome(lowerFirst(subject));
+        }
+        if (effects.isOpaque() && !vouched) {
+            needs.needHome(lowerFirst(subject));
+            if (!layout.shardedTables().isEmpty()) {
+                needs.refuse(
+                        subject + " runs dynamic SQL or is in a language that cannot be read, so it may use a sharded"
+                                + " table, of which it would see one node's rows.",
+                        DECLARE_LOCAL);
+            }
+        }
+        for (TableName table : effects.tables()) {
+            Distribution distribution = layout.distribution(table);
+            if (distribution instanceof Distribution.Sharded sharded) {
+                ready(sharded.group());
+                if (!vouched) {
+                    needs.refuse(
+                            subject + " uses the sharded table " + table + ", and would see one node's rows of it.",
+                            DECLARE_LOCAL);
+                } else {
+                    refuseIfJoining(subject, table, needs);
+                }
+            } else if (distribution instanceof Distribution.Unsharded
+                    || effects.writes().contains(table)) {
+                needs.needHome(lowerFirst(subject) + " (which uses " + table + ")");
+            } else {
+                needs.add(Mark.READS_REFERENCE);
+            }
+        }
+    }
+
+    /** Code that keeps to one key still misses rows, while those of a table have yet to reach the rest of their key's. */
+    void refuseIfJoining(String subject, TableName table, Needs needs) {
+        if (layout.distribution(table) instanceof Distribution.Sharded sharded
+                && TwinGroup.isTwin(sharded.group().name())) {
+            needs.refuse(
+                    "%s needs the rows of one key on one node, but %s has not finished joining group %s."
+                            .formatted(
+                                    subject,
+                                    table,
+                                    TwinGroup.original(sharded.group().name())),
+                    AWAIT_APPLY);
+        }
+    }
+
+    /** Adds what the code may do, but nothing about where. */
+    void note(Effects effects, Needs needs) {
+        EFFECTS.forEach((trait, effect) -> {
+            if (effects.has(trait)) {
+                needs.add(effect);
+            }
+        });
+        code = effects.equals(Effects.NONE) ? code : code.plus(effects);
+        settings.addAll(effects.settings());
+        unknownSettings |= effects.has(Trait.UNKNOWN_SETTINGS);
+        if (!effects.writes().isEmpty() || effects.isOpaque() || effects.has(Trait.DDL)) {
+            needs.add(Effect.WRITES);
+        }
+        if (effects.isOpaque()
+                || effects.writes().stream()
+                        .anyMatch(table -> layout.feedsAnyWrite()
+                                || !(layout.distribution(table) instanceof Distribution.Unsharded))) {
+            needs.add(Effect.FEEDS);
+        }
+    }
+
+    /** Adds what code needs that must run wherever a sharded table's row is, as its triggers and policies must. */
+    void applyOnEveryNode(String subject, Effects effects, boolean vouched, Needs needs) {
+        Needs own = new Needs();
+        apply(subject, effects, vouched, own);
+        own.effects().forEach(needs::add);
+        own.obstacle()
+                .ifPresent(refusal ->
+                        needs.refuse(refusal.getMessage(), refusal.remedy().orElse(DECLARE_LOCAL)));
+        for (TableName table : effects.tables()) {
+            Distribution distribution = layout.distribution(table);
+            if (distribution instanceof Distribution.Unsharded) {
+                needs.refuse(
+                        subject + " runs on every node, but uses " + table + ", whose rows are on the home node alone.",
+                        "Put " + table + " in the same group, or make it a reference table if it is only read.");
+            } else if (distribution instanceof Distribution.Reference
+                    && effects.writes().contains(table)) {
+                needs.refuse(
+                        subject + " runs on every node, but writes the reference table " + table + ".",
+                        "Write " + table + " in a statement of its own.");
+            }
+        }
+        if (effects.has(Trait.NOTIFY) || effects.has(Trait.ADVISORY_LOCKS)) {
+            needs.refuse(
+                    subject + " runs on every node, but notifications and advisory locks live on the home node.",
+                    "Send the notification or take the lock in a statement of its own.");
+        }
+    }
+
+    private static String lowerFirst(String subject) {
+        return Character.toLowerCase(subject.charAt(0)) + subject.substring(1);
+    }
+}

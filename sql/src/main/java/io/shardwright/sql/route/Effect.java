@@ -1,0 +1,20 @@
+package io.shardwright.sql.route;
+
+/** What a statement may do, itself or through views, defaults, triggers and functions, that its router must know. */
+public enum Effect {
+    WRITES,
+    LOCKS_ROWS,
+    /** It may change a reference table or a shard key, and so leave changes in the feed. */
+    FEEDS,
+    /** It reads the start of the transaction in its text, its views or the defaults that it uses. */
+    READS_NOW,
+    /** It may change settings: those that {@link Routing#settings} names. */
+    CHANGES_SETTINGS,
+    /** It may take an advisory lock that outlives the transaction, make a temporary object or open a cursor. */
+    HOLDS_SESSION_STATE,
+    USES_SEQUENCES,
+    NOTIFIES,
+    RUNS_DDL,
+    /** It names a relation or function that is neither in the schema nor built in, so the schema may be stale. */
+    NAMES_UNKNOWN
+}

@@ -1,0 +1,133 @@
+package io.shardwright.sql.route;
+
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Field;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.route.Footprint.Access;
+import io.shardwright.sql.route.Footprint.Kind;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.FromItem;
+import io.shardwright.sql.syntax.Statement;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Reads a {@link Footprint} off a bound statement. */
+final class FootprintReader {
+    private final Bindings bindings;
+    private final Restrictions restrictions;
+    private final List<Access> accesses = new ArrayList<>();
+    private final Map<Source, Integer> indexes = new LinkedHashMap<>();
+
+    private FootprintReader(Bindings bindings) {
+        this.bindings = bindings;
+        this.restrictions = new Restrictions(bindings);
+    }
+
+    static Footprint read(Statement statement, Schema schema, List<String> searchPath) {
+        if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
+            return new Footprint(List.of(), List.of(), List.of(), List.of());
+        }
+        return new FootprintReader(Bindings.of(statement, "", schema, searchPath)).read();
+    }
+
+    private Footprint read() {
+        Map<Source, Block> writes = new HashMap<>();
+        for (Block block : bindings.blocks()) {
+            if (block.isWrite()) {
+                WriteTarget.of(block).ifPresent(target -> writes.put(target.base(), block));
+            }
+        }
+        List<String> unknown = new ArrayList<>();
+        for (Source source : bindings.sources()) {
+            Block write = writes.get(source);
+            if (source.kind() == Source.Kind.UNLISTED) {
+                unknown.add(((FromItem.TableRef) source.item()).name().toString());
+            } else if (source.kind() == Source.Kind.TABLE && write == null) {
+                addScan(source, Kind.READ, Set.of());
+            } else if (source.kind() == Source.Kind.TABLE && write != null) {
+                addWrite(write, WriteTarget.of(write).orElseThrow());
+            }
+        }
+        return new Footprint(List.copyOf(accesses), joins(), routines(), unknown);
+    }
+
+    private void addWrite(Block write, WriteTarget target) {
+        List<String> assigned = write.assignedColumns();
+        Set<String> updated = target.table().columnNames().stream()
+                .filter(column ->
+                        target.nameOf(column).filter(assigned::contains).isPresent())
+                .collect(Collectors.toCollection(LinkedHashSet::new));
+        boolean isInsert = write.core() instanceof Dml.Insert;
+        if (!isInsert) {
+            boolean deletes = WriteSurvey.events(write).contains(Trigger.Event.DELETE);
+            addScan(target.base(), !updated.isEmpty() ? Kind.UPDATE : deletes ? Kind.DELETE : Kind.READ, updated);
+        }
+        InsertedKeys keys = new InsertedKeys(bindings, restrictions);
+        for (Insertion insertion : Insertion.of(write, target)) {
+            accesses.add(new Access(
+                    bindings.schema().root(target.table()).name(),
+                    Kind.INSERT,
+                    isInsert ? updated : Set.of(),
+                    columns -> Condition.or(keys.rows(insertion, columns))));
+        }
+    }
+
+    private void addScan(Source source, Kind kind, Set<String> updated) {
+        Table table = source.table();
+        indexes.put(source, accesses.size());
+        accesses.add(new Access(
+                bindings.schema().root(table).name(),
+                kind,
+                updated,
+                columns -> table.columnNames().containsAll(columns)
+                        ? restrictions.on(
+                                source, columns.stream().map(source::field).toList())
+                        : Condition.ANY));
+    }
+
+    private List<Footprint.Join> joins() {
+        Set<Footprint.Join> joins = new LinkedHashSet<>();
+        indexes.forEach((source, index) -> {
+            for (Field field : source.fields()) {
+                for (Field origin : restrictions
+                        .flows()
+                        .origins(field, other -> other != field && indexes.containsKey(other.source()))) {
+                    Integer other = indexes.get(origin.source());
+                    if (other != null && other < index) {
+                        joins.add(new Footprint.Join(other, columnName(origin), index, columnName(field)));
+                    } else if (other != null && other > index) {
+                        joins.add(new Footprint.Join(index, columnName(field), other, columnName(origin)));
+                    }
+                }
+            }
+        });
+        return List.copyOf(joins);
+    }
+
+    private static String columnName(Field field) {
+        return field.column().orElseThrow().name();
+    }
+
+    private List<Routine> routines() {
+        return bindings.blocks().stream()
+                .flatMap(block -> block.calls().stream())
+                .filter(Expression.Call.class::isInstance)
+                .flatMap(call -> bindings.routines((Expression.Call) call).stream())
+                .distinct()
+                .toList();
+    }
+}

@@ -1,0 +1,103 @@
+package io.shardwright.sql.route;
+
+import io.shardwright.core.error.ShardwrightException;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What running some part of a statement takes, and what it may do. Only a {@link Survey} adds to one. */
+public final class Needs {
+    /** A fact about a part that bears on where it can run. */
+    public enum Mark {
+        /** It uses an unsharded table, a catalog, a sequence or the session's state, or writes a reference table. */
+        HOME,
+        READS_REFERENCE,
+        READS_UNSHARDED,
+        /** It reads a relation that the schema does not list. */
+        READS_CATALOG,
+        VOLATILE,
+        /** It has a part that PostgreSQL evaluates once, and that may give other rows a second time. */
+        UNREPEATABLE,
+        /** It uses the rows of an earlier step. */
+        STEP
+    }
+
+    private final Set<Mark> marks = EnumSet.noneOf(Mark.class);
+    private final Set<Effect> effects = EnumSet.noneOf(Effect.class);
+    private final Set<KeyedAccess> accesses = new LinkedHashSet<>();
+    private @Nullable String homeReason;
+    private @Nullable ShardwrightException obstacle;
+
+    public boolean has(Mark mark) {
+        return marks.contains(mark);
+    }
+
+    public boolean has(Effect effect) {
+        return effects.contains(effect);
+    }
+
+    /** Whether it reads the rows of any table of the schema. */
+    public boolean readsTables() {
+        return !accesses.isEmpty() || has(Mark.READS_REFERENCE) || has(Mark.READS_UNSHARDED);
+    }
+
+    /** Whether running it twice, or on more rows than are asked for, would show. */
+    public boolean changesRows() {
+        return has(Effect.WRITES) || has(Effect.LOCKS_ROWS);
+    }
+
+    public static Needs ofAll(Iterable<Needs> parts) {
+        Needs all = new Needs();
+        parts.forEach(all::add);
+        return all;
+    }
+
+    public Set<KeyedAccess> accesses() {
+        return accesses;
+    }
+
+    /** The first thing that needs the home node, in words. */
+    public Optional<String> homeReason() {
+        return Optional.ofNullable(homeReason);
+    }
+
+    /** Why no node can run it as it stands, if that is so. */
+    public Optional<ShardwrightException> obstacle() {
+        return Optional.ofNullable(obstacle);
+    }
+
+    Set<Effect> effects() {
+        return effects;
+    }
+
+    void add(Mark mark) {
+        marks.add(mark);
+    }
+
+    void add(Effect effect) {
+        effects.add(effect);
+    }
+
+    void add(KeyedAccess access) {
+        accesses.add(access);
+    }
+
+    void needHome(String subject) {
+        marks.add(Mark.HOME);
+        homeReason = homeReason == null ? subject : homeReason;
+    }
+
+    void refuse(String cause, String remedy) {
+        obstacle = obstacle == null ? ShardwrightException.refusal(cause, remedy) : obstacle;
+    }
+
+    void add(Needs other) {
+        marks.addAll(other.marks);
+        effects.addAll(other.effects);
+        accesses.addAll(other.accesses);
+        homeReason = homeReason == null ? other.homeReason : homeReason;
+        obstacle = obstacle == null ? other.obstacle : obstacle;
+    }
+}

@@ -1,0 +1,16 @@
+package io.shardwright.sql.route;
+
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.schema.Schema;
+import java.util.List;
+
+/**
+ * All that gives a statement its meaning, apart from its arguments.
+ *
+ * @param searchPath schema names, with {@code $user} already replaced
+ */
+public record PlanningContext(Schema schema, Layout layout, List<String> searchPath) {
+    public PlanningContext {
+        searchPath = List.copyOf(searchPath);
+    }
+}

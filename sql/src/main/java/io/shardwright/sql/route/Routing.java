@@ -1,0 +1,212 @@
+package io.shardwright.sql.route;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.map.Shard;
+import io.shardwright.core.prune.KeyCondition;
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.route.Needs.Mark;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Statement;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Where the statements of one shape go. It is immutable, and holds for all values of their literals and parameters. */
+public final class Routing {
+    private static final Target ANY_NODE = new Target.AnyNode();
+    private static final Target NEEDS_PLAN = new Target.NeedsPlan();
+
+    private final Layout layout;
+    private final Needs needs;
+    private final CodeRules rules;
+    private final List<KeyedAccess> accesses;
+    private final TableUse tables;
+    private final boolean plainScan;
+
+    private Routing(Layout layout, Needs needs, CodeRules rules, TableUse tables, boolean plainScan) {
+        this.plainScan = plainScan;
+        this.tables = tables;
+        this.layout = layout;
+        this.needs = needs;
+        this.rules = rules;
+        this.accesses = List.copyOf(needs.accesses());
+    }
+
+    /** Routes a query, a write, a CALL or a DO. */
+    public static Routing of(Statement statement, PlanningContext context) {
+        if (statement instanceof Statement.Do block) {
+            Needs needs = new Needs();
+            CodeRules rules = new CodeRules(context.layout());
+            rules.apply(
+                    "The DO block", CodeAnalysis.of(context.schema()).block(block, context.searchPath()), false, needs);
+            needs.needHome("the DO block");
+            if (needs.obstacle().isPresent() && context.layout().nodes().size() > 1) {
+                throw ShardwrightException.refusal(
+                        needs.obstacle().get().getMessage(), "Run its statements one by one.");
+            }
+            return new Routing(context.layout(), needs, rules, TableUse.ANYTHING, false);
+        }
+        if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
+            throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
+        }
+        Bindings bindings = Bindings.of(statement, "", context.schema(), context.searchPath());
+        Survey survey = new Survey(bindings, context);
+        Needs needs = survey.of(bindings.root());
+        return new Routing(
+                context.layout(),
+                needs,
+                survey.rules(),
+                TableSurvey.of(bindings, needs, survey.rules().code, context),
+                isPlainScan(bindings));
+    }
+
+    private static boolean isPlainScan(Bindings bindings) {
+        Block root = bindings.root();
+        return bindings.blocks().size() == 1
+                && root.select().isPresent()
+                && root.sources().size() == 1
+                && !root.isGrouped()
+                && root.aggregates().isEmpty();
+    }
+
+    public Target target(Literals literals, Arguments arguments) {
+        if (layout.nodes().size() == 1) {
+            return new Target.OneNode(layout.home());
+        } else if (needs.obstacle().isPresent()) {
+            return NEEDS_PLAN;
+        }
+        String node = needs.has(Mark.HOME) ? layout.home() : null;
+        Constants constants = new Constants(literals, arguments);
+        for (KeyedAccess access : accesses) {
+            for (String needed : access.nodes(constants)) {
+                if (node != null && !node.equals(needed)) {
+                    return NEEDS_PLAN;
+                }
+                node = needed;
+            }
+        }
+        if (node != null) {
+            return new Target.OneNode(node);
+        }
+        return accesses.isEmpty() && needs.has(Mark.READS_REFERENCE) && !needs.changesRows()
+                ? ANY_NODE
+                : new Target.OneNode(layout.home());
+    }
+
+    /** The shards that the statement may use, by the name of their group. */
+    public Map<String, Set<Shard>> shards(Literals literals, Arguments arguments) {
+        Constants constants = new Constants(literals, arguments);
+        Map<String, Set<Shard>> shards = new HashMap<>();
+        for (KeyedAccess access : accesses) {
+            shards.computeIfAbsent(access.group().name(), group -> new HashSet<>())
+                    .addAll(access.shards(constants));
+        }
+        return shards;
+    }
+
+    /** What is known of the keys of the rows that the statement may use, by their group. */
+    public Map<Group, KeyCondition> keys(Literals literals, Arguments arguments) {
+        Constants constants = new Constants(literals, arguments);
+        ListMultimap<Group, KeyCondition> terms = ArrayListMultimap.create();
+        for (KeyedAccess access : accesses) {
+            terms.put(access.group(), access.keys(constants));
+        }
+        return Maps.transformValues(Multimaps.asMap(terms), KeyCondition::or);
+    }
+
+    /** What global indexes can be asked to spare the statement some nodes. */
+    public Set<IndexQuery> lookups(Literals literals, Arguments arguments) {
+        Constants constants = new Constants(literals, arguments);
+        Set<IndexQuery> lookups = new LinkedHashSet<>();
+        for (KeyedAccess access : accesses) {
+            access.probes().stream()
+                    // A write that missed a row would be lost, and not just late.
+                    .filter(probe -> probe.index().sync() || !needs.changesRows())
+                    .flatMap(probe -> probe.query(constants).stream())
+                    .filter(query -> layout.group(query.index().groupName())
+                                    .nodes(query.condition())
+                                    .size()
+                            < access.nodes(constants).size())
+                    .findFirst()
+                    .filter(query -> access.nodes(constants).size() > 1)
+                    .ifPresent(lookups::add);
+        }
+        return lookups;
+    }
+
+    /** Whether it reads one table once, and gives rows only for rows of it that match. */
+    public boolean isPlainScan() {
+        return plainScan;
+    }
+
+    public TableUse tables() {
+        return tables;
+    }
+
+    /** Why the statement has that target, in words for {@code EXPLAIN (SHARDS)}. */
+    public String reason(Literals literals, Arguments arguments) {
+        return obstacle()
+                .map(Throwable::getMessage)
+                .orElseGet(() -> reason(needs, new Constants(literals, arguments), layout));
+    }
+
+    /** Why a part of a statement needs the nodes that it does. */
+    public static String reason(Needs needs, Constants constants, Layout layout) {
+        Set<String> reasons = new LinkedHashSet<>();
+        for (KeyedAccess access : needs.accesses()) {
+            Set<String> nodes = access.nodes(constants);
+            if (nodes.isEmpty()) {
+                reasons.add("no row of " + access.subject() + " can match");
+            } else if (nodes.size() > 1 && nodes.equals(access.group().map().nodes())) {
+                reasons.add(access.subject() + " may need any of its nodes");
+            } else {
+                reasons.add("the key of " + access.subject() + " leads to " + String.join(", ", layout.inOrder(nodes)));
+            }
+        }
+        needs.homeReason().ifPresent(subject -> reasons.add(subject + " needs the home node"));
+        if (reasons.isEmpty()) {
+            return needs.has(Mark.READS_REFERENCE)
+                    ? "it reads only reference tables"
+                    : "it names no sharded or reference table";
+        }
+        return String.join("; ", reasons);
+    }
+
+    /** Why no node can run the statement as it stands, if that is so. A plan may find a way round. */
+    public Optional<ShardwrightException> obstacle() {
+        return needs.obstacle().filter(obstacle -> layout.nodes().size() > 1);
+    }
+
+    public boolean has(Effect effect) {
+        return needs.has(effect);
+    }
+
+    /** The names of the settings that the statement may change, or empty if they cannot all be told. */
+    public Optional<Set<String>> settings(Literals literals, Arguments arguments) {
+        Set<String> names = new TreeSet<>(rules.settings);
+        for (Operand operand : rules.settingOperands) {
+            Optional<List<KeyValue>> name = operand.values(new Constants(literals, arguments));
+            if (name.isEmpty()) {
+                return Optional.empty();
+            }
+            name.get().forEach(value -> names.add(Ascii.toLowerCase(((KeyValue.Text) value).value())));
+        }
+        return rules.unknownSettings ? Optional.empty() : Optional.of(names);
+    }
+}

@@ -1,0 +1,286 @@
+package io.shardwright.sql.route;
+
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.ForeignKey;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.core.schema.Trigger.Event;
+import io.shardwright.core.schema.UniqueIndex;
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Finds what a write needs for its target: the new rows' nodes, and the defaults and triggers that it sets off. */
+final class WriteSurvey {
+    private final PlanningContext context;
+    private final InsertedKeys keys;
+    private final CodeAnalysis analysis;
+    private final CodeRules rules;
+
+    WriteSurvey(PlanningContext context, Bindings bindings, Restrictions restrictions, CodeRules rules) {
+        this.context = context;
+        this.keys = new InsertedKeys(bindings, restrictions);
+        this.analysis = CodeAnalysis.of(context.schema());
+        this.rules = rules;
+    }
+
+    static Set<Event> events(Block write) {
+        Set<Event> events = EnumSet.noneOf(Event.class);
+        List<Dml.MergeAction> actions = write.core() instanceof Dml.Merge merge
+                ? merge.whens().stream().map(Dml.MergeWhen::action).toList()
+                : List.of();
+        if (write.core() instanceof Dml.Insert || actions.contains(Dml.MergeAction.INSERT)) {
+            events.add(Event.INSERT);
+        }
+        if (write.core() instanceof Dml.Delete || actions.contains(Dml.MergeAction.DELETE)) {
+            events.add(Event.DELETE);
+        }
+        if (!write.assignments().isEmpty()) {
+            events.add(Event.UPDATE);
+        }
+        return events;
+    }
+
+    Needs of(Block write) {
+        Needs needs = new Needs();
+        needs.add(Effect.WRITES);
+        WriteTarget target = WriteTarget.of(write).orElse(null);
+        if (target == null) {
+            return needs;
+        }
+        Distribution distribution = context.layout().distribution(context.schema(), target.table());
+        if (distribution instanceof Distribution.Sharded sharded) {
+            sharded(write, target, sharded, needs);
+        } else {
+            needs.needHome("the write to " + target.table().name());
+            if (distribution instanceof Distribution.Reference
+                    || context.layout().feedsAnyWrite()) {
+                needs.add(Effect.FEEDS);
+            }
+        }
+        if (!context.layout().indexes().isEmpty() && changesIndex(write, target)) {
+            needs.add(Effect.FEEDS);
+        }
+        for (Column column : defaulted(write, target)) {
+            Insertion.defaultOf(target, column).ifPresent(sql -> needs.add(Survey.ofExpression(sql, context)));
+        }
+        for (Source written : target.chain()) {
+            events(write).forEach(event -> code(written.table(), event, needs));
+        }
+        return needs;
+    }
+
+    /** Whether the write, or what its foreign keys cascade to, may change the entries of a synchronous global index. */
+    private boolean changesIndex(Block write, WriteTarget target) {
+        Table table = target.table();
+        TableName root = context.schema().root(table).name();
+        List<String> assigned = write.assignedColumns();
+        for (Event event : events(write)) {
+            for (Table each : reached(table, event)) {
+                TableName its = context.schema().root(each).name();
+                boolean anyColumn = event != Event.UPDATE
+                        || !its.equals(root)
+                        || each.foreignKeys().stream().anyMatch(key -> carries(key, each, event));
+                for (GlobalIndex index : context.layout().indexesOf(its)) {
+                    if (index.sync()
+                            && index.source().usedColumns().stream()
+                                    .anyMatch(column -> anyColumn
+                                            || target.nameOf(column)
+                                                    .filter(assigned::contains)
+                                                    .isPresent()
+                                            || changesByItself(each, column))) {
+                        return true;
+                    }
+                }
+            }
+        }
+        return false;
+    }
+
+    private boolean changesByItself(Table table, String column) {
+        return table.column(column).filter(Column::generated).isPresent()
+                || table.triggers().stream().anyMatch(trigger -> analysis.mayAssign(trigger, column));
+    }
+
+    private static Set<Column> defaulted(Block write, WriteTarget target) {
+        Set<Column> columns = new LinkedHashSet<>();
+        Insertion.of(write, target).forEach(insertion -> columns.addAll(insertion.defaulted()));
+        columns.addAll(target.resetBy(write).values());
+        return columns;
+    }
+
+    private void sharded(Block write, WriteTarget target, Distribution.Sharded sharded, Needs needs) {
+        List<String> key = sharded.placingColumns();
+        Table table = target.table();
+        for (Insertion insertion : Insertion.of(write, target)) {
+            Condition rows = Condition.or(keys.rows(insertion, key)).placing(sharded);
+            needs.add(new KeyedAccess(table.name().toString(), CodeRules.ready(sharded.group()), List.of(), rows));
+        }
+        List<String> assigned = write.assignedColumns();
+        Set<Event> events = events(write);
+        for (String column : key) {
+            boolean byTrigger = withPartitions(table).stream()
+                    .flatMap(each -> each.triggers().stream())
+                    .filter(trigger -> trigger.events().stream().anyMatch(events::contains))
+                    .anyMatch(trigger -> analysis.mayAssign(trigger, column));
+            boolean generated = table.column(column).orElseThrow().generated() && !assigned.isEmpty();
+            if (byTrigger
+                    || generated
+                    || target.nameOf(column).filter(assigned::contains).isPresent()) {
+                needs.add(Effect.FEEDS);
+            }
+        }
+        if (write.core() instanceof Dml.Insert insert && insert.onConflict() != null) {
+            checkArbiter(insert.onConflict(), Insertion.of(write, target).get(0), key, needs);
+        }
+        if (write.where().stream()
+                .anyMatch(condition -> condition.expression() instanceof Expression.Special special
+                        && special.keyword().equals("current of"))) {
+            needs.refuse(
+                    "WHERE CURRENT OF cannot name a row of the sharded table " + table.name() + ".",
+                    "Fetch the row's primary key, and name the row by that.");
+        }
+    }
+
+    /** A unique index without the key finds no conflict with a row on another node. */
+    private void checkArbiter(Dml.OnConflict conflict, Insertion insertion, List<String> key, Needs needs) {
+        Table table = insertion.target().table();
+        List<String> named = conflict.target().items().stream()
+                .map(item -> item instanceof Expression.ColumnRef column
+                        ? column.name().simple()
+                        : "")
+                .toList();
+        List<GlobalIndex> indexes = context
+                .layout()
+                .indexesOf(context.schema().root(table).name())
+                .stream()
+                .filter(GlobalIndex::unique)
+                .toList();
+        if (conflict.constraint() == null && named.isEmpty() && !indexes.isEmpty()) {
+            needs.refuse(
+                    "ON CONFLICT would use the global index " + indexes.get(0).name() + ", which it cannot do.",
+                    "Name a unique index that includes " + String.join(", ", key) + ", or handle error 23505.");
+        }
+        for (UniqueIndex index : table.uniqueIndexes()) {
+            boolean arbitrates = conflict.constraint() != null
+                    ? index.name().equals(conflict.constraint())
+                    : named.isEmpty() || named.containsAll(index.columns());
+            boolean global =
+                    indexes.stream().anyMatch(each -> each.source().localIndex().equals(index.name()));
+            boolean fresh = !global
+                    && index.columns().stream()
+                            .anyMatch(name ->
+                                    insertion.valuePosition(table.column(name).orElseThrow()) < 0);
+            if (arbitrates && !fresh && !index.columns().containsAll(key) && !named.containsAll(key)) {
+                needs.refuse(
+                        "ON CONFLICT would use " + index.name() + ", which lacks the shard key of " + table.name()
+                                + ", so it would miss a conflicting row on another node.",
+                        "Name a unique index that includes " + String.join(", ", key) + ".");
+            }
+        }
+    }
+
+    private void code(Table table, Event event, Needs needs) {
+        Effects all = analysis.writing(table, event);
+        rules.note(all, needs);
+        if (all.tables().isEmpty() && !all.isOpaque() && !all.has(Trait.NOTIFY) && !all.has(Trait.ADVISORY_LOCKS)) {
+            return;
+        }
+        // Only now is it worth telling the pieces of code apart, to let those through that are declared local.
+        for (Table each : reached(table, event)) {
+            boolean cascaded =
+                    !context.schema().root(each).equals(context.schema().root(table));
+            for (Trigger trigger : each.triggers()) {
+                if (trigger.events().contains(event)
+                        || (cascaded && trigger.events().contains(Event.UPDATE))) {
+                    boolean declared =
+                            context.layout().localFunction(trigger.function()).isPresent() && !isSalted(each);
+                    Effects effects = analysis.trigger(trigger);
+                    boolean vouched = declared
+                            && (isSharded(each)
+                                    || effects.tables().stream()
+                                            .noneMatch(context.layout().shardedTables()::containsKey));
+                    String subject = "Trigger " + trigger.name() + " on " + each.name();
+                    if (vouched
+                            && (effects.isOpaque()
+                                    || effects.tables().stream()
+                                            .anyMatch(context.layout().shardedTables()::containsKey))) {
+                        rules.refuseIfJoining(
+                                subject, context.schema().root(each).name(), needs);
+                    }
+                    apply(subject, each, effects, vouched, needs);
+                }
+            }
+            List<String> expressions = new ArrayList<>(each.rowSecurity().policyExpressions());
+            expressions.addAll(event == Event.DELETE ? List.of() : each.checks());
+            for (String expression : expressions) {
+                Effects effects = analysis.text(expression, List.of());
+                apply("A policy or check of " + each.name(), each, effects, false, needs);
+            }
+            if (each.hasRules()) {
+                apply("A rule of " + each.name(), each, all, false, needs);
+            }
+        }
+    }
+
+    private void apply(String subject, Table table, Effects effects, boolean vouched, Needs needs) {
+        if (isSharded(table)) {
+            rules.applyOnEveryNode(subject, effects, vouched, needs);
+        } else {
+            rules.apply(subject, effects, vouched, needs);
+        }
+    }
+
+    /** Code that keeps to one key may then still need several nodes. */
+    private boolean isSalted(Table table) {
+        return context.layout().distribution(context.schema(), table) instanceof Distribution.Sharded sharded
+                && sharded.group().salted();
+    }
+
+    private boolean isSharded(Table table) {
+        return context.layout().distribution(context.schema(), table) instanceof Distribution.Sharded;
+    }
+
+    /** The table, and those that foreign keys may carry the change to. */
+    private List<Table> reached(Table table, Event event) {
+        List<Table> reached = new ArrayList<>(withPartitions(table));
+        for (int index = 0; event != Event.INSERT && index < reached.size(); index++) {
+            Table parent = reached.get(index);
+            for (Table child : context.schema().tables()) {
+                if (child.foreignKeys().stream().anyMatch(key -> carries(key, parent, event))
+                        && !reached.contains(child)) {
+                    reached.addAll(withPartitions(child));
+                }
+            }
+        }
+        return reached;
+    }
+
+    private static boolean carries(ForeignKey key, Table parent, Event event) {
+        ForeignKey.Action action = event == Event.DELETE ? key.onDelete() : key.onUpdate();
+        return key.target().equals(parent.name())
+                && action != ForeignKey.Action.NO_ACTION
+                && action != ForeignKey.Action.RESTRICT;
+    }
+
+    private List<Table> withPartitions(Table table) {
+        List<Table> tables = new ArrayList<>(List.of(table));
+        tables.addAll(context.schema().descendants(table.name()));
+        return tables;
+    }
+}
