@@ -1,0 +1,110 @@
+package io.shardwright.cluster.apply;
+
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.index.IndexPlan;
+import io.shardwright.cluster.metadata.PlacedTables;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.metadata.WriteGuards;
+import io.shardwright.cluster.move.Pace;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.move.Reshaper;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.TwinGroup;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.Obstacle;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Brings tables into a group that is already spread, while clients go on using them. They first form a group of their
+ * own, which is a twin of the other but wholly on the home node. That is reshaped as any group is, and once the two maps
+ * are the same the tables change groups without a row moving. Each step leaves a cluster that serves as it is.
+ */
+final class Joining {
+    private Joining() {}
+
+    /** The group in which tables wait to join this one. */
+    static Group twin(Group group, String home) {
+        return new Group(
+                        TwinGroup.nameFor(group.name()),
+                        group.fields(),
+                        group.placement(),
+                        group.map().reassign(shard -> home),
+                        false)
+                .withSalt(group.saltFields())
+                .withDirectives(group.directives());
+    }
+
+    static Placed inGroup(Placed table, String group) {
+        return new Placed(table.table(), Optional.of(group), table.keyColumns(), table.saltColumns(), false);
+    }
+
+    /** As {@link #finish}, after an interruption, which may have come before unique keys were made to hold across nodes. */
+    static long resume(Maintenance maintenance, Progress progress) {
+        if (maintenance.state().groups().keySet().stream().noneMatch(TwinGroup::isTwin)) {
+            return 0;
+        }
+        ClusterSchema current = ClusterSchema.read(maintenance.home());
+        Map<TableName, List<String>> keys = current.placed().stream()
+                .filter(table -> !table.isReference() && !table.isIndex())
+                .collect(Collectors.toMap(Placed::table, Placed::keyColumns));
+        IndexPlan indexes = IndexPlan.of(maintenance, current, keys, List.of());
+        Obstacle.refuseIfAny("finish the last apply", indexes.obstacles());
+        indexes.run(Set.of(), progress);
+        return finish(maintenance, progress);
+    }
+
+    /** Completes every joining that has begun, and returns how many rows moved. */
+    static long finish(Maintenance maintenance, Progress progress) {
+        long moved = 0;
+        for (String twin : maintenance.state().groups().keySet()) {
+            Group group = TwinGroup.isTwin(twin) ? maintenance.state().groups().get(TwinGroup.original(twin)) : null;
+            if (group != null) {
+                moved += join(maintenance, twin, group, progress);
+                forget(maintenance, twin, progress);
+            }
+        }
+        return moved;
+    }
+
+    private static long join(Maintenance maintenance, String twin, Group group, Progress progress) {
+        if (members(maintenance, twin).isEmpty()) {
+            return 0;
+        }
+        try (Reshaper reshaper = Reshaper.open(maintenance, progress)) {
+            // After an interruption, an operator may have pinned, isolated or gathered keys of the group.
+            Group present = maintenance.state().groups().getOrDefault(twin, group);
+            if (!present.directives().equals(group.directives())) {
+                maintenance.publish(maintenance.state().withGroup(present.withDirectives(group.directives())));
+            }
+            long moved = reshaper.reshape(twin, reshaper.settle(group.name()), Pace.FULL)
+                    .rows();
+            maintenance.publish(
+                    maintenance.state(),
+                    () -> members(maintenance, twin)
+                            .forEach(table -> PlacedTables.put(maintenance.home(), inGroup(table, group.name()))));
+            return moved;
+        }
+    }
+
+    private static void forget(Maintenance maintenance, String twin, Progress progress) {
+        // This waits out the transactions that hold the twin's shards, and gives the tables their group's triggers.
+        Reshaper.open(maintenance, progress).close();
+        ClusterState state = maintenance.state();
+        Map<String, Group> kept = new LinkedHashMap<>(state.groups());
+        kept.remove(twin);
+        maintenance.guardClients();
+        maintenance.publish(state.withGroups(kept));
+        maintenance.nodes().forEach(node -> WriteGuards.forgetGroupsExcept(node, kept.keySet()));
+    }
+
+    private static List<Placed> members(Maintenance maintenance, String group) {
+        return maintenance.placed().stream().filter(table -> table.isIn(group)).toList();
+    }
+}

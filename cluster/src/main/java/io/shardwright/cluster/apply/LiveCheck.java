@@ -1,0 +1,207 @@
+package io.shardwright.cluster.apply;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.inspect.SchemaFacts;
+import io.shardwright.cluster.move.InsistentCode;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.tenant.TenantRoles;
+import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.LinkById;
+import io.shardwright.sql.design.Obstacle;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Finds the obstacles to a request that only the nodes can tell: rights, what would upset a move, and the data. */
+final class LiveCheck {
+    /** Defines {@code tree}: the table in the first parameter, and its partitions. */
+    private static final String TREE = """
+            WITH tree AS (SELECT c.* FROM (SELECT ?::oid) t (root), pg_class c
+                          WHERE c.oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root)))
+            """;
+
+    private final Maintenance maintenance;
+    private final ClusterSchema current;
+    private final Request request;
+    private final List<Obstacle> obstacles = new ArrayList<>();
+    private final Set<TableName> unreadable = new HashSet<>();
+
+    private LiveCheck(Maintenance maintenance, ClusterSchema current, Request request) {
+        this.maintenance = maintenance;
+        this.current = current;
+        this.request = request;
+    }
+
+    static List<Obstacle> run(Maintenance maintenance, ClusterSchema current, Request request, List<LinkById> links) {
+        LiveCheck check = new LiveCheck(maintenance, current, request);
+        List<TableName> names = new ArrayList<>(request.design().reference());
+        request.design().groups().forEach(group -> names.addAll(group.tables().keySet()));
+        List<Table> tables = names.stream()
+                .flatMap(name -> current.schema().table(name).stream())
+                .filter(Table::isTable)
+                .toList();
+        SchemaFacts homeFacts = SchemaFacts.of(maintenance.home());
+        for (NodeSession node : maintenance.nodes()) {
+            check.checkNode(node, homeFacts, tables);
+        }
+        links.forEach(check::checkLink);
+        for (GroupDesign group : request.design().groups()) {
+            check.obstacles.addAll(TenantRoles.obstaclesToSharding(
+                    maintenance.home(),
+                    group.name(),
+                    tables.stream()
+                            .map(Table::name)
+                            .filter(name -> group.tables().containsKey(name) && !check.unreadable.contains(name))
+                            .toList()));
+        }
+        return check.obstacles;
+    }
+
+    private void checkNode(NodeSession node, SchemaFacts homeFacts, List<Table> tables) {
+        SchemaFacts facts = isHome(node) ? homeFacts : SchemaFacts.of(node);
+        for (Table table : tables) {
+            List<String> differences = facts.differencesFrom(homeFacts, table.name());
+            if (!differences.isEmpty()) {
+                obstacles.add(new Obstacle(
+                        table.name() + " on " + node.name() + " is not as on the home node: "
+                                + SchemaFacts.summarize(differences),
+                        "Make it the same there. DDL that goes through a router reaches every node."));
+                unreadable.add(table.name());
+                continue;
+            }
+            long oid = node.number(
+                    "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?",
+                    table.name().schema(),
+                    table.name().name());
+            obstacles.addAll(InsistentCode.on(node, oid));
+            if (!checkRights(node, table, oid)) {
+                unreadable.add(table.name());
+            } else if (request.adds(table.name())) {
+                checkRows(node, table, oid);
+            }
+        }
+    }
+
+    private boolean checkRights(NodeSession node, Table table, long oid) {
+        int before = obstacles.size();
+        String role = node.text("SELECT quote_ident(current_user)");
+        obstacles.addAll(node.query(
+                TREE + """
+                SELECT DISTINCT quote_ident(rolname), rolsuper FROM tree JOIN pg_roles r ON r.oid = relowner
+                WHERE NOT pg_has_role(relowner, 'USAGE')""",
+                row -> new Obstacle(
+                        "The router's role lacks the rights of " + row.getString(1) + ", which owns " + table.name()
+                                + ".",
+                        "On every node: "
+                                + (row.getBoolean(2)
+                                        ? "ALTER TABLE " + table.name()
+                                                + " OWNER TO a role that is no superuser, and GRANT that to " + role
+                                                + "."
+                                        : "GRANT " + row.getString(1) + " TO " + role + ";")),
+                oid));
+        if (obstacles.size() > before) {
+            return false;
+        }
+        boolean sharded = !request.design().reference().contains(table.name());
+        obstacles.addAll(node.query(
+                TREE + """
+                SELECT DISTINCT relnamespace::regnamespace FROM tree
+                WHERE NOT has_schema_privilege(relnamespace, 'USAGE') OR ? AND NOT has_schema_privilege(relnamespace, 'CREATE')""",
+                row -> new Obstacle(
+                        "The router's role cannot use schema " + row.getString(1)
+                                + ", or make the index for a move in it.",
+                        "On every node: GRANT USAGE, CREATE ON SCHEMA " + row.getString(1) + " TO " + role + ";"),
+                oid,
+                sharded));
+        if (node.test("SELECT row_security_active(?::oid)", oid)) {
+            obstacles.add(new Obstacle(
+                    table.name() + " forces row security, which would hide rows from a move.",
+                    "On every node: ALTER ROLE " + role + " BYPASSRLS;"));
+        }
+        return obstacles.size() == before;
+    }
+
+    private void checkRows(NodeSession node, Table table, long oid) {
+        if (isHome(node)) {
+            checkUnvalidatedConstraints(node, oid);
+        } else if (node.test("SELECT EXISTS (SELECT FROM " + table.name().sql() + ")")) {
+            obstacles.add(new Obstacle(
+                    table.name() + " has rows on " + node.name() + ", where no router looks for an unsharded table's.",
+                    "Delete them there, after inserting through a router any that you need."));
+        }
+    }
+
+    /** Another node would not take an old row that breaks a constraint added as NOT VALID. */
+    private void checkUnvalidatedConstraints(NodeSession home, long oid) {
+        for (String[] check : home.query(
+                TREE + """
+                SELECT conrelid::regclass, quote_ident(conname), pg_get_expr(conbin, conrelid)
+                FROM tree JOIN pg_constraint ON conrelid = tree.oid WHERE contype = 'c' AND NOT convalidated AND conislocal""", row -> new String[] {row.getString(1), row.getString(2), row.getString(3)}, oid)) {
+            long broken = home.number("SELECT count(*) FROM " + check[0] + " WHERE NOT (" + check[2] + ")");
+            if (broken > 0) {
+                obstacles.add(new Obstacle(
+                        "Constraint %s on %s is NOT VALID and fails for %s, which another node would not take."
+                                .formatted(check[1], check[0], rows(broken)),
+                        "Mend those rows, or drop the constraint and add it again afterwards."));
+            }
+        }
+    }
+
+    private void checkLink(LinkById link) {
+        TableName holder = root(link.holder());
+        TableName target = root(link.foreignKey().target());
+        // A table that joins a group later cannot have had a foreign key to or from it.
+        if (!request.adds(holder) || unreadable.contains(holder) || unreadable.contains(target)) {
+            return;
+        }
+        String join =
+                pairs(link.foreignKey().columns(), " = ", link.foreignKey().targetColumns(), " AND ");
+        String differ = pairs(link.holderKey(), " IS DISTINCT FROM ", link.targetKey(), " OR ");
+        String condition = "parent WHERE " + join + " AND (" + differ + ")";
+        String child = link.holder().sql();
+        String parent = link.foreignKey().target().sql();
+        long apart = maintenance.home().number("SELECT count(*) FROM " + child + " child, " + parent + " " + condition);
+        if (apart > 0) {
+            String assignments = IntStream.range(0, link.holderKey().size())
+                    .mapToObj(field -> Quoting.identifier(link.holderKey().get(field)) + " = parent."
+                            + Quoting.identifier(link.targetKey().get(field)))
+                    .collect(joining(", "));
+            obstacles.add(new Obstacle(
+                    "Foreign key %s would span nodes: in %s of %s, the shard key is not that of the %s row it points at."
+                            .formatted(
+                                    link.foreignKey().name(),
+                                    rows(apart),
+                                    link.holder(),
+                                    link.foreignKey().target()),
+                    "Make %s a reference table, drop the foreign key, or if the rows are wrong: UPDATE %s child SET %s FROM %s %s;"
+                            .formatted(target, child, assignments, parent, condition)));
+        }
+    }
+
+    private static String pairs(List<String> child, String operator, List<String> parent, String separator) {
+        return IntStream.range(0, child.size())
+                .mapToObj(i -> "child." + Quoting.identifier(child.get(i)) + operator + "parent."
+                        + Quoting.identifier(parent.get(i)))
+                .collect(joining(separator));
+    }
+
+    private TableName root(TableName name) {
+        return current.schema().root(current.table(name)).name();
+    }
+
+    private boolean isHome(NodeSession node) {
+        return node.node().equals(maintenance.state().home());
+    }
+
+    private static String rows(long count) {
+        return count == 1 ? "1 row" : count + " rows";
+    }
+}

@@ -1,0 +1,124 @@
+package io.shardwright.cluster.catalog;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.shardwright.cluster.catalog.EntryCatalog.Entry;
+import io.shardwright.cluster.node.Formats;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
+
+/**
+ * Bytes of any length that are replaced as a whole, though an entry holds only about 1 MB. The content is compressed and
+ * written as parts under a fresh name; setting the small head, which names the parts, is the atomic step.
+ */
+final class Document {
+    private static final int FORMAT = 1;
+    private static final int PART_BYTES = 512 * 1024;
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    /** Revisions count from 1; 0 stands for no document. */
+    record Stored(long revision, byte[] content) {}
+
+    /** @param name the revision, an underscore, and something unique */
+    record Head(int version, String name, int parts) {}
+
+    private final EntryCatalog entries;
+    private final String key;
+    private final String partsKey;
+
+    Document(EntryCatalog entries, String key) {
+        this.entries = entries;
+        this.key = key;
+        this.partsKey = key + "-parts";
+    }
+
+    long revision() throws Exception {
+        return revision(entries.get(key));
+    }
+
+    Optional<Stored> read() throws Exception {
+        for (Optional<Entry> entry = entries.get(key); entry.isPresent(); entry = entries.get(key)) {
+            Optional<byte[]> content = content(head(entry.get()));
+            if (content.isPresent()) {
+                return Optional.of(new Stored(revision(entry), content.get()));
+            }
+            boolean replacedMeanwhile = revision() != revision(entry);
+            if (!replacedMeanwhile) {
+                throw new IOException("an entry under " + partsKey + " is missing");
+            }
+        }
+        return Optional.empty();
+    }
+
+    boolean compareAndSet(long expected, Stored next) throws Exception {
+        Optional<Entry> before = entries.get(key);
+        if (revision(before) != expected) {
+            return false;
+        }
+        ByteArrayOutputStream buffer = new ByteArrayOutputStream();
+        try (OutputStream out = new GZIPOutputStream(buffer)) {
+            out.write(next.content());
+        }
+        byte[] packed = buffer.toByteArray();
+        Head head = new Head(FORMAT, next.revision() + "_" + UUID.randomUUID(), (packed.length - 1) / PART_BYTES + 1);
+        for (int i = 0; i < head.parts(); i++) {
+            entries.put(
+                    partKey(head, i),
+                    Arrays.copyOfRange(packed, i * PART_BYTES, Math.min(packed.length, (i + 1) * PART_BYTES)));
+        }
+        if (!entries.putIf(key, before, JSON.writeValueAsBytes(head))) {
+            return false;
+        }
+        removePartsBefore(next.revision());
+        return true;
+    }
+
+    /** Also removes what writers left that crashed or lost a race. */
+    private void removePartsBefore(long revision) throws Exception {
+        for (String part : entries.children(partsKey)) {
+            if (revisionIn(part) < revision) {
+                entries.delete(partsKey + "/" + part);
+            }
+        }
+    }
+
+    private static long revision(Optional<Entry> head) throws IOException {
+        return head.isEmpty() ? 0 : revisionIn(head(head.get()).name());
+    }
+
+    private static long revisionIn(String name) {
+        return Long.parseLong(name.substring(0, name.indexOf('_')));
+    }
+
+    private static Head head(Entry entry) throws IOException {
+        Formats.require(
+                "The catalog", JSON.readTree(entry.content()).path("version").asInt(), FORMAT);
+        return JSON.readValue(entry.content(), Head.class);
+    }
+
+    /** Empty if a part is gone. */
+    private Optional<byte[]> content(Head head) throws Exception {
+        ByteArrayOutputStream packed = new ByteArrayOutputStream();
+        for (int i = 0; i < head.parts(); i++) {
+            Optional<Entry> part = entries.get(partKey(head, i));
+            if (part.isEmpty()) {
+                return Optional.empty();
+            }
+            packed.writeBytes(part.get().content());
+        }
+        try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(packed.toByteArray()))) {
+            return Optional.of(in.readAllBytes());
+        }
+    }
+
+    private String partKey(Head head, int index) {
+        return partsKey + "/" + head.name() + "_" + index;
+    }
+}

@@ -1,0 +1,194 @@
+package io.shardwright.cluster.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
+import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.Node;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.core.key.KeyField;
+import io.shardwright.core.key.KeyType;
+import io.shardwright.core.key.Token;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.map.Shard;
+import io.shardwright.core.map.ShardMap;
+import io.shardwright.core.placement.Placement;
+import io.shardwright.core.schema.TableName;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+
+/** The stored JSON form of a {@link ClusterState}. It is spelled out here, so that renaming Java code cannot change it. */
+final class StateFormat {
+    private static final int VERSION = 1;
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private StateFormat() {}
+
+    static byte[] write(ClusterState state) {
+        ObjectNode root = JSON.createObjectNode()
+                .put("version", VERSION)
+                .put("id", state.id())
+                .put("nextNodeNumber", state.nextNodeNumber());
+        ArrayNode nodes = root.putArray("nodes");
+        for (Node node : state.nodes()) {
+            write(node, nodes.addObject());
+        }
+        root.set("zones", JSON.valueToTree(state.zones()));
+        ArrayNode groups = root.putArray("groups");
+        state.groups().values().forEach(group -> write(group, groups.addObject()));
+        ArrayNode functions = root.putArray("functions");
+        for (LocalFunction function : state.functions()) {
+            ArrayNode arguments = functions
+                    .addObject()
+                    .put("schema", function.name().schema())
+                    .put("name", function.name().name())
+                    .put("group", function.group())
+                    .putArray("arguments");
+            function.arguments().forEach(arguments::add);
+        }
+        return root.toString().getBytes(UTF_8);
+    }
+
+    private static void write(Node node, ObjectNode out) {
+        write(node.address(), out.put("name", node.name()).put("number", node.number()));
+        if (!node.standbys().isEmpty()) {
+            ArrayNode standbys = out.put("timeline", node.replication().timeline())
+                    .put("synchronous", node.replication().synchronous())
+                    .putArray("standbys");
+            node.standbys().forEach(standby -> write(standby, standbys.addObject()));
+        }
+    }
+
+    private static void write(NodeAddress server, ObjectNode out) {
+        out.put("host", server.host())
+                .put("port", server.port())
+                .put("database", server.database())
+                .put("user", server.user());
+    }
+
+    private static void write(Group group, ObjectNode out) {
+        out.put("name", group.name())
+                .put("spreading", group.spreading())
+                .put("placement", group.placement().kind().label())
+                .put("nextShardId", group.map().nextId());
+        group.placement().size().ifPresent(size -> out.put("size", size));
+        ArrayNode fields = out.putArray("fields");
+        for (KeyField field : group.fields()) {
+            fields.addObject().put("type", field.type().catalogName()).put("hashed", field.hashed());
+        }
+        ArrayNode salt = out.putArray("salt");
+        group.saltFields().forEach(field -> salt.add(field.type().catalogName()));
+        out.set("directives", JSON.valueToTree(StoredDirective.write(group.directives())));
+        ArrayNode shards = out.putArray("shards");
+        for (Shard shard : group.map().shards()) {
+            shards.addArray().add(shard.id()).add(shard.upper().encode()).add(shard.node());
+        }
+    }
+
+    static ClusterState read(byte[] content, long revision) {
+        JsonNode root;
+        try {
+            root = JSON.readTree(content);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        Formats.require("The catalog", root.path("version").asInt(), VERSION);
+        return new ClusterState(
+                root.path("id").asText(),
+                revision,
+                root.path("nodes").valueStream().map(StateFormat::node).toList(),
+                Maps.uniqueIndex(
+                        root.path("groups")
+                                .valueStream()
+                                .map(StateFormat::group)
+                                .toList(),
+                        Group::name),
+                root.path("functions").valueStream().map(StateFormat::function).toList(),
+                root.path("nextNodeNumber").asInt(),
+                root.path("zones")
+                        .propertyStream()
+                        .collect(ImmutableMap.toImmutableMap(
+                                Map.Entry::getKey,
+                                node -> node.getValue()
+                                        .valueStream()
+                                        .map(JsonNode::asText)
+                                        .toList())));
+    }
+
+    private static Node node(JsonNode node) {
+        return new Node(
+                node.path("name").asText(),
+                node.path("number").asInt(),
+                address(node),
+                new Node.Replication(
+                        node.path("standbys")
+                                .valueStream()
+                                .map(StateFormat::address)
+                                .toList(),
+                        node.path("timeline").asLong(),
+                        node.path("synchronous").asBoolean()));
+    }
+
+    private static NodeAddress address(JsonNode server) {
+        return new NodeAddress(
+                server.path("host").asText(),
+                server.path("port").asInt(),
+                server.path("database").asText(),
+                server.path("user").asText());
+    }
+
+    private static Group group(JsonNode group) {
+        List<Shard> shards = new ArrayList<>();
+        Token lower = Token.MIN;
+        for (JsonNode shard : group.path("shards")) {
+            Token upper = Token.decode(shard.path(1).asText());
+            shards.add(
+                    new Shard(shard.path(0).asInt(), lower, upper, shard.path(2).asText()));
+            lower = upper;
+        }
+        return new Group(
+                        group.path("name").asText(),
+                        group.path("fields")
+                                .valueStream()
+                                .map(field -> new KeyField(
+                                        KeyType.named(field.path("type").asText())
+                                                .orElseThrow(),
+                                        field.path("hashed").asBoolean()))
+                                .toList(),
+                        new Placement(
+                                Placement.Kind.named(group.path("placement").asText())
+                                        .orElseThrow(),
+                                group.has("size")
+                                        ? OptionalInt.of(group.path("size").asInt())
+                                        : OptionalInt.empty()),
+                        new ShardMap(shards, group.path("nextShardId").asInt()),
+                        group.path("spreading").asBoolean())
+                .withSalt(group.path("salt")
+                        .valueStream()
+                        .map(type -> new KeyField(KeyType.named(type.asText()).orElseThrow(), true))
+                        .toList())
+                .withDirectives(group.path("directives")
+                        .valueStream()
+                        .map(stored ->
+                                JSON.convertValue(stored, StoredDirective.class).read())
+                        .toList());
+    }
+
+    private static LocalFunction function(JsonNode function) {
+        return new LocalFunction(
+                new TableName(
+                        function.path("schema").asText(), function.path("name").asText()),
+                function.path("group").asText(),
+                function.path("arguments").valueStream().map(JsonNode::asText).toList());
+    }
+}

@@ -1,0 +1,62 @@
+package io.shardwright.cluster.commit;
+
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.node.NodeSession;
+import java.sql.Connection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A transaction of the router's role on the nodes that it has joined. Closing it rolls back what is not committed. */
+public final class NodesTransaction implements AutoCloseable {
+    private final Cluster cluster;
+    private final String opening;
+    private final Map<String, NodeSession> joined = new LinkedHashMap<>();
+
+    /** @param opening what each node runs first */
+    public NodesTransaction(Cluster cluster, String opening) {
+        this.cluster = cluster;
+        this.opening = opening;
+    }
+
+    public NodeSession join(String name) {
+        NodeSession node = joined.get(name);
+        if (node == null) {
+            node = cluster.session(name);
+            joined.put(name, node);
+            node.begin();
+            node.execute("SELECT shardwright.begin_commit(); SET LOCAL idle_in_transaction_session_timeout = '5min'; "
+                    + opening);
+        }
+        return node;
+    }
+
+    /** The home node comes first. */
+    public List<NodeSession> joinAll() {
+        return cluster.refresh().nodeNames().stream().map(this::join).toList();
+    }
+
+    public void leaveAllBut(List<NodeSession> kept) {
+        joined.values().stream().filter(node -> !kept.contains(node)).forEach(NodeSession::close);
+        joined.values().retainAll(kept);
+    }
+
+    public void commit() {
+        List<String> order = cluster.state().nodeNames();
+        // Gates are taken in the order in which readers take them.
+        Map<String, Connection> transactions = new LinkedHashMap<>();
+        joined.values().stream()
+                .sorted(Comparator.comparing(node -> order.indexOf(node.name())))
+                .forEach(node -> transactions.put(node.name(), node.connection()));
+        joined.values()
+                .iterator()
+                .next()
+                .run(unused -> TwoPhaseCommit.commit(cluster.state().id(), transactions));
+    }
+
+    @Override
+    public void close() {
+        leaveAllBut(List.of());
+    }
+}

@@ -1,0 +1,104 @@
+package io.shardwright.cluster.index;
+
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.design.Design;
+import io.shardwright.core.design.IndexDesign;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.Obstacle;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Creates, rebuilds and drops global indexes, while clients go on. Each call can be repeated after a failure. */
+public final class Indexes {
+    private Indexes() {}
+
+    /** @param changed false if the cluster already had what was asked for */
+    public record Outcome(boolean changed, List<String> notes) {}
+
+    public static Outcome create(Cluster cluster, IndexDesign index, Progress progress) {
+        return run(cluster, "create the index", List.of(index), Set.of(), progress);
+    }
+
+    /** Builds it from its table again. The old one serves until then. */
+    public static Outcome rebuild(Cluster cluster, String name, Progress progress) {
+        try (NodeSession home = cluster.homeSession()) {
+            IndexCatalog.named(home, name);
+        }
+        return run(cluster, "rebuild the index", List.of(), Set.of(name), progress);
+    }
+
+    /** Builds the indexes that unique keys need and lack. */
+    public static Outcome enforceUniqueKeys(Cluster cluster, Progress progress) {
+        return run(cluster, "enforce the unique key", List.of(), Set.of(), progress);
+    }
+
+    private static Outcome run(
+            Cluster cluster, String action, List<IndexDesign> declared, Set<String> anew, Progress progress) {
+        try (Maintenance maintenance = Maintenance.begin(cluster)) {
+            ClusterSchema current = ClusterSchema.read(maintenance.home());
+            Design spelled = new Design(List.of(), List.of(), declared, List.of()).spelledAs(current.schema());
+            IndexPlan plan = IndexPlan.of(maintenance, current, keys(current), spelled.indexes());
+            Obstacle.refuseIfAny(action, plan.obstacles());
+            return new Outcome(plan.run(anew, progress), plan.notes());
+        }
+    }
+
+    /** Also drops the ordinary index, if that was made for it. */
+    public static void drop(Cluster cluster, String name, Progress progress) {
+        try (Maintenance maintenance = Maintenance.begin(cluster)) {
+            ClusterSchema current = ClusterSchema.read(maintenance.home());
+            List<GlobalIndex> named = IndexCatalog.named(maintenance.home(), name);
+            GlobalIndex index = named.get(0);
+            String local = index.source().localIndex();
+            if (index.options().ownsLocal()) {
+                new LocalIndexes(maintenance, current.schema(), progress).drop(current.table(index.table()), local);
+            } else if (named.stream().anyMatch(GlobalIndex::ready)
+                    && LocalIndex.read(maintenance.home(), List.of(index.table())).stream()
+                            .anyMatch(each -> each.isBehind(index)
+                                    && each.needsGlobal(
+                                            current.table(index.table()),
+                                            index.source().keyColumns()))) {
+                throw ShardwrightException.refusal(
+                        "Index " + name + " enforces the unique key " + local + " across the nodes.",
+                        "Drop that key through a router, with DROP INDEX or ALTER TABLE ... DROP CONSTRAINT. This index goes with it.");
+            }
+            new IndexBuild(maintenance, progress).drop(named);
+        }
+    }
+
+    /** The shard key of each sharded table. */
+    public static Map<TableName, List<String>> keys(ClusterSchema current) {
+        Map<TableName, List<String>> keys = new LinkedHashMap<>();
+        for (Placed placed : current.placed()) {
+            if (!placed.isReference() && !placed.isIndex()) {
+                keys.put(placed.table(), placed.keyColumns());
+            }
+        }
+        return keys;
+    }
+
+    /** Gives a node that is joining the indexes' tables and functions, which the triggers in a copied schema call. */
+    public static void prepare(NodeSession joiner, List<GlobalIndex> indexes) {
+        joiner.texts("SELECT substring(relname FROM 7) FROM pg_class"
+                        + " WHERE relnamespace = 'shardwright'::regnamespace AND relname ~ '^index_[0-9a-f]{8}$'")
+                .forEach(id -> joiner.execute(IndexSql.drop(id)));
+        for (GlobalIndex index : indexes) {
+            IndexSql sql = new IndexSql(index);
+            joiner.execute(sql.create() + (index.unique() && index.ready() ? sql.enforce(false) : ""));
+        }
+    }
+
+    /** Makes that node keep the indexes, once it has their tables. */
+    public static void attach(NodeSession joiner, List<GlobalIndex> indexes) {
+        indexes.forEach(index -> joiner.execute(IndexCatalog.putSql(index) + ";" + new IndexSql(index).attach()));
+    }
+}

@@ -1,0 +1,27 @@
+package io.shardwright.cluster.inspect;
+
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.schema.TableName;
+import java.util.List;
+import java.util.Set;
+
+/** Finds rows in tables that should be empty on a node. */
+public final class StrayRows {
+    /** Leaves out extensions' tables, which each node fills for itself, and those that the router's role cannot read. */
+    private static final String TABLES = """
+            SELECT nspname, relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+            WHERE relkind IN ('r', 'p') AND NOT relispartition
+                AND nspname NOT IN ('information_schema', 'shardwright') AND NOT starts_with(nspname, 'pg_')
+                AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
+                AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+            ORDER BY 1, 2""";
+
+    private StrayRows() {}
+
+    public static List<TableName> tablesWithRows(NodeSession node, Set<TableName> except) {
+        return node.query(TABLES, row -> new TableName(row.getString(1), row.getString(2))).stream()
+                .filter(table -> !except.contains(table))
+                .filter(table -> node.test("SELECT EXISTS (SELECT FROM " + table.sql() + ")"))
+                .toList();
+    }
+}

@@ -1,0 +1,107 @@
+package io.shardwright.cluster.metadata;
+
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.guard.Guard;
+import io.shardwright.cluster.index.IndexCatalog;
+import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.Node;
+import io.shardwright.cluster.node.NodeSession;
+import java.util.Optional;
+
+/** Schema {@code shardwright} in a node's database. The router's role owns it; others may read what routing needs. */
+public final class NodeMetadata {
+    private static final int FORMAT = 1;
+
+    private static final String OBJECTS = """
+            CREATE SCHEMA IF NOT EXISTS shardwright;
+            GRANT USAGE ON SCHEMA shardwright TO PUBLIC;
+            CREATE TABLE shardwright.node (
+                cluster_id text PRIMARY KEY, format integer NOT NULL, name text NOT NULL, number integer NOT NULL);
+            CREATE TABLE shardwright.owned_shard (
+                group_name text NOT NULL, shard_id integer NOT NULL, lower_token text NOT NULL, upper_token text NOT NULL);
+            CREATE INDEX ON shardwright.owned_shard (group_name, shard_id);
+            ALTER TABLE shardwright.owned_shard REPLICA IDENTITY FULL;
+            CREATE TABLE shardwright.target_shard (
+                LIKE shardwright.owned_shard, node text NOT NULL, PRIMARY KEY (group_name, shard_id));
+            CREATE TABLE shardwright.placed_table (
+                relation regclass PRIMARY KEY, relation_oid oid NOT NULL, group_name text,
+                key_numbers smallint[] NOT NULL, key_names text[] NOT NULL, pending boolean NOT NULL,
+                salt_count smallint NOT NULL DEFAULT 0);
+            CREATE TABLE shardwright.version (
+                only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+                number integer NOT NULL, catalog_revision bigint NOT NULL);
+            INSERT INTO shardwright.version VALUES (true, 1, 0);
+            GRANT SELECT ON shardwright.placed_table, shardwright.version TO PUBLIC;
+            CREATE FUNCTION shardwright.change_schema() RETURNS integer
+            LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+            DECLARE
+                changed integer;
+                patience text := current_setting('lock_timeout');
+            BEGIN
+                BEGIN
+                    IF NOT pg_try_advisory_xact_lock_shared(%1$s) THEN
+                        IF pg_try_advisory_xact_lock_shared(%2$s) THEN
+                            RAISE lock_not_available;
+                        END IF;
+                        SET LOCAL lock_timeout = '5s';
+                        PERFORM pg_advisory_xact_lock_shared(%1$s);
+                        PERFORM set_config('lock_timeout', patience, true);
+                    END IF;
+                EXCEPTION WHEN lock_not_available THEN
+                    RAISE object_in_use USING
+                        MESSAGE = 'the schema cannot change while the layout of the cluster does',
+                        HINT = 'Run the statement again when the apply, plan or node add has got further.';
+                END;
+                UPDATE shardwright.version SET number = number + 1 RETURNING number INTO changed;
+                IF EXISTS (SELECT FROM shardwright.rollout) THEN
+                    RAISE object_in_use USING
+                        MESSAGE = 'the schema cannot change while another change is rolled out node by node',
+                        HINT = 'First run "shardwright tenant rollout continue --all", or cancel the rollout.';
+                END IF;
+                RETURN changed;
+            END $$;
+            GRANT EXECUTE ON FUNCTION shardwright.change_schema() TO PUBLIC""".formatted(AdvisoryLocks.SCHEMA, AdvisoryLocks.GAPS);
+
+    /** Whose node a database is. */
+    public record Identity(String clusterId, String name) {}
+
+    private NodeMetadata() {}
+
+    /** Sets a database up for a cluster, within the caller's transaction. It has no name until {@link #assignName}. */
+    public static void install(NodeSession session, String clusterId) {
+        session.execute(OBJECTS);
+        Guard.install(session);
+        HomeRole.install(session);
+        IndexCatalog.install(session);
+        session.execute(
+                "INSERT INTO shardwright.node VALUES (?, ?, '', ?)",
+                clusterId,
+                FORMAT,
+                session.node().number());
+        session.run(connection -> NodeRules.install(connection, session.node().number()));
+    }
+
+    /** Makes the database the node that the session was opened for. */
+    public static void assignName(NodeSession session) {
+        Node node = session.node();
+        session.execute("UPDATE shardwright.node SET name = ?, number = ?", node.name(), node.number());
+        session.run(connection -> NodeRules.install(connection, node.number()));
+    }
+
+    /** Empty if the database is no node. */
+    public static Optional<Identity> identity(NodeSession session) {
+        if (session.test("SELECT to_regclass('shardwright.node') IS NULL")) {
+            return Optional.empty();
+        }
+        Formats.require(
+                "Schema shardwright on " + session.name(),
+                session.number("SELECT format FROM shardwright.node"),
+                FORMAT);
+        return session
+                .query(
+                        "SELECT cluster_id, name FROM shardwright.node",
+                        row -> new Identity(row.getString(1), row.getString(2)))
+                .stream()
+                .findFirst();
+    }
+}

@@ -1,0 +1,93 @@
+package io.shardwright.cluster.metadata;
+
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.key.Token;
+import io.shardwright.core.map.Shard;
+import io.shardwright.core.map.TokenRange;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * The token ranges of one group whose rows are on one node. It changes in the same transaction as the rows, so it is the
+ * truth, and the catalog's map follows it. While a shard moves, its entries are pieces of it.
+ */
+public record OwnershipList(NodeSession node, String group) {
+    private static final String PIECES = "unnest(?::int[], ?::text[], ?::text[]) piece (id, lower_token, upper_token)";
+
+    /** In token order. */
+    public List<Shard> read() {
+        List<Shard> pieces = new ArrayList<>(node.query(
+                "SELECT shard_id, lower_token, upper_token FROM shardwright.owned_shard WHERE group_name = ?",
+                row -> new Shard(
+                        row.getInt(1), Token.decode(row.getString(2)), Token.decode(row.getString(3)), node.name()),
+                group));
+        pieces.sort(Comparator.comparing(Shard::lower));
+        return pieces;
+    }
+
+    public void add(List<Shard> pieces) {
+        node.execute("INSERT INTO shardwright.owned_shard SELECT ?, piece.* FROM " + PIECES, parameters(pieces));
+    }
+
+    /** Removes exactly these entries, or fails: this is the comparison of a move's compare-and-set. */
+    public void remove(List<Shard> pieces) {
+        long removed = node.number("""
+                WITH removed AS (
+                    DELETE FROM shardwright.owned_shard o USING (SELECT ?::text) g (name), %s
+                    WHERE (o.group_name, o.shard_id, o.lower_token, o.upper_token)
+                        = (g.name, piece.id, piece.lower_token, piece.upper_token)
+                    RETURNING 1)
+                SELECT count(*) FROM removed""".formatted(PIECES), parameters(pieces));
+        if (removed != pieces.size()) {
+            throw new ShardwrightException(
+                    SqlState.SERIALIZATION_FAILURE,
+                    "What " + node.name() + " owns of group " + group + " changed during the move.",
+                    "Run this command again.");
+        }
+    }
+
+    public void clear() {
+        node.execute("DELETE FROM shardwright.owned_shard WHERE group_name = ?", group);
+    }
+
+    /** The tokens of entries that are in token order, with neighbours joined. */
+    public static List<TokenRange> ranges(List<Shard> pieces) {
+        List<TokenRange> ranges = new ArrayList<>();
+        for (Shard piece : pieces) {
+            int last = ranges.size() - 1;
+            boolean adjoins = last >= 0 && ranges.get(last).upper().equals(piece.lower());
+            ranges.add(new TokenRange(adjoins ? ranges.remove(last).lower() : piece.lower(), piece.upper()));
+        }
+        return ranges;
+    }
+
+    /** Whether the entries of all nodes together give every token exactly one owner. */
+    public static boolean coverAllTokens(List<Shard> pieces) {
+        Token covered = Token.MIN;
+        for (Shard piece :
+                pieces.stream().sorted(Comparator.comparing(Shard::lower)).toList()) {
+            if (!piece.lower().equals(covered)) {
+                return false;
+            }
+            covered = piece.upper();
+        }
+        return covered.equals(Token.MAX);
+    }
+
+    private Object[] parameters(List<Shard> pieces) {
+        return new Object[] {
+            group,
+            pieces.stream().mapToInt(Shard::id).toArray(),
+            encoded(pieces, Shard::lower),
+            encoded(pieces, Shard::upper)
+        };
+    }
+
+    private static String[] encoded(List<Shard> pieces, Function<Shard, Token> bound) {
+        return pieces.stream().map(bound).map(Token::encode).toArray(String[]::new);
+    }
+}

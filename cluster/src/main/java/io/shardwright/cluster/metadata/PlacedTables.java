@@ -1,0 +1,134 @@
+package io.shardwright.cluster.metadata;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.schema.TableName;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * The home node's list of sharded and reference tables. It holds OIDs and column numbers, so it follows a rename or a
+ * drop within that statement's transaction. A dump and restore renumbers both; there the stored names take over.
+ */
+public final class PlacedTables {
+    /** A SELECT of one JSON text, for {@link #parse}. */
+    public static final String QUERY = """
+            SELECT coalesce(json_agg(json_build_object(
+                'schema', n.nspname, 'name', c.relname, 'group', p.group_name, 'pending', p.pending, 'salts', p.salt_count,
+                'key', CASE WHEN p.relation_oid <> c.oid THEN p.key_names ELSE ARRAY(
+                    SELECT a.attname::text FROM pg_catalog.pg_attribute a
+                    WHERE a.attrelid = c.oid AND a.attnum = ANY (p.key_numbers)
+                    ORDER BY array_position(p.key_numbers, a.attnum)) END) ORDER BY n.nspname, c.relname), '[]')::text
+            FROM shardwright.placed_table p
+            JOIN pg_catalog.pg_class c ON c.oid = p.relation
+            JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace""";
+
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    /**
+     * One entry.
+     *
+     * @param group empty for a reference table
+     * @param pending for a reference table, whether only the home node is known to have its rows, and so reads it
+     */
+    public record Placed(
+            TableName table,
+            Optional<String> group,
+            List<String> keyColumns,
+            List<String> saltColumns,
+            boolean pending) {
+        public Placed {
+            keyColumns = List.copyOf(keyColumns);
+            saltColumns = List.copyOf(saltColumns);
+        }
+
+        public Placed(TableName table, Optional<String> group, List<String> keyColumns, boolean pending) {
+            this(table, group, keyColumns, List.of(), pending);
+        }
+
+        public Placed withSalt(List<String> columns) {
+            return new Placed(table, group, keyColumns, columns, pending);
+        }
+
+        /** The key's columns, then the salt's. */
+        public List<String> tokenColumns() {
+            return Stream.concat(keyColumns.stream(), saltColumns.stream()).toList();
+        }
+
+        /** Whether it holds the entries of a global index. */
+        public boolean isIndex() {
+            return group.filter(GlobalIndex::isIndexGroup).isPresent();
+        }
+
+        public boolean isReference() {
+            return group.isEmpty();
+        }
+
+        /** The key as a design spells it, given the table's group. */
+        public ShardKey key(Group its) {
+            return new ShardKey(IntStream.range(0, keyColumns.size())
+                    .mapToObj(field -> new ShardKey.Field(
+                            keyColumns.get(field), its.fields().get(field).hashed()))
+                    .toList());
+        }
+
+        public boolean isIn(String groupName) {
+            return group.equals(Optional.of(groupName));
+        }
+    }
+
+    private PlacedTables() {}
+
+    public static List<Placed> parse(String json) {
+        try {
+            return JSON.readTree(json).valueStream().map(PlacedTables::read).toList();
+        } catch (JsonProcessingException e) {
+            throw new IllegalArgumentException("not the result of the query for placed tables", e);
+        }
+    }
+
+    private static Placed read(JsonNode entry) {
+        List<String> columns =
+                entry.path("key").valueStream().map(JsonNode::asText).toList();
+        int keySize = columns.size() - entry.path("salts").asInt();
+        return new Placed(
+                new TableName(entry.path("schema").asText(), entry.path("name").asText()),
+                Optional.ofNullable(entry.path("group").textValue()),
+                columns.subList(0, keySize),
+                columns.subList(keySize, columns.size()),
+                entry.path("pending").asBoolean());
+    }
+
+    /** Adds the entry, or replaces the one of its table. */
+    public static void put(NodeSession home, Placed placed) {
+        remove(home, placed.table());
+        home.execute(
+                """
+                INSERT INTO shardwright.placed_table
+                SELECT relation, relation, group_name, ARRAY(
+                    SELECT attnum FROM pg_attribute WHERE attrelid = relation AND attname = ANY (key)
+                    ORDER BY array_position(key, attname::text)), key, pending, ?
+                FROM (VALUES (?::regclass, ?::text, ?::text[], ?::boolean)) entry (relation, group_name, key, pending)""",
+                placed.saltColumns().size(),
+                placed.table().sql(),
+                placed.group().orElse(null),
+                placed.tokenColumns().toArray(String[]::new),
+                placed.pending());
+    }
+
+    public static void remove(NodeSession home, TableName table) {
+        home.execute("DELETE FROM shardwright.placed_table WHERE relation = ?::regclass", table.sql());
+    }
+
+    public static void setPending(NodeSession home, TableName table, boolean pending) {
+        home.execute(
+                "UPDATE shardwright.placed_table SET pending = ? WHERE relation = ?::regclass", pending, table.sql());
+    }
+}

@@ -1,0 +1,82 @@
+package io.shardwright.cluster.metadata;
+
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.move.LockWaits;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.map.TokenRange;
+import io.shardwright.core.schema.TableName;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Has a node enforce the layout on whoever writes to it. */
+public final class WriteGuards {
+    private WriteGuards() {}
+
+    /** Removes what groups whose tables have all been dropped left behind, as a new group may take such a name. */
+    public static void forgetGroupsExcept(NodeSession node, Set<String> kept) {
+        Object names = kept.toArray(String[]::new);
+        node.execute("DELETE FROM shardwright.owned_shard WHERE group_name <> ALL (?)", names);
+        node.execute("DELETE FROM shardwright.target_shard WHERE group_name <> ALL (?)", names);
+        node.texts("""
+                        SELECT oid::regprocedure FROM pg_proc
+                        WHERE pronamespace = 'shardwright'::regnamespace AND starts_with(proname, 'owns_')
+                            AND 'shardwright.' || proname NOT IN (SELECT shardwright.ownership_test(unnest(?::text[])))""", names).forEach(test -> node.execute("DROP FUNCTION " + test + " CASCADE"));
+    }
+
+    /** Gives the node the {@link NodeRules} of the sharded tables that lack them or have another group or salt. Writers hardly wait. */
+    public static void install(NodeSession node, ClusterState state, List<Placed> tables, Progress progress) {
+        for (Group group : state.groups().values()) {
+            List<Placed> outdated = tables.stream()
+                    .filter(placed -> placed.isIn(group.name())
+                            && !placed.isIndex()
+                            && !isEnlisted(node, group, placed.table(), placed.tokenColumns()))
+                    .toList();
+            // The test for an earlier salt would make calls ambiguous, and can go only when no trigger uses it.
+            for (Placed placed : outdated) {
+                if (isMember(node, placed.table()) && !isEnlisted(node, group, placed.table(), placed.keyColumns())) {
+                    enlist(node, group, placed.table(), placed.keyColumns(), progress);
+                }
+            }
+            node.texts(
+                            """
+                            SELECT oid::regprocedure FROM pg_proc
+                            WHERE pronamespace = 'shardwright'::regnamespace AND 'shardwright.' || proname = shardwright.ownership_test(?)
+                              AND pronargs > ? AND array_to_string(proargtypes, ' ') <> ?
+                              AND NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = pg_proc.oid)""",
+                            group.name(),
+                            group.fields().size(),
+                            group.tokenFields().stream()
+                                    .map(field ->
+                                            String.valueOf(field.type().widest().oid()))
+                                    .collect(Collectors.joining(" ")))
+                    .forEach(test -> node.execute("DROP FUNCTION " + test));
+            outdated.forEach(placed -> enlist(node, group, placed.table(), placed.tokenColumns(), progress));
+        }
+    }
+
+    private static void enlist(
+            NodeSession node, Group group, TableName table, List<String> columns, Progress progress) {
+        List<TokenRange> owned = OwnershipList.ranges(new OwnershipList(node, group.name()).read());
+        LockWaits.withTables(node, List.of(table), progress, () -> {
+            node.execute(NodeRules.ownSql(group, owned));
+            node.run(connection -> NodeRules.enlist(connection, table, columns, group));
+        });
+    }
+
+    private static boolean isEnlisted(NodeSession node, Group group, TableName table, List<String> columns) {
+        return node.test(
+                "SELECT EXISTS (SELECT FROM shardwright.member WHERE relation = to_regclass(?) AND group_name = ? AND key_columns = ?::text[])",
+                table.sql(),
+                group.name(),
+                columns.toArray(String[]::new));
+    }
+
+    public static boolean isMember(NodeSession node, TableName table) {
+        return node.test("SELECT to_regclass(?) IN (SELECT relation FROM shardwright.member)", table.sql());
+    }
+}

@@ -1,0 +1,183 @@
+package io.shardwright.cluster.move;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Iterators;
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.move.RowStream.Amount;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.map.Shard;
+import io.shardwright.core.map.ShardMap;
+import io.shardwright.core.map.TokenRange;
+import io.shardwright.core.schema.TableName;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Brings a group's rows to the owners that a map names, slice by slice.
+ *
+ * <p>Slices become entries of the source's list before they move, so a client waits for its own slice and no other. A
+ * few are cut at a time, and joined again on the target, so the lists stay short and the size follows the measured rate.
+ */
+final class GroupMove {
+    private static final int MOST_SLICES_CUT_AHEAD = 16;
+    private static final long ROWS_BEFORE_ANALYZE = 2_000;
+    private static final long SMALL_TABLE_BYTES = 4 << 20;
+    private static final String PREPARED = "SELECT gid FROM pg_prepared_xacts"
+            + " WHERE database = current_database() AND starts_with(gid, 'shardwright')";
+
+    private record Leg(String source, String target) {}
+
+    private final Maintenance maintenance;
+    private final Group group;
+    private final Holdings holdings;
+    private final Pace pace;
+    private final Progress progress;
+
+    private List<KeyedTable> tables = List.of();
+    private long version;
+    private boolean stopped;
+    private long expectedRows;
+    private Amount moved = Amount.NONE;
+    private Duration longestPause = Duration.ZERO;
+
+    /** @param group with the map to reach */
+    GroupMove(Maintenance maintenance, Group group, Holdings holdings, Pace pace, Progress progress) {
+        this.maintenance = maintenance;
+        this.group = group;
+        this.holdings = holdings;
+        this.pace = pace;
+        this.progress = progress;
+    }
+
+    Reshaper.Result run() {
+        readTables();
+        boolean finished = false;
+        while (!finished && !stopped) {
+            finished = holdings.separate(group.map(), this::goOn) && moveAll();
+        }
+        if (finished && moved.rows() > 0) {
+            progress.report(task(), moved.rows(), moved.rows());
+        }
+        return new Reshaper.Result(finished, moved.rows(), moved.bytes(), longestPause);
+    }
+
+    /** Lets DDL through. It says no if the pace does, and if DDL has changed the tables so that all must start afresh. */
+    private boolean goOn() {
+        long seen = maintenance.allowSchemaChanges(() -> stopped = !pace.proceed(moved.rows(), moved.bytes()));
+        if (stopped || seen == version) {
+            return !stopped;
+        }
+        List<KeyedTable> before = tables;
+        readTables();
+        return tables.equals(before);
+    }
+
+    private void readTables() {
+        ClusterSchema current = ClusterSchema.read(maintenance.home());
+        version = current.version();
+        tables = current.placed().stream()
+                .filter(placed -> placed.isIn(group.name()))
+                .map((Placed placed) -> KeyedTable.of(current.table(placed.table()), group, placed))
+                .toList();
+        // The home node commits a schema change first.
+        maintenance.nodes().forEach(node -> maintenance.awaitDoubts(node, PREPARED));
+        List<TableName> names =
+                tables.stream().map(table -> table.table().name()).toList();
+        maintenance.nodes().forEach(node -> InsistentCode.refuse(node, names));
+    }
+
+    private boolean moveAll() {
+        ShardMap map = group.map();
+        Map<Leg, List<TokenRange>> legs = holdings.entries().stream()
+                .filter(entry -> !entry.node().equals(map.nodeFor(entry.lower())))
+                .collect(groupingBy(
+                        entry -> new Leg(entry.node(), map.nodeFor(entry.lower())),
+                        LinkedHashMap::new,
+                        mapping(entry -> new TokenRange(entry.lower(), entry.upper()), toList())));
+        expectedRows = moved.rows();
+        legs.forEach((leg, shards) -> tables.forEach(table -> {
+            NodeSession source = maintenance.node(leg.source());
+            TokenIndexes.create(source, table, progress);
+            expectedRows += TokenSample.estimateRows(source, table, Slice.joined(shards));
+        }));
+        for (Map.Entry<Leg, List<TokenRange>> leg : legs.entrySet()) {
+            if (!move(leg.getKey(), leg.getValue())) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private boolean move(Leg leg, List<TokenRange> shards) {
+        NodeSession source = maintenance.node(leg.source());
+        NodeSession target = maintenance.node(leg.target());
+        SliceMover mover = new SliceMover(maintenance, source, target, tables);
+        SliceSize size = new SliceSize();
+        long analyzeAt = moved.rows() + ROWS_BEFORE_ANALYZE;
+        try (TokenWalk walk = new TokenWalk(maintenance.anotherSession(leg.source()))) {
+            Slicer slicer = new Slicer(
+                    shards,
+                    Iterators.transform(
+                            walk.marks(tables, Slice.joined(shards)),
+                            mark -> new Slicer.Mark(group.cuttable(mark.token()), mark.weight())));
+            for (int round = 1; slicer.hasNext(); round++) {
+                List<Slice> slices = new ArrayList<>();
+                while (slices.size() < Math.min(round, MOST_SLICES_CUT_AHEAD) && slicer.hasNext()) {
+                    slices.add(slicer.next(size.budget()));
+                }
+                if (!holdings.cut(slices.stream().map(Slice::end).toList(), this::goOn)) {
+                    return false;
+                }
+                for (Slice slice : slices) {
+                    if (!goOn() || !move(mover, source, slice, size)) {
+                        return false;
+                    }
+                }
+                if (!holdings.join(leg.target(), group.map(), this::goOn)) {
+                    return false;
+                }
+                if (moved.rows() >= analyzeAt) {
+                    analyzeAt = Long.MAX_VALUE;
+                    analyzeSmallTables(target);
+                }
+            }
+        }
+        return true;
+    }
+
+    private boolean move(SliceMover mover, NodeSession source, Slice slice, SliceSize size) {
+        List<Shard> entries = slice.pieces().stream()
+                .map(piece -> holdings.entryAt(piece.lower()))
+                .toList();
+        return LockWaits.retry(source, holdings.usersOf(entries), this::goOn, timeout -> {
+            SliceMover.Moved done = mover.move(group, holdings, entries, timeout);
+            size.observe(slice.weight(), done.held());
+            moved = moved.plus(done.amount());
+            longestPause = Comparators.max(longestPause, done.held());
+            progress.report(task(), moved.rows(), Math.max(expectedRows, moved.rows() + 1));
+        });
+    }
+
+    /** Clients' cached plans for a table that was empty would scan all of it while it fills. */
+    private void analyzeSmallTables(NodeSession target) {
+        for (KeyedTable table : tables) {
+            if (TableSize.of(target, table.table().name()).bytes() < SMALL_TABLE_BYTES) {
+                TableCode.execute(target, table.table().name(), "ANALYZE (SKIP_LOCKED) " + table.sql());
+            }
+        }
+    }
+
+    private String task() {
+        return "Moving rows of group " + group.name();
+    }
+}

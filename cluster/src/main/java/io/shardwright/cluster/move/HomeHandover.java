@@ -1,0 +1,244 @@
+package io.shardwright.cluster.move;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.catalog.CatalogCopy;
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.metadata.HomeRole;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
+
+/**
+ * Gives the home role, with all that only its holder has, to another node in one two-phase transaction.
+ *
+ * <p>The old node's guard is locked throughout, so statements that need that node wait. They then find that it requires
+ * a newer layout, and their routers find the new home node by {@link HomeRole}. The new node decides, so it is ready
+ * before anyone can hear of it. It takes no lock that a reader would wait for: a client that waited there while it held
+ * the old node's guard, or the reverse, would keep the handover from ever starting.
+ */
+public final class HomeHandover {
+    /** For the locks that come after the first, when giving up would waste the pause so far. */
+    private static final String LATE_PATIENCE = "SET LOCAL lock_timeout = '3s'";
+
+    private static final String UNWANTED_TRIGGERS = """
+            FROM pg_trigger t JOIN pg_class c ON c.oid = t.tgrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE tgname IN ('shardwright_home', 'shardwright_copy', 'shardwright_copy_row')""";
+
+    /** Dropping a trigger would lock readers out, so the old ones are only disabled. */
+    private static final String TRIGGERS_OF_HOME = """
+            SELECT format('ALTER TABLE ONLY %%s DISABLE TRIGGER %%I', tgrelid::regclass, tgname) %s
+            UNION ALL
+            SELECT format('CREATE TRIGGER %%I %%s ON %%s %%s', name, events, relation, action)
+            FROM shardwright.wanted_triggers(true) w
+            WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = w.relation AND tgname = w.name COLLATE "C")""".formatted(UNWANTED_TRIGGERS);
+
+    /** The users' triggers and rules on reference tables, which are disabled on every copy. */
+    private static final String CODE_OF_ORIGINALS = """
+            SELECT format('ALTER TABLE ONLY %s ENABLE %s %s %I', relation::regclass,
+                          CASE state WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, kind, name)
+            FROM (SELECT tgrelid, 'TRIGGER', tgname, tgenabled FROM pg_trigger
+                  WHERE NOT tgisinternal AND tgname NOT LIKE 'shardwright\\_%'
+                  UNION ALL SELECT ev_class, 'RULE', rulename, ev_enabled FROM pg_rewrite) code (relation, kind, name, state)
+            WHERE state <> 'D' AND relation IN (SELECT relation::oid FROM shardwright.member_part WHERE group_name IS NULL)""";
+
+    private static final String RANGE_OF_SEQUENCES = "SELECT node_number FROM shardwright.feed_setting";
+
+    private final Maintenance maintenance;
+    private final Progress progress;
+    private final NodeSession from;
+    private final NodeSession to;
+    private final HomeContents contents;
+    private final ClusterSchema current;
+
+    private HomeHandover(Maintenance maintenance, Progress progress) {
+        this.maintenance = maintenance;
+        this.progress = progress;
+        this.from = maintenance.home();
+        this.to = maintenance.node(successor(maintenance.state()));
+        this.contents = HomeContents.of(from);
+        this.current = ClusterSchema.read(from);
+    }
+
+    /** The node that has been there longest, so that the order of those that stay is kept. */
+    public static String successor(ClusterState state) {
+        return state.nodes().get(1).name();
+    }
+
+    /**
+     * Hands the role over from a node that has no shards and is to leave. The maintenance is of no more use afterwards,
+     * as its lock is on that node.
+     */
+    public static void run(Maintenance maintenance, Progress progress) {
+        HomeContents.requireMovable(maintenance.home());
+        maintenance.requireCurrentLayout();
+        HomeHandover handover = new HomeHandover(maintenance, progress);
+        LockWaits.retry(
+                handover.from,
+                LockWaits.holders("relation = 'shardwright.guard'::regclass"),
+                LockWaits.waitingFor(handover.from, progress),
+                handover::attempt);
+        Cluster cluster = maintenance.cluster();
+        cluster.homeSession().close();
+        cluster.replace(cluster.refresh());
+    }
+
+    /** Drops the triggers that a handover has only disabled, one table at a time. */
+    public static void tidy(NodeSession home, Progress progress) {
+        for (String[] trigger :
+                home.query("SELECT nspname, relname, tgname " + UNWANTED_TRIGGERS + " AND tgparentid = 0", row ->
+                        new String[] {row.getString(1), row.getString(2), row.getString(3)})) {
+            TableName table = new TableName(trigger[0], trigger[1]);
+            LockWaits.withTables(
+                    home,
+                    List.of(table),
+                    progress,
+                    () -> home.execute("DROP TRIGGER " + trigger[2] + " ON " + table.sql()));
+        }
+    }
+
+    private void attempt(int lockTimeout) {
+        progress.step("Handing the home role over to " + to.name());
+        try {
+            HomeRecords records = lock(lockTimeout);
+            maintenance.requireHeld();
+            HomeContents.requireMovable(from);
+            contents.tables().forEach(table -> copy(current.table(table)));
+            contents.sequences().forEach(this::exchange);
+            contents.views().forEach(view -> onNewHome(view, "REFRESH MATERIALIZED VIEW " + view.sql()));
+            exchangeRules();
+            records.carry();
+            publish();
+            maintenance.keepGuarded();
+            from.run(connection -> TwoPhaseCommit.commit(
+                    maintenance.state().id(), ImmutableMap.of(to.name(), to.connection(), from.name(), connection)));
+        } finally {
+            from.end();
+            to.end();
+        }
+    }
+
+    /** Gives the records to carry, which can be listed only once no other command can add to them. */
+    private HomeRecords lock(int lockTimeout) {
+        List<String> references = current.placed().stream()
+                .filter(Placed::isReference)
+                .map(placed -> placed.table().sql())
+                .toList();
+        List<String> tables =
+                contents.tables().stream().map(table -> "ONLY " + table.sql()).toList();
+        for (NodeSession node : List.of(from, to)) {
+            node.begin();
+            node.execute(RowStream.SETTINGS + "; SET LOCAL lock_timeout = " + lockTimeout);
+        }
+        // The next command takes this lock, if it finds it prepared, for a move that it must wait out.
+        lock(from, List.of("shardwright.owned_shard"), "ROW EXCLUSIVE");
+        // An announcement needs no maintenance, and would give the old layout the version that is to stand for the new.
+        lock(from, List.of("shardwright.version"), "SHARE");
+        lock(from, List.of("shardwright.guard"), "ACCESS EXCLUSIVE");
+        if (from.test("SELECT quiet FROM shardwright.guard")) {
+            throw new ShardwrightException(
+                    SqlState.OBJECT_IN_USE,
+                    "Another command has let clients of " + from.name() + " go unguarded.",
+                    "Run this command again.");
+        }
+        from.execute(LATE_PATIENCE);
+        to.execute(LATE_PATIENCE);
+        HomeRecords records = new HomeRecords(from, to);
+        lock(from, references, "ACCESS EXCLUSIVE");
+        lock(from, Stream.concat(tables.stream(), records.tables().stream()).toList(), "EXCLUSIVE");
+        lock(to, Stream.concat(tables.stream(), references.stream()).toList(), "SHARE ROW EXCLUSIVE");
+        return records;
+    }
+
+    private static void lock(NodeSession node, List<String> tables, String mode) {
+        if (!tables.isEmpty()) {
+            node.execute("LOCK TABLE " + String.join(", ", tables) + " IN " + mode + " MODE");
+        }
+    }
+
+    /** The old node keeps its rows, as any node that leaves does. The new one may have those that an extension made. */
+    private void copy(Table table) {
+        String only = "ONLY " + table.name().sql();
+        RowStream stream = new RowStream(from, to, table);
+        to.execute("DELETE FROM " + only);
+        long[] rows = {0};
+        TableCode.run(
+                to,
+                table.name(),
+                () -> rows[0] = stream.pipe("SELECT " + stream.columns() + " FROM " + only)
+                        .rows());
+        if (rows[0] > 0) {
+            onNewHome(table.name(), "ANALYZE " + table.name().sql());
+        }
+    }
+
+    /** Runs a statement that may take long, and meanwhile shows the old node that this process is not frozen. */
+    private void onNewHome(TableName table, String sql) {
+        FutureTask<Boolean> work = new FutureTask<>(() -> TableCode.execute(to, table, sql), true);
+        new Thread(work, "handover").start();
+        while (true) {
+            try {
+                Uninterruptibles.getUninterruptibly(work, 1, TimeUnit.SECONDS);
+                return;
+            } catch (TimeoutException stillRunning) {
+                from.execute("SELECT");
+            } catch (ExecutionException e) {
+                throw e.getCause() instanceof ShardwrightException failure ? failure : new IllegalStateException(e);
+            }
+        }
+    }
+
+    /** Each node goes on in the other's range of values, so that none comes twice. */
+    private void exchange(TableName sequence) {
+        List<String[]> positions = new ArrayList<>();
+        for (NodeSession node : List.of(from, to)) {
+            // This changes nothing, but locks the sequence and gives it new storage, which makes setval transactional.
+            node.execute("ALTER SEQUENCE %s CACHE %d"
+                    .formatted(
+                            sequence.sql(),
+                            node.number(
+                                    "SELECT seqcache FROM pg_sequence WHERE seqrelid = ?::regclass", sequence.sql())));
+            positions.addAll(node.query("SELECT last_value::text, is_called::text FROM " + sequence.sql(), row ->
+                    new String[] {row.getString(1), row.getString(2)}));
+        }
+        String set = "SELECT setval(?::regclass, ?::int8, ?::boolean)";
+        to.execute(set, sequence.sql(), positions.get(0)[0], positions.get(0)[1]);
+        from.execute(set, sequence.sql(), positions.get(1)[0], positions.get(1)[1]);
+    }
+
+    /** The copies of the reference tables become the originals, and the reverse. */
+    private void exchangeRules() {
+        from.execute("SELECT shardwright.set_node_number(?::int)", to.number(RANGE_OF_SEQUENCES));
+        to.execute("SELECT shardwright.set_node_number(0)");
+        to.execute(String.join(";", to.texts(TRIGGERS_OF_HOME)));
+        to.execute(String.join(";", from.texts(CODE_OF_ORIGINALS)));
+        from.run(NodeRules::refresh);
+    }
+
+    private void publish() {
+        long version = from.number(ClusterSchema.VERSION) + 1;
+        to.execute(
+                "UPDATE shardwright.version SET number = ?, catalog_revision = ?", version, current.catalogRevision());
+        from.execute("UPDATE shardwright.guard SET required_version = ?", version);
+        ClusterState after = maintenance.state().withHome(to.name());
+        for (NodeSession node : List.of(from, to)) {
+            CatalogCopy.overwrite(node, after);
+        }
+        HomeRole.pass(from, to);
+    }
+}

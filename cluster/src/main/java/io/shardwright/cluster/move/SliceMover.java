@@ -1,0 +1,126 @@
+package io.shardwright.cluster.move;
+
+import com.google.common.base.Stopwatch;
+import com.google.common.collect.ImmutableMap;
+import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.guard.Guard;
+import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.move.RowStream.Amount;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.map.Shard;
+import io.shardwright.core.map.TokenRange;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** Moves slices from one node to another. Each is one transaction, so a crash leaves it wholly on one side. */
+final class SliceMover {
+    /** The token index has no statistics, and is always the right way in. */
+    private static final String SOURCE_SETTINGS = RowStream.SETTINGS + ", set_config('enable_seqscan', 'off', true)";
+
+    /** The target keeps no client waiting, and idles for as long as the source takes to find a giant key's rows. */
+    private static final String TARGET_SETTINGS =
+            RowStream.SETTINGS + "; SET LOCAL idle_in_transaction_session_timeout = '5min'";
+
+    /** The target waits for the gate when the work is done, so giving up costs more there. */
+    private static final int TARGET_PATIENCE = 2;
+
+    /** @param held for how long clients were kept off the slice */
+    record Moved(Amount amount, Duration held) {}
+
+    private final Maintenance maintenance;
+    private final NodeSession source;
+    private final NodeSession target;
+    private final List<KeyedTable> tables;
+    private final List<RowStream> streams;
+
+    SliceMover(Maintenance maintenance, NodeSession source, NodeSession target, List<KeyedTable> tables) {
+        this.maintenance = maintenance;
+        this.source = source;
+        this.target = target;
+        this.tables = tables;
+        this.streams = tables.stream()
+                .map(table -> new RowStream(source, target, table.table()))
+                .toList();
+    }
+
+    /**
+     * Moves entries of the source's list with their rows. All that no client can see before the commit is done before
+     * the lock is taken. The nodes' triggers change too: they decide whether a row with a new key stays where it is.
+     */
+    Moved move(Group group, Holdings holdings, List<Shard> entries, int lockTimeout) {
+        Set<Shard> moving = new HashSet<>(entries);
+        String keep = NodeRules.ownSql(
+                group, holdings.ranges(entry -> entry.node().equals(source.name()) && !moving.contains(entry)));
+        String gain = NodeRules.ownSql(
+                group, holdings.ranges(entry -> entry.node().equals(target.name()) || moving.contains(entry)));
+        Moved moved = inTransaction(lockTimeout, keep, gain, () -> {
+            new OwnershipList(target, group.name()).add(entries);
+            Guard.lockShards(source, group.name(), entries);
+            Stopwatch held = Stopwatch.createStarted();
+            new OwnershipList(source, group.name()).remove(entries);
+            return commit(moveRows(OwnershipList.ranges(entries)), held);
+        });
+        holdings.record(entries.stream().map(entry -> entry.on(target.name())).toList());
+        return moved;
+    }
+
+    /** A command that froze and lost its rights could wake and allow quiet mode. The row's lock keeps it from that. */
+    private static void begin(NodeSession node, int lockTimeout, String statements) {
+        node.begin();
+        String quiet =
+                node.lastText("SET LOCAL lock_timeout = %d; %s; SELECT quiet::text FROM shardwright.guard FOR UPDATE"
+                        .formatted(lockTimeout, statements));
+        if (Boolean.parseBoolean(quiet)) {
+            throw new ShardwrightException(
+                    SqlState.OBJECT_IN_USE,
+                    "Another command has let clients of " + node.name() + " go unguarded.",
+                    "Run this command again.");
+        }
+    }
+
+    private Amount moveRows(List<TokenRange> ranges) {
+        Amount amount = Amount.NONE;
+        for (int index = 0; index < tables.size(); index++) {
+            KeyedTable table = tables.get(index);
+            RowStream stream = streams.get(index);
+            amount = amount.plus(stream.pipe("DELETE FROM %s WHERE %s RETURNING %s"
+                    .formatted(table.sql(), IndexedRanges.predicate(table.tokens(), ranges), stream.columns())));
+        }
+        return amount;
+    }
+
+    /** The source decides, so that it keeps no lock while the target is down. */
+    private Moved commit(Amount amount, Stopwatch held) {
+        source.run(connection -> TwoPhaseCommit.commit(
+                maintenance.state().id(),
+                ImmutableMap.of(source.name(), connection, target.name(), target.connection())));
+        return new Moved(amount, held.elapsed());
+    }
+
+    private Moved inTransaction(int lockTimeout, String onSource, String onTarget, Supplier<Moved> work) {
+        try {
+            String allowCode = TableCode.allowing(
+                    tables.stream().map(table -> table.table().name()).toList());
+            String keepDdlOut = tables.stream()
+                    .map(table -> "; LOCK TABLE " + table.sql() + " IN ROW EXCLUSIVE MODE")
+                    .collect(Collectors.joining());
+            begin(source, lockTimeout, SOURCE_SETTINGS + keepDdlOut + "; " + onSource);
+            // After a long freeze DDL may have got through, and added a column that would not be copied.
+            maintenance.requireHeld();
+            begin(target, TARGET_PATIENCE * lockTimeout, TARGET_SETTINGS + "; " + onTarget + "; " + allowCode);
+            return work.get();
+        } finally {
+            source.end();
+            target.end();
+        }
+    }
+}

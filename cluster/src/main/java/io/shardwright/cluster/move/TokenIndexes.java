@@ -1,0 +1,65 @@
+package io.shardwright.cluster.move;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+
+/**
+ * Indexes on tokens, kept while rows move, so that a slice costs its own rows and not a scan of the table. They are built
+ * and dropped concurrently, which PostgreSQL does only for one partition at a time.
+ */
+final class TokenIndexes {
+    private static final String PREFIX = "shardwright_token_";
+    private static final long BYTES_WORTH_AN_INDEX = 256 << 10;
+
+    private static final String UNINDEXED_PARTITIONS = """
+            SELECT c.oid, c.oid::regclass FROM (SELECT ?::regclass) t (root), pg_class c
+            WHERE c.relkind = 'r' AND c.oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
+                AND NOT EXISTS (SELECT FROM pg_index i JOIN pg_class n ON n.oid = i.indexrelid
+                                WHERE i.indrelid = c.oid AND i.indisvalid AND n.relname = ? || c.oid)""";
+
+    private static final String INDEXES = """
+            SELECT indexrelid::regclass FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+            WHERE starts_with(relname, ?) AND relkind = 'i' AND NOT relispartition AND relpersistence <> 't'
+                AND pg_has_role(relowner, 'USAGE') AND (? OR NOT indisvalid)""";
+
+    private record Partition(long oid, String name) {}
+
+    private TokenIndexes() {}
+
+    static void create(NodeSession node, KeyedTable table, Progress progress) {
+        if (TableSize.of(node, table.table().name()).bytes() < BYTES_WORTH_AN_INDEX) {
+            return;
+        }
+        String elements = table.tokens().expressions().stream()
+                .map(expression -> "(" + expression + ")")
+                .collect(joining(", "));
+        drop(node, false);
+        for (Partition partition : node.query(
+                UNINDEXED_PARTITIONS, row -> new Partition(row.getLong(1), row.getString(2)), table.sql(), PREFIX)) {
+            progress.step("Indexing " + table.table().name() + " on " + node.name() + " for the move");
+            try {
+                node.execute("CREATE INDEX CONCURRENTLY %s%d ON %s (%s)"
+                        .formatted(PREFIX, partition.oid(), partition.name(), elements));
+            } catch (ShardwrightException e) {
+                boolean keyIsTooLongToIndex = e.state() == SqlState.PROGRAM_LIMIT_EXCEEDED;
+                if (!keyIsTooLongToIndex) {
+                    throw e;
+                }
+                drop(node, false);
+            }
+        }
+    }
+
+    /** Also drops those that an interrupted move left. */
+    static void dropAll(NodeSession node) {
+        drop(node, true);
+    }
+
+    private static void drop(NodeSession node, boolean evenIfValid) {
+        node.texts(INDEXES, PREFIX, evenIfValid)
+                .forEach(index -> node.execute("DROP INDEX CONCURRENTLY IF EXISTS " + index));
+    }
+}

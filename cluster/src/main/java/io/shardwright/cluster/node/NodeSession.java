@@ -1,0 +1,229 @@
+package io.shardwright.cluster.node;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Properties;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection of the router's role to one node, for Shardwright's own work. It ignores the search path, timeouts and
+ * isolation level that the database sets for applications. Its failures name the node.
+ */
+public final class NodeSession implements AutoCloseable {
+    private static final String OPTIONS = String.join(
+            " ",
+            "-c search_path=pg_catalog,pg_temp",
+            "-c statement_timeout=0",
+            "-c lock_timeout=0",
+            "-c idle_in_transaction_session_timeout=0",
+            "-c idle_session_timeout=0",
+            "-c default_transaction_isolation=read\\ committed",
+            "-c default_transaction_read_only=off",
+            "-c standard_conforming_strings=on",
+            "-c IntervalStyle=postgres",
+            "-c bytea_output=hex",
+            "-c xmloption=content",
+            "-c array_nulls=on",
+            "-c extra_float_digits=3",
+            "-c lc_monetary=C",
+            "-c row_security=off",
+            "-c jit=off");
+
+    /** Reads one row of a result. */
+    @FunctionalInterface
+    public interface RowReader<T> {
+        T read(ResultSet row) throws SQLException;
+    }
+
+    /** Work that needs the JDBC connection itself. */
+    @FunctionalInterface
+    public interface Work {
+        void run(Connection connection) throws SQLException;
+    }
+
+    private final Node node;
+    private final Connection connection;
+
+    private NodeSession(Node node, Connection connection) {
+        this.node = node;
+        this.connection = connection;
+    }
+
+    public static NodeSession open(Node node, Passwords passwords) {
+        NodeLogin login = passwords.login(node.address());
+        Properties properties = new Properties();
+        properties.setProperty("options", OPTIONS);
+        try {
+            return new NodeSession(node, login.connect(properties));
+        } catch (SQLException e) {
+            throw login.unreachable(node.name(), e);
+        }
+    }
+
+    public Node node() {
+        return node;
+    }
+
+    public String name() {
+        return node.name();
+    }
+
+    public Connection connection() {
+        return connection;
+    }
+
+    public boolean isClosed() {
+        try {
+            return connection.isClosed();
+        } catch (SQLException e) {
+            return true;
+        }
+    }
+
+    /** Runs one or more statements. Without parameters a question mark is just text. */
+    public void execute(String sql, @Nullable Object... parameters) {
+        run(unused -> {
+            try (Statement statement = statement(sql, parameters)) {
+                if (statement instanceof PreparedStatement prepared && parameters.length > 0) {
+                    prepared.execute();
+                } else {
+                    statement.execute(sql);
+                }
+            }
+        });
+    }
+
+    public <T> List<T> query(String sql, RowReader<T> reader, @Nullable Object... parameters) {
+        try (Statement statement = statement(sql, parameters);
+                ResultSet result = statement instanceof PreparedStatement prepared && parameters.length > 0
+                        ? prepared.executeQuery()
+                        : statement.executeQuery(sql)) {
+            List<T> rows = new ArrayList<>();
+            while (result.next()) {
+                rows.add(reader.read(result));
+            }
+            return rows;
+        } catch (SQLException e) {
+            throw failure(e);
+        }
+    }
+
+    /** The first column of every row. */
+    public List<String> texts(String sql, @Nullable Object... parameters) {
+        return query(sql, row -> row.getString(1), parameters);
+    }
+
+    public String text(String sql, @Nullable Object... parameters) {
+        return texts(sql, parameters).get(0);
+    }
+
+    public long number(String sql, @Nullable Object... parameters) {
+        return query(sql, row -> row.getLong(1), parameters).get(0);
+    }
+
+    public boolean test(String sql, @Nullable Object... parameters) {
+        return query(sql, row -> row.getBoolean(1), parameters).get(0);
+    }
+
+    /** Runs several statements in one round trip, and gives the one value of the last, which must be a query. */
+    public String lastText(String statements) {
+        try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            String last = "";
+            for (boolean rows = statement.execute(statements);
+                    rows || statement.getUpdateCount() != -1;
+                    rows = statement.getMoreResults()) {
+                if (rows && statement.getResultSet().next()) {
+                    last = String.valueOf(statement.getResultSet().getString(1));
+                }
+            }
+            return last;
+        } catch (SQLException e) {
+            throw failure(e);
+        }
+    }
+
+    public void run(Work work) {
+        try {
+            work.run(connection);
+        } catch (SQLException e) {
+            throw failure(e);
+        }
+    }
+
+    /** Runs the work in a transaction of its own, and commits unless it throws. */
+    public void transaction(Runnable work) {
+        transaction(() -> {
+            work.run();
+            return true;
+        });
+    }
+
+    public <T> T transaction(Supplier<T> work) {
+        begin();
+        try {
+            T result = work.get();
+            run(Connection::commit);
+            return result;
+        } finally {
+            end();
+        }
+    }
+
+    public void begin() {
+        run(unused -> connection.setAutoCommit(false));
+    }
+
+    /** Rolls back whatever is still open and returns to autocommit. A broken connection is closed instead. */
+    public void end() {
+        try {
+            if (!connection.getAutoCommit()) {
+                connection.rollback();
+                connection.setAutoCommit(true);
+            }
+        } catch (SQLException e) {
+            close();
+        }
+    }
+
+    public ShardwrightException failure(SQLException cause) {
+        String code = String.valueOf(cause.getSQLState());
+        SqlState state = code.startsWith("08") ? SqlState.CONNECTION_FAILURE : SqlState.INTERNAL_ERROR;
+        for (SqlState known : SqlState.values()) {
+            if (known.code().equals(code)) {
+                state = known;
+            }
+        }
+        return new ShardwrightException(state, node.name() + " answered: " + cause.getMessage(), null, cause);
+    }
+
+    private Statement statement(String sql, @Nullable Object[] parameters) throws SQLException {
+        if (parameters.length == 0) {
+            Statement plain = connection.createStatement();
+            plain.setEscapeProcessing(false);
+            return plain;
+        }
+        PreparedStatement prepared = connection.prepareStatement(sql);
+        for (int i = 0; i < parameters.length; i++) {
+            prepared.setObject(i + 1, parameters[i]);
+        }
+        return prepared;
+    }
+
+    @Override
+    public void close() {
+        try {
+            connection.close();
+        } catch (SQLException e) {
+            // The server rolls back and unlocks when it finds the connection gone.
+        }
+    }
+}

@@ -1,0 +1,2 @@
+/** A schema change that reaches the nodes one after another. */
+package io.shardwright.cluster.rollout;

@@ -1,0 +1,67 @@
+package io.shardwright.cluster.tenant;
+
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.layout.Tenant;
+import io.shardwright.sql.design.Obstacle;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Deletes all of a tenant's rows in one transaction, and no other row. */
+public final class Erase {
+    /**
+     * What went.
+     *
+     * @param warnings about caches and indexes that could not be reached
+     */
+    public record Outcome(List<TableRows> tables, List<String> warnings) {}
+
+    private Erase() {}
+
+    /** What would go now. */
+    public static List<TableRows> count(Cluster cluster, Tenant tenant) {
+        return GroupSnapshot.read(cluster, tenant, (snapshot, owners) -> count(tenant, snapshot.tables(), owners));
+    }
+
+    static List<TableRows> count(Tenant tenant, List<TenantTable> tables, List<NodeSession> owners) {
+        return tables.stream()
+                .map(table -> new TableRows(
+                        table.name().toString(),
+                        owners.stream()
+                                .mapToLong(node -> node.number("SELECT count(*) FROM " + table.rowsOf(tenant)))
+                                .sum()))
+                .toList();
+    }
+
+    public static Outcome run(Cluster cluster, Tenant tenant, Progress progress) {
+        List<TableRows> erased = TenantTransaction.run(cluster, tenant, progress, transaction -> {
+            transaction.allowTableCode();
+            return within(transaction, "erase " + tenant, progress);
+        });
+        return new Outcome(erased, TenantTransaction.catchUpIndexesAndCaches(cluster, progress));
+    }
+
+    /** @param action completes "Cannot …" */
+    static List<TableRows> within(TenantTransaction transaction, String action, Progress progress) {
+        Tenant tenant = transaction.tenant();
+        Obstacle.refuseIfAny(
+                action,
+                transaction.owners().stream()
+                        .flatMap(node ->
+                                new Integrity(node, tenant, transaction.tables()).referencesFromOthers().stream())
+                        .toList());
+        List<TableRows> tables = new ArrayList<>();
+        transaction.updateIndexes(-1);
+        for (TenantTable table : transaction.tables()) {
+            progress.step("Erasing from " + table.name());
+            long rows = 0;
+            for (NodeSession node : transaction.owners()) {
+                rows += node.number("WITH gone AS (DELETE FROM " + table.rowsOf(tenant)
+                        + " RETURNING 1) SELECT count(*) FROM gone");
+            }
+            tables.add(new TableRows(table.name().toString(), rows));
+        }
+        return tables;
+    }
+}

@@ -1,0 +1,150 @@
+package io.shardwright.cluster.tenant;
+
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.layout.Tenant;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.Obstacle;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The constraints that PostgreSQL enforces by triggers, and so not in a {@link TenantTransaction}: foreign keys, and
+ * deferrable unique and exclusion constraints. Rows on either side of a foreign key are always on one node.
+ */
+record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
+    /** The conditions call the referencing row c and the referenced row p. */
+    private static final String FOREIGN_KEYS = """
+            SELECT quote_ident(c.conname), c.conrelid::regclass, c.confrelid::regclass, n.nspname, root.relname,
+                string_agg(format('p.%%I %%s c.%%I%%s', p.attname, shardwright.operator_sql(k.operator), a.attname,
+                    CASE WHEN p.attcollation <> a.attcollation THEN ' COLLATE ' || p.attcollation::regcollation END),
+                    ' AND '),
+                string_agg(format('c.%%I IS DISTINCT FROM NULL', a.attname),
+                    CASE c.confmatchtype WHEN 'f' THEN ' OR ' ELSE ' AND ' END),
+                min(a.attname::text) FILTER (WHERE p.attname = ?)
+            FROM pg_constraint c
+            CROSS JOIN unnest(c.conkey, c.confkey, c.conpfeqop) k (own, other, operator)
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.conrelid, k.own)
+            JOIN pg_attribute p ON (p.attrelid, p.attnum) = (c.confrelid, k.other)
+            JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.conrelid), c.conrelid)
+            JOIN pg_namespace n ON n.oid = root.relnamespace
+            WHERE c.contype = 'f' AND c.conparentid = 0 AND coalesce(pg_partition_root(c.%1$s), c.%1$s) = ?::regclass
+            GROUP BY c.oid, c.conname, c.conrelid, c.confrelid, n.nspname, root.relname ORDER BY 1""";
+
+    /** A query for each, to be completed by a filter, which counts the rows that conflict with another. */
+    private static final String DEFERRABLE = """
+            SELECT quote_ident(c.conname), format(
+                'SELECT count(*) FROM (%1$s AND ', rows.query), format(
+                ') a WHERE EXISTS (SELECT FROM (%1$s) b WHERE a.ctid <> b.ctid AND %2$s)', rows.query, rows.conflict)
+            FROM pg_constraint c JOIN pg_index i ON i.indexrelid = c.conindid JOIN pg_class t ON t.oid = c.conrelid,
+                LATERAL (
+                    SELECT format('SELECT ctid, %s FROM %s WHERE (%s)',
+                               string_agg(format('%s AS k%s', pg_get_indexdef(i.indexrelid, k, false), k), ', '),
+                               c.conrelid::regclass, coalesce(pg_get_expr(i.indpred, i.indrelid), 'true')) AS query,
+                           string_agg(format('(a.k%1$s %2$s b.k%1$s%3$s)', k,
+                               shardwright.operator_sql(coalesce(c.conexclop[k], (
+                                   SELECT amopopr FROM pg_opclass o JOIN pg_amop ON
+                                       (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
+                                   WHERE o.oid = i.indclass[k - 1]))),
+                               CASE WHEN i.indnullsnotdistinct THEN format(' OR a.k%1$s IS NULL AND b.k%1$s IS NULL', k) END),
+                               ' AND ') AS conflict
+                    FROM generate_series(1, i.indnkeyatts) k) rows
+            WHERE c.contype IN ('p', 'u', 'x') AND c.condeferrable AND t.relkind = 'r'
+                AND coalesce(pg_partition_root(c.conrelid), c.conrelid) = ?::regclass""";
+
+    /** @param pairedColumn the referencing column that must equal the referenced table's tenant column, if any */
+    private record ForeignKey(
+            String name,
+            String child,
+            String parent,
+            TableName childRoot,
+            String match,
+            String applies,
+            Optional<String> pairedColumn) {}
+
+    /** Rows that are not the tenant's, and would be left pointing at nothing if its rows went. */
+    List<Obstacle> referencesFromOthers() {
+        List<Obstacle> obstacles = new ArrayList<>();
+        for (TenantTable table : tables) {
+            for (ForeignKey key : foreignKeys("confrelid", table)) {
+                Optional<String> childColumn = tables.stream()
+                        .filter(other -> other.name().equals(key.childRoot()))
+                        .map(TenantTable::tenantColumn)
+                        .findFirst();
+                if (childColumn.isPresent() && childColumn.equals(key.pairedColumn())) {
+                    continue;
+                }
+                String parents = key.parent() + " p WHERE p." + tenant.predicate(table.tenantColumn());
+                // Other tenants' clients are not locked out, and could add a reference after the count.
+                node.number("SELECT count(*) FROM (SELECT FROM " + parents + " FOR UPDATE) locked");
+                long count = node.number("SELECT count(*) FROM %s c, %s AND %s AND (%s) IS NOT TRUE"
+                        .formatted(
+                                key.child(),
+                                parents,
+                                key.match(),
+                                childColumn
+                                        .map(column -> "c." + tenant.predicate(column))
+                                        .orElse("false")));
+                if (count > 0) {
+                    obstacles.add(new Obstacle(
+                            "By foreign key %s, the tenant's rows of %s are referenced by %s of %s that it does not own."
+                                    .formatted(key.name(), table.name(), rows(count), key.childRoot()),
+                            "Delete those rows, or point them elsewhere."));
+                }
+            }
+        }
+        return obstacles;
+    }
+
+    /** What the tenant's rows violate. The rows that they reference stay locked. */
+    List<Obstacle> violations() {
+        List<Obstacle> obstacles = new ArrayList<>();
+        for (TenantTable table : tables) {
+            String own = tenant.predicate(table.tenantColumn());
+            for (ForeignKey key : foreignKeys("conrelid", table)) {
+                long count = node.number(
+                        "SELECT count(*) FROM %s c WHERE c.%s AND (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s FOR KEY SHARE)"
+                                .formatted(key.child(), own, key.applies(), key.parent(), key.match()));
+                if (count > 0) {
+                    obstacles.add(new Obstacle(
+                            "Foreign key %s fails for %s of %s, as %s lacks what is referenced."
+                                    .formatted(key.name(), rows(count), table.name(), key.parent()),
+                            "Put the referenced rows back first."));
+                }
+            }
+            for (String[] check : node.query(
+                    DEFERRABLE,
+                    row -> new String[] {row.getString(1), row.getString(2) + own + row.getString(3)},
+                    table.sql())) {
+                long count = node.number(check[1]);
+                if (count > 0) {
+                    obstacles.add(
+                            new Obstacle(
+                                    "Constraint %s fails for %s of %s.".formatted(check[0], rows(count), table.name()),
+                                    "Drop the constraint, restore the tenant and mend its rows, then add the constraint again."));
+                }
+            }
+        }
+        return obstacles;
+    }
+
+    /** @param side the column of {@code pg_constraint} that is to name the table or one of its partitions */
+    private List<ForeignKey> foreignKeys(String side, TenantTable table) {
+        return node.query(
+                FOREIGN_KEYS.formatted(side),
+                row -> new ForeignKey(
+                        row.getString(1),
+                        row.getString(2),
+                        row.getString(3),
+                        new TableName(row.getString(4), row.getString(5)),
+                        row.getString(6),
+                        row.getString(7),
+                        Optional.ofNullable(row.getString(8))),
+                table.tenantColumn(),
+                table.sql());
+    }
+
+    private static String rows(long count) {
+        return count == 1 ? "1 row" : count + " rows";
+    }
+}

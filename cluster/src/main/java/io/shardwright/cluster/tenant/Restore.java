@@ -1,0 +1,189 @@
+package io.shardwright.cluster.tenant;
+
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.tenant.ExportFormat.Header;
+import io.shardwright.cluster.tenant.ExportFormat.Section;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.Tenant;
+import io.shardwright.core.schema.Quoting;
+import io.shardwright.sql.design.Obstacle;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Gives a tenant the rows of an export, in one transaction, and changes no other row. */
+public final class Restore {
+    /**
+     * What was done.
+     *
+     * @param replaced the rows that the tenant had before, in all tables
+     * @param warnings about caches and indexes that could not be reached
+     */
+    public record Outcome(List<TableRows> tables, long replaced, List<String> warnings) {}
+
+    private final Tenant tenant;
+    private final Path file;
+    private final Header header;
+    private final List<Long> counts;
+    private final Progress progress;
+
+    /** Reads the whole file once, so that a damaged one holds up no client. */
+    private Restore(Tenant tenant, Path file, Progress progress) throws IOException {
+        this.tenant = tenant;
+        this.file = file;
+        this.progress = progress;
+        if (Files.exists(file) && !Files.isRegularFile(file)) {
+            throw ShardwrightException.badInput(
+                    file + " is not a regular file.", "An export is read twice, so save it to a file first.");
+        }
+        progress.step("Checking " + file);
+        try (InputStream in = Files.newInputStream(file)) {
+            ExportReader reader = new ExportReader(in, file.toString());
+            this.header = reader.header();
+            this.counts = reader.finish();
+        }
+        if (!header.group().equals(tenant.group().name()) || !header.tenant().equals(tenant.text())) {
+            throw ShardwrightException.badInput(
+                    "%s holds tenant %s of group %s, not %s.".formatted(file, header.tenant(), header.group(), tenant),
+                    "Nothing was restored. An export can only be restored as the tenant that it was taken from.");
+        }
+    }
+
+    /** @param replace whether rows that the tenant has are erased first; otherwise it must have none */
+    public static Outcome run(Cluster cluster, Tenant tenant, Path file, boolean replace, Progress progress)
+            throws IOException {
+        Restore restore = new Restore(tenant, file, progress);
+        // This may wait for clients, so it must come before they can be waiting for the tenant.
+        try (NodeSession home = cluster.homeSession()) {
+            Sequences sequences = new Sequences(home);
+            restore.header.tables().forEach(table -> sequences.advance(table.table(), table.sequences(), progress));
+        }
+        Outcome restored =
+                TenantTransaction.run(cluster, tenant, progress, transaction -> restore.within(transaction, replace));
+        return new Outcome(
+                restored.tables(), restored.replaced(), TenantTransaction.catchUpIndexesAndCaches(cluster, progress));
+    }
+
+    private Outcome within(TenantTransaction transaction, boolean replace) {
+        String action = "restore " + tenant;
+        Obstacle.refuseIfAny(action, obstacles(transaction, replace));
+        transaction.allowTableCode();
+        long replaced = replace ? total(Erase.within(transaction, action, progress)) : 0;
+        List<TableRows> restored = load(transaction);
+        progress.step("Checking constraints");
+        Obstacle.refuseIfAny(
+                action,
+                transaction.owners().stream()
+                        .flatMap(node -> new Integrity(node, tenant, transaction.tables()).violations().stream())
+                        .toList());
+        transaction.updateIndexes(1);
+        return new Outcome(restored, replaced, List.of());
+    }
+
+    private List<Obstacle> obstacles(TenantTransaction transaction, boolean replace) {
+        List<Obstacle> obstacles = new ArrayList<>();
+        for (int index = 0; index < counts.size(); index++) {
+            Section section = header.tables().get(index);
+            if (counts.get(index) > 0) {
+                obstacles.addAll(tableFor(section, transaction)
+                        .map(table -> SchemaFit.obstacles(section, table, transaction.owners()))
+                        .orElse(List.of(new Obstacle(
+                                "The export has rows of %s, which is no table of group %s."
+                                        .formatted(section.table(), header.group()),
+                                "Create it and add it to the group, or give it that name again."))));
+            }
+        }
+        long present = replace ? 0 : total(Erase.count(tenant, transaction.tables(), transaction.owners()));
+        if (present > 0) {
+            obstacles.add(new Obstacle(
+                    "The tenant is not empty: it has " + present + (present == 1 ? " row." : " rows."),
+                    "Add --replace to exchange all its rows for those of the export."));
+        }
+        return obstacles;
+    }
+
+    private List<TableRows> load(TenantTransaction transaction) {
+        List<TableRows> restored = new ArrayList<>();
+        try (InputStream in = Files.newInputStream(file)) {
+            ExportReader reader = new ExportReader(in, file.toString());
+            requireUnchanged(reader.header().equals(header));
+            for (int index = 0; index < counts.size(); index++) {
+                Section section = header.tables().get(index);
+                if (counts.get(index) > 0) {
+                    load(reader, section, tableFor(section, transaction).orElseThrow(), transaction);
+                } else {
+                    reader.copyTable(OutputStream.nullOutputStream());
+                }
+                restored.add(new TableRows(section.table().toString(), counts.get(index)));
+            }
+            requireUnchanged(reader.finish().equals(counts));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return restored;
+    }
+
+    /** Each of the tenant's nodes gets every row, and keeps those that are the tenant's and its own. */
+    private void load(ExportReader reader, Section section, TenantTable table, TenantTransaction transaction)
+            throws IOException {
+        progress.step("Restoring " + table.name());
+        Map<NodeSession, String> copies = new LinkedHashMap<>();
+        for (Holding holding : transaction.holdings()) {
+            String owned = transaction.holdings().size() == 1
+                    ? "true"
+                    : tenant.group()
+                            .sql(table.placed().keyColumns(), table.placed().saltColumns())
+                            .withinAny(OwnershipList.ranges(holding.entries()));
+            copies.put(
+                    holding.node(),
+                    "COPY %s (%s) FROM STDIN WHERE %s AND %s"
+                            .formatted(
+                                    table.sql(),
+                                    Quoting.identifiers(section.columnNames()),
+                                    tenant.predicate(table.tenantColumn()),
+                                    owned));
+        }
+        long strangers;
+        try {
+            strangers = CopyToNodes.run(copies, reader);
+        } catch (ShardwrightException e) {
+            throw new ShardwrightException(
+                    e.state(), "Cannot restore " + table.name() + ". " + e.getMessage(), "Nothing was restored.", e);
+        }
+        if (strangers != 0) {
+            throw ShardwrightException.badInput(
+                    "%s has rows of %s that do not belong to %s (%d in all)."
+                            .formatted(file, table.name(), tenant, strangers),
+                    "Nothing was restored. Use the export as it was written.");
+        }
+    }
+
+    private static Optional<TenantTable> tableFor(Section section, TenantTransaction transaction) {
+        return transaction.tables().stream()
+                .filter(table -> table.name().equals(section.table()))
+                .findFirst();
+    }
+
+    private void requireUnchanged(boolean unchanged) {
+        if (!unchanged) {
+            throw new ShardwrightException(
+                    SqlState.IO_ERROR, file + " changed while it was read.", "Nothing was restored. Try again.");
+        }
+    }
+
+    private static long total(List<TableRows> tables) {
+        return tables.stream().mapToLong(TableRows::rows).sum();
+    }
+}

@@ -1,0 +1,58 @@
+package io.shardwright.cluster.tenant;
+
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.move.LockWaits;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.TableName;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The sequences of serial and identity columns. After a restore, none may give a value that the rows already have. */
+final class Sequences {
+    private static final String IS_BEHIND = """
+            SELECT CASE WHEN seqincrement > 0 THEN coalesce(last < wanted, seqstart <= wanted)
+                        ELSE coalesce(last > wanted, seqstart >= wanted) END AND NOT seqcycle
+            FROM (SELECT ?::regclass, ?::int8) given (sequence, wanted)
+            JOIN pg_sequence ON seqrelid = sequence, pg_sequence_last_value(sequence) last""";
+
+    private final NodeSession home;
+    private final ClusterSchema schema;
+
+    Sequences(NodeSession home) {
+        this.home = home;
+        this.schema = ClusterSchema.read(home);
+    }
+
+    /** By column, for those whose sequence has given a value. */
+    Map<String, Long> lastValues(TableName table) {
+        Map<String, Long> values = new LinkedHashMap<>();
+        for (Column column : schema.table(table).columns()) {
+            column.sequence()
+                    .ifPresent(sequence -> home.query(
+                                    "SELECT last FROM pg_sequence_last_value(?::regclass) last WHERE last IS NOT NULL",
+                                    row -> row.getLong(1),
+                                    sequence.sql())
+                            .forEach(value -> values.put(column.name(), value)));
+        }
+        return values;
+    }
+
+    /** Moves the sequences on that are behind these values, as in another cluster they may be. None goes back. */
+    void advance(TableName table, Map<String, Long> lastValues, Progress progress) {
+        lastValues.forEach((column, value) -> schema.schema()
+                .table(table)
+                .flatMap(found -> found.column(column))
+                .flatMap(Column::sequence)
+                .filter(sequence -> home.test(IS_BEHIND, sequence.sql(), value))
+                .ifPresent(sequence -> LockWaits.withTables(home, List.of(sequence), progress, () -> {
+                    // This changes nothing, but is the only way to keep nextval out between the test and setval.
+                    home.execute("ALTER SEQUENCE " + sequence.sql() + " NO CYCLE");
+                    if (home.test(IS_BEHIND, sequence.sql(), value)) {
+                        home.execute("SELECT setval(?::regclass, ?)", sequence.sql(), value);
+                    }
+                })));
+    }
+}

@@ -1,0 +1,86 @@
+package io.shardwright.cluster.tenant;
+
+import io.shardwright.cluster.metadata.PlacedTables;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Tenant;
+import io.shardwright.core.layout.TwinGroup;
+import io.shardwright.core.schema.TableName;
+import java.util.List;
+
+/** A table of a group, as the holder of tenants' rows. */
+record TenantTable(Placed placed) {
+    /** A column that stores what it is given, and so is not generated. Its type is as {@code format_type} prints it. */
+    record StoredColumn(String name, String type) {}
+
+    /** The group's tables, in the order of their names. */
+    static List<TenantTable> of(Group group, NodeSession home) {
+        if (GlobalIndex.isIndexGroup(group.name())) {
+            throw ShardwrightException.badInput(
+                    "Group " + group.name() + " holds an index, which has no tenants.", "Name the group of its table.");
+        }
+        List<Placed> all = PlacedTables.parse(home.text(PlacedTables.QUERY));
+        if (TwinGroup.isTwin(group.name())) {
+            throw unfinished("Some table", TwinGroup.original(group.name()));
+        }
+        for (Placed placed : all) {
+            if (placed.isIn(TwinGroup.nameFor(group.name()))) {
+                throw unfinished(placed.table().toString(), group.name());
+            }
+        }
+        return all.stream()
+                .filter(placed -> placed.isIn(group.name()))
+                .map(TenantTable::new)
+                .toList();
+    }
+
+    private static ShardwrightException unfinished(String table, String group) {
+        return new ShardwrightException(
+                SqlState.NOT_IN_PREREQUISITE_STATE,
+                table + " has not finished joining group " + group + ".",
+                "Let apply end, or run it again, and then run this command.");
+    }
+
+    TableName name() {
+        return placed.table();
+    }
+
+    String sql() {
+        return name().sql();
+    }
+
+    String tenantColumn() {
+        return placed.keyColumns().get(0);
+    }
+
+    /** What follows FROM to select a tenant's rows. */
+    String rowsOf(Tenant tenant) {
+        return sql() + " WHERE " + tenant.predicate(tenantColumn());
+    }
+
+    /** The columns on some nodes, which must agree. The home node's may be others while a change is rolled out. */
+    List<StoredColumn> columnsOn(List<NodeSession> nodes) {
+        List<StoredColumn> columns = columnsOn(nodes.get(0));
+        for (NodeSession node : nodes.subList(1, nodes.size())) {
+            if (!columnsOn(node).equals(columns)) {
+                throw new ShardwrightException(
+                        SqlState.NOT_IN_PREREQUISITE_STATE,
+                        "%s has other columns on %s than on %s, and the tenant is on both."
+                                .formatted(name(), node.name(), nodes.get(0).name()),
+                        "If \"shardwright status\" shows a rollout, continue or cancel it first.");
+            }
+        }
+        return columns;
+    }
+
+    private List<StoredColumn> columnsOn(NodeSession node) {
+        return node.query("""
+                SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute
+                WHERE attrelid = ?::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+                ORDER BY attnum""", row -> new StoredColumn(row.getString(1), row.getString(2)), sql());
+    }
+}

@@ -1,0 +1,26 @@
+-- What keeps statements from running by routing that a schema change has made wrong. The router's role owns all of it.
+
+-- On the home node: the latest such change.
+CREATE TABLE shardwright.rerouting (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    number bigint NOT NULL,
+    -- The transaction that makes the change.
+    transaction xid8,
+    names text[] NOT NULL,
+    -- The routers that run no statement with those names until that transaction has ended.
+    ready integer[] NOT NULL
+);
+INSERT INTO shardwright.rerouting VALUES (true, 0, NULL, '{}', '{}');
+
+-- On every node: that number. It is a sequence so that even a transaction with an old snapshot reads the latest.
+CREATE SEQUENCE shardwright.rerouting_number MINVALUE 0;
+
+-- Marks the session as a router's, and only then reads the number. So a change either finds the session, or the session
+-- learns of the change.
+CREATE FUNCTION shardwright.introduce(router integer) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pg_advisory_lock_shared(1398231639, router);
+    RETURN (SELECT last_value FROM shardwright.rerouting_number);
+END $$;
+GRANT EXECUTE ON FUNCTION shardwright.introduce TO PUBLIC;
