@@ -1,0 +1,119 @@
+package io.shardwright.router;
+
+import com.google.common.collect.Maps;
+import com.google.common.io.Closer;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.plan.LoadMeter;
+import io.shardwright.cluster.plan.Reach;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.router.proxy.Proxy;
+import io.shardwright.router.session.Services;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.nio.channels.ServerSocketChannel;
+import java.util.List;
+import java.util.Map;
+
+/** A server that speaks PostgreSQL's protocol and answers for a whole cluster. Any number may run at once. */
+public final class Router implements AutoCloseable {
+    private static final int BACKLOG = 1024;
+
+    /**
+     * What a router may use.
+     *
+     * @param nodeConnections how many connections to each node its clients share
+     * @param gatherMegabytes how much one statement may gather from some nodes to send to others
+     * @param clients how many may be connected at once
+     */
+    public record Limits(int nodeConnections, int gatherMegabytes, int clients) {
+        public static final Limits DEFAULT = new Limits(64, 256);
+
+        public Limits(int nodeConnections, int gatherMegabytes) {
+            this(nodeConnections, gatherMegabytes, 10_000);
+        }
+    }
+
+    /**
+     * What a router is doing, and has done since it started.
+     *
+     * @param connections how many its clients hold, by node
+     * @param errors by the first two characters of their SQLSTATE
+     */
+    public record Figures(
+            int clients,
+            Map<String, Integer> connections,
+            Map<Reach, LoadMeter.Total> statements,
+            Map<String, Long> errors) {}
+
+    private final Closer resources;
+    private final ServerSocket listener;
+    private final Services services;
+    private final Proxy proxy;
+
+    private Router(Closer resources, Cluster cluster, InetSocketAddress address, Limits limits) {
+        this.resources = resources;
+        listener = resources.register(listen(address));
+        RouterCore core = RouterCore.start(
+                cluster, address.getHostString() + ":" + listener.getLocalPort(), limits, RouterCore.Place.SERVER);
+        resources.register(core::close);
+        services = core.services();
+        proxy = new Proxy(listener, services, limits.clients());
+        core.detectDeadlocks(proxy::waiters);
+        resources.register(proxy::close);
+        proxy.start();
+    }
+
+    public static Router start(Cluster cluster, InetSocketAddress address) {
+        return start(cluster, address, Limits.DEFAULT);
+    }
+
+    public static Router start(Cluster cluster, InetSocketAddress address, Limits limits) {
+        Closer resources = Closer.create();
+        try {
+            return new Router(resources, cluster, address, limits);
+        } catch (RuntimeException e) {
+            RouterCore.close(resources);
+            throw e;
+        }
+    }
+
+    private static ServerSocket listen(InetSocketAddress address) {
+        try {
+            // Unlike a plain socket, a channel's reads with one system call even after a read with a timeout.
+            ServerSocket listener = ServerSocketChannel.open().socket();
+            try {
+                listener.bind(address, BACKLOG);
+                return listener;
+            } catch (IOException e) {
+                listener.close();
+                throw e;
+            }
+        } catch (IOException e) {
+            throw new ShardwrightException(
+                    SqlState.OBJECT_IN_USE,
+                    "Cannot listen on " + address.getHostString() + ":" + address.getPort() + ": " + e.getMessage(),
+                    "Choose another port with --port.",
+                    e);
+        }
+    }
+
+    public Figures figures() {
+        return new Figures(
+                proxy.clientCount(),
+                services.pools().lentToClients(),
+                Maps.toMap(List.of(Reach.values()), services.meter()::total),
+                Map.copyOf(services.errors().asMap()));
+    }
+
+    public int port() {
+        return listener.getLocalPort();
+    }
+
+    /** Ends every client's connection; their open transactions roll back. */
+    @Override
+    public void close() {
+        RouterCore.close(resources);
+    }
+}

@@ -1,0 +1,178 @@
+package io.shardwright.router;
+
+import com.google.common.io.Closer;
+import com.google.common.util.concurrent.AtomicLongMap;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.Membership;
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.commit.DeadlockDetector;
+import io.shardwright.cluster.commit.NodeConnector;
+import io.shardwright.cluster.commit.Recovery;
+import io.shardwright.cluster.commit.Waiter;
+import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.cluster.index.IndexWorker;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.plan.Coordinator;
+import io.shardwright.router.cache.SharedCache;
+import io.shardwright.router.execute.GatherBudget;
+import io.shardwright.router.execute.SharedSchema;
+import io.shardwright.router.execute.TenantQueues;
+import io.shardwright.router.node.Endpoint;
+import io.shardwright.router.node.Login;
+import io.shardwright.router.node.NodePools;
+import io.shardwright.router.session.Services;
+import io.shardwright.router.standby.Standbys;
+import io.shardwright.router.transaction.Commit;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** All of a router but its clients: what their sessions share, and the work in the background that they rely on. */
+public final class RouterCore implements AutoCloseable {
+    /** The router's own work must not depend on what the database's owner has made the defaults. */
+    private static final Map<String, String> OWN_SETTINGS = Map.of(
+            "application_name", "shardwright",
+            "client_encoding", "UTF8",
+            "search_path", "pg_catalog",
+            "default_transaction_isolation", "read committed",
+            "statement_timeout", "0",
+            "jit", "off");
+
+    /** Where a core runs. */
+    public enum Place {
+        /** In a router, which the catalog lists and which may be elected to run plans. */
+        SERVER,
+        /** In an application, where it serves that application's connections and nothing else. */
+        APPLICATION
+    }
+
+    /** The parts of a router that follow what is published. */
+    private record Follower(SharedSchema schema, SharedCache cache, TenantQueues tenants)
+            implements Membership.Listener {
+        @Override
+        public void changed(ClusterState state, ClusterSchema tables) {
+            schema.changed(state, tables);
+            cache.published(tables.version());
+            tenants.load(state);
+        }
+
+        @Override
+        public void polled() {
+            schema.polled();
+        }
+    }
+
+    private final Closer resources;
+    private final NodeConnector connector;
+    private final Services services;
+
+    private RouterCore(Closer resources, Cluster cluster, String address, Router.Limits limits, Place place) {
+        this.resources = resources;
+        connector = connector(cluster);
+        NodePools pools = new NodePools(node -> access(node, cluster.login(node), place), limits.nodeConnections());
+        resources.register(pools::close);
+        resources.register(cluster.primaries().watch(pools::cut)::run);
+        Standbys standbys = new Standbys(
+                cluster,
+                pools,
+                (node, server) -> access(node, cluster.passwords().login(server), place),
+                limits.nodeConnections());
+        resources.register(standbys::close);
+        SharedSchema schema = new SharedSchema(cluster, pools);
+        SharedCache cache = new SharedCache(cluster, pools);
+        resources.register(cache::close);
+        TenantQueues tenants = new TenantQueues(pools);
+        Membership.Listener listener = new Follower(schema, cache, tenants);
+        Membership membership =
+                place == Place.SERVER ? cluster.join(address, listener) : cluster.joinUnlisted(address, listener);
+        resources.register(membership::close);
+        Recovery recovery = Recovery.start(cluster.state().id(), connector);
+        resources.register(recovery::close);
+        Coordinator coordinator = place == Place.SERVER
+                ? Coordinator.start(cluster, address, Coordinator.Timing.DEFAULT)
+                : Coordinator.reportOnly(cluster, address, Coordinator.Timing.DEFAULT);
+        resources.register(coordinator::close);
+        resources.register(IndexWorker.start(cluster, () -> schema.lastLayout().indexes())::close);
+        services = new Services(
+                cluster,
+                membership,
+                pools,
+                standbys,
+                schema,
+                new Commit(cluster.state().id(), recovery),
+                new ChangeFeed(connector),
+                coordinator.meter(),
+                cache,
+                new GatherBudget(limits.gatherMegabytes()),
+                tenants,
+                AtomicLongMap.create());
+    }
+
+    /** @param address where it runs, for people to read */
+    public static RouterCore start(Cluster cluster, String address, Router.Limits limits, Place place) {
+        Closer resources = Closer.create();
+        try {
+            return new RouterCore(resources, cluster, address, limits, place);
+        } catch (RuntimeException e) {
+            close(resources);
+            throw e;
+        }
+    }
+
+    public Services services() {
+        return services;
+    }
+
+    /** Ends the deadlocks across nodes that these clients get into, until the core is closed. */
+    public void detectDeadlocks(Supplier<List<Waiter>> waiters) {
+        resources.register(DeadlockDetector.start(connector, waiters)::close);
+    }
+
+    private static NodePools.Access access(String node, NodeLogin login, Place place) {
+        NodeAddress address = login.address();
+        return new NodePools.Access(
+                new Endpoint(node, address.host(), address.port(), address.database(), place == Place.SERVER),
+                new Login(address.user(), new Login.Password(login.password()), OWN_SETTINGS, ""));
+    }
+
+    private static NodeConnector connector(Cluster cluster) {
+        return new NodeConnector() {
+            @Override
+            public List<String> nodes() {
+                return cluster.state().nodeNames();
+            }
+
+            @Override
+            public boolean knowsEveryNode() {
+                return cluster.connector().knowsEveryNode();
+            }
+
+            @Override
+            public Connection connect(String node) throws SQLException {
+                Connection connection = cluster.login(node).connect();
+                cluster.primaries().track(node, connection);
+                connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+                return connection;
+            }
+        };
+    }
+
+    @Override
+    public void close() {
+        close(resources);
+    }
+
+    static void close(Closer resources) {
+        try {
+            resources.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

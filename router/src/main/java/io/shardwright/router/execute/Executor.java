@@ -1,0 +1,294 @@
+package io.shardwright.router.execute;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Value;
+import io.shardwright.router.transaction.Commit;
+import io.shardwright.router.transaction.Settings;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.Plan;
+import io.shardwright.sql.plan.Step;
+import io.shardwright.sql.planner.Planner;
+import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.Routing;
+import io.shardwright.sql.route.Target;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a client's queries and writes: forwarded to one node where that is enough, and otherwise by a plan. */
+public final class Executor {
+    private final Transaction transaction;
+    private final Settings settings;
+    private final SchemaView schema;
+    private final GatherBudget budget;
+    private final SideEffects sideEffects;
+    private final Admission admission;
+    private final StandbyReads standbys;
+    private final TenantTurn turn;
+    private final IndexReads indexes;
+    private String lastNode;
+    private int lastReach;
+
+    public Executor(
+            Transaction transaction,
+            Settings settings,
+            SchemaView schema,
+            GatherBudget budget,
+            SideEffects sideEffects,
+            Admission admission,
+            StandbyReads standbys,
+            TenantTurn turn) {
+        this.turn = turn;
+        this.standbys = standbys;
+        this.admission = admission;
+        this.transaction = transaction;
+        this.settings = settings;
+        this.schema = schema;
+        this.budget = budget;
+        this.sideEffects = sideEffects;
+        this.indexes = new IndexReads(this, transaction, schema, admission);
+        this.lastNode = transaction.home();
+    }
+
+    /** Decides where a statement goes; null if it is not a query, a write or a call. */
+    public @Nullable Route tryRoute(Request given) {
+        schema.refresh();
+        Request request = schema.adapt(given);
+        Routing routing = schema.routing(request.sql());
+        if (routing != null && routing.has(Effect.NAMES_UNKNOWN) && schema.recheck()) {
+            request = schema.adapt(given);
+            routing = schema.routing(request.sql());
+        }
+        if (routing == null) {
+            return null;
+        }
+        Route route = route(request, routing, arguments(request));
+        schema.checkReach(route);
+        turn.takeFor(route);
+        return route;
+    }
+
+    Route route(Request request, Routing routing, Arguments arguments) {
+        Target target = routing.target(request.sql().shape()::value, arguments);
+        String node = null;
+        if (target instanceof Target.OneNode one) {
+            node = one.node();
+        } else if (target instanceof Target.AnyNode) {
+            String used = transaction.firstNode().orElse(lastNode);
+            // A node that has left has stale copies.
+            node = schema.context().layout().nodes().contains(used) ? used : transaction.home();
+        }
+        if (node != null
+                && routing.has(Effect.READS_NOW)
+                && !transaction.firstNode().orElse(node).equals(node)) {
+            // That node's own now() is later than the transaction's.
+            node = null;
+        }
+        return new Route(request, routing, arguments, node);
+    }
+
+    /** The node that ran the last statement that was forwarded. */
+    public String lastNode() {
+        return lastNode;
+    }
+
+    /** How many nodes the last statement was sent to. */
+    int lastReach() {
+        return lastReach;
+    }
+
+    /** Routes a query that is, or stands for, a part of a client's statement. */
+    public Route route(Request query) {
+        Route route = requireNonNull(tryRoute(query));
+        if (!route.request().sql().text().equals(query.sql().text())) {
+            // The statement that holds it would be sent as it is.
+            throw ShardwrightException.refusal(
+                    "a column is being added node by node, and this statement was not written out for that",
+                    "Run it again, or list the columns in place of *.");
+        }
+        return route;
+    }
+
+    /** A query that is part of a request's statement, with that request's parameters. */
+    public Request inner(Request outer, String query, Formats formats) {
+        schema.refresh();
+        Description description = schema.describe(query, outer.parameterTypes());
+        return new Request(Sql.of(query), new Request.Binding(description, outer.values(), formats, false), 0, false);
+    }
+
+    private Arguments arguments(Request request) {
+        List<Value> values = request.values();
+        int[] types = request.parameterTypes();
+        List<Arguments.Parameter> parameters = new ArrayList<>(values.size());
+        for (int i = 0; i < values.size(); i++) {
+            Value value = values.get(i);
+            parameters.add(new Arguments.Parameter(
+                    schema.baseType(types[i]), value.binary(), value.length() < 0 ? null : value.array()));
+        }
+        return new Arguments(parameters, settings.zone());
+    }
+
+    public Outcome run(Route route, Answer answer) {
+        return route.node() != null || schema.context().layout().indexes().isEmpty()
+                ? runAsRouted(route, answer)
+                : indexes.run(route, answer);
+    }
+
+    /** Looks a statement up in the global indexes that serve it, and adds a line for each. */
+    public Route explainLookups(Route route, List<String> lines) {
+        return indexes.explain(route, lines);
+    }
+
+    /** With no further lookup. */
+    Outcome runAsRouted(Route route, Answer answer) {
+        String node = route.node();
+        lastReach = 1;
+        Duration allowedLag = settings.maxStandbyLag();
+        if (allowedLag != null && node != null) {
+            Outcome outcome = standbys.run(route, node, allowedLag, answer);
+            if (outcome != null) {
+                return outcome;
+            }
+        }
+        return node != null ? forward(route, node, route.request(), answer) : runPlanned(route, answer);
+    }
+
+    private Outcome runPlanned(Route route, Answer answer) {
+        Request request = route.request();
+        PlanCache plans = schema.snapshot().plans;
+        PlanCache.Key key = route.onlyReads() ? PlanCache.key(route, schema.context()) : null;
+        Plan.Steps known = key == null ? null : plans.find(key);
+        Plan plan = known != null ? known : plan(route);
+        if (key == null || !(plan instanceof Plan.Steps read) || !PlanCache.onlyRead(read.steps())) {
+            return run(route, plan, answer, rows -> {});
+        }
+        if (known == null) {
+            plans.put(key, read);
+        }
+        Description description = describe(request);
+        Request.Binding binding = request.binding();
+        boolean recurs = (binding != null && binding.reusable())
+                || (known != null
+                        && request.values().isEmpty()
+                        && !request.sql().namesMoment());
+        PlanRun.Shortcuts shortcuts = new PlanRun.Shortcuts(
+                recurs ? List.of(description, settings.parsing()) : null, request.last() && transaction.isAbsent());
+        return run(
+                route,
+                read.steps(),
+                run -> run.taking(shortcuts).run(description, request.formats(), request.maxRows(), answer));
+    }
+
+    /** Sends a node a statement that is the routed one, or holds it. */
+    public Outcome forward(Route route, String node, Request statement, Answer answer) {
+        // If this node is down, reads of reference tables should not keep trying it.
+        lastNode = transaction.home();
+        HomeOids oids = schema.oids(node);
+        boolean alone = statement.last()
+                && transaction.isAbsent()
+                && !SideEffects.needTransaction(route)
+                && admission.alone(route, transaction.alone(node));
+        if (!alone) {
+            sideEffects.admit(route, node);
+            admission.admit(route, node);
+        }
+        NodeConnection connection = alone ? transaction.alone(node) : transaction.joinForRows(node, route.writes());
+        sideEffects.before(route, connection);
+        Outcome outcome;
+        try {
+            outcome = Forward.run(statement, connection, oids, settings.parsing(), answer);
+        } catch (SqlError | ShardwrightException e) {
+            throw alone && route.has(Effect.WRITES) && connection.isBroken()
+                    ? Commit.unknown(connection, e)
+                    : admission.explain(e);
+        }
+        if (!alone && outcome instanceof Outcome.Done done && done.changedRows() && !schema.catalog(node).defers) {
+            transaction.readyToPrepare(node);
+        }
+        sideEffects.after(route);
+        lastNode = node;
+        return outcome;
+    }
+
+    /** Sends a statement that reads no table to a connection. */
+    public Outcome forward(Request statement, NodeConnection connection, Answer answer) {
+        return Forward.run(statement, connection, schema.oids(connection.node()), settings.parsing(), answer);
+    }
+
+    /** Has PostgreSQL check the statement, so that any error in it is PostgreSQL's own, and then plans it. */
+    public Plan plan(Route route) {
+        describe(route.request());
+        return Planner.plan(route.request().sql().text(), schema.context(), route.arguments());
+    }
+
+    private Description describe(Request request) {
+        Request.Binding binding = request.binding();
+        if (binding != null) {
+            return binding.description();
+        }
+        Description description = schema.describe(request.sql().text(), request.parameterTypes());
+        if (description.parameterTypes().length > 0) {
+            // A simple query has no parameters, so this fails, in PostgreSQL's own words.
+            transaction.askHome(home -> home.run(request.sql().text()));
+        }
+        return description;
+    }
+
+    /** @param gatheredRows is told how many rows each step but the last gave */
+    public Outcome run(Route route, Plan plan, Answer answer, Consumer<List<Integer>> gatheredRows) {
+        Request request = route.request();
+        return run(route, resolve(route, plan), run -> {
+            Outcome outcome = run.run(describe(request), request.formats(), request.maxRows(), answer);
+            gatheredRows.accept(run.gatheredRows());
+            return outcome;
+        });
+    }
+
+    /** Runs steps whose last gives no rows, whatever the routed statement would. */
+    public Outcome runSilently(Route route, List<Step> steps) {
+        return run(route, steps, run -> run.run(Description.NOTHING, Formats.TEXT, 0, Answer.DISCARD));
+    }
+
+    /** Looks up the values that a plan waits for. */
+    public List<Step> resolve(Route route, Plan plan) {
+        Plan rest = plan;
+        while (rest instanceof Plan.Deferred deferred) {
+            if (deferred.lookup().steps().stream().anyMatch(step -> step.access() != Step.Access.READ)) {
+                // After a lookup that writes, the statement cannot start again.
+                admission.admit(schema.context().layout().nodes());
+            }
+            List<List<@Nullable String>> rows = new ArrayList<>();
+            run(route, deferred.lookup().steps(), run -> run.run(null, Formats.TEXT, 0, row -> rows.add(row.texts())));
+            rest = deferred.resume().apply(rows);
+        }
+        return ((Plan.Steps) rest).steps();
+    }
+
+    private Outcome run(Route route, List<Step> steps, Function<PlanRun, Outcome> action) {
+        sideEffects.admit(route, steps.get(0).tasks().get(0).node());
+        List<String> nodes = steps.stream()
+                .flatMap(step -> step.tasks().stream())
+                .map(Step.Task::node)
+                .distinct()
+                .toList();
+        lastReach = nodes.size();
+        admission.admit(nodes);
+        try (GatherBudget.Account account = budget.open()) {
+            Outcome outcome = action.apply(new PlanRun(
+                    transaction, schema, account, route.request(), steps, node -> sideEffects.before(route, node)));
+            sideEffects.after(route);
+            return outcome;
+        } catch (SqlError e) {
+            throw e.withoutPosition();
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package io.shardwright.router.execute;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.wire.Backend;
+import io.shardwright.router.wire.Field;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Frontend;
+import io.shardwright.router.wire.MessageReader;
+import io.shardwright.router.wire.Row;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Sends a statement to one node as the client wrote it, and streams the reply back. */
+final class Forward implements Outcome.Suspended {
+    /** What makes a statement prepared on a node the same as another: PostgreSQL reads literals as it parses. */
+    private record PreparedKey(Description description, Object settings) {}
+
+    private final NodeConnection connection;
+    private final HomeOids oids;
+    private final String portal;
+    private final Object settings;
+    private Consumer<Row> rewriter = row -> {};
+
+    private Forward(NodeConnection connection, HomeOids oids, String portal, Object settings) {
+        this.connection = connection;
+        this.oids = oids;
+        this.portal = portal;
+        this.settings = settings;
+    }
+
+    /** @param settings equal wherever literals mean the same */
+    static Outcome run(Request request, NodeConnection connection, HomeOids oids, Object settings, Answer answer) {
+        Forward forward =
+                new Forward(connection, oids, request.maxRows() == 0 ? "" : connection.newPortalName(), settings);
+        if (answer instanceof Batch.Place place) {
+            return place.hold(forward, request);
+        } else if (request.binding() == null) {
+            connection.query(request.sql().text());
+        } else {
+            forward.queue(request, answer);
+            connection.sync();
+        }
+        return forward.relay(answer);
+    }
+
+    NodeConnection connection() {
+        return connection;
+    }
+
+    /** Adds a bound statement to the connection's next request. */
+    void queue(Request request, Answer answer) {
+        String sql = request.sql().text();
+        Request.Binding binding = requireNonNull(request.binding());
+        String statement = "";
+        int[] types = oids.toNode(binding.description().parameterTypes());
+        if (binding.reusable()) {
+            statement = connection.prepare(new PreparedKey(binding.description(), settings), sql, types);
+        } else {
+            connection.parse("", sql, types);
+        }
+        connection.bind(portal, statement, binding.values(), binding.formats());
+        if (answer.wantsColumns() || (binding.formats() != Formats.TEXT && oids != HomeOids.SAME)) {
+            connection.describe(Frontend.PORTAL, portal);
+        }
+        connection.execute(portal, request.maxRows());
+    }
+
+    @Override
+    public Outcome resume(int maxRows, Answer answer) {
+        connection.execute(portal, maxRows);
+        connection.sync();
+        return relay(answer);
+    }
+
+    private Outcome relay(Answer answer) {
+        Outcome outcome = relayOne(answer);
+        if (outcome instanceof Outcome.Done) {
+            connection.finish();
+            close();
+        }
+        return outcome;
+    }
+
+    /** Relays the reply up to the end of this statement or, if that is suspended, of the request. */
+    Outcome relayOne(Answer answer) {
+        MessageReader in = connection.in();
+        for (char type = connection.next(); type != Backend.READY; type = connection.next()) {
+            switch (type) {
+                case Backend.DATA_ROW -> {
+                    Row row = Row.view(in);
+                    rewriter.accept(row);
+                    answer.row(row);
+                }
+                case Backend.ROW_DESCRIPTION -> {
+                    List<Field> columns = oids.toHome(Field.read(in));
+                    rewriter = oids.rewriter(columns);
+                    answer.columns(columns);
+                }
+                case Backend.COMMAND_COMPLETE -> {
+                    return new Outcome.Done(in.string());
+                }
+                case Backend.COPY_OUT, Backend.COPY_DATA, Backend.COPY_DONE -> answer.copyOut(in);
+                default -> {}
+            }
+        }
+        return this;
+    }
+
+    @Override
+    public void close() {
+        if (!portal.isEmpty()) {
+            connection.close(Frontend.PORTAL, portal);
+        }
+    }
+}

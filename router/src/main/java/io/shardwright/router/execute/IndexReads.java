@@ -1,0 +1,253 @@
+package io.shardwright.router.execute;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardwright.cluster.index.IndexLookup;
+import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.schema.Table;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Replies;
+import io.shardwright.router.node.Value;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Field;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Row;
+import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.IndexQuery;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a statement on just the nodes that global indexes name for it. The statement keeps all its conditions, so an
+ * index can make it miss a row but never return a wrong one.
+ *
+ * <p>The lookup and the statement have different snapshots, and between them a term can pass to a row on another node.
+ * These cases need no more than the lookup:
+ *
+ * <ul>
+ *   <li>a write at READ COMMITTED, which on one server too misses a row that comes to match while it runs;
+ *   <li>REPEATABLE READ, where all snapshots were taken together;
+ *   <li>an asynchronous index, which may miss rows anyway;
+ *   <li>a plain read by a unique value that finds its row, or that the index does not have.
+ * </ul>
+ *
+ * Any other read holds the gates of the index's nodes and of the rows', looks again, and takes its snapshots.
+ *
+ * <p>A row can be seen a moment before its entry, which is then still prepared on another node. So a lookup that alone
+ * decides that a row does not match must be {@linkplain Look#SETTLED settled}.
+ */
+record IndexReads(Executor executor, Transaction transaction, SchemaView schema, Admission admission) {
+    private static final int MOST_ATTEMPTS = 3;
+    private static final int[] NO_TYPES = {};
+
+    /** A read with one of these cannot be run a second time. */
+    private static final List<Effect> LASTING =
+            List.of(Effect.CHANGES_SETTINGS, Effect.HOLDS_SESSION_STATE, Effect.USES_SEQUENCES, Effect.NOTIFIES);
+
+    /** How a lookup is made. */
+    private enum Look {
+        IN_TRANSACTION,
+        /** Outside any transaction, if the statement is one by itself. */
+        QUICK,
+        /** As quick, but it sees the entries of every commit that has been decided, and each commit whole. */
+        SETTLED
+    }
+
+    /** The index names other nodes than it did. */
+    private static final class Changed extends RuntimeException {
+        Changed() {
+            super(null, null, false, false);
+        }
+    }
+
+    /** Runs a statement that has no one node by its keys. */
+    Outcome run(Route route, Answer answer) {
+        Set<IndexQuery> queries = queries(route);
+        if (queries.isEmpty()) {
+            return executor.runAsRouted(route, answer);
+        }
+        if (!transaction.isReadCommitted()
+                || queries.stream().noneMatch(query -> query.index().sync())) {
+            return executor.runAsRouted(narrow(route, queries, Look.QUICK), answer);
+        } else if (route.writes()) {
+            return executor.runAsRouted(narrow(route, queries, Look.SETTLED), answer);
+        }
+        boolean oneRow = route.routing().isPlainScan() && queries.stream().allMatch(IndexQuery::findsOneRow);
+        Route narrowed = narrow(route, queries, oneRow ? Look.QUICK : Look.IN_TRANSACTION);
+        if (oneRow && narrowed.arguments().found().containsValue(List.of())) {
+            narrowed = narrow(route, queries, Look.SETTLED);
+        }
+        Map<IndexQuery, List<List<KeyValue>>> found = narrowed.arguments().found();
+        if (found.isEmpty() || (oneRow && found.containsValue(List.of()))) {
+            return executor.runAsRouted(narrowed, answer);
+        }
+        if (oneRow && narrowed.node() != null) {
+            FirstRow watched = new FirstRow(answer);
+            Outcome outcome = executor.runAsRouted(narrowed, watched);
+            if (watched.seen) {
+                return outcome;
+            }
+        }
+        for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+            try {
+                return runGated(route, narrowed, answer);
+            } catch (Changed e) {
+                narrowed = narrow(route, queries, Look.IN_TRANSACTION);
+            }
+        }
+        return executor.runAsRouted(route, answer);
+    }
+
+    /** The route after its lookups, with a line for each, for EXPLAIN. */
+    Route explain(Route route, List<String> lines) {
+        Set<IndexQuery> queries = queries(route);
+        Route narrowed = queries.isEmpty() ? route : narrow(route, queries, Look.IN_TRANSACTION);
+        for (IndexQuery query : queries) {
+            List<List<KeyValue>> keys = narrowed.arguments().found().get(query);
+            lines.add("Looked up in global index %s on %s: %s"
+                    .formatted(
+                            query.index().name(),
+                            String.join(", ", nodes(query)),
+                            keys == null
+                                    ? "too many matches, or not for this role"
+                                    : keys.size() + (keys.size() == 1 ? " key" : " keys")));
+        }
+        return narrowed;
+    }
+
+    private Set<IndexQuery> queries(Route route) {
+        // SERIALIZABLE would not notice a match that appears on another node.
+        return route.node() != null
+                        || transaction.isSerializable()
+                        || (!route.writes() && LASTING.stream().anyMatch(route::has))
+                ? Set.of()
+                : route.routing().lookups(route.request().sql().shape()::value, route.arguments());
+    }
+
+    private Outcome runGated(Route route, Route narrowed, Answer answer) {
+        Set<IndexQuery> queries = narrowed.arguments().found().keySet();
+        Set<String> indexNodes = new HashSet<>();
+        queries.forEach(query -> indexNodes.addAll(nodes(query)));
+        // Whatever may wait for a lock comes before the gates.
+        admission.admit(indexNodes);
+        Runnable lookAgain = () -> {
+            Route again = narrow(route, queries, Look.IN_TRANSACTION);
+            for (IndexQuery query : queries) {
+                List<List<KeyValue>> keys = again.arguments().found().get(query);
+                if (keys == null
+                        || !new HashSet<>(narrowed.arguments().found().getOrDefault(query, List.of()))
+                                .containsAll(keys)) {
+                    throw new Changed();
+                }
+            }
+        };
+        return transaction.checkingSnapshots(
+                indexNodes, lookAgain, () -> executor.run(narrowed, executor.plan(narrowed), answer, rows -> {}));
+    }
+
+    private Route narrow(Route route, Set<IndexQuery> queries, Look look) {
+        boolean alone = look != Look.IN_TRANSACTION
+                && route.request().last()
+                && transaction.isAbsent()
+                && transaction.isReadCommitted();
+        Map<IndexQuery, List<List<KeyValue>>> found = new HashMap<>();
+        for (IndexQuery query : queries) {
+            (look == Look.SETTLED ? lookUpSettled(query, alone) : lookUp(query, IndexLookup.SQL, alone))
+                    .ifPresent(keys -> found.put(query, keys));
+        }
+        Arguments given = route.arguments();
+        return executor.route(route.request(), route.routing(), new Arguments(given.parameters(), given.zone(), found));
+    }
+
+    private Optional<List<List<KeyValue>>> lookUpSettled(IndexQuery query, boolean mayBeAlone) {
+        List<String> nodes = nodes(query);
+        if (nodes.size() <= 1) {
+            return lookUp(query, IndexLookup.SETTLED_SQL, mayBeAlone);
+        }
+        // An entry may pass from one of the nodes to another. The first look takes the locks, ahead of the gates.
+        AtomicReference<Optional<List<List<KeyValue>>>> keys = new AtomicReference<>(Optional.empty());
+        if (lookUp(query, IndexLookup.SQL, false).isPresent()) {
+            transaction.takeSnapshots(nodes, () -> keys.set(lookUp(query, IndexLookup.SQL, false)));
+        }
+        return requireNonNull(keys.get());
+    }
+
+    private Optional<List<List<KeyValue>>> lookUp(IndexQuery query, String sql, boolean mayBeAlone) {
+        List<String> nodes = nodes(query);
+        boolean alone = mayBeAlone
+                && transaction.isAbsent()
+                && nodes.stream().allMatch(node -> admission.isQuiet(transaction.alone(node)));
+        if (!alone) {
+            admission.admit(nodes);
+        }
+        List<Value> values =
+                IndexLookup.parameters(query).stream().map(Value::text).toList();
+        List<String> answers = Replies.gather(
+                nodes.stream()
+                        .map(node -> alone ? transaction.alone(node) : transaction.joinForSchema(node, false))
+                        .toList(),
+                connection -> send(connection, sql, values),
+                connection -> connection.rows().get(0).string(0));
+        Table table = schema.context().schema().table(query.index().table()).orElseThrow();
+        List<List<KeyValue>> keys = new ArrayList<>();
+        for (String answer : answers) {
+            Optional<List<List<KeyValue>>> some = IndexLookup.keys(query, table, answer);
+            if (some.isEmpty()) {
+                return Optional.empty();
+            }
+            keys.addAll(some.get());
+        }
+        return Optional.of(keys.stream().distinct().toList());
+    }
+
+    /** By a named statement, since the unnamed one may hold the client's, parsed and waiting for the gates. */
+    private static void send(NodeConnection connection, String sql, List<Value> values) {
+        connection.bind("", connection.prepare(sql, sql, NO_TYPES), values, Formats.TEXT);
+        connection.execute("", 0);
+        connection.sync();
+    }
+
+    private List<String> nodes(IndexQuery query) {
+        Layout layout = schema.context().layout();
+        return layout.inOrder(layout.group(query.index().groupName()).nodes(query.condition()));
+    }
+
+    /** Passes an answer on only if it has a row. */
+    private static final class FirstRow implements Answer {
+        private final Answer answer;
+        private @Nullable List<Field> columns;
+        private boolean seen;
+
+        FirstRow(Answer answer) {
+            this.answer = answer;
+        }
+
+        @Override
+        public boolean wantsColumns() {
+            return answer.wantsColumns();
+        }
+
+        @Override
+        public void columns(List<Field> described) {
+            columns = described;
+        }
+
+        @Override
+        public void row(Row row) {
+            if (!seen && columns != null) {
+                answer.columns(columns);
+            }
+            seen = true;
+            answer.row(row);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+package io.shardwright.router.execute;
+
+import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.cluster.index.IndexFeed;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.router.node.Value;
+import io.shardwright.router.transaction.Connections;
+import io.shardwright.router.transaction.Transaction;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Changes global indexes within a client's transaction. */
+record IndexWrites(
+        Transaction transaction, Connections connections, SchemaView schema, ChangeFeed feed, Admission admission) {
+    /** Carries the entries of the statement that has just ended. */
+    void drain() {
+        Set<String> sources = connections.takeNodesWithEntries();
+        if (sources.isEmpty()) {
+            return;
+        }
+        Layout layout = schema.context().layout();
+        Consumer<String> admit = admission.late();
+        IndexFeed.drain(sources, new IndexFeed.Calls() {
+            @Override
+            public List<String> names() {
+                return layout.nodes();
+            }
+
+            @Override
+            public Group group(String index) {
+                return find(layout, index).orElseGet(() -> justMade(index));
+            }
+
+            @Override
+            public String call(String node, String payload, boolean writesEntries) {
+                if (writesEntries) {
+                    admit.accept(node);
+                }
+                String result = IndexWrites.this.call(node, payload);
+                if (writesEntries) {
+                    transaction.gateAtCommit(node);
+                    if (!schema.catalog(node).defers) {
+                        transaction.readyToPrepare(node);
+                    }
+                }
+                return result;
+            }
+        });
+    }
+
+    /** Runs statements on every node as the router's role. */
+    void define(String sql) {
+        String payload = IndexFeed.define(sql);
+        schema.context().layout().nodes().forEach(node -> call(node, payload));
+    }
+
+    /** Entries are not among the rows that keep a SERIALIZABLE transaction to one node. */
+    private String call(String node, String payload) {
+        return feed.<RuntimeException>call(
+                node,
+                IndexFeed.FUNCTION,
+                payload,
+                (name, sql, parameters) -> transaction
+                        .joinForSchema(name, true)
+                        .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
+                        .get(0)
+                        .string(0));
+    }
+
+    /** An index whose DDL committed while the statement waited. Nothing can move while its transaction is open. */
+    private Group justMade(String index) {
+        schema.recheck();
+        return find(schema.context().layout(), index)
+                .orElseThrow(() -> new ShardwrightException(
+                        SqlState.SERIALIZATION_FAILURE,
+                        "a global index changed while the statement ran",
+                        "Run the transaction again."));
+    }
+
+    private static Optional<Group> find(Layout layout, String id) {
+        return layout.indexes().stream()
+                .filter(index -> index.id().equals(id))
+                .findFirst()
+                .map(index -> layout.group(index.groupName()));
+    }
+}

@@ -1,0 +1,87 @@
+package io.shardwright.router.execute;
+
+import com.google.common.base.Ascii;
+import io.shardwright.cluster.plan.KeyMeter.Use;
+import io.shardwright.cluster.plan.LoadMeter;
+import io.shardwright.cluster.plan.Reach;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.prune.KeyCondition;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.parser.Parser;
+import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.route.Scatter;
+import io.shardwright.sql.route.TableUse;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** Runs clients' statements so that the cluster learns which shards and keys they use, and how long they take. */
+public record Metering(LoadMeter meter, CachedReads reads, Executor executor, SchemaView schema) {
+    private static final int LONGEST_SHOWN = 1_000;
+    private static final int LONGEST_ANALYZED = 10_000;
+
+    public Outcome run(Route route, Answer answer) {
+        int statements = meter.sample();
+        if (statements == 0) {
+            return reads.run(route, answer);
+        }
+        Map<Group, KeyCondition> keys = Map.copyOf(route.keys());
+        Use use = keys.isEmpty() ? Use.READ : use(route);
+        PlanningContext context = schema.context();
+        long hits = reads.hits();
+        long start = System.nanoTime();
+        Outcome outcome = null;
+        try {
+            outcome = reads.run(route, answer);
+            return outcome;
+        } finally {
+            long nanos = System.nanoTime() - start;
+            boolean cached = reads.hits() > hits;
+            if (outcome != null) {
+                countReach(route, context, cached, nanos, statements);
+            }
+            if (!keys.isEmpty()) {
+                String node = route.node();
+                if (node != null && !cached) {
+                    meter.time(node, nanos);
+                }
+                count(route, keys, cached ? Use.CACHED_READ : use, statements);
+            }
+        }
+    }
+
+    private void countReach(Route route, PlanningContext context, boolean cached, long nanos, int statements) {
+        int nodes = executor.lastReach();
+        Reach reach = cached ? Reach.CACHE : nodes > 1 ? Reach.SEVERAL_NODES : Reach.ONE_NODE;
+        meter.count(reach, nanos, statements);
+        if (reach == Reach.SEVERAL_NODES) {
+            Sql sql = route.request().sql();
+            String shown = Ascii.truncate(sql.shape().withoutValues(), LONGEST_SHOWN, "…");
+            meter.scatter().count(shown, nodes, nanos, statements, cause(sql.text(), context));
+        }
+    }
+
+    private static Supplier<Optional<Scatter>> cause(String text, PlanningContext context) {
+        return text.length() > LONGEST_ANALYZED ? Optional::empty : () -> Scatter.of(Parser.parse(text), context);
+    }
+
+    private Use use(Route route) {
+        if (route.has(Effect.WRITES)) {
+            return route.routing().tables().onlyInserts() ? Use.INSERT : Use.OTHER_WRITE;
+        }
+        return reads.key(route).isPresent() ? Use.CACHEABLE_READ : Use.READ;
+    }
+
+    private void count(Route route, Map<Group, KeyCondition> keys, Use use, int statements) {
+        TableUse all = route.routing().tables();
+        Set<TableName> tables = route.has(Effect.WRITES) ? all.writes() : all.reads();
+        keys.forEach((group, condition) -> {
+            meter.keys().count(group, condition, use, tables, statements);
+        });
+        if (use != Use.CACHED_READ) {
+            route.shards().forEach((group, shards) -> meter.count(group, shards, statements));
+        }
+    }
+}

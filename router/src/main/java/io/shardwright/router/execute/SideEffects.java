@@ -1,0 +1,155 @@
+package io.shardwright.router.execute;
+
+import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Value;
+import io.shardwright.router.transaction.Connections;
+import io.shardwright.router.transaction.Settings;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.route.Effect;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Follows up what a statement does besides giving its answer. */
+public final class SideEffects {
+    private static final String SET_IN_SESSION = "SELECT pg_catalog.lower(name) FROM pg_catalog.pg_settings"
+            + " WHERE source = 'session' AND name NOT LIKE 'transaction%' UNION SELECT 'role'";
+
+    private final Transaction transaction;
+    private final Connections connections;
+    private final Settings settings;
+    private final SchemaView schema;
+    private final ChangeFeed feed;
+    private final Admission admission;
+    private final IndexWrites indexes;
+    private final CacheWrites cacheWrites;
+
+    public SideEffects(
+            Transaction transaction,
+            Connections connections,
+            Settings settings,
+            SchemaView schema,
+            ChangeFeed feed,
+            Admission admission,
+            CacheWrites cacheWrites) {
+        this.cacheWrites = cacheWrites;
+        this.admission = admission;
+        this.feed = feed;
+        this.indexes = new IndexWrites(transaction, connections, schema, feed, admission);
+        this.transaction = transaction;
+        this.connections = connections;
+        this.settings = settings;
+        this.schema = schema;
+    }
+
+    /** Whether there is more to do between the statement and its commit. */
+    static boolean needTransaction(Route route) {
+        return route.has(Effect.FEEDS) || route.has(Effect.CHANGES_SETTINGS);
+    }
+
+    /** Admits a statement to the nodes that its changes may have to be carried to. */
+    public void admit(Route route, String used) {
+        if (route.has(Effect.FEEDS)) {
+            admission.whileMoving(used);
+        }
+    }
+
+    /** Notes what a statement may leave on a connection. This comes first, as some of it outlasts a failure. */
+    public void before(Route route, NodeConnection connection) {
+        if (route.has(Effect.WRITES)) {
+            cacheWrites.before(route);
+        }
+        if (route.has(Effect.CHANGES_SETTINGS)) {
+            connection.residue().settings = null;
+        }
+        if (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES)) {
+            connection.residue().sequences |= connection.node().equals(connections.home());
+        }
+        if (route.has(Effect.HOLDS_SESSION_STATE) && connection.node().equals(connections.home())) {
+            connections.keepHome();
+            admission.mayUnlockAll(connection);
+        }
+    }
+
+    public void after(Route route) {
+        drainFeed();
+        if (route.has(Effect.RUNS_DDL)) {
+            connections.keepHome();
+            schema.changedTemporary();
+        }
+        if (route.has(Effect.CHANGES_SETTINGS)) {
+            settingsChanged(route.routing().settings(route.request().sql().shape()::value, route.arguments()));
+        }
+    }
+
+    /** The same as for a routed statement, for one that is known only by what its code may do. */
+    public void before(Effects effects) {
+        cacheWrites.beforeAnything();
+        if (effects.has(Trait.ADVISORY_LOCKS) || effects.has(Trait.TEMPORARY_OBJECTS)) {
+            connections.keepHome();
+        }
+        if (effects.has(Trait.ADVISORY_LOCKS) && !transaction.isAbsent()) {
+            admission.mayUnlockAll(transaction.join(transaction.home()));
+        }
+    }
+
+    public void after(Effects effects) {
+        drainFeed();
+        if (effects.has(Trait.TEMPORARY_OBJECTS)) {
+            schema.changedTemporary();
+        }
+        if (effects.has(Trait.UNKNOWN_SETTINGS)) {
+            settingsChanged(Optional.empty());
+        } else if (effects.has(Trait.SETTINGS)) {
+            settingsChanged(Optional.of(effects.settings()));
+        }
+    }
+
+    /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
+    private void drainFeed() {
+        Set<String> nodes = connections.takeNodesWithChanges();
+        if (!nodes.isEmpty()) {
+            Consumer<String> admit = admission.late();
+            feed.<RuntimeException>drain(nodes, schema.context().layout(), (node, sql, parameters) -> {
+                admit.accept(node);
+                return transaction
+                        .joinForRows(node, true)
+                        .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
+                        .get(0)
+                        .string(0);
+            });
+            connections.takeNodesWithChanges();
+        }
+        indexes.drain();
+    }
+
+    /** Precedes DDL that goes to every node. */
+    public IndexDdl beforeDdl(Sql sql, NodeConnection home) {
+        return new IndexDdl(indexes, sql, home);
+    }
+
+    /** @param names the settings that code on the home node may have changed; empty if they cannot all be told */
+    private void settingsChanged(Optional<Set<String>> names) {
+        NodeConnection home = transaction.joinForSchema(transaction.home(), false);
+        Set<String> changed = new HashSet<>();
+        if (names.isEmpty()) {
+            // PostgreSQL cannot list custom settings, so those stay where they were made.
+            connections.keepHome();
+            changed.addAll(settings.current().keySet());
+            home.select(SET_IN_SESSION).forEach(row -> changed.add(row.string(0)));
+        }
+        for (String name : names.orElse(Set.of())) {
+            if (settings.current().containsKey(name)
+                    || home.select("SELECT pg_catalog.current_setting($1, true) IS NOT NULL", Value.text(name))
+                            .get(0)
+                            .isTrue(0)) {
+                changed.add(name);
+            }
+        }
+        settings.changed(home, changed);
+    }
+}

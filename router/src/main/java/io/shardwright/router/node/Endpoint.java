@@ -1,0 +1,35 @@
+package io.shardwright.router.node;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.channels.SocketChannel;
+
+/**
+ * Where a node's database is.
+ *
+ * @param byChannel whether to use a channel, which reads with one system call where a plain socket takes three, but
+ *     closes if its thread is interrupted; so it is not for an application's threads
+ */
+public record Endpoint(String node, String host, int port, String database, boolean byChannel) {
+    private static final int CONNECT_MILLISECONDS = 5_000;
+
+    public Endpoint(String node, String host, int port, String database) {
+        this(node, host, port, database, true);
+    }
+
+    /** A socket whose reads time out, as befits a greeting. */
+    Socket connect() throws IOException {
+        Socket socket = byChannel ? SocketChannel.open().socket() : new Socket();
+        try {
+            socket.setTcpNoDelay(true);
+            socket.setKeepAlive(true);
+            socket.connect(new InetSocketAddress(host, port), CONNECT_MILLISECONDS);
+            socket.setSoTimeout(2 * CONNECT_MILLISECONDS);
+            return socket;
+        } catch (IOException e) {
+            socket.close();
+            throw e;
+        }
+    }
+}

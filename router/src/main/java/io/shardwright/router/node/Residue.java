@@ -1,0 +1,24 @@
+package io.shardwright.router.node;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What clients have left on a node connection, which the next client must not see. */
+public final class Residue {
+    /** The client that used the connection last. */
+    public @Nullable Object client;
+
+    /** The settings that differ from those at login; null if they are not known. */
+    public @Nullable Map<String, String> settings = Map.of();
+
+    /** Whether currval and lastval may have an answer. */
+    public boolean sequences;
+
+    /** What the node's guard said when the connection became quiet, which holds while it is; null if it is not. */
+    public @Nullable GuardState quiet;
+
+    /** The latest change of names' meanings when the connection was marked as this router's; -1 if it is not marked. */
+    public long rerouting = -1;
+
+    Residue() {}
+}

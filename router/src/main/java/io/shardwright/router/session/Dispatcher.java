@@ -1,0 +1,157 @@
+package io.shardwright.router.session;
+
+import io.shardwright.router.execute.Admission;
+import io.shardwright.router.execute.Answer;
+import io.shardwright.router.execute.Batch;
+import io.shardwright.router.execute.CachedReads;
+import io.shardwright.router.execute.Metering;
+import io.shardwright.router.execute.Outcome;
+import io.shardwright.router.execute.Request;
+import io.shardwright.router.execute.Route;
+import io.shardwright.router.execute.TenantTurn;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.sql.syntax.SessionCommand;
+import io.shardwright.sql.syntax.Statement;
+import io.shardwright.sql.syntax.TransactionCommand;
+
+/** Hands each statement to the handler for its kind, and ends the implicit transaction after the last. */
+final class Dispatcher {
+    private final SessionParts parts;
+    private final Transaction transaction;
+    private final TransactionCommands transactions;
+    private final Cursors cursors;
+    private final PreparedStatements prepared;
+    private final StateCommands state;
+    private final Explain explain;
+    private final Metering metering;
+    private final TenantTurn turn;
+    private final UtilityStatements utilities;
+
+    Dispatcher(SessionParts parts, CachedReads reads, TenantTurn turn) {
+        this.turn = turn;
+        this.parts = parts;
+        transaction = parts.transaction();
+        transactions = new TransactionCommands(parts);
+        cursors = new Cursors(parts);
+        prepared = new PreparedStatements(parts, cursors);
+        state = new StateCommands(parts, prepared);
+        explain = new Explain(parts.executor(), prepared, reads);
+        metering = new Metering(parts.services().meter(), reads, parts.executor(), parts.schema());
+        utilities = new UtilityStatements(parts);
+    }
+
+    PreparedStatements prepared() {
+        return prepared;
+    }
+
+    Cursors cursors() {
+        return cursors;
+    }
+
+    boolean isListening() {
+        return state.isListening();
+    }
+
+    /** Runs a statement. If it is the last, the outcome is known only once its implicit transaction has committed. */
+    Outcome run(Request request, Answer answer) {
+        TransactionCommands.checkUsable(transaction, request.sql());
+        Outcome outcome = parts.admission().run(request, parts.client()::answered, () -> dispatch(request, answer));
+        if (request.last()) {
+            endImplicit();
+        }
+        return outcome;
+    }
+
+    Batch newBatch(Request first) {
+        return new Batch(parts.connections(), first);
+    }
+
+    /** Runs a batch, which a change of the schema treats as one statement. */
+    void run(Batch batch) {
+        Admission admission = parts.admission();
+        TransactionCommands.checkUsable(transaction, batch.first().sql());
+        admission.run(batch.first(), parts.client()::answered, () -> {
+            batch.run((request, answer) -> admission.retrying(() -> dispatch(request, answer)));
+            return new Outcome.Done("");
+        });
+    }
+
+    void endImplicit() {
+        if (transaction.status() == Transaction.Status.IDLE) {
+            utilities.committing();
+            transaction.commit();
+        }
+    }
+
+    void ended(boolean committed) {
+        cursors.ended();
+        utilities.ended(committed);
+    }
+
+    private Outcome dispatch(Request request, Answer answer) {
+        turn.takeForRole(request.sql());
+        if (request.sql().beginsAsQuery() || request.sql().statement() instanceof Statement.CallProcedure) {
+            Route route = parts.executor().tryRoute(PgDump.hideInternals(request, parts.settings()));
+            if (answer instanceof Batch.Place place) {
+                answer = place.answerFor(route);
+            }
+            if (route != null) {
+                return metering.run(route, answer);
+            }
+        }
+        Statement statement = request.sql().statement();
+        if (statement instanceof Statement.Copy
+                || statement instanceof Statement.Explain
+                || statement instanceof Statement.CreateTableAs
+                || statement instanceof SessionCommand.Declare) {
+            parts.schema().refresh();
+            request = parts.schema().adapt(request);
+            statement = request.sql().statement();
+        }
+        if (statement instanceof TransactionCommand command) {
+            if (command instanceof TransactionCommand.Commit && transaction.status() != Transaction.Status.FAILED) {
+                utilities.committing();
+            }
+            return new Outcome.Done(transactions.run(request, command));
+        }
+        if (statement instanceof SessionCommand command) {
+            return dispatch(request, command, answer);
+        }
+        if (statement instanceof Statement.Explain command) {
+            return explain.run(request, command, answer);
+        }
+        if (statement instanceof Statement.Copy copy) {
+            return copy.from() ? new CopyIn(parts, request, copy).run() : new CopyOut(parts, request, copy).run();
+        }
+        return utilities.run(request, answer);
+    }
+
+    private Outcome dispatch(Request request, SessionCommand command, Answer answer) {
+        if (command instanceof SessionCommand.Prepare prepare) {
+            prepared.prepare(request.sql(), prepare);
+            return new Outcome.Done("PREPARE");
+        }
+        if (command instanceof SessionCommand.Execute execute) {
+            return dispatch(prepared.bind(request, execute), answer);
+        }
+        if (command instanceof SessionCommand.Deallocate deallocate) {
+            prepared.deallocate(deallocate.name());
+            return new Outcome.Done(deallocate.name() == null ? "DEALLOCATE ALL" : "DEALLOCATE");
+        }
+        if (command instanceof SessionCommand.Declare declare) {
+            return cursors.declare(request, declare);
+        }
+        if (command instanceof SessionCommand.Fetch fetch) {
+            return cursors.fetch(request, fetch, answer);
+        }
+        if (command instanceof SessionCommand.Close close) {
+            return cursors.close(request, close);
+        }
+        return state.run(request, command, answer);
+    }
+
+    void callFunction() {
+        LargeObjects.call(parts);
+        endImplicit();
+    }
+}

@@ -1,0 +1,78 @@
+package io.shardwright.router.session;
+
+import io.shardwright.router.execute.Answer;
+import io.shardwright.router.execute.Outcome;
+import io.shardwright.router.execute.Request;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.transaction.Settings;
+import io.shardwright.sql.syntax.SessionCommand;
+import io.shardwright.sql.syntax.TransactionCommand.Modes;
+import java.util.List;
+
+/** SET, SHOW, LISTEN, NOTIFY and DISCARD, which run on the home node. */
+final class StateCommands {
+    private static final List<String> TRANSACTION_MODES =
+            List.of("transaction_isolation", "transaction_read_only", "transaction_deferrable");
+
+    private final SessionParts parts;
+    private final PreparedStatements prepared;
+    private boolean listening;
+
+    StateCommands(SessionParts parts, PreparedStatements prepared) {
+        this.parts = parts;
+        this.prepared = prepared;
+    }
+
+    boolean isListening() {
+        return listening;
+    }
+
+    Outcome run(Request request, SessionCommand command, Answer answer) {
+        if (command instanceof SessionCommand.Discard discard && discard.target() == SessionCommand.Discarded.ALL) {
+            return discardAll(request);
+        }
+        NodeConnection home = command instanceof SessionCommand.SetSetting || command instanceof SessionCommand.Show
+                ? parts.transaction().joinForSettings()
+                : parts.joinHome();
+        if (command instanceof SessionCommand.Listen) {
+            parts.connections().keepHome();
+            listening = true;
+        }
+        Outcome outcome = parts.executor().forward(request, home, answer);
+        if (command instanceof SessionCommand.SetSetting set) {
+            changed(set, home);
+        } else if (command instanceof SessionCommand.Discard discard
+                && discard.target() == SessionCommand.Discarded.TEMPORARY) {
+            parts.schema().changedTemporary();
+        }
+        return outcome;
+    }
+
+    private void changed(SessionCommand.SetSetting set, NodeConnection home) {
+        Settings settings = parts.settings();
+        if (set.isResetAll()) {
+            settings.changed(home, List.copyOf(settings.current().keySet()));
+        } else if (TRANSACTION_MODES.contains(set.names().get(0))) {
+            home.query("SHOW " + String.join("; SHOW ", TRANSACTION_MODES));
+            List<String> values = home.rows().stream().map(row -> row.string(0)).toList();
+            parts.transaction()
+                    .setModes(new Modes(
+                            Settings.isolation(values.get(0)),
+                            values.get(1).equals("on"),
+                            values.get(2).equals("on") ? true : null));
+        } else if (!set.names().contains("seed")) {
+            settings.changed(home, set.names());
+        }
+    }
+
+    private Outcome discardAll(Request request) {
+        if (!parts.transaction().isAbsent() || (!request.last() && request.binding() == null)) {
+            throw TransactionCommands.insideBlock("DISCARD ALL");
+        }
+        prepared.deallocate(null);
+        parts.connections().reset();
+        parts.schema().discarded();
+        listening = false;
+        return new Outcome.Done("DISCARD ALL");
+    }
+}

@@ -1,0 +1,261 @@
+package io.shardwright.router.session;
+
+import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.Quoting;
+import io.shardwright.router.execute.Answer;
+import io.shardwright.router.execute.IndexDdl;
+import io.shardwright.router.execute.Outcome;
+import io.shardwright.router.execute.Request;
+import io.shardwright.router.execute.Sql;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Replies;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.ddl.DdlContext;
+import io.shardwright.sql.ddl.DdlPlan;
+import io.shardwright.sql.ddl.DdlPlanner;
+import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.syntax.FromItem;
+import io.shardwright.sql.syntax.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** DDL, LOCK, DO, maintenance, and whatever the parser does not know. What goes to all nodes goes to home first. */
+final class UtilityStatements {
+    private final SessionParts parts;
+    private final Transaction transaction;
+    private boolean changedSchema;
+
+    UtilityStatements(SessionParts parts) {
+        this.parts = parts;
+        this.transaction = parts.transaction();
+    }
+
+    Outcome run(Request request, Answer answer) {
+        Statement statement = request.sql().statement();
+        if (statement instanceof Statement.Lock lock) {
+            return lock(request, lock);
+        }
+        PlanningContext context = parts.schema().refresh();
+        if (statement instanceof Statement.Unparsed unparsed) {
+            return runUnparsed(request, unparsed, context, answer);
+        }
+        NodeAddress home = parts.services().cluster().state().home().address();
+        DdlPlan plan = DdlPlanner.plan(
+                request.sql().text(),
+                statement,
+                new DdlContext(
+                        context.schema(),
+                        context.layout(),
+                        context.searchPath(),
+                        home.database(),
+                        home.user(),
+                        () -> Quoting.literal(transaction.now(transaction.home())) + "::pg_catalog.timestamptz"));
+        try {
+            return plan.outsideTransaction() ? runOutsideTransaction(request, plan) : run(request, plan);
+        } catch (SqlError e) {
+            throw plan.home().equals(request.sql().text()) ? e : e.withoutPosition();
+        }
+    }
+
+    private Outcome run(Request request, DdlPlan plan) {
+        boolean mayUseRows = request.sql().statement() instanceof Statement.Do
+                || request.sql().statement() instanceof Statement.CreateTableAs;
+        NodeConnection home;
+        if (!mayUseRows || plan.others().isPresent()) {
+            home = transaction.joinForSchema(transaction.home(), true);
+        } else if (isSelfContained(request, plan)) {
+            home = transaction.alone(transaction.home());
+        } else {
+            home = transaction.joinForRows(transaction.home(), true);
+        }
+        home.residue().sequences = true;
+        if (plan.changesSchema()) {
+            changedSchema = true;
+            parts.schema().changedEverywhere();
+            beginChange(home);
+        }
+        if (!transaction.isAbsent()) {
+            parts.admission()
+                    .admit(
+                            plan.others().isPresent()
+                                    ? parts.schema().context().layout().nodes()
+                                    : List.of(home.node()));
+        }
+        parts.sideEffects().before(plan.effects());
+        IndexDdl indexes = plan.changesSchema() ? parts.sideEffects().beforeDdl(request.sql(), home) : null;
+        Outcome outcome = runOn(home, request, plan, plan.home());
+
+        if (plan.others().isPresent()) {
+            for (String node : otherNodes(parts.schema().context())) {
+                NodeConnection other = transaction.joinForSchema(node, true);
+                parts.connections().silence(other);
+                runOn(other, request, plan, plan.others().get());
+            }
+        }
+        parts.sideEffects().after(plan.effects());
+        if (indexes != null) {
+            indexes.follow();
+        }
+        if (plan.fill().isPresent()) {
+            Outcome filled = parts.select(request, plan.fill().get(), Formats.TEXT, Answer.DISCARD);
+            return new Outcome.Done("SELECT " + ((Outcome.Done) filled).count());
+        }
+        return outcome;
+    }
+
+    /** It waits for other schema changes, which may make the statement's plan wrong. */
+    private void beginChange(NodeConnection home) {
+        parts.admission()
+                .requireNextVersion(
+                        Long.parseLong(home.select(ClusterSchema.CHANGE).get(0).string(0)));
+    }
+
+    /** A DO block can commit only if it runs in no transaction of ours. */
+    private boolean isSelfContained(Request request, DdlPlan plan) {
+        return parts.isAlone(request) && plan.effects().has(Trait.TRANSACTION_CONTROL) && !plan.changesSchema();
+    }
+
+    private Outcome runOn(NodeConnection node, Request request, DdlPlan plan, String sql) {
+        plan.before().forEach(node::run);
+        if (plan.effects().has(Trait.SETTINGS) || plan.effects().has(Trait.UNKNOWN_SETTINGS)) {
+            node.residue().settings = null;
+        }
+        Outcome outcome = request.values().isEmpty()
+                ? new Outcome.Done(node.run(sql))
+                : parts.executor().forward(new Request(Sql.of(sql), request.binding(), 0, false), node, Answer.DISCARD);
+        plan.after().forEach(node::run);
+        if (plan.changesSchema()) {
+            node.run(NodeRules.REFRESH);
+        }
+        return outcome;
+    }
+
+    /** Such a statement is not atomic on one PostgreSQL either: a failed concurrent index stays behind, invalid. */
+    private Outcome runOutsideTransaction(Request request, DdlPlan plan) {
+        if (!transaction.isAbsent() || (!request.last() && request.binding() == null)) {
+            throw TransactionCommands.insideBlock(
+                    request.sql().statement() instanceof Statement.Utility utility
+                            ? utility.command()
+                            : "this statement");
+        }
+        NodeConnection home = transaction.alone(transaction.home());
+        if (plan.changesSchema()) {
+            beginChange(home);
+        }
+        IndexDdl indexes = plan.changesSchema() ? parts.sideEffects().beforeDdl(request.sql(), home) : null;
+        plan.before().forEach(home::run);
+        String tag = home.run(plan.home());
+        try {
+            List<NodeConnection> others = new ArrayList<>();
+            plan.others()
+                    .ifPresent(sql ->
+                            otherNodes(parts.schema().context()).forEach(node -> others.add(transaction.alone(node))));
+            others.forEach(parts.connections()::silence);
+            plan.before().forEach(sql -> Replies.run(others, sql));
+            plan.others().ifPresent(sql -> Replies.run(others, sql));
+        } catch (SqlError e) {
+            throw e.with(
+                    SqlError.HINT,
+                    "It has succeeded on some nodes. If it creates an index, drop that with IF EXISTS and try again.");
+        } finally {
+            if (plan.changesSchema()) {
+                home.run(ClusterSchema.CHANGE);
+                publish();
+            }
+        }
+        if (indexes != null) {
+            indexes.followConcurrent(parts.services().cluster(), () -> {
+                changedSchema = true;
+                transaction.joinForSchema(transaction.home(), true).run(ClusterSchema.CHANGE);
+                parts.schema().changedEverywhere();
+            });
+        }
+        return new Outcome.Done(tag);
+    }
+
+    private static List<String> otherNodes(PlanningContext context) {
+        List<String> nodes = context.layout().nodes();
+        return nodes.subList(1, nodes.size());
+    }
+
+    /** Precedes every commit. If it throws, the transaction has been rolled back. */
+    void committing() {
+        try {
+            if (changedSchema) {
+                parts.admission().beforeSchemaCommit();
+            }
+        } catch (RuntimeException e) {
+            transaction.rollBack();
+            throw e;
+        }
+    }
+
+    /** Lets no client of any router plan with the old schema once this one has been told of its commit. */
+    void ended(boolean committed) {
+        boolean changed = changedSchema;
+        changedSchema = false;
+        if (changed && committed) {
+            publish();
+        }
+    }
+
+    private void publish() {
+        parts.services().schema().expectChange();
+        parts.services().membership().announce();
+    }
+
+    private Outcome lock(Request request, Statement.Lock lock) {
+        if (parts.isAlone(request)) {
+            throw TransactionCommands.outsideBlock("LOCK TABLE");
+        }
+        // LOCK takes no snapshot, and clients count on that, so the names are not looked up on a node.
+        PlanningContext context = parts.schema().peek();
+        String tag = parts.joinHome().run(request.sql().text());
+        if (lock.tables().stream().anyMatch(table -> mayBeOffHome(table, context))) {
+            otherNodes(context)
+                    .forEach(node -> transaction.join(node).run(request.sql().text()));
+        }
+        return new Outcome.Done(tag);
+    }
+
+    private static boolean mayBeOffHome(FromItem.TableRef reference, PlanningContext context) {
+        Optional<String> schema = reference.name().schema();
+        return context.schema().tables().stream()
+                .filter(table -> table.name().name().equals(reference.name().simple()))
+                .filter(table ->
+                        schema.isEmpty() || schema.get().equals(table.name().schema()))
+                .anyMatch(table -> table.view().isPresent()
+                        ? !table.temporary()
+                        : !(context.layout().distribution(context.schema(), table) instanceof Distribution.Unsharded));
+    }
+
+    private Outcome runUnparsed(Request request, Statement.Unparsed unparsed, PlanningContext context, Answer answer) {
+        // Nearly always this raises PostgreSQL's own syntax error.
+        parts.schema().describe(request.sql().text(), request.parameterTypes());
+        Effects effects = CodeAnalysis.of(context.schema()).text(request.sql().text(), context.searchPath());
+        if (effects.isOpaque()
+                || effects.has(Trait.DDL)
+                || !effects.distributed(context.layout()).isEmpty()) {
+            throw ShardwrightException.refusal(
+                    "the router cannot read this statement, which may concern several nodes: " + unparsed.problem(),
+                    "Write it in the syntax of PostgreSQL 17 or earlier.");
+        }
+        parts.admission().admit(List.of(transaction.home()));
+        NodeConnection home = transaction.joinForRows(transaction.home(), true);
+        home.residue().sequences = true;
+        parts.sideEffects().before(effects);
+        Outcome outcome = parts.executor().forward(request, home, answer);
+        parts.sideEffects().after(effects);
+        return outcome;
+    }
+}

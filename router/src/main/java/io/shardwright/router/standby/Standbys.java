@@ -1,0 +1,81 @@
+package io.shardwright.router.standby;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.node.Node;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.router.node.NodePools;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.BiFunction;
+
+/** The standbys that a router's clients have asked for. Each is measured from then on, for as long as it is listed. */
+public final class Standbys implements AutoCloseable {
+    private static final Duration PAUSE = Duration.ofMillis(100);
+
+    /** Positions in the log of one primary say nothing of the next's. */
+    private record Key(String node, NodeAddress primary, NodeAddress standby) {}
+
+    private final Cluster cluster;
+    private final NodePools pools;
+    private final BiFunction<String, NodeAddress, NodePools.Access> directory;
+    private final int connections;
+    private final Map<Key, Standby> measured = new ConcurrentHashMap<>();
+    private final CountDownLatch closed = new CountDownLatch(1);
+
+    /** @param connections how many to each standby the clients share */
+    public Standbys(
+            Cluster cluster,
+            NodePools pools,
+            BiFunction<String, NodeAddress, NodePools.Access> directory,
+            int connections) {
+        this.cluster = cluster;
+        this.pools = pools;
+        this.directory = directory;
+        this.connections = connections;
+    }
+
+    public List<Standby> of(String node) {
+        return listed(node).stream()
+                .map(key -> measured.computeIfAbsent(key, this::start))
+                .toList();
+    }
+
+    private List<Key> listed(String name) {
+        for (Node node : cluster.state().nodes()) {
+            if (node.name().equals(name)) {
+                return node.standbys().stream()
+                        .map(standby -> new Key(name, node.address(), standby))
+                        .toList();
+            }
+        }
+        return List.of();
+    }
+
+    private Standby start(Key key) {
+        Standby standby = new Standby(cluster.state().id(), pools, directory.apply(key.node, key.standby), connections);
+        Thread thread = new Thread(() -> measure(key, standby), "standby of " + key.node);
+        thread.setDaemon(true);
+        thread.start();
+        return standby;
+    }
+
+    private void measure(Key key, Standby standby) {
+        try (standby) {
+            do {
+                standby.measure();
+            } while (!Uninterruptibles.awaitUninterruptibly(closed, PAUSE)
+                    && listed(key.node).contains(key));
+        } finally {
+            measured.remove(key);
+        }
+    }
+
+    @Override
+    public void close() {
+        closed.countDown();
+    }
+}

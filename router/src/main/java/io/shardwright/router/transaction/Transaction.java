@@ -1,0 +1,498 @@
+package io.shardwright.router.transaction;
+
+import io.shardwright.cluster.guard.GuardSql;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Replies;
+import io.shardwright.router.node.StandIns;
+import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.syntax.TransactionCommand.Isolation;
+import io.shardwright.sql.syntax.TransactionCommand.Modes;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's transaction: one transaction on each node that it has reached. A node joins when it is first needed, in
+ * the round trip of the statement that needs it.
+ *
+ * <p>Outside BEGIN and COMMIT, a lone statement for one node runs in no transaction of ours. Anything more opens an
+ * implicit one, which ends where PostgreSQL's would: with the query message, or at Sync.
+ */
+public final class Transaction {
+    /** Where the client stands. */
+    public enum Status {
+        /** Outside a transaction block, though nodes may have joined an implicit transaction. */
+        IDLE,
+        OPEN,
+        FAILED
+    }
+
+    /** What has just happened to a transaction's work. */
+    public enum Ending {
+        COMMIT,
+        ROLLBACK,
+        /** It was undone back to a savepoint, and the transaction goes on. */
+        SAVEPOINT
+    }
+
+    private record SnapshotCheck(Set<String> nodes, Runnable action) {}
+
+    private final Connections connections;
+    private final Settings settings;
+    private final Commit commit;
+    private final Supplier<List<String>> nodes;
+    private final Consumer<Ending> listener;
+    private final Map<String, Participant> participants = new LinkedHashMap<>();
+    private final Script script = new Script();
+
+    private Status status = Status.IDLE;
+    private Modes modes = Modes.NONE;
+    private @Nullable Isolation isolation;
+    private boolean snapshotsPinned;
+    private boolean snapshotsAgree;
+    private @Nullable Participant first;
+    private @Nullable String now;
+    private @Nullable SnapshotCheck snapshotCheck;
+    /** Where this transaction changes settings, if not on the home node. */
+    private @Nullable String settingsAway;
+
+    /** @param nodes gives all nodes, in the order in which locks that span nodes are taken */
+    public Transaction(
+            Connections connections,
+            Settings settings,
+            Commit commit,
+            Supplier<List<String>> nodes,
+            Consumer<Ending> listener) {
+        this.connections = connections;
+        this.settings = settings;
+        this.commit = commit;
+        this.nodes = nodes;
+        this.listener = listener;
+    }
+
+    public Status status() {
+        return status;
+    }
+
+    /** Whether there is no transaction at all, not even an implicit one. */
+    public boolean isAbsent() {
+        return status == Status.IDLE && participants.isEmpty();
+    }
+
+    public String home() {
+        return connections.home();
+    }
+
+    /** Goes over to the node that has taken the home role, if one has. */
+    public void followHome(String node) {
+        if (node.equals(home())) {
+            return;
+        }
+        if (!participants.isEmpty() && !isReadCommitted()) {
+            // The new home node's snapshot is from before its rows came.
+            throw homeChanged();
+        }
+        if (settings.changedInTransaction()) {
+            settingsAway = settingsNode();
+        }
+        connections.followHome(node);
+    }
+
+    /** The home node for a statement that is not routed, and so may be the first to meet a handover. */
+    public String currentHome() {
+        followHome(nodes.get().get(0));
+        return home();
+    }
+
+    private static ShardwrightException homeChanged() {
+        return new ShardwrightException(
+                SqlState.SERIALIZATION_FAILURE,
+                "the home node has changed or come back while the transaction ran",
+                "Run the transaction again.");
+    }
+
+    /** Joins the node that runs SET and SHOW, which is the home node unless that is down. */
+    public NodeConnection joinForSettings() {
+        if (!settings.changedInTransaction() && !hasJoined(currentHome())) {
+            String node = StandIns.ask(standIns(), name -> connections.to(name).node());
+            settingsAway = node.equals(home()) ? null : node;
+        }
+        return join(settingsNode());
+    }
+
+    private String settingsNode() {
+        return settingsAway != null ? settingsAway : home();
+    }
+
+    private List<String> standIns() {
+        return connections.standIns().stream()
+                .filter(node -> !snapshotsPinned || hasJoined(node))
+                .toList();
+    }
+
+    /** A connection for a statement that is its own transaction. There must be {@linkplain #isAbsent no other}. */
+    public NodeConnection alone(String node) {
+        return connections.to(node);
+    }
+
+    /** Joins a node for a command that takes no snapshot and reads no rows, such as SET. */
+    public NodeConnection join(String node) {
+        Participant participant = participant(node);
+        connections.listenTo(participant.connection);
+        if (participant.settings != settings.current() && !node.equals(settingsNode())) {
+            // Settings are copied by a query, which would fix this node's snapshot ahead of the others'.
+            pinSnapshots();
+            settings.copyTo(participant.connection, participant.settings);
+            participant.settings = settings.current();
+        }
+        return participant.connection;
+    }
+
+    /** Joins a node for a statement that reads or changes only the catalogs. */
+    public NodeConnection joinForSchema(String node, boolean writes) {
+        pinSnapshots();
+        NodeConnection connection = join(node);
+        participant(node).wrote |= writes;
+        return connection;
+    }
+
+    /** Joins a node for a statement that reads rows, and perhaps writes or locks them. */
+    public NodeConnection joinForRows(String node, boolean writes) {
+        if (isolation() == Isolation.SERIALIZABLE
+                && first != null
+                && !first.node().equals(node)) {
+            throw ShardwrightException.refusal(
+                    "a SERIALIZABLE transaction cannot use both node " + first.node() + " and node " + node,
+                    "Keep the transaction to one shard key, or use REPEATABLE READ.");
+        }
+        connections.checkInterruption();
+        NodeConnection connection = joinForSchema(node, writes);
+        if (first == null) {
+            first = participant(node);
+        }
+        return connection;
+    }
+
+    /** Notes that a node has changed rows and can defer no constraint, which saves a round if it must prepare. */
+    public void readyToPrepare(String node) {
+        participant(node).readyToPrepare = true;
+    }
+
+    /** Asks the home node about the catalogs, as this transaction sees them if there is one. */
+    public <T> T askHome(Function<NodeConnection, T> question) {
+        return ask(home(), question);
+    }
+
+    /** The same for a question that any node can answer, as one does while the home node is down. */
+    public <T> T askHomeOrStandIn(Function<NodeConnection, T> question) {
+        if (!isAbsent()) {
+            pinSnapshots();
+        }
+        return StandIns.ask(standIns(), node -> ask(node, question), node -> !hasJoined(node));
+    }
+
+    private <T> T ask(String node, Function<NodeConnection, T> question) {
+        if (!isAbsent()) {
+            return question.apply(joinForSchema(node, false));
+        }
+        T answer = question.apply(connections.to(node));
+        connections.release();
+        return answer;
+    }
+
+    private Participant participant(String node) {
+        Participant participant = participants.get(node);
+        if (participant == null) {
+            if (snapshotsPinned) {
+                throw new ShardwrightException(
+                        SqlState.SERIALIZATION_FAILURE,
+                        "node " + node + " was not available when this transaction took its snapshot",
+                        "Run the transaction again.");
+            }
+            isolation();
+            participant = new Participant(connections.to(node), settings.committed());
+            if (node.equals(home()) && settingsAway != null) {
+                if (settings.changedInTransaction()) {
+                    // A function that changed a setting here would not be noticed.
+                    throw homeChanged();
+                }
+                settingsAway = null;
+            }
+            participant.connection.prefix("BEGIN" + Script.spell(modes));
+            lockIfSnapshotLasts(participant);
+            for (String command : script.commands()) {
+                participant.connection.prefix(command);
+            }
+            participants.put(node, participant);
+        }
+        return participant;
+    }
+
+    /**
+     * Above READ COMMITTED a guard would see the node as it was before any wait for a move. So the whole node is locked
+     * before the snapshot is taken, and outside every savepoint.
+     */
+    private void lockIfSnapshotLasts(Participant participant) {
+        if (!isReadCommitted() && participant.connection.residue().quiet == null) {
+            participant.connection.prefix(GuardSql.LOCK_NODE);
+        }
+    }
+
+    /** Whether each statement has a snapshot of its own. */
+    public boolean isReadCommitted() {
+        Isolation level = isolation != null ? isolation : settings.defaultIsolation();
+        return level == Isolation.READ_COMMITTED || level == Isolation.READ_UNCOMMITTED;
+    }
+
+    public boolean isSerializable() {
+        return (isolation != null ? isolation : settings.defaultIsolation()) == Isolation.SERIALIZABLE;
+    }
+
+    public boolean hasJoined(String node) {
+        return participants.containsKey(node);
+    }
+
+    private Isolation isolation() {
+        if (isolation == null) {
+            isolation = settings.defaultIsolation();
+        }
+        return isolation;
+    }
+
+    /** At REPEATABLE READ, gives every node its snapshot at once: one taken later would see later commits. */
+    private void pinSnapshots() {
+        if (snapshotsPinned && !snapshotsAgree) {
+            // A savepoint has outlived the failure, but a snapshot cannot be taken twice.
+            throw new ShardwrightException(
+                    SqlState.SERIALIZATION_FAILURE,
+                    "the nodes could not all take their snapshots for this transaction",
+                    "Run the whole transaction again.");
+        }
+        if (snapshotsPinned || isolation() != Isolation.REPEATABLE_READ) {
+            return;
+        }
+        List<String> reachable = new ArrayList<>();
+        for (String node : nodes.get()) {
+            try {
+                reachable.add(participant(node).node());
+            } catch (ShardwrightException e) {
+                if (e.state() != SqlState.CONNECTION_FAILURE) {
+                    throw e;
+                }
+            }
+        }
+        // A move that holds a node's lock needs the gates to commit, so the wait for that lock comes first.
+        Replies.gather(
+                joined().stream().filter(node -> node.residue().quiet == null).toList(),
+                NodeConnection::sync,
+                NodeConnection::finish);
+        underGates(reachable, () -> {
+            snapshotsPinned = true;
+            Replies.run(joined(), "SELECT");
+        });
+        snapshotsAgree = true;
+    }
+
+    /** Whether a read of these nodes needs {@link #takeSnapshots} to see each commit whole. */
+    public boolean needsSnapshots(int nodeCount) {
+        return (nodeCount > 1 || snapshotCheck != null) && !snapshotsPinned;
+    }
+
+    /** Runs an action that gives each of these nodes a snapshot, at a time when no commit is half done on them. */
+    public void takeSnapshots(List<String> some, Runnable action) {
+        SnapshotCheck check = snapshotCheck;
+        if (check == null) {
+            underGates(nodes.get().stream().filter(some::contains).toList(), action);
+            return;
+        }
+        List<String> gated = nodes.get().stream()
+                .filter(node -> some.contains(node) || check.nodes.contains(node))
+                .toList();
+        Gates.hold(connections.pools(), gated, connections::checkInterruption, () -> {
+            check.action.run();
+            action.run();
+        });
+    }
+
+    /** Runs a read. Whenever it takes snapshots, some more gates are held, and a check runs first that may throw. */
+    public <T> T checkingSnapshots(Set<String> more, Runnable check, Supplier<T> read) {
+        snapshotCheck = new SnapshotCheck(more, check);
+        try {
+            return read.get();
+        } finally {
+            snapshotCheck = null;
+        }
+    }
+
+    /** Has a node that has joined take its gate for the commit, even if it is the decider or the only writer. */
+    public void gateAtCommit(String node) {
+        participant(node).gated = true;
+    }
+
+    private void underGates(List<String> some, Runnable action) {
+        if (some.size() > 1) {
+            Gates.hold(connections.pools(), some, connections::checkInterruption, action);
+        } else {
+            action.run();
+        }
+    }
+
+    /** The node whose rows the transaction used first. Its clock is the transaction's. */
+    public Optional<String> firstNode() {
+        return first == null ? Optional.empty() : Optional.of(first.node());
+    }
+
+    /**
+     * The start of the transaction, as text that means the same under any settings.
+     *
+     * @param node is asked if no node has been used yet
+     */
+    public String now(String node) {
+        if (now == null) {
+            now = joinForRows(firstNode().orElse(node), false)
+                    .select("SELECT pg_catalog.to_char(pg_catalog.timezone('UTC', pg_catalog.now()),"
+                            + " 'YYYY-MM-DD HH24:MI:SS.US\"+00\"')")
+                    .get(0)
+                    .string(0);
+        }
+        return now;
+    }
+
+    /** Opens a block, which takes over the implicit transaction if there is one. */
+    public void begin(Modes wanted) {
+        status = Status.OPEN;
+        setModes(wanted);
+    }
+
+    public void setModes(Modes wanted) {
+        if (wanted.equals(Modes.NONE)) {
+            return;
+        }
+        boolean outermost = script.latestSavepoint().isEmpty();
+        Replies.run(joined(), outermost ? "SET TRANSACTION" + Script.spell(wanted) : script.setModes(wanted));
+        if (outermost) {
+            modes = new Modes(
+                    wanted.isolation() != null ? wanted.isolation() : modes.isolation(),
+                    wanted.readOnly() != null ? wanted.readOnly() : modes.readOnly(),
+                    wanted.deferrable() != null ? wanted.deferrable() : modes.deferrable());
+            isolation = wanted.isolation() != null ? wanted.isolation() : isolation;
+            participants.values().forEach(this::lockIfSnapshotLasts);
+        }
+    }
+
+    /** The modes that were given for the whole transaction, which AND CHAIN carries over. */
+    public Modes modes() {
+        return modes;
+    }
+
+    public void setConstraints(String sql) {
+        Replies.run(joined(), script.setConstraints(sql));
+    }
+
+    public void savepoint(String name) {
+        Replies.run(joined(), script.savepoint(name));
+    }
+
+    public void release(String name) {
+        Replies.run(joined(), script.release(name));
+    }
+
+    public void rollBackTo(String name) {
+        Replies.run(joined(), script.rollBackTo(name));
+        status = Status.OPEN;
+        if (settings.changedInTransaction()) {
+            settings.rolledBack(connections.to(settingsNode()));
+            participants.values().forEach(participant -> participant.settings = null);
+        }
+        listener.accept(Ending.SAVEPOINT);
+    }
+
+    /** Commits on every node or, throwing, on none. Either way the transaction is over. */
+    public void commit() {
+        if (!participants.isEmpty()) {
+            try {
+                // Deferred triggers, and synchronous_commit, go by the settings of this moment.
+                participants.values().stream()
+                        .filter(participant -> participant.wrote)
+                        .forEach(participant -> join(participant.node()));
+                commit.run(
+                        nodes.get().stream()
+                                .map(participants::get)
+                                .filter(Objects::nonNull)
+                                .toList(),
+                        settings,
+                        connections);
+            } catch (RuntimeException e) {
+                rollBack();
+                throw e;
+            }
+        }
+        end(true);
+    }
+
+    public void rollBack() {
+        connections.abandonReplies();
+        Replies.runQuietly(joined(), "ROLLBACK");
+        end(false);
+    }
+
+    /**
+     * Follows an error. As PostgreSQL does, it undoes the work since the latest savepoint at once, so that a client
+     * which is slow to roll back holds up nobody.
+     */
+    public void fail() {
+        boolean inBlock = status != Status.IDLE;
+        connections.abandonReplies();
+        if (!script.latestSavepoint().map(this::tryRollBackTo).orElse(false)) {
+            Modes given = modes;
+            rollBack();
+            modes = inBlock ? given : Modes.NONE;
+        }
+        status = inBlock ? Status.FAILED : Status.IDLE;
+    }
+
+    private boolean tryRollBackTo(String savepoint) {
+        try {
+            rollBackTo(savepoint);
+            return true;
+        } catch (SqlError | ShardwrightException e) {
+            return false;
+        }
+    }
+
+    private void end(boolean committed) {
+        try {
+            if (settings.changedInTransaction()) {
+                settings.ended(connections.to(settingsNode()));
+            }
+        } catch (SqlError | ShardwrightException e) {
+            settings.abandon();
+        }
+        participants.clear();
+        script.clear();
+        status = Status.IDLE;
+        modes = Modes.NONE;
+        isolation = null;
+        snapshotsPinned = false;
+        snapshotsAgree = false;
+        first = null;
+        now = null;
+        settingsAway = null;
+        connections.release();
+        listener.accept(committed ? Ending.COMMIT : Ending.ROLLBACK);
+    }
+
+    private List<NodeConnection> joined() {
+        return Participant.connections(participants.values());
+    }
+}

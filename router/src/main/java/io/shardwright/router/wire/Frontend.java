@@ -1,0 +1,31 @@
+package io.shardwright.router.wire;
+
+/** The types of message that a client sends in PostgreSQL's protocol 3.0. */
+public final class Frontend {
+    public static final int PROTOCOL_3_0 = 3 << 16;
+    public static final int CANCEL_REQUEST = 80877102;
+    public static final int SSL_REQUEST = 80877103;
+    public static final int GSS_REQUEST = 80877104;
+
+    public static final char BIND = 'B';
+    public static final char CLOSE = 'C';
+    public static final char COPY_DATA = 'd';
+    public static final char COPY_DONE = 'c';
+    public static final char COPY_FAIL = 'f';
+    public static final char DESCRIBE = 'D';
+    public static final char EXECUTE = 'E';
+    public static final char FLUSH = 'H';
+    public static final char FUNCTION_CALL = 'F';
+    public static final char PARSE = 'P';
+    public static final char PASSWORD = 'p';
+    public static final char QUERY = 'Q';
+    public static final char SYNC = 'S';
+    public static final char TERMINATE = 'X';
+
+    /** What a Describe or a Close names. */
+    public static final char STATEMENT = 'S';
+
+    public static final char PORTAL = 'P';
+
+    private Frontend() {}
+}
