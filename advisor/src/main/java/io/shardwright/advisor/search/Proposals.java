@@ -1,0 +1,176 @@
+package io.shardwright.advisor.search;
+
+import io.shardwright.advisor.advice.Candidate;
+import io.shardwright.advisor.advice.Forecast;
+import io.shardwright.advisor.advice.PlacementComparison;
+import io.shardwright.advisor.advice.Proposal;
+import io.shardwright.advisor.advice.Proposal.AddedColumn;
+import io.shardwright.advisor.advice.Words;
+import io.shardwright.advisor.simulation.Forecaster;
+import io.shardwright.advisor.simulation.PlacementTrial;
+import io.shardwright.advisor.simulation.Role;
+import io.shardwright.advisor.simulation.Role.Sharded;
+import io.shardwright.core.design.Design;
+import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.design.IndexDesign;
+import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.placement.Placement;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.DesignCheck;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Turns drafts into designs, with their forecasts and findings. */
+record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
+    private static final int MOST_PLACEMENT_TRIALS = 8;
+    private static final int GROUPS_IN_TITLE = 3;
+    private static final int LONGEST_NAME = 50;
+
+    Proposal of(Draft draft, boolean withCurve) {
+        Design design = design(draft);
+        Forecast forecast = problem.forecaster.forecast(problem.demand, draft.roles(), Role.Whole.HOME, withCurve);
+        double withoutIndexes = problem.forecaster
+                .simulator()
+                .load(
+                        problem.demand,
+                        table -> draft.role(table) instanceof Sharded role
+                                ? role.withIndexes(List.of())
+                                : draft.role(table))
+                .speedup();
+        List<AddedColumn> added = new ArrayList<>();
+        draft.sharded()
+                .forEach((table, role) -> role.inheritedThrough()
+                        .ifPresent(key -> added.add(
+                                new AddedColumn(table, role.key().names().get(0), key.target(), key.columns()))));
+        return new Proposal(
+                title(draft),
+                design,
+                forecast,
+                Forecaster.rounded(withoutIndexes),
+                added,
+                new DesignFindings(problem, draft, design, forecast).all(candidates));
+    }
+
+    private String title(Draft draft) {
+        List<String> keys = groups(draft).entrySet().stream()
+                .map(group -> Words.list(group.getValue().keySet()) + " by "
+                        + String.join(
+                                " + ",
+                                Proposal.commonKey(group.getValue().values()).names()))
+                .toList();
+        return keys.isEmpty()
+                ? "nothing sharded"
+                : String.join("; ", keys.subList(0, Math.min(GROUPS_IN_TITLE, keys.size())))
+                        + (keys.size() > GROUPS_IN_TITLE ? "; ..." : "");
+    }
+
+    /** The tables to keep out of groups and copies, because {@code apply} would refuse them there. */
+    Set<TableName> refusedTables(Draft draft) {
+        if (!problem.constraints.asksApply()) {
+            return Set.of();
+        }
+        Set<TableName> refused = new HashSet<>();
+        DesignCheck.check(design(draft), problem.profiler.dataset().schema()).obstacles().stream()
+                .flatMap(obstacle -> obstacle.table().stream())
+                .forEach(table -> {
+                    refused.add(table);
+                    if (!(draft.role(table) instanceof Sharded)) {
+                        // It was not sharded, so it is in the way of a sharded table that it refers or belongs to.
+                        problem.foreignKeys.from(table).forEach(link -> refused.add(link.parent()));
+                        problem.foreignKeys.to(table).forEach(link -> refused.add(link.child()));
+                    }
+                });
+        return refused;
+    }
+
+    List<PlacementComparison> placements(Draft draft) {
+        int nodes = problem.forecaster.simulator().nodes();
+        return groupNames(draft).entrySet().stream()
+                .limit(MOST_PLACEMENT_TRIALS)
+                .map(entry -> new PlacementComparison(
+                        entry.getValue(),
+                        entry.getKey().lead(),
+                        PlacementTrial.run(problem.forecaster.samples(), entry.getKey(), nodes)))
+                .filter(comparison -> !comparison.entries().isEmpty())
+                .toList();
+    }
+
+    private Design design(Draft draft) {
+        List<GroupDesign> groups = new ArrayList<>();
+        Map<Role.Group, String> names = groupNames(draft);
+        groups(draft)
+                .forEach((group, tables) -> groups.add(new GroupDesign(
+                        names.getOrDefault(group, ""),
+                        problem.isPostgres()
+                                ? Placement.of(group.placement())
+                                : Placement.defaultFor(group.key().startsHashed()),
+                        tables,
+                        List.of(),
+                        List.of())));
+        List<IndexDesign> indexes = new ArrayList<>();
+        Set<String> indexNames = new HashSet<>();
+        draft.sharded().forEach((table, role) -> {
+            for (List<String> columns : role.indexes()) {
+                boolean unique = role.inheritedThrough().isEmpty()
+                        && problem.constraints.globalUniqueKeys(problem.profiler.table(table), role.key()).stream()
+                                .anyMatch(index -> index.fields().equals(columns));
+                String name = unused(table.name() + "_by_" + String.join("_", columns), indexNames);
+                indexes.add(new IndexDesign(name, table, columns, unique, IndexDesign.Mode.SYNC));
+            }
+        });
+        List<TableName> reference = draft.roles().keySet().stream()
+                .filter(table -> draft.role(table) == Role.Whole.REFERENCE)
+                .sorted()
+                .toList();
+        return new Design(groups, reference, indexes, new LocalRoutines(problem, draft).declarations(names));
+    }
+
+    /** Those with the most data first. */
+    private Map<Role.Group, Map<TableName, ShardKey>> groups(Draft draft) {
+        Map<Role.Group, Map<TableName, ShardKey>> groups = new LinkedHashMap<>();
+        draft.sharded()
+                .forEach((table, role) -> groups.computeIfAbsent(role.group(), group -> new LinkedHashMap<>())
+                        .put(table, role.key()));
+        return groups.entrySet().stream()
+                .sorted(Comparator.comparingLong(
+                        group -> -problem.bytes(group.getValue().keySet())))
+                .collect(Collectors.toMap(
+                        Map.Entry::getKey, Map.Entry::getValue, (first, second) -> first, LinkedHashMap::new));
+    }
+
+    /** A group is named for the table that its key identifies, or else for its largest. */
+    private Map<Role.Group, String> groupNames(Draft draft) {
+        Set<String> taken = new HashSet<>();
+        Map<Role.Group, String> names = new LinkedHashMap<>();
+        groups(draft).forEach((group, tables) -> {
+            TableName root = tables.entrySet().stream()
+                    .filter(member -> problem.profiler
+                            .table(member.getKey())
+                            .isDeclaredUnique(member.getValue().names()))
+                    .map(Map.Entry::getKey)
+                    .min(Comparator.comparingInt(
+                            table -> -problem.foreignKeys.to(table).size()))
+                    .orElse(group.lead());
+            names.put(group, unused(root.name(), taken));
+        });
+        return names;
+    }
+
+    private static String unused(String wish, Set<String> taken) {
+        String plain = wish.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9]+", "_");
+        String stem = plain.matches("[a-z].*") ? plain : "t" + plain;
+        stem = stem.substring(0, Math.min(LONGEST_NAME, stem.length()));
+        String name = stem;
+        for (int number = 2; !taken.add(name); number++) {
+            name = stem + "_" + number;
+        }
+        return name;
+    }
+}
