@@ -1,0 +1,56 @@
+package io.shardwright.app.command;
+
+import com.google.common.collect.ImmutableMap;
+import io.shardwright.cluster.Rebuild;
+import io.shardwright.cluster.catalog.CatalogUrl;
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.node.NodeUrl;
+import io.shardwright.cluster.node.Passwords;
+import java.io.IOException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "catalog",
+        description = "Repair the cluster's catalog.",
+        subcommands = CatalogCommand.RebuildCommand.class)
+final class CatalogCommand {
+    @Command(name = "rebuild", description = "Fill a catalog that has lost the cluster, from what the nodes hold.")
+    static final class RebuildCommand extends Subcommand {
+        @Option(names = "--catalog", required = true, paramLabel = "URL", description = "The catalog to fill.")
+        private String catalog = "";
+
+        @Option(
+                names = "--node",
+                required = true,
+                paramLabel = "URL",
+                description = "The home node, as postgresql://ROLE@HOST:PORT/DATABASE with the router's role.")
+        private String node = "";
+
+        @Option(names = "--json", description = "Print the result as JSON.")
+        private boolean json;
+
+        @Override
+        public Integer call() throws IOException {
+            CatalogUrl url = CatalogUrl.parse(catalog);
+            NodeUrl home = NodeUrl.parse(node);
+            Rebuild.Outcome outcome = Rebuild.run(url, home.address(), home.before(Passwords.fromEnvironment()));
+            ClusterState state = outcome.state();
+            if (json) {
+                printJson(ImmutableMap.of(
+                        "changed",
+                        outcome.changed(),
+                        "nodes",
+                        state.nodeNames(),
+                        "groups",
+                        state.groups().keySet()));
+            } else {
+                out().println("The catalog at " + url + (outcome.changed() ? " has been rebuilt: " : " lacks nothing: ")
+                        + TextTable.count(state.nodes().size(), "node") + " and "
+                        + TextTable.count(state.groups().size(), "group") + ".");
+            }
+            return ExitCode.OK;
+        }
+    }
+}

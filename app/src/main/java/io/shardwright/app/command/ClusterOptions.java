@@ -1,0 +1,109 @@
+package io.shardwright.app.command;
+
+import com.google.common.net.HostAndPort;
+import io.shardwright.app.local.LocalFolder;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.catalog.CatalogUrl;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Passwords;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** The mixin by which a command is told its cluster: {@code --dir} or {@code --catalog}. */
+final class ClusterOptions {
+    @Spec(Spec.Target.MIXEE)
+    private @Nullable CommandSpec command;
+
+    @Option(names = "--dir", paramLabel = "DIR", description = "The folder of a running local cluster.")
+    private @Nullable Path directory;
+
+    @Option(
+            names = "--catalog",
+            paramLabel = "URL",
+            description = "A cluster's catalog, as zk://HOST:2181/PATH or etcd://HOST:2379/PATH.")
+    private @Nullable String catalog;
+
+    boolean isGiven() {
+        return directory != null || catalog != null;
+    }
+
+    void requireGiven() {
+        if ((directory == null) == (catalog == null)) {
+            throw new ParameterException(
+                    Objects.requireNonNull(command).commandLine(), "Give either --dir DIR or --catalog URL.");
+        }
+    }
+
+    /** Present for a local cluster. */
+    Optional<LocalFolder> folder() {
+        requireGiven();
+        return Optional.ofNullable(directory).map(LocalFolder::new);
+    }
+
+    /** A node's URL for a report. It has no password. */
+    String shownUrl(NodeAddress node) {
+        return folder().map(local -> local.userUrl(node)).orElse(node.url());
+    }
+
+    Passwords passwords() throws IOException {
+        Optional<LocalFolder> folder = folder();
+        return folder.isPresent() ? folder.get().running().passwords() : Passwords.fromEnvironment();
+    }
+
+    Cluster open() throws IOException {
+        return open(passwords());
+    }
+
+    Cluster open(Passwords passwords) throws IOException {
+        Optional<LocalFolder> folder = folder();
+        return Cluster.open(
+                folder.isPresent()
+                        ? folder.get().running().catalog()
+                        : CatalogUrl.parse(Objects.requireNonNull(catalog)),
+                passwords);
+    }
+
+    /**
+     * A URL, password included, at which all of the cluster's rows can be read: the home node's while nothing is
+     * sharded, and a router's afterwards.
+     */
+    String databaseUrl() throws IOException {
+        try (Cluster cluster = open()) {
+            Optional<LocalFolder> folder = folder();
+            NodeLogin home = folder.isPresent()
+                    ? folder.get()
+                            .running()
+                            .roles()
+                            .user(cluster.login(cluster.state().home().name())
+                                    .address()
+                                    .port())
+                    : cluster.login(cluster.state().home().name());
+            if (cluster.state().groups().isEmpty()) {
+                return home.urlWithPassword();
+            }
+            HostAndPort router = cluster.catalog().routers().stream()
+                    .findFirst()
+                    .map(HostAndPort::fromString)
+                    .orElseThrow(() -> new ShardwrightException(
+                            SqlState.CONNECTION_FAILURE,
+                            "The rows are spread over several nodes, and no router is running.",
+                            "Start one with: shardwright router"));
+            NodeAddress address = new NodeAddress(
+                    router.getHost(),
+                    router.getPort(),
+                    home.address().database(),
+                    home.address().user());
+            return new NodeLogin(address, home.password()).urlWithPassword();
+        }
+    }
+}

@@ -1,0 +1,40 @@
+package io.shardwright.app.command;
+
+import com.google.common.net.HostAndPort;
+import io.shardwright.app.dashboard.Dashboard;
+import io.shardwright.app.local.Loopback;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.router.Router;
+import java.io.PrintWriter;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The mixin of the commands that serve a dashboard beside their router. */
+final class DashboardOptions {
+    private static final int USUAL_PORT = 6480;
+
+    @Option(
+            names = "--dashboard-host",
+            paramLabel = "ADDRESS",
+            description = "Where the dashboard, metrics and health routes listen. Default: ${DEFAULT-VALUE}.")
+    private String host = Loopback.HOST;
+
+    @Option(names = "--dashboard-port", paramLabel = "P", description = "Their port. Default: 6480, or any free one.")
+    private @Nullable Integer port;
+
+    @Option(names = "--no-dashboard", description = "Serve none of them.")
+    private boolean off;
+
+    void check(Subcommand command) {
+        Ports.check(command, "--dashboard-port", port);
+    }
+
+    void start(Cluster cluster, Router router, Lifetime lifetime, PrintWriter err) {
+        if (!off) {
+            Dashboard dashboard =
+                    Ports.listen(port, USUAL_PORT, chosen -> new Dashboard(cluster, router, host, chosen));
+            lifetime.atEnd(dashboard::close);
+            err.println("dashboard: http://" + HostAndPort.fromParts(host, dashboard.port()) + "/");
+        }
+    }
+}

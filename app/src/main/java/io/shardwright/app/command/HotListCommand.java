@@ -1,0 +1,48 @@
+package io.shardwright.app.command;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.app.report.HotReport;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.plan.Plans;
+import io.shardwright.cluster.plan.Remedies;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+
+@Command(name = "list", description = "List the hot keys, as all routers count them, each with a remedy.")
+final class HotListCommand extends PlansSubcommand {
+    @Override
+    void run(Cluster cluster, Plans plans) throws IOException {
+        HotReport report = HotReport.read(new Remedies(cluster, plans));
+        List<String> parts =
+                new ArrayList<>(List.of(report.keys().isEmpty() ? "No key is hot." : table(report.keys())));
+        if (!report.cache().isEmpty()) {
+            parts.add(HotText.table(report.cache()));
+        }
+        if (report.adaptive() != null) {
+            parts.add(HotText.adaptive(report.adaptive())
+                    + (report.adaptiveNote() == null ? "" : "\n" + HotText.printable(report.adaptiveNote())));
+        }
+        print(report, String.join("\n\n", parts));
+    }
+
+    private static String table(List<HotReport.Key> keys) {
+        TextTable table = new TextTable(4);
+        table.add(List.of("GROUP", "KEY", "NODES", "REMEDY"), List.of("READS/S", "CACHED/S", "WRITES/S", "SHARE"));
+        for (HotReport.Key key : keys) {
+            table.add(
+                    List.of(key.group(), HotText.printable(key.key()), String.join(",", key.nodes()), key.remedy()),
+                    List.of(
+                            TextTable.number(Math.round(key.reads())),
+                            TextTable.number(Math.round(key.cachedReads())),
+                            TextTable.number(Math.round(key.writes())),
+                            Math.round(100 * key.share()) + "%"));
+        }
+        return table + "\n\n"
+                + keys.stream()
+                        .map(key -> HotText.printable(key.key() + ": " + key.advice()))
+                        .collect(joining("\n"));
+    }
+}

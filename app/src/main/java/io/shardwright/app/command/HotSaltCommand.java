@@ -1,0 +1,36 @@
+package io.shardwright.app.command;
+
+import io.shardwright.cluster.plan.Draft;
+import io.shardwright.cluster.plan.Drafts;
+import io.shardwright.core.layout.Group;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "salt",
+        description = "Spread one key's rows, and so its writes, over several nodes. One hot row cannot be salted.")
+final class HotSaltCommand extends ChangeSubcommand {
+    @Parameters(arity = "1..*", paramLabel = "KEY", description = "A value for each field of the group's key.")
+    private List<String> key = new ArrayList<>();
+
+    @Mixin
+    private GroupOption groups = new GroupOption();
+
+    @Mixin
+    private NodesOption nodes = new NodesOption();
+
+    @Override
+    void checkUsage() {
+        super.checkUsage();
+        nodes.check(this);
+    }
+
+    @Override
+    Draft draft(Drafts drafts) {
+        Group group = groups.one(drafts.state());
+        return drafts.keys(group).salt(group.parseKey(key), nodes.value());
+    }
+}

@@ -1,0 +1,31 @@
+package io.shardwright.app.command;
+
+import io.shardwright.cluster.index.IndexStatus;
+import java.util.List;
+import java.util.Locale;
+
+/** Global indexes for people. */
+final class IndexText {
+    private IndexText() {}
+
+    static String table(List<IndexStatus> indexes) {
+        TextTable table = new TextTable(4);
+        table.add(List.of("INDEX", "ON", "KIND", "STATE"), List.of("ENTRIES", "BACKLOG", "LAG"));
+        for (IndexStatus index : indexes) {
+            boolean async = index.mode().equals("async");
+            table.add(
+                    List.of(
+                            index.name(),
+                            index.table() + " (" + String.join(", ", index.columns()) + ")",
+                            (index.unique() ? "unique" : index.mode()) + (index.ranged() ? ", ranged" : ", hashed"),
+                            index.ready() ? "ready" : "building"),
+                    List.of(
+                            TextTable.number(index.entries().values().stream()
+                                    .mapToLong(Long::longValue)
+                                    .sum()),
+                            async ? TextTable.number(index.backlog()) : "",
+                            async ? String.format(Locale.ROOT, "%.1f s", index.lagSeconds()) : ""));
+        }
+        return table.toString();
+    }
+}

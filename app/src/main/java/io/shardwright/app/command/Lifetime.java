@@ -1,0 +1,46 @@
+package io.shardwright.app.command;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CountDownLatch;
+import picocli.CommandLine.ExitCode;
+
+/** Stops what a command has started, in reverse order, when the command ends or the process gets SIGINT or SIGTERM. */
+final class Lifetime implements AutoCloseable {
+    private final Deque<Runnable> stops = new ArrayDeque<>();
+    private volatile boolean serving;
+
+    private Lifetime() {}
+
+    static Lifetime begin() {
+        Lifetime lifetime = new Lifetime();
+        Runtime.getRuntime().addShutdownHook(new Thread(lifetime::closeAtExit, "stopping"));
+        return lifetime;
+    }
+
+    synchronized void atEnd(Runnable stop) {
+        stops.push(stop);
+    }
+
+    /** Waits for the signal. Being stopped is how a server ends well, so the exit status is then 0. */
+    void serveUntilStopped(Runnable sayReady) {
+        serving = true;
+        sayReady.run();
+        Uninterruptibles.awaitUninterruptibly(new CountDownLatch(1));
+    }
+
+    private void closeAtExit() {
+        close();
+        if (serving) {
+            Runtime.getRuntime().halt(ExitCode.OK);
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        while (!stops.isEmpty()) {
+            stops.pop().run();
+        }
+    }
+}

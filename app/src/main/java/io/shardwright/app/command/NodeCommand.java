@@ -1,0 +1,15 @@
+package io.shardwright.app.command;
+
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "node",
+        description = "Change the cluster's nodes.",
+        subcommands = {
+            NodeAddCommand.class,
+            NodeDrainCommand.class,
+            NodeZoneCommand.class,
+            NodeStandbysCommand.class,
+            NodePromoteCommand.class
+        })
+final class NodeCommand {}

@@ -1,0 +1,45 @@
+package io.shardwright.app.command;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.PrintWriter;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** What every command has: standard output for results, standard error for progress, and wrong usage to throw. */
+abstract class Subcommand implements Callable<Integer> {
+    @Spec
+    private @Nullable CommandSpec spec;
+
+    final PrintWriter out() {
+        return commandLine().getOut();
+    }
+
+    final PrintWriter err() {
+        return commandLine().getErr();
+    }
+
+    final void printJson(Object report) throws JsonProcessingException {
+        out().println(new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(report));
+    }
+
+    /** Thrown, it ends the program with status 2. */
+    final ParameterException wrongUsage(String message) {
+        return new ParameterException(commandLine(), message);
+    }
+
+    final void requireWithin(String option, int value, int least, int most) {
+        if (value < least || value > most) {
+            throw wrongUsage("%s must be from %d to %d.".formatted(option, least, most));
+        }
+    }
+
+    private CommandLine commandLine() {
+        return Objects.requireNonNull(spec).commandLine();
+    }
+}

@@ -1,0 +1,63 @@
+package io.shardwright.app.command;
+
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.plan.Plans;
+import io.shardwright.cluster.tenant.TenantList;
+import io.shardwright.cluster.tenant.TenantList.Entry;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "list", description = "List the largest or busiest tenants, and all that have a role or a limit.")
+final class TenantListCommand extends PlansSubcommand {
+    @Mixin
+    private GroupOption groups = new GroupOption();
+
+    @Option(names = "--by", paramLabel = "size|load", description = "What to order by. Default: size.")
+    private TenantList.Order order = TenantList.Order.SIZE;
+
+    @Option(names = "--top", paramLabel = "N", description = "How many tenants of each group. Default: 20.")
+    private int most = 20;
+
+    @Override
+    void checkUsage() {
+        requireWithin("--top", most, 1, 100_000);
+    }
+
+    @Override
+    void run(Cluster cluster, Plans plans) throws IOException {
+        List<Entry> tenants = TenantList.read(cluster, groups.all(cluster.state()), plans.keyLoads(), order, most);
+        print(Map.of("tenants", tenants), tenants.isEmpty() ? "No sharded table has a row." : table(tenants));
+    }
+
+    private static String table(List<Entry> tenants) {
+        TextTable table = new TextTable(4);
+        table.add(
+                List.of("GROUP", "TENANT", "NODES", "ROLES"), List.of("ROWS", "SIZE", "READS/S", "WRITES/S", "LIMIT"));
+        for (Entry tenant : tenants) {
+            String about = tenant.estimated() ? "~" : "";
+            table.add(
+                    List.of(
+                            tenant.group(),
+                            printable(tenant.tenant()),
+                            String.join(",", tenant.nodes()),
+                            printable(String.join(",", tenant.roles()))),
+                    List.of(
+                            about + TextTable.number(tenant.rows()),
+                            about + PlanText.bytes(tenant.bytes()),
+                            String.format(Locale.ROOT, "%,.1f", tenant.reads()),
+                            String.format(Locale.ROOT, "%,.1f", tenant.writes()),
+                            tenant.limit() == null ? "" : TextTable.number(tenant.limit())));
+        }
+        return table.toString();
+    }
+
+    /** A key is the clients' data, and must not steer the terminal. */
+    private static String printable(String text) {
+        return text.replaceAll("\\p{Cc}", "?");
+    }
+}

@@ -1,0 +1,65 @@
+package io.shardwright.app.command;
+
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.inspect.Verification;
+import io.shardwright.cluster.inspect.Verification.Report;
+import io.shardwright.cluster.inspect.Verification.TableRows;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "verify", description = "Check that every row is on its owner and that reference copies agree.")
+final class VerifyCommand extends Subcommand {
+    @Mixin
+    private ClusterOptions options = new ClusterOptions();
+
+    @Option(names = "--json", description = "Print the result as JSON.")
+    private boolean json;
+
+    @Override
+    public Integer call() throws IOException {
+        Report report;
+        try (Cluster cluster = options.open();
+                ProgressLine progress = new ProgressLine(err())) {
+            report = Verification.run(cluster, progress);
+        }
+        if (json) {
+            printJson(report);
+        } else {
+            out().println(summary(report));
+        }
+        return report.ok() ? ExitCode.OK : ExitCode.SOFTWARE;
+    }
+
+    static String summary(Report report) {
+        return verdict(report)
+                + (report.ok() && report.pins() > 0
+                        ? "\nPinned rows are in their zones (" + TextTable.count(report.pins(), "pin") + ")."
+                        : "")
+                + report.warnings().stream()
+                        .map(warning -> "\nWarning: " + warning)
+                        .collect(Collectors.joining());
+    }
+
+    private static String verdict(Report report) {
+        if (!report.ok()) {
+            return "FAILED: " + TextTable.count(report.problems().size(), "problem") + ".\n  "
+                    + String.join("\n  ", report.problems());
+        }
+        List<TableRows> sharded =
+                report.tables().stream().filter(table -> table.group() != null).toList();
+        long rows = sharded.stream()
+                .flatMap(table -> table.rows().values().stream())
+                .mapToLong(Long::longValue)
+                .sum();
+        return "OK: every row is on its owner (%s in %s), and all copies agree (%s)."
+                .formatted(
+                        TextTable.count(rows, "row"),
+                        TextTable.count(sharded.size(), "sharded table"),
+                        TextTable.count(report.tables().size() - sharded.size(), "reference table"));
+    }
+}

@@ -1,0 +1,217 @@
+package io.shardwright.app.catalog;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.shardwright.app.Commands;
+import io.shardwright.app.TestCluster;
+import io.shardwright.app.local.Loopback;
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.apply.Apply;
+import io.shardwright.cluster.catalog.Catalog;
+import io.shardwright.cluster.catalog.CatalogUrl;
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.inspect.Verification;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.Node;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.core.design.DesignFile;
+import io.shardwright.core.key.KeyField;
+import io.shardwright.core.key.KeyType;
+import io.shardwright.core.key.Token;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.map.ShardMap;
+import io.shardwright.core.placement.Placement;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.router.Router;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What every catalog must do, against a real server. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@Timeout(180)
+abstract class CatalogContract {
+    private static final ClusterState FIRST = new ClusterState(
+            "id",
+            0,
+            List.of(Node.numbered(0, new NodeAddress("db", 5432, "shop", "router"))),
+            Map.of(),
+            List.of(new LocalFunction(TableName.of("spend"), "g", List.of("id"))));
+
+    private Path directory;
+    private int port;
+    private AutoCloseable server;
+
+    abstract String scheme();
+
+    /** Starts a server on the loopback address; closing the result stops it. */
+    abstract AutoCloseable serve(Path data, int port) throws Exception;
+
+    @BeforeAll
+    void start(@TempDir Path temporary) throws Exception {
+        directory = temporary;
+        port = Loopback.freePort(0);
+        server = serve(directory.resolve("first"), port);
+    }
+
+    @AfterAll
+    void stop() throws Exception {
+        server.close();
+    }
+
+    @Test
+    void holdsAMapThatIsLargerThanAnEntry() {
+        List<Token> boundaries =
+                new Random(1).longs(99_999).sorted().mapToObj(Token::ofHash).toList();
+        Group group = new Group(
+                "g",
+                List.of(new KeyField(KeyType.TIMESTAMPTZ, true)),
+                Placement.of(Placement.Kind.FIXED, 100_000),
+                ShardMap.of(boundaries, index -> "node" + index % 1000),
+                true);
+        try (Catalog catalog = connect("/large")) {
+            ClusterState stored = catalog.replace(FIRST.withGroup(group));
+            assertThat(catalog.read().equals(stored)).isTrue();
+        }
+    }
+
+    @Test
+    @SuppressWarnings("try")
+    void refusesAChangeOfAnOldStateAndTellsWatchersOfANewOne() throws Exception {
+        try (Catalog one = connect("/nested/path");
+                Catalog other = connect("/nested/path")) {
+            assertThatThrownBy(one::read).hasMessageContaining("There is no cluster");
+            ClusterState first = one.replace(FIRST);
+            assertThatThrownBy(() -> other.replace(FIRST)).hasMessageContaining("Another command");
+            Semaphore told = new Semaphore(0);
+            try (AutoCloseable unused = other.watch(told::release)) {
+                assertThat(told.tryAcquire(30, TimeUnit.SECONDS)).isTrue();
+                ClusterState second = one.replace(first.withFunctions(List.of()));
+                assertThat(told.tryAcquire(30, TimeUnit.SECONDS)).isTrue();
+                assertThatThrownBy(() -> other.replace(first)).hasMessageContaining("Another command");
+                assertThat(other.read()).isEqualTo(second);
+            }
+        }
+    }
+
+    @Test
+    void oneOfManyWritersWins() {
+        try (Catalog catalog = connect("/race")) {
+            ClusterState first = catalog.replace(FIRST);
+            List<CompletableFuture<Boolean>> writers = IntStream.range(0, 8)
+                    .mapToObj(writer -> CompletableFuture.supplyAsync(
+                                    () -> catalog.replace(first), task -> new Thread(task).start())
+                            .handle((stored, failure) -> failure == null))
+                    .toList();
+            assertThat(writers.stream().filter(CompletableFuture::join)).hasSize(1);
+            assertThat(catalog.read().revision()).isEqualTo(2);
+        }
+    }
+
+    @Test
+    void listsRoutersInOrderUntilTheyLeaveAndPassesSignals() throws Exception {
+        try (Catalog one = connect("/listed");
+                Catalog neighbour = connect("/listed2")) {
+            Semaphore told = new Semaphore(0);
+            try (Catalog other = connect("/listed")) {
+                other.register("1", "b:1");
+                AutoCloseable entry = one.register("2", "a:1");
+                assertThat(one.routers()).containsExactly("a:1", "b:1");
+                assertThat(neighbour.routers()).isEmpty();
+                entry.close();
+                assertThat(one.routers()).containsExactly("b:1");
+            }
+            await(() -> one.routers().isEmpty());
+            one.watch(told::release);
+            told.acquire();
+            one.signal();
+            told.acquire();
+        }
+    }
+
+    @Test
+    void routersServeWithoutTheCatalogAndFollowItOnceItIsRebuilt() throws Exception {
+        CatalogUrl url = url("/shop");
+        try (TestCluster nodes = TestCluster.start(2)) {
+            nodes.onEveryNode("""
+                    CREATE TABLE orders (id int PRIMARY KEY); CREATE TABLE later (id int PRIMARY KEY);
+                    CREATE FUNCTION spend(id int) RETURNS int LANGUAGE sql AS 'SELECT 1'""");
+            nodes.apply(
+                    "{groups: {g: {tables: {orders: {id: hashed}}}}, functions: {spend: {group: g, argument: id}}}");
+            ClusterState before = nodes.cluster().refresh();
+            String[] rebuild = {
+                "catalog",
+                "rebuild",
+                "--catalog",
+                url.toString(),
+                "--node",
+                nodes.cluster().login("node1").urlWithPassword()
+            };
+            assertThat(Commands.succeeds(rebuild)).contains("rebuilt: 2 nodes and 1 group");
+            assertThat(Commands.succeeds(rebuild)).contains("lacks nothing");
+
+            try (Cluster cluster = Cluster.open(url, nodes.cluster().passwords());
+                    Router router = Router.start(cluster, Loopback.address(0))) {
+                NodeLogin client = nodes.user(router.port());
+                // As after a crash between a move's commit and its publication.
+                Group group = before.groups().get("g");
+                cluster.replace(
+                        cluster.state().withGroup(group.withMap(group.map().reassign(shard -> "node1"))));
+                server.close();
+                await(() -> !cluster.catalog().isConnected());
+                TestCluster.execute(client, "INSERT INTO orders SELECT generate_series(1, 100)");
+                TestCluster.execute(client, "ALTER TABLE orders ADD note text");
+                assertThat(TestCluster.rows(client, "SELECT count(*), count(note) FROM orders"))
+                        .containsExactly("100|0");
+                assertThatThrownBy(cluster::refresh).hasMessageContaining("The catalog at " + url);
+
+                server = serve(directory.resolve("empty"), port);
+                assertThat(Commands.succeeds(rebuild)).contains("has been rebuilt");
+                try (Cluster command = Cluster.open(url, nodes.cluster().passwords())) {
+                    assertThat(command.state())
+                            .usingRecursiveComparison()
+                            .ignoringFields("revision")
+                            .isEqualTo(before);
+                    await(() -> cluster.state().equals(command.state())
+                            && !command.catalog().routers().isEmpty());
+                    Apply.run(
+                            command, DesignFile.parse("{groups: {h: {tables: {later: {id: hashed}}}}}"), Progress.NONE);
+                    TestCluster.execute(client, "INSERT INTO later SELECT generate_series(1, 100)");
+                    assertThat(TestCluster.rows(nodes.node(1), "SELECT count(*) > 0 FROM later"))
+                            .containsExactly("t");
+                    assertThat(Verification.run(command, Progress.NONE).problems())
+                            .isEmpty();
+                }
+            }
+        }
+    }
+
+    private static void await(BooleanSupplier condition) throws InterruptedException {
+        while (!condition.getAsBoolean()) {
+            Thread.sleep(20);
+        }
+    }
+
+    private CatalogUrl url(String path) {
+        return CatalogUrl.parse(scheme() + "://127.0.0.1:" + port + path);
+    }
+
+    private Catalog connect(String path) {
+        return Catalog.connect(url(path));
+    }
+}

@@ -1,0 +1,193 @@
+package io.shardwright.app.router;
+
+import static io.shardwright.app.TestCluster.execute;
+import static io.shardwright.app.TestCluster.rows;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.shardwright.app.TestCluster;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.router.Router;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+
+/** Accounts on three nodes whose balances add up to zero, and the means to catch a transaction at any step. */
+final class Bank implements AutoCloseable {
+    static final int NODES = 3;
+    static final int ACCOUNTS = 60;
+    static final String TOTAL = "SELECT sum(balance) FROM accounts";
+
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final String SCHEMA = """
+            CREATE TABLE accounts (id int PRIMARY KEY, balance bigint NOT NULL DEFAULT 0, note text);
+            CREATE TABLE entries (account int, transfer bigint, amount bigint NOT NULL, PRIMARY KEY (account, transfer));
+            CREATE TABLE tickets (account int, code int, UNIQUE (account, code) DEFERRABLE INITIALLY DEFERRED);
+            CREATE TABLE branches (id int PRIMARY KEY, till bigint NOT NULL DEFAULT 0, luck float8 DEFAULT random());
+            CREATE TABLE vault (gold bigint NOT NULL);
+            INSERT INTO accounts (id) SELECT generate_series(0, %d);
+            INSERT INTO branches (id) VALUES (0);
+            INSERT INTO vault VALUES (0)""".formatted(ACCOUNTS - 1);
+    private static final String DESIGN = """
+            groups:
+              account:
+                tables:
+                  accounts: {id: hashed}
+                  entries: {account: hashed}
+                  tickets: {account: hashed}
+            reference: [branches]
+            """;
+
+    private static Bank shared;
+    private static List<Router> sharedRouters;
+
+    private final TestCluster nodes;
+    private final List<NodeLogin> superusers = new ArrayList<>();
+    private final List<List<Integer>> accounts = new ArrayList<>();
+
+    /** No router is left running. */
+    Bank() throws IOException, SQLException {
+        nodes = TestCluster.start(NODES);
+        try (Router router = startRouter(Router.Limits.DEFAULT)) {
+            execute(nodes.user(router.port()), SCHEMA);
+        }
+        nodes.apply(DESIGN);
+        for (int node = 0; node < NODES; node++) {
+            superusers.add(nodes.superuser(node));
+            accounts.add(rows(direct(node), "SELECT id FROM accounts ORDER BY id").stream()
+                    .map(Integer::valueOf)
+                    .toList());
+        }
+    }
+
+    /** One for all the quick tests, with two routers. A test leaves the balances adding up to zero. */
+    static synchronized Bank shared() throws IOException, SQLException {
+        if (shared == null) {
+            shared = new Bank();
+            sharedRouters =
+                    List.of(shared.startRouter(Router.Limits.DEFAULT), shared.startRouter(Router.Limits.DEFAULT));
+        }
+        return shared;
+    }
+
+    /** The way in through one of the shared bank's two routers. */
+    NodeLogin routed(int router) {
+        return nodes.user(sharedRouters.get(router).port());
+    }
+
+    Router startRouter(Router.Limits limits) {
+        return Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), limits);
+    }
+
+    TestCluster nodes() {
+        return nodes;
+    }
+
+    /** A superuser on a node; 0 is the home node. */
+    NodeLogin direct(int node) {
+        return superusers.get(node);
+    }
+
+    List<Integer> accountsOn(int node) {
+        return accounts.get(node);
+    }
+
+    int accountOn(int node) {
+        return accountsOn(node).get(0);
+    }
+
+    /** A write to the first account of a node. */
+    String add(int node, long amount) {
+        return "UPDATE accounts SET balance = balance + " + amount + " WHERE id = " + accountOn(node);
+    }
+
+    /** A read of the first account of a node. */
+    String balance(int node) {
+        return "SELECT balance FROM accounts WHERE id = " + accountOn(node);
+    }
+
+    /** A write that a commit checks, and waits with while another transaction has made the same. */
+    String ticket(int node, int code) {
+        return "INSERT INTO tickets VALUES (" + accountOn(node) + ", " + code + ")";
+    }
+
+    /** Runs SQL directly on a node, and keeps its locks until the connection is closed. */
+    Connection hold(int node, String sql) throws SQLException {
+        Connection holder = direct(node).connect();
+        Jdbc.run(holder, "BEGIN; " + sql);
+        return holder;
+    }
+
+    /** Waits until a backend of a node meets a condition on pg_stat_activity. */
+    void awaitBackend(int node, String condition) throws Exception {
+        await(node, "EXISTS (SELECT FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND " + condition + ")");
+    }
+
+    void awaitBlocked(int node) throws Exception {
+        awaitBackend(node, "wait_event_type = 'Lock'");
+    }
+
+    void awaitPrepared(int node) throws Exception {
+        await(node, "EXISTS (SELECT FROM pg_prepared_xacts)");
+    }
+
+    void awaitNothingInDoubt() throws Exception {
+        for (int node = 0; node < NODES; node++) {
+            await(node, "NOT EXISTS (SELECT FROM pg_prepared_xacts)");
+        }
+    }
+
+    void await(int node, String condition) throws Exception {
+        try (Connection connection = direct(node).connect()) {
+            await(
+                    condition,
+                    () -> !Jdbc.column(connection, "SELECT 1 WHERE " + condition)
+                            .isEmpty());
+        }
+    }
+
+    static void await(String what, Callable<Boolean> condition) throws Exception {
+        long start = System.nanoTime();
+        while (!condition.call()) {
+            assertThat(Duration.ofNanos(System.nanoTime() - start)).as(what).isLessThan(PATIENCE);
+            Thread.sleep(10);
+        }
+    }
+
+    /** Runs SQL in the background. The result is its SQLSTATE, or "done". */
+    static Future<String> start(Connection connection, String sql) {
+        FutureTask<String> task = new FutureTask<>(() -> {
+            try {
+                Jdbc.run(connection, sql);
+                return "done";
+            } catch (SQLException e) {
+                return e.getSQLState();
+            }
+        });
+        Thread thread = new Thread(task);
+        thread.setDaemon(true);
+        thread.start();
+        return task;
+    }
+
+    static String outcome(Future<String> statement) throws Exception {
+        return statement.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+    }
+
+    static long number(Connection connection, String sql) throws SQLException {
+        return Long.parseLong(Jdbc.column(connection, sql).get(0));
+    }
+
+    @Override
+    public void close() {
+        nodes.close();
+    }
+}

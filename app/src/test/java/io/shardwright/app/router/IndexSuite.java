@@ -1,0 +1,477 @@
+package io.shardwright.app.router;
+
+import static io.shardwright.app.router.Jdbc.assertFails;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.io.Resources;
+import io.shardwright.app.Commands;
+import io.shardwright.app.TestCluster;
+import io.shardwright.app.plan.Console;
+import io.shardwright.app.router.Transcript.Protocol;
+import io.shardwright.app.router.Transcript.Reply;
+import io.shardwright.cluster.apply.Apply;
+import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.core.design.DesignFile;
+import io.shardwright.core.design.IndexDesign.Mode;
+import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.map.ShardMap;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Global indexes on four nodes. After each test, {@code verify} must find that they agree with their tables. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class IndexSuite {
+    private static final long UNUSED_KEYS = 200_000;
+
+    private static IndexedCluster cluster;
+    private static Console console;
+
+    @BeforeAll
+    static void start() throws IOException, SQLException {
+        cluster = new IndexedCluster();
+        console = new Console(cluster.nodes.folder());
+        cluster.execute(file("schema.sql"));
+        cluster.nodes.apply(file("design.yaml"));
+    }
+
+    @AfterAll
+    static void stop() {
+        cluster.close();
+    }
+
+    @AfterEach
+    void verify() {
+        assertThat(cluster.nodes.problems()).isEmpty();
+    }
+
+    private static String file(String name) throws IOException {
+        return Resources.toString(Resources.getResource("indexes/" + name), UTF_8);
+    }
+
+    @Test
+    @Order(0)
+    void theAdvisorsIndexesApplyAsWritten(@TempDir Path folder) throws IOException, SQLException {
+        String schema = """
+                CREATE TABLE subscribers (id int PRIMARY KEY, phone text UNIQUE, device bigint, place int);
+                CREATE INDEX ON subscribers (device);
+                INSERT INTO subscribers SELECT n, 'phone' || n, n * 7, 0 FROM generate_series(1, 2000) n""";
+        TestCluster.execute(cluster.nodes.plain(), schema);
+        cluster.execute(schema);
+        Path workload = Files.writeString(folder.resolve("workload.sql"), """
+                INSERT INTO subscribers VALUES ($1, $2, $3, $4);
+                -- weight: 60
+                UPDATE subscribers SET place = $2 WHERE id = $1;
+                -- weight: 20
+                SELECT * FROM subscribers WHERE phone = $1;
+                -- weight: 20
+                SELECT * FROM subscribers WHERE device = $1;""");
+        Path design = folder.resolve("design.yaml");
+        String source = cluster.nodes.plain().urlWithPassword();
+        String advice = Commands.succeeds(
+                "advise", source, "--nodes", "4", "--workload", workload.toString(), "--out", design.toString());
+        console.succeeds("apply " + design);
+
+        assertThat(cluster.indexes("subscribers"))
+                .as(advice)
+                .containsExactly("subscribers_by_device", "subscribers_by_phone");
+        assertReachesAtMostTwoNodes("SELECT id FROM subscribers WHERE phone = 'phone9'", "subscribers");
+        assertReachesAtMostTwoNodes("SELECT id FROM subscribers WHERE device = 70", "subscribers");
+        assertFails("23505", () -> cluster.execute("INSERT INTO subscribers VALUES (0, 'phone9')"));
+        assertThat(cluster.nodes.problems()).isEmpty();
+        cluster.execute("DROP TABLE subscribers");
+        // This forgets the table's group.
+        cluster.nodes.apply(file("design.yaml"));
+    }
+
+    @Test
+    @Order(1)
+    void answersAsOnePostgresDoes() throws IOException, SQLException {
+        TestCluster.execute(cluster.nodes.plain(), file("schema.sql"));
+        SoftAssertions softly = new SoftAssertions();
+        List<String> cases = List.of(file("cases.sql").split("(?m)^-- case: "));
+        for (String text : cases.subList(1, cases.size())) {
+            String name = text.lines().findFirst().orElseThrow();
+            for (Protocol protocol : name.equals("reads") ? List.of(Protocol.values()) : List.of(Protocol.SIMPLE)) {
+                String script = text.substring(name.length());
+                List<Reply> expected = Transcript.of(cluster.nodes.plain(), protocol, script, false);
+                List<Reply> actual = Transcript.of(cluster.routed(), protocol, script, false);
+                for (int index = 0; index < expected.size(); index++) {
+                    softly.assertThat(actual.get(index))
+                            .as("%s, statement %d: %s", name, index + 1, expected.get(index))
+                            .matches(expected.get(index)::matches);
+                }
+            }
+        }
+        softly.assertAll();
+        assertThat(cluster.indexes("users"))
+                .containsExactly(
+                        "users_by_birth", "users_by_city", "users_by_score", "users_email_key", "users_live_nick");
+        assertThat(cluster.indexes("posts")).containsExactly("posts_blog_slug_key");
+        assertThat(cluster.nodes.apply(file("design.yaml")).changed()).isFalse();
+    }
+
+    @Test
+    @Order(2)
+    void reachesAtMostTwoNodes() throws SQLException {
+        for (String sql : List.of(
+                "SELECT id FROM users WHERE email = 'user60'",
+                "SELECT id FROM users WHERE email = 'user61'",
+                "SELECT count(*) FROM users u JOIN posts p ON p.user_id = u.id WHERE u.email = 'user62'",
+                "SELECT id FROM users WHERE born BETWEEN '2000-03-05' AND '2000-03-05'",
+                "UPDATE cards SET amount = 1 WHERE number = 70 RETURNING holder")) {
+            assertReachesAtMostTwoNodes(sql, "users, posts, cards");
+        }
+    }
+
+    /** The other nodes have the tables and their gates locked, so a statement that reached one would time out. */
+    private static void assertReachesAtMostTwoNodes(String sql, String tables) throws SQLException {
+        Set<String> named = new TreeSet<>();
+        Pattern.compile("node\\d")
+                .matcher(String.join("\n", cluster.rows("EXPLAIN (SHARDS) " + sql)))
+                .results()
+                .map(MatchResult::group)
+                .forEach(named::add);
+        assertThat(named).as(sql).hasSizeBetween(1, 2);
+        List<Connection> locks = new ArrayList<>();
+        try (Connection client = cluster.routed().connect()) {
+            // The home node describes a new text once.
+            List<String> rows = Jdbc.column(client, sql);
+            for (int node = 0; node < 4; node++) {
+                if (!named.contains("node" + (node + 1))) {
+                    locks.add(cluster.nodes.superuser(node).connect());
+                    Jdbc.run(locks.get(locks.size() - 1), "BEGIN; LOCK " + tables + ", shardwright.gate");
+                }
+            }
+            Jdbc.run(client, "SET statement_timeout = '10s'");
+            assertThat(Jdbc.column(client, sql)).as(sql).hasSize(1).isEqualTo(rows);
+        } finally {
+            for (Connection lock : locks) {
+                lock.close();
+            }
+        }
+    }
+
+    /** It stages the moment when a commit has ended on the row's node, and is still prepared on the entry's. */
+    @Test
+    @Order(2)
+    void aRowThatCanBeSeenIsFoundByItsIndex() throws Exception {
+        String group = cluster.status("cards_number_key").group();
+        // A statement that no row can match goes to the home node, so the row is elsewhere.
+        long holder = keyOn("user", "node4");
+        long number = keyOn(group, "node2");
+        NodeLogin entries = cluster.nodes.superuser(1);
+        for (String sql : List.of(
+                "SELECT holder FROM cards WHERE number = " + number,
+                "SELECT holder FROM cards WHERE number = %d FOR UPDATE".formatted(number),
+                "UPDATE cards SET amount = 1 WHERE number = %d RETURNING holder".formatted(number),
+                "UPDATE cards SET amount = 1 WHERE number IN (%d, %d) RETURNING holder"
+                        .formatted(number, keyOn(group, "node3")))) {
+            TestCluster.execute(entries, """
+                    BEGIN; INSERT INTO shardwright.index_%s VALUES (%d, '["%d"]', 1);
+                    LOCK shardwright.gate IN ROW EXCLUSIVE MODE; PREPARE TRANSACTION 'staged'""".formatted(group.replaceAll(".*:", ""), number, holder));
+            Future<List<String>> found;
+            try {
+                TestCluster.execute(
+                        cluster.nodes.superuser(3),
+                        "SET session_replication_role = replica; INSERT INTO cards VALUES (%d, %d)"
+                                .formatted(holder, number));
+                found = Reshapes.inBackground(() -> cluster.rows(sql));
+                String waiting = "SELECT FROM pg_stat_activity WHERE wait_event IN ('PgSleep', 'relation')";
+                Bank.await(
+                        "an answer or a wait",
+                        () -> found.isDone()
+                                || !TestCluster.rows(entries, waiting).isEmpty());
+            } finally {
+                TestCluster.execute(entries, "COMMIT PREPARED 'staged'");
+            }
+            try {
+                assertThat(found.get()).as(sql).containsExactly(String.valueOf(holder));
+            } finally {
+                cluster.execute("DELETE FROM cards WHERE holder = " + holder);
+            }
+        }
+    }
+
+    /** A card swaps between two kinds. The row and both its entries are on one node, so that commits in one phase. */
+    @Test
+    @Order(2)
+    void aReadSeesACommitOfOneNodeWhole() throws Exception {
+        long holder = keyOn("user", "node2");
+        String group = cluster.status("cards_by_kind").group();
+        Object[] kinds = Stream.iterate("swapped", kind -> kind + "!")
+                .filter(kind -> cluster.nodeFor(group, KeyValue.of(kind)).equals("node2"))
+                .limit(2)
+                .toArray();
+        cluster.execute("INSERT INTO cards VALUES (%d, NULL, '%s'), (%d, NULL, '%2$s')"
+                .formatted(holder, kinds[0], keyOn("user", "node3")));
+        String swap = "UPDATE cards SET kind = CASE kind WHEN '%1$s' THEN '%2$s' ELSE '%1$s' END WHERE holder = %3$d"
+                .formatted(kinds[0], kinds[1], holder);
+        String read =
+                "SELECT (SELECT count(*) FROM cards WHERE kind = ?) + (SELECT count(*) FROM cards WHERE kind = ?)";
+        try (Traffic traffic = new Traffic()) {
+            traffic.awaitMore(
+                    Integer.getInteger("rounds", 100),
+                    List.of(
+                            traffic.add(cluster::routed, (connection, random) -> Jdbc.run(connection, swap)),
+                            traffic.add(
+                                    cluster::routed,
+                                    (connection, random) -> assertThat(Jdbc.column(connection, read, kinds))
+                                            .containsExactly("2"))));
+        } finally {
+            cluster.execute("DELETE FROM cards WHERE holder >= " + UNUSED_KEYS);
+        }
+    }
+
+    private static long keyOn(String group, String node) {
+        return LongStream.iterate(UNUSED_KEYS, key -> key + 1)
+                .filter(key -> cluster.nodeFor(group, KeyValue.of(key)).equals(node))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    @Test
+    @Order(3)
+    void refusesWhatItCannotEnforce() throws SQLException {
+        for (String sql : List.of(
+                "INSERT INTO users (id, email) VALUES (2000, 'user70') ON CONFLICT (email) DO NOTHING",
+                "INSERT INTO users (id) VALUES (2000) ON CONFLICT DO NOTHING",
+                "ALTER TABLE users ADD UNIQUE (nick) DEFERRABLE",
+                "ALTER TABLE users ADD address inet UNIQUE",
+                "CREATE UNIQUE INDEX ON visits_early (token)",
+                "CREATE FUNCTION same(text) RETURNS text IMMUTABLE RETURN $1; CREATE UNIQUE INDEX ON users (same(email))",
+                "BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNIQUE INDEX ON users (born)")) {
+            assertFails("0A000", () -> cluster.execute(sql));
+        }
+        assertFails("0A000", () -> TestCluster.execute(cluster.nodes.node(1), "UPDATE users SET email = email || '!'"));
+        assertFails("0A000", () -> TestCluster.execute(cluster.nodes.node(1), "TRUNCATE cards"));
+        TestCluster.execute(cluster.nodes.node(1), "UPDATE cards SET amount = amount");
+
+        assertFails(
+                "23505",
+                () -> cluster.execute("CREATE UNIQUE INDEX CONCURRENTLY twins ON users (born) NULLS NOT DISTINCT"));
+        cluster.execute("DROP INDEX IF EXISTS twins");
+        assertThatThrownBy(() ->
+                        cluster.execute("INSERT INTO posts SELECT n, 9100, 3, 'slug3' FROM generate_series(7, 7) n"))
+                .hasMessageContaining("unique constraint \"posts_blog_slug_key\"")
+                .hasMessageContaining("Key (blog, slug)=(3, slug3) already exists.");
+        assertThat(console.fails("index drop users_email_key")).contains("DROP CONSTRAINT");
+        assertThat(console.fails("index create twins cards kind --unique")).contains("has duplicates");
+        assertThat(console.fails("index create twins cities name")).contains("not a sharded table");
+        assertThat(console.fails("index create twins users absent")).contains("lacks");
+        assertThat(cluster.rows("SELECT 1 FROM pg_class WHERE relname = 'twins'"))
+                .isEmpty();
+    }
+
+    @Test
+    @Order(4)
+    void tellsARoleNothingThatItCouldNotRead() throws SQLException {
+        cluster.execute("""
+                CREATE ROLE clerk; GRANT clerk TO CURRENT_USER; GRANT SELECT, INSERT ON users TO clerk;
+                ALTER TABLE users ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON users USING (id <= 10 OR id > 3000)""");
+        String entries =
+                "shardwright.index_" + cluster.status("users_email_key").group().replaceAll(".*:", "");
+        try (Connection clerk = cluster.routed().connect()) {
+            assertThat(Jdbc.column(clerk, "EXPLAIN (SHARDS) SELECT id FROM users WHERE email = 'user80'")
+                            .get(0))
+                    .endsWith("1 key");
+            Jdbc.run(clerk, "SET ROLE clerk");
+            for (String email : List.of("user80", "nobody")) {
+                assertThat(Jdbc.column(clerk, "EXPLAIN (SHARDS) SELECT id FROM users WHERE email = '" + email + "'")
+                                .get(0))
+                        .endsWith("not for this role");
+            }
+            assertThat(Jdbc.column(clerk, "SELECT id FROM users WHERE email IN ('user8', 'user80')"))
+                    .containsExactly("8");
+            assertThatThrownBy(() -> Jdbc.run(clerk, "INSERT INTO users (id, email) VALUES (3001, 'user80')"))
+                    .hasMessageContaining("users_email_key")
+                    .hasMessageNotContaining("(email)=");
+            assertFails("42501", () -> Jdbc.run(clerk, "SELECT FROM " + entries));
+            assertFails("42501", () -> Jdbc.run(clerk, "SELECT FROM cards WHERE number = 1"));
+        } finally {
+            cluster.execute("DROP POLICY few ON users; ALTER TABLE users DISABLE ROW LEVEL SECURITY");
+        }
+    }
+
+    @Test
+    @Order(5)
+    void anAsynchronousIndexShowsItsLagAndCatchesUp() throws Exception {
+        assertThat(console.succeeds("index create posts_by_n posts n --async")).contains("is ready");
+        String backlog =
+                "shardwright.index_" + cluster.status("posts_by_n").group().replaceAll(".*:", "") + "_backlog";
+        List<Connection> holders = new ArrayList<>();
+        try {
+            // The worker takes the backlog and then fails, as if it were killed in every batch.
+            for (int node = 0; node < 4; node++) {
+                holders.add(cluster.nodes.superuser(node).connect());
+                Jdbc.run(holders.get(node), "BEGIN; LOCK " + backlog.replace("_backlog", "") + " IN SHARE MODE");
+            }
+            cluster.execute("UPDATE posts SET n = 5000 WHERE user_id = 101 AND n = 100");
+            assertThat(cluster.rows("SELECT user_id FROM posts WHERE n = 100")).isEmpty();
+            assertThat(cluster.rows("UPDATE posts SET n = 5001 WHERE n = 5000 RETURNING user_id"))
+                    .containsExactly("101");
+            JsonNode status = console.json("status")
+                    .path("indexes")
+                    .valueStream()
+                    .filter(index -> index.path("name").asText().equals("posts_by_n"))
+                    .findFirst()
+                    .orElseThrow();
+            assertThat(status.path("backlog").asLong()).isEqualTo(4);
+            assertThat(status.path("lagSeconds").asDouble()).isPositive();
+            assertThat(cluster.nodes.problems()).isEmpty();
+        } finally {
+            for (Connection holder : holders) {
+                holder.close();
+            }
+        }
+        Bank.await("an empty backlog", () -> cluster.status("posts_by_n").backlog() == 0);
+        assertThat(cluster.rows("SELECT user_id FROM posts WHERE n = 5001")).containsExactly("101");
+        assertThat(console.succeeds("index list")).contains("posts_by_n", "async, hashed");
+        console.succeeds("index drop posts_by_n");
+        assertThat(cluster.rows("SELECT 1 FROM pg_class WHERE relname = 'posts_by_n'"))
+                .isEmpty();
+    }
+
+    /** An entry that the worker could not write would hold up all others of its node, for ever. */
+    @Test
+    @Order(5)
+    void anAsynchronousIndexRefusesARowWhoseEntryMayNotFit() throws Exception {
+        cluster.execute("ALTER TABLE cards ADD note text");
+        cluster.create("cards_by_note", "cards", Mode.ASYNC, false, "note");
+        String insert = "INSERT INTO cards (holder, note) SELECT 1, left(string_agg(md5(n::text), ''), %d)"
+                + " FROM generate_series(1, 100) n";
+        // A node's own index takes up to 2,692 bytes.
+        assertFails("54000", () -> cluster.execute(insert.formatted(2_690)));
+        cluster.execute(insert.formatted(1_990));
+        Bank.await("an empty backlog", () -> cluster.status("cards_by_note").backlog() == 0);
+        cluster.execute("ALTER TABLE cards DROP note");
+    }
+
+    @Test
+    @Order(6)
+    void verifyFindsADamagedIndexAndARebuildMendsIt() throws SQLException {
+        TestCluster.execute(
+                cluster.nodes.superuser(2),
+                "SET session_replication_role = replica; UPDATE cards SET number = number + 50000");
+        assertThat(cluster.nodes.problems()).singleElement().asString().contains("index rebuild cards_number_key");
+        console.succeeds("index rebuild cards_number_key");
+    }
+
+    /**
+     * A card passes from holder to holder, and so from node to node, while its readers must always find it once. Others
+     * compete for a few numbers through two routers. Meanwhile indexes are built, rows and entries move, and one router
+     * is killed.
+     */
+    @Test
+    @Order(7)
+    void staysRightUnderWritesMovesAndAKilledRouter() throws Exception {
+        cluster.execute("INSERT INTO cards VALUES (1, 99999, 'passed', 5), (2, NULL, 'passed', -5)");
+        AtomicLong duplicates = new AtomicLong();
+        try (RouterProcess other = new RouterProcess(cluster.nodes);
+                Traffic traffic =
+                        new Traffic(error -> Accounts.isOutage(error) || "40P01".equals(error.getSQLState()))) {
+            List<AtomicLong> clients = new ArrayList<>();
+            clients.add(traffic.add(cluster::routed, (connection, random) -> {
+                int amount = random.nextInt(100);
+                Jdbc.run(connection, "BEGIN");
+                assertThat(Jdbc.column(connection, "DELETE FROM cards WHERE kind = 'passed' RETURNING 1"))
+                        .hasSize(2);
+                Jdbc.run(
+                        connection,
+                        "INSERT INTO cards VALUES (%d, 99999, 'passed', %d), (%d, NULL, 'passed', %d)"
+                                .formatted(random.nextInt(100), amount, random.nextInt(100), -amount));
+                Jdbc.run(connection, "COMMIT");
+            }));
+            clients.add(traffic.add(cluster::routed, (connection, random) -> {
+                assertThat(Jdbc.column(connection, "SELECT kind FROM cards WHERE number = ?", 99999))
+                        .containsExactly("passed");
+                assertThat(Jdbc.column(
+                                connection, "SELECT count(*) || ' ' || sum(amount) FROM cards WHERE kind = 'passed'"))
+                        .containsExactly("2 0");
+            }));
+            for (NodeLogin first : List.of(cluster.routed(), other.login())) {
+                boolean killed = !first.equals(cluster.routed());
+                clients.add(traffic.add(killed ? other::login : cluster::routed, (connection, random) -> {
+                    int number = 90_000 + random.nextInt(4);
+                    try {
+                        Jdbc.run(
+                                connection,
+                                random.nextBoolean()
+                                        ? "INSERT INTO cards VALUES (%d, %d, 'raced', %d)"
+                                                .formatted(random.nextInt(100), number, number)
+                                        : "DELETE FROM cards WHERE number = " + number);
+                    } catch (SQLException e) {
+                        if (!"23505".equals(e.getSQLState())) {
+                            throw e;
+                        }
+                        duplicates.incrementAndGet();
+                    }
+                    assertThat(Jdbc.column(connection, "SELECT number FROM cards GROUP BY 1 HAVING count(number) > 1"))
+                            .isEmpty();
+                }));
+            }
+            traffic.awaitMore(5, clients);
+            cluster.create("cards_by_amount", "cards", Mode.ASYNC, false, "amount");
+            console.succeeds("index rebuild cards_number_key");
+            cluster.execute("CREATE UNIQUE INDEX cards_once ON cards (number, amount)");
+            traffic.awaitMore(5, clients);
+            other.kill();
+            other.start();
+            for (String group :
+                    List.of("user", cluster.status("cards_number_key").group())) {
+                Reshapes reshapes = new Reshapes(cluster.nodes, group);
+                ShardMap map = reshapes.map();
+                reshapes.to(map.reassign(shard -> shard.node().equals("node2") ? "node3" : shard.node()));
+                traffic.awaitMore(Integer.getInteger("rounds", 10), clients);
+            }
+        }
+        assertThat(duplicates).hasPositiveValue();
+        Bank.await("an empty backlog", () -> cluster.status("cards_by_amount").backlog() == 0);
+    }
+
+    @Test
+    @Order(8)
+    void followsNodesThatComeAndGoAndANewShardKey() throws IOException, SQLException {
+        cluster.execute("DROP TABLE visits, posts; ALTER TABLE users DROP born, DROP score, DROP nick");
+        console.succeeds("node add");
+        console.succeeds("node drain node4");
+        assertThat(cluster.status("users_email_key").entries().get("node5")).isPositive();
+        assertThat(cluster.nodes.problems()).isEmpty();
+        assertFails("23505", () -> cluster.execute("INSERT INTO users (id, email) VALUES (4000, 'user90')"));
+
+        Apply.rekey(
+                cluster.nodes.cluster(),
+                DesignFile.parse(
+                        "groups: {user: {shards: 4, tables: {users: {email: hashed}}}}\nreference: [cities, cards]"),
+                Progress.NONE);
+        assertThat(cluster.indexes("users")).containsExactly("users_by_city", "users_pkey");
+        assertThat(cluster.indexes("cards")).isEmpty();
+        assertFails("23505", () -> cluster.execute("INSERT INTO users (id, email) VALUES (90, 'other')"));
+        assertThat(cluster.rows("SELECT email FROM users WHERE id = 90")).containsExactly("user90");
+    }
+}

@@ -1,0 +1,19 @@
+package io.shardwright.app.router;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.shardwright.app.router.Transcript.Protocol;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class SessionCasesTest {
+    @ParameterizedTest
+    @EnumSource
+    void aSessionBehavesAsOnOnePostgres(Protocol protocol) throws Exception {
+        Comparison comparison =
+                Comparison.of(PaymentsCluster.shared(), protocol, PaymentsCluster.file("session-cases.sql"));
+
+        assertThat(String.join("\n", comparison.wrong())).isEmpty();
+        assertThat(String.join("\n", comparison.refused())).isEmpty();
+    }
+}

@@ -1,0 +1,6 @@
+groups:
+  account:
+    tables:
+      accounts: {id: hashed}
+      notes: {account_id: hashed}
+reference: [plans]
