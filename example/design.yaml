@@ -1,0 +1,6 @@
+groups:
+  customer:
+    tables:
+      customer: {id: hashed}
+      purchase: {customer_id: hashed}
+reference: [product]
