@@ -89,6 +89,20 @@
       <artifactId>xz</artifactId>
       <version>1.12</version>
     </dependency>
+    <!-- The compiler warns when it cannot read the annotations on pgjdbc's classes. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.55.1</version>
+      <scope>provided</scope>
+    </dependency>
+    <!-- With it, Netty also reads keys that begin with "BEGIN RSA PRIVATE KEY" or "BEGIN EC PRIVATE KEY". -->
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>1.87</version>
+      <scope>runtime</scope>
+    </dependency>
     <!-- ZooKeeper's server needs these two, and leaves them to whoever embeds it. -->
     <dependency>
       <groupId>io.dropwizard.metrics</groupId>
@@ -121,6 +135,16 @@
 
   <build>
     <finalName>shardwright-app</finalName>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <!-- The demo runs the manual's example. -->
+      <resource>
+        <directory>../docs/payments</directory>
+        <targetPath>io/shardwright/app/command/demo</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -131,6 +155,23 @@
             </manifest>
           </archive>
         </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.8.0</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals><goal>single</goal></goals>
+            <configuration>
+              <descriptors><descriptor>src/main/archive/assembly.xml</descriptor></descriptors>
+              <finalName>shardwright-${project.version}</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <tarLongFileMode>posix</tarLongFileMode>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>
@@ -144,6 +185,9 @@
           <name>program</name>
         </property>
       </activation>
+      <properties>
+        <assembly.skipAssembly>true</assembly.skipAssembly>
+      </properties>
       <build>
         <plugins>
           <plugin>

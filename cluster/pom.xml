@@ -60,6 +60,12 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- ZooKeeper's client for TLS refers to it. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-classes-epoll</artifactId>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>redis.clients</groupId>
       <artifactId>jedis</artifactId>

@@ -2,6 +2,8 @@ package io.shardwright.advisor;
 
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Candidate;
+import io.shardwright.advisor.advice.Prediction;
+import io.shardwright.advisor.advice.Standing;
 import io.shardwright.advisor.advice.TableAdvice;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.judge.Constraints;
@@ -12,6 +14,8 @@ import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.search.DesignSearch;
 import io.shardwright.advisor.search.Draft;
+import io.shardwright.advisor.search.GivenDesign;
+import io.shardwright.advisor.simulation.Demand;
 import io.shardwright.advisor.simulation.Demands;
 import io.shardwright.advisor.simulation.Forecaster;
 import io.shardwright.advisor.simulation.Query;
@@ -22,6 +26,7 @@ import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Sources;
 import io.shardwright.advisor.workload.Workload;
 import io.shardwright.advisor.workload.Workloads;
+import io.shardwright.core.design.Design;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.schema.TableName;
@@ -65,8 +70,9 @@ public final class Advisor {
     /** @param progress is told of each step, in a short sentence */
     public static Advice advise(AdviceRequest request, Consumer<String> progress) {
         try (Dataset dataset = Sources.load(request.source(), request.options(), progress)) {
-            return advise(
-                    dataset, Workloads.read(request.workloads(), dataset, progress), request.question(), progress);
+            Workload workload = Workloads.sampled(request.sampled(), dataset)
+                    .orElseGet(() -> Workloads.read(request.workloads(), dataset, progress));
+            return advise(dataset, workload, request.question(), progress);
         }
     }
 
@@ -79,25 +85,37 @@ public final class Advisor {
         return new Advisor(dataset, workload, question, progress).run();
     }
 
+    /** What a design would do under a workload. It must be one that {@code apply} accepts. */
+    public static Prediction predict(Dataset dataset, Workload workload, Design design, int nodes) {
+        Advisor advisor = new Advisor(dataset, workload, new Question(List.of(), nodes), step -> {});
+        Map<TableName, Role> roles = GivenDesign.roles(design, advisor.profiler, advisor.constraints);
+        Demand demand = advisor.demands.ofSchema(List.of());
+        return new Prediction(
+                advisor.forecaster.forecast(demand, roles, Role.Whole.HOME, false),
+                advisor.forecaster.visits(demand, table -> roles.getOrDefault(table, Role.Whole.HOME)));
+    }
+
     private Advice run() {
         Map<TableName, List<Candidate>> candidates = new HashMap<>();
         List<TableProfile> tables = profiler.tables();
         for (int rank = 0; rank < tables.size(); rank++) {
             candidates.put(tables.get(rank).name(), judge(tables.get(rank), rank));
         }
-        DesignSearch.Result found = new DesignSearch(
-                        forecaster,
-                        demands,
-                        constraints,
-                        candidates,
-                        !question.keys().isEmpty())
-                .run(progress);
+        DesignSearch search = new DesignSearch(
+                forecaster, demands, constraints, candidates, !question.keys().isEmpty());
+        DesignSearch.Result found = search.run(progress);
         return new Advice(
                 dataset.origin().description(),
                 dataset.target(),
                 question.nodes(),
                 found.recommended(),
                 found.interim(),
+                question.current()
+                        .map(design -> Standing.beside(
+                                found.interim().orElse(found.recommended()),
+                                workload,
+                                design,
+                                search.forecast(GivenDesign.roles(design, profiler, constraints)))),
                 found.alternatives(),
                 tables.stream()
                         .map(table -> describe(table, found.draft(), candidates.getOrDefault(table.name(), List.of())))

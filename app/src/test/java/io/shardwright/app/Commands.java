@@ -2,7 +2,10 @@ package io.shardwright.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.command.Shardwright;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 
@@ -12,6 +15,16 @@ public final class Commands {
 
     public static String succeeds(String... arguments) {
         return endsWith(0, arguments);
+    }
+
+    /** Its standard output alone, as JSON. */
+    public static JsonNode json(String... arguments) throws IOException {
+        StringWriter out = new StringWriter();
+        StringWriter err = new StringWriter();
+        assertThat(Shardwright.run(new PrintWriter(out), new PrintWriter(err), arguments))
+                .as(err.toString())
+                .isZero();
+        return new ObjectMapper().readTree(out.toString());
     }
 
     public static String fails(String... arguments) {

@@ -79,6 +79,24 @@ class RealInputSuite {
                         "--out",
                         "pagila.yaml")
                 .succeeds();
+        JsonNode rehearsed = user.shardwright(
+                        "rehearse",
+                        router,
+                        "pagila.yaml",
+                        "--workload",
+                        "workload.sql",
+                        "--nodes",
+                        3,
+                        "--runs",
+                        1000,
+                        "--json")
+                .json();
+        System.out.println("Pagila: " + rehearsed.path("largestGap"));
+        assertThat(rehearsed.path("largestGap").asDouble())
+                .as(rehearsed.toPrettyString())
+                .isLessThan(0.05);
+        assertThat(List.of(rehearsed.path("refused"), rehearsed.path("failed"))).allMatch(JsonNode::isEmpty);
+        assertThat(rehearsed.path("notes").toString()).doesNotContain("lacks \\\"");
         user.shardwright("apply", "pagila.yaml", "--dir", folder).succeeds();
 
         JsonNode verified =

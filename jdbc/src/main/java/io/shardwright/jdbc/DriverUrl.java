@@ -20,6 +20,7 @@ import org.postgresql.PGProperty;
 record DriverUrl(EmbeddedRouter.Key router, Properties forPgjdbc) {
     static final String PREFIX = "jdbc:shardwright:";
     static final String ROUTER_PASSWORD = "routerPassword";
+    static final String CATALOG_PASSWORD = "catalogPassword";
     static final String NODE_CONNECTIONS = "nodeConnections";
     static final String GATHER_LIMIT = "gatherLimit";
 
@@ -45,9 +46,13 @@ record DriverUrl(EmbeddedRouter.Key router, Properties forPgjdbc) {
         Router.Limits limits = new Router.Limits(
                 takeNumber(properties, NODE_CONNECTIONS, Router.Limits.DEFAULT.nodeConnections()),
                 takeNumber(properties, GATHER_LIMIT, Router.Limits.DEFAULT.gatherMegabytes()));
+        CatalogUrl catalog = CatalogUrl.parse(parts.get(0));
+        String catalogPassword = (String) properties.remove(CATALOG_PASSWORD);
         return new DriverUrl(
                 new EmbeddedRouter.Key(
-                        CatalogUrl.parse(parts.get(0)), (String) properties.remove(ROUTER_PASSWORD), limits),
+                        catalogPassword == null ? catalog : catalog.withPassword(catalogPassword),
+                        (String) properties.remove(ROUTER_PASSWORD),
+                        limits),
                 properties);
     }
 
@@ -77,8 +82,8 @@ record DriverUrl(EmbeddedRouter.Key router, Properties forPgjdbc) {
                 : OPTIONAL_TLS.stream().noneMatch(mode::equalsIgnoreCase);
         if (demandsTls) {
             throw ShardwrightException.refusal(
-                    "The connection demands TLS, and the driver does not use TLS to reach nodes.",
-                    "Reach the nodes over a private network or a tunnel, and leave ssl and sslmode out.");
+                    "The connection demands TLS, and how a node is reached is the cluster's to say.",
+                    "Leave ssl and sslmode out, and put sslmode in the nodes' URLs with: shardwright node url");
         }
         if (PGProperty.SOCKET_FACTORY.isPresent(properties)) {
             throw ShardwrightException.refusal(

@@ -116,7 +116,7 @@ final class Exchange {
                     return -1;
                 } else if (!greeted) {
                     greeted = true;
-                    startHelper(() -> conversation.open(router.services(), true, router::find));
+                    startHelper(() -> conversation.open(router.services(), router::find));
                 }
                 asked = !running && flushed && (!requests.isEmpty() || in.buffered());
                 if (running || (polled && !asked)) {

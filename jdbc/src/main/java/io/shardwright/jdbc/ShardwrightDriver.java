@@ -71,7 +71,11 @@ public final class ShardwrightDriver implements Driver {
             return EmbeddedRouter.hold(url.router());
         } catch (ShardwrightException e) {
             boolean login = e.state() == SqlState.INVALID_PASSWORD || e.state() == SqlState.INVALID_AUTHORIZATION;
-            throw failure(e, login ? " The property routerPassword gives the password of the router's role." : "");
+            throw failure(
+                    e,
+                    login
+                            ? " The properties routerPassword and catalogPassword give the passwords of the router's role and of the catalog."
+                            : "");
         }
     }
 
@@ -95,6 +99,7 @@ public final class ShardwrightDriver implements Driver {
                 parse(url, requireNonNullElseGet(properties, Properties::new)).forPgjdbc();
         Stream<DriverPropertyInfo> own = Stream.of(
                 describe(DriverUrl.ROUTER_PASSWORD, "The password of the router's role"),
+                describe(DriverUrl.CATALOG_PASSWORD, "The password of the user that the catalog's URL names"),
                 describe(DriverUrl.NODE_CONNECTIONS, "Connections to each node that this process's clients share"),
                 describe(DriverUrl.GATHER_LIMIT, "How many MB one statement may gather from the nodes"));
         return Stream.concat(own, Stream.of(PGJDBC.getPropertyInfo(PGJDBC_URL, given)))

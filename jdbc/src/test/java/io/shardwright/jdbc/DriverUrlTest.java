@@ -29,7 +29,7 @@ class DriverUrlTest {
     @ParameterizedTest
     @CsvSource({
         "//host/db?password=secret, 22023, zk://HOST",
-        "zk://app:secret@host/shop, 22023, zk://HOST",
+        "zk://app:secret/x@host/shop, 22023, zk://HOST",
         "zk://host/shop?password=secret%, 22023, escape",
         "zk://host/shop?nodeConnections=0, 22023, nodeConnections",
         "zk://host/shop?gatherLimit=much, 22023, gatherLimit",

@@ -7,14 +7,18 @@ import io.shardwright.cluster.plan.LoadMeter;
 import io.shardwright.cluster.plan.Reach;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.router.node.Tracer;
+import io.shardwright.router.proxy.ClientTls;
 import io.shardwright.router.proxy.Proxy;
 import io.shardwright.router.session.Services;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.channels.ServerSocketChannel;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** A server that speaks PostgreSQL's protocol and answers for a whole cluster. Any number may run at once. */
 public final class Router implements AutoCloseable {
@@ -52,14 +56,15 @@ public final class Router implements AutoCloseable {
     private final Services services;
     private final Proxy proxy;
 
-    private Router(Closer resources, Cluster cluster, InetSocketAddress address, Limits limits) {
+    private Router(
+            Closer resources, Cluster cluster, InetSocketAddress address, Limits limits, Optional<ClientTls> tls) {
         this.resources = resources;
         listener = resources.register(listen(address));
         RouterCore core = RouterCore.start(
                 cluster, address.getHostString() + ":" + listener.getLocalPort(), limits, RouterCore.Place.SERVER);
         resources.register(core::close);
         services = core.services();
-        proxy = new Proxy(listener, services, limits.clients());
+        proxy = new Proxy(listener, services, limits.clients(), tls);
         core.detectDeadlocks(proxy::waiters);
         resources.register(proxy::close);
         proxy.start();
@@ -70,9 +75,13 @@ public final class Router implements AutoCloseable {
     }
 
     public static Router start(Cluster cluster, InetSocketAddress address, Limits limits) {
+        return start(cluster, address, limits, Optional.empty());
+    }
+
+    public static Router start(Cluster cluster, InetSocketAddress address, Limits limits, Optional<ClientTls> tls) {
         Closer resources = Closer.create();
         try {
-            return new Router(resources, cluster, address, limits);
+            return new Router(resources, cluster, address, limits, tls);
         } catch (RuntimeException e) {
             RouterCore.close(resources);
             throw e;
@@ -107,8 +116,21 @@ public final class Router implements AutoCloseable {
                 Map.copyOf(services.errors().asMap()));
     }
 
+    public void trace(Tracer tracer) {
+        services.pools().trace(tracer);
+    }
+
     public int port() {
         return listener.getLocalPort();
+    }
+
+    /** Refuses new clients, and gives open transactions this long to finish. */
+    public void drain(Duration patience) {
+        proxy.drain(patience);
+    }
+
+    public boolean isDraining() {
+        return proxy.isDraining();
     }
 
     /** Ends every client's connection; their open transactions roll back. */

@@ -23,6 +23,7 @@ import io.shardwright.router.node.Endpoint;
 import io.shardwright.router.node.Login;
 import io.shardwright.router.node.NodePools;
 import io.shardwright.router.session.Services;
+import io.shardwright.router.session.StatementBudget;
 import io.shardwright.router.standby.Standbys;
 import io.shardwright.router.transaction.Commit;
 import java.io.IOException;
@@ -110,6 +111,7 @@ public final class RouterCore implements AutoCloseable {
                 coordinator.meter(),
                 cache,
                 new GatherBudget(limits.gatherMegabytes()),
+                new StatementBudget(),
                 tenants,
                 AtomicLongMap.create());
     }
@@ -137,7 +139,8 @@ public final class RouterCore implements AutoCloseable {
     private static NodePools.Access access(String node, NodeLogin login, Place place) {
         NodeAddress address = login.address();
         return new NodePools.Access(
-                new Endpoint(node, address.host(), address.port(), address.database(), place == Place.SERVER),
+                new Endpoint(
+                        node, address.host(), address.port(), address.database(), address.tls(), place == Place.SERVER),
                 new Login(address.user(), new Login.Password(login.password()), OWN_SETTINGS, ""));
     }
 

@@ -12,6 +12,7 @@ import java.util.Optional;
  * @param source where the data came from, with no password
  * @param recommended the best design
  * @param interim the best design that {@code apply} accepts, if the recommended one needs changes to the schema first
+ * @param current present for a running cluster that has sharded tables
  * @param alternatives other designs that were simulated, best first
  * @param tables largest first
  * @param workload as it was read; it has no patterns if the advice rests on an assumed one
@@ -23,6 +24,7 @@ public record Advice(
         int nodes,
         Proposal recommended,
         Optional<Proposal> interim,
+        Optional<Standing> current,
         List<Proposal> alternatives,
         List<TableAdvice> tables,
         List<PlacementComparison> placements,

@@ -32,6 +32,11 @@ public final class AdviceJson {
                 .put("nodes", advice.nodes());
         proposal(advice.recommended(), root);
         advice.interim().ifPresent(interim -> proposal(interim, root.putObject("interim")));
+        advice.current().ifPresent(current -> {
+            ObjectNode node = root.putObject("current").put("surpassed", current.surpassed());
+            node.set("design", DesignFile.toJson(current.design()));
+            forecast(current.forecast(), node);
+        });
         ArrayNode alternatives = root.putArray("alternatives");
         advice.alternatives().forEach(alternative -> proposal(alternative, alternatives.addObject()));
         ArrayNode tables = root.putArray("tables");

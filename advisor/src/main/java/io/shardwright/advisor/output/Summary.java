@@ -13,6 +13,7 @@ import io.shardwright.advisor.advice.Finding.Severity;
 import io.shardwright.advisor.advice.KeyProfile;
 import io.shardwright.advisor.advice.PlacementComparison;
 import io.shardwright.advisor.advice.Proposal;
+import io.shardwright.advisor.advice.Standing;
 import io.shardwright.advisor.advice.TableAdvice;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.source.Target;
@@ -45,6 +46,7 @@ public final class Summary {
 
     public static String render(Advice advice) {
         Summary summary = new Summary(advice);
+        advice.current().ifPresent(summary::standing);
         summary.recommendation();
         summary.alternatives();
         summary.evidence();
@@ -59,6 +61,11 @@ public final class Summary {
         Summary summary = new Summary(advice);
         summary.recommendation();
         return summary.page.toString();
+    }
+
+    private void standing(Standing current) {
+        page.paragraph("", current.verdict(advice));
+        page.line("");
     }
 
     private void recommendation() {

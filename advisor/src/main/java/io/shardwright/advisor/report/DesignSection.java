@@ -36,6 +36,7 @@ final class DesignSection {
 
     void addRecommendation(Element section) {
         Forecast forecast = best.forecast();
+        advice.current().ifPresent(current -> section.appendElement("p").text(current.verdict(advice)));
         addFigures(section.appendElement("div").addClass("figures"), forecast);
         if (!best.findings().isEmpty()) {
             Parts.findings(

@@ -1,6 +1,7 @@
 package io.shardwright.advisor.search;
 
 import io.shardwright.advisor.advice.Candidate;
+import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.PlacementComparison;
 import io.shardwright.advisor.advice.Proposal;
 import io.shardwright.advisor.judge.Constraints;
@@ -147,6 +148,11 @@ public final class DesignSearch {
                 interim,
                 alternatives(best, interim.isPresent() ? ready : best, changed),
                 proposals.placements(best.draft()));
+    }
+
+    /** The forecast of any roles, under the work that the search judges by. */
+    public Forecast forecast(Map<TableName, Role> roles) {
+        return problem.forecaster.forecast(problem.demand, roles, Role.Whole.HOME, false);
     }
 
     /** Whatever else {@code apply} objects to in a table, the table is kept out of the next search. */

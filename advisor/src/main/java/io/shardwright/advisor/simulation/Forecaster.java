@@ -1,5 +1,6 @@
 package io.shardwright.advisor.simulation;
 
+import com.google.common.primitives.Doubles;
 import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.Forecast.NodeLoad;
 import io.shardwright.advisor.advice.Forecast.PatternRouting;
@@ -87,6 +88,16 @@ public final class Forecaster {
                 spanning(demand, role));
     }
 
+    /** Each node's share of the visits that the statements pay to nodes for their rows. */
+    public List<Double> visits(Demand demand, Function<TableName, Role> role) {
+        double[] visits = new double[simulator.nodes()];
+        for (Query query : demand.counted()) {
+            double[] chances = simulator.visits(query, role);
+            Arrays.setAll(visits, node -> visits[node] + query.weight() * chances[node]);
+        }
+        return Doubles.asList(shares(visits));
+    }
+
     private List<PatternRouting> patterns(Demand demand, Function<TableName, Role> role) {
         List<Query> counted = demand.counted();
         double total = counted.stream().mapToDouble(Query::weight).sum();
@@ -155,11 +166,7 @@ public final class Forecaster {
         for (int window = 1; window < windows; window++) {
             double[] shares = simulator
                     .routes()
-                    .window(
-                            rows,
-                            window * rows.size() / windows,
-                            (window + 1) * rows.size() / windows,
-                            role.group().placement());
+                    .window(rows, window * rows.size() / windows, (window + 1) * rows.size() / windows, role.group());
             heat.add(Arrays.stream(shares).boxed().toList());
         }
         Spread latest = simulator.routes().inserts(table, role);

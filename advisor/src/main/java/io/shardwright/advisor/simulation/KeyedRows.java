@@ -147,10 +147,10 @@ public final class KeyedRows {
     }
 
     /** The map that a placement draws when only the rows before {@code end} have arrived. */
-    ShardMap map(Placement.Kind kind, List<String> nodes, int end) {
-        Placement placement = Placement.of(kind);
-        if (kind != Placement.Kind.RANGE) {
-            return placement.draw(nodes, List.of());
+    ShardMap map(Role.Group group, List<String> nodes, int end) {
+        Placement placement = new Placement(group.placement(), group.size());
+        if (placement.kind() != Placement.Kind.RANGE || !group.splitAt().isEmpty()) {
+            return placement.draw(nodes, group.splitAt());
         }
         int shards = placement.shardCount(nodes.size());
         int[] earlier = new int[end + 1];

@@ -31,7 +31,8 @@ public final class PlacementTrial {
         for (Placement.Kind kind : Placement.Kind.values()) {
             // The placements that cut up a hash are tried on the hash of the first field, whatever the key says.
             KeyedRows placed = kind.needsHashedStart() ? hashed(samples, group) : rows;
-            ShardMap before = placed.map(kind, Routes.names(nodes), placed.size());
+            ShardMap before =
+                    placed.map(new Group(group.lead(), group.key(), kind), Routes.names(nodes), placed.size());
             ShardMap after = Placement.of(kind).redraw(before, Routes.names(nodes + 1));
             entries.add(
                     measure(kind.label(), kind == group.placement(), placed, nodes, before::nodeFor, after::nodeFor));

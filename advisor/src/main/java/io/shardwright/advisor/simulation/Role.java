@@ -1,11 +1,13 @@
 package io.shardwright.advisor.simulation;
 
 import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.key.Token;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.TableName;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 
 /** Where a table's rows live in a simulation. */
 public sealed interface Role {
@@ -36,6 +38,14 @@ public sealed interface Role {
         }
     }
 
-    /** A shard map, named by the table and key from whose rows it is drawn. */
-    record Group(TableName lead, ShardKey key, Placement.Kind placement) {}
+    /**
+     * A shard map, named by the table and key from whose rows it is drawn.
+     *
+     * @param splitAt the boundaries that a design gives, in place of those that the rows would
+     */
+    record Group(TableName lead, ShardKey key, Placement.Kind placement, OptionalInt size, List<Token> splitAt) {
+        public Group(TableName lead, ShardKey key, Placement.Kind placement) {
+            this(lead, key, placement, OptionalInt.empty(), List.of());
+        }
+    }
 }

@@ -10,7 +10,6 @@ import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
-import io.shardwright.core.placement.Placement;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.prune.Pruner;
 import io.shardwright.core.schema.TableName;
@@ -53,7 +52,7 @@ final class Routes {
     ShardMap map(Group group) {
         return maps.computeIfAbsent(group, drawn -> {
             KeyedRows lead = samples.rows(group.lead(), group.key());
-            return lead.map(group.placement(), nodes, lead.size());
+            return lead.map(group, nodes, lead.size());
         });
     }
 
@@ -142,15 +141,14 @@ final class Routes {
         return insertSpreads.computeIfAbsent(new Case(table, role.key(), role.group()), unknown -> {
             int first = rows.firstRecentRow();
             Spread latest = Spread.onOneNode(
-                    window(rows, first, rows.size(), role.group().placement()),
-                    Spread.chance(nodes.size(), rows.size() - first));
+                    window(rows, first, rows.size(), role.group()), Spread.chance(nodes.size(), rows.size() - first));
             return latest.busiestPart() - 1.0 / nodes.size() > latest.noise() ? latest.wandering() : latest;
         });
     }
 
     /** Each node's share of a window of arrivals, on a map drawn from the rows before it. */
-    double[] window(KeyedRows rows, int start, int end, Placement.Kind placement) {
-        return shares(rows, start, end, rows.map(placement, nodes, rows.isLoadedInKeyOrder() ? rows.size() : start));
+    double[] window(KeyedRows rows, int start, int end, Group group) {
+        return shares(rows, start, end, rows.map(group, nodes, rows.isLoadedInKeyOrder() ? rows.size() : start));
     }
 
     private double[] shares(KeyedRows rows, int start, int end, ShardMap map) {

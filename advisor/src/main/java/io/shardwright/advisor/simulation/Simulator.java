@@ -3,9 +3,11 @@ package io.shardwright.advisor.simulation;
 import io.shardwright.advisor.advice.Forecast.Reach;
 import io.shardwright.advisor.simulation.Role.Sharded;
 import io.shardwright.advisor.simulation.Role.Whole;
+import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.advisor.workload.Transaction;
 import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -92,15 +94,27 @@ public final class Simulator {
                 .mapToDouble(spread -> spread.reach().all())
                 .max()
                 .orElseThrow();
-        double reached = 0;
-        for (int node = 0; node < nodes; node++) {
-            double missed = 1;
-            for (Spread spread : spreads) {
-                missed *= 1 - Math.min(1, spread.visits()[node]);
-            }
-            reached += 1 - missed;
+        return new Reach(
+                single,
+                Math.max(0, 1 - single - all),
+                all,
+                Arrays.stream(visits(spreads)).sum());
+    }
+
+    /** For each node, the share of a statement's runs that reach it. */
+    double[] visits(Query query, Function<TableName, Role> roles) {
+        List<Spread> spreads = fragments(query, roles).stream()
+                .map(fragment -> fragment.spread)
+                .toList();
+        return visits(spreads.isEmpty() ? List.of(anyNode) : spreads);
+    }
+
+    private double[] visits(List<Spread> spreads) {
+        double[] visits = new double[nodes];
+        for (Spread spread : spreads) {
+            Arrays.setAll(visits, node -> 1 - (1 - visits[node]) * (1 - Math.min(1, spread.visits()[node])));
         }
-        return new Reach(single, Math.max(0, 1 - single - all), all, reached);
+        return visits;
     }
 
     /** Whether a statement joins rows that do not live together. */
@@ -111,7 +125,7 @@ public final class Simulator {
     /** The share of a transaction's runs that use more than one node: counted, if a log shows enough of them. */
     public double spanning(Demand.Batch batch, Function<TableName, Role> roles) {
         List<List<Transaction.Statement>> runs = batch.transaction().runs();
-        if (runs.size() >= Use.FEWEST_TELLING_RUNS) {
+        if (runs.size() >= QueryPattern.FEWEST_TELLING_RUNS) {
             return (double) runs.stream()
                             .filter(run -> spans(batch, run, roles))
                             .count()

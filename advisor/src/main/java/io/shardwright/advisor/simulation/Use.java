@@ -10,15 +10,8 @@ import java.util.List;
 
 /** One access of one pattern, with what is known of its values. It is compared by identity, to key caches. */
 public final class Use {
-    /** Fewer logged runs than this are examples, and no picture of the traffic. */
-    static final int FEWEST_TELLING_RUNS = 30;
-
-    /** A hand-written value was meant as a hot key if it is this much heavier than the pattern's lightest. */
-    private static final int SINGLED_OUT = 3;
-
     private static final double RANGE_SELECTIVITY = 0.05;
     private static final double GOLDEN_RATIO = 1.618033988749895;
-    private static final double NO_SHARE = 1e-6;
 
     private final int position;
     private final double phase;
@@ -37,15 +30,8 @@ public final class Use {
         this.phase = (pattern.id() + 2) * GOLDEN_RATIO % 1;
         this.access = pattern.accesses().get(position);
         List<QueryPattern.Sample> samples = pattern.samples();
-        int runs = samples.stream().mapToInt(QueryPattern.Sample::count).sum();
-        boolean hasPlaceholder =
-                samples.stream().mapToDouble(QueryPattern.Sample::share).sum() < 1 - NO_SHARE;
-        double lightest =
-                samples.stream().mapToDouble(QueryPattern.Sample::share).min().orElse(0);
-        this.loggedRuns = runs >= FEWEST_TELLING_RUNS ? runs : 0;
-        this.seen = samples.stream()
-                .filter(sample -> runs >= FEWEST_TELLING_RUNS
-                        || (sample.count() == 1 && (hasPlaceholder || sample.share() > SINGLED_OUT * lightest)))
+        this.loggedRuns = pattern.tellingRuns();
+        this.seen = pattern.realSamples().stream()
                 .map(sample -> new Seen(sample.conditions().get(position), sample.share(), sample.count()))
                 .toList();
         this.template = samples.isEmpty()

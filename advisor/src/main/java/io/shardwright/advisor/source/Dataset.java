@@ -7,6 +7,7 @@ import io.shardwright.core.schema.TableName;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A source's tables in one private DuckDB database. Closing it deletes what the database spilled to disk. */
 public final class Dataset implements AutoCloseable {
@@ -27,8 +28,12 @@ public final class Dataset implements AutoCloseable {
     public record Origin(
             String description, boolean declaresSchema, List<String> notes, List<RecordedStatement> statements) {}
 
-    /** A row of pg_stat_statements. */
-    public record RecordedStatement(String text, long calls, double totalMillis) {}
+    /** A row of pg_stat_statements, or of a cluster's sample of its traffic. */
+    public record RecordedStatement(String text, double calls, double totalMillis) {
+        public boolean isTheAdvisors() {
+            return text.contains(Sources.MARK);
+        }
+    }
 
     Dataset(Scratch scratch, Target target, List<DataTable> tables, Schema schema, Origin origin) {
         this.scratch = scratch;
@@ -58,6 +63,15 @@ public final class Dataset implements AutoCloseable {
     /** PostgreSQL's own, or else one made from the fields and unique indexes that were found. */
     public Schema schema() {
         return schema;
+    }
+
+    /** Where a workload's names are sought: in {@code public} first, then in every schema that has a table. */
+    public List<String> searchPath() {
+        return Stream.concat(
+                        Stream.of(TableName.DEFAULT_SCHEMA),
+                        tables.keySet().stream().map(TableName::schema))
+                .distinct()
+                .toList();
     }
 
     public Origin origin() {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import java.net.URL;
 import java.net.URLDecoder;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -14,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Connects by a URL as psql or JDBC takes it. The password may also come from PGPASSWORD or ~/.pgpass. */
-final class PostgresLogin {
+public final class PostgresLogin {
     private static final Pattern URL = Pattern.compile(
             "(?i)(?:jdbc:)?postgres(?:ql)?://(?:(?<user>[^:/?]*)(?::(?<password>.*))?@)?(?<hosts>[\\w.,:\\[\\]-]*+)"
                     + "(?:/(?<database>[^?/@]*))?(?:\\?(?<settings>.*))?");
@@ -24,7 +25,7 @@ final class PostgresLogin {
     private final String address;
     private final Properties settings = new Properties();
 
-    PostgresLogin(String url) {
+    public PostgresLogin(String url) {
         Matcher parts = URL.matcher(url);
         if (!parts.matches()) {
             throw ShardwrightException.badInput("cannot read the PostgreSQL URL", SPELLING);
@@ -62,7 +63,7 @@ final class PostgresLogin {
         return address;
     }
 
-    Connection connect() {
+    public Connection connect() {
         try {
             return DriverManager.getConnection("jdbc:" + address, settings);
         } catch (SQLException failure) {

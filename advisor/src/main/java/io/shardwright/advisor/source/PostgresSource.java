@@ -47,7 +47,7 @@ final class PostgresSource {
     private static final String STATEMENTS_SCHEMA = """
             SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension WHERE extname = 'pg_stat_statements'""";
 
-    /** Leaves out what earlier runs of the advisor read, which carries {@link PostgresTable#MARK}. */
+    /** Leaves out what earlier runs of the advisor read, which carries {@link Sources#MARK}. */
     private static final String STATEMENTS = """
             SELECT query, calls, total_exec_time FROM %s.pg_stat_statements
             WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
@@ -151,9 +151,9 @@ final class PostgresSource {
             Savepoint before = connection.setSavepoint();
             try {
                 forEachRow(
-                        STATEMENTS.formatted(schema, PostgresTable.MARK),
+                        STATEMENTS.formatted(schema, Sources.MARK),
                         row -> statements.add(
-                                new Dataset.RecordedStatement(row.getString(1), row.getLong(2), row.getDouble(3))));
+                                new Dataset.RecordedStatement(row.getString(1), row.getDouble(2), row.getDouble(3))));
             } catch (SQLException unavailable) {
                 connection.rollback(before);
                 loading.note("pg_stat_statements could not be read: "

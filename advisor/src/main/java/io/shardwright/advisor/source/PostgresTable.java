@@ -13,14 +13,12 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Copies the columns of one PostgreSQL table that could be keys, or a sample of them, into DuckDB. */
 final class PostgresTable {
-    /** The alias of every table that the advisor reads. It tells those reads from the application's. */
-    static final String MARK = "shardwright_advise";
-
     /** A larger table is never scanned whole: pages are drawn from it. */
     private static final long MOST_SCANNED_BYTES = 2L << 30;
 
@@ -105,7 +103,7 @@ final class PostgresTable {
     /** Tables that inherit from this one are tables of their own. Each table has its own seed. */
     private String from(double fraction) {
         String from = " FROM " + (table.kind() == Table.Kind.PARTITIONED ? "" : "ONLY ")
-                + table.name().sql() + " AS " + MARK;
+                + table.name().sql() + " AS " + Sources.MARK;
         String method = heapBytes <= MOST_SCANNED_BYTES ? "BERNOULLI" : "SYSTEM";
         return fraction == 1
                 ? from

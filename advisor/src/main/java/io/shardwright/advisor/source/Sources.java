@@ -16,6 +16,9 @@ public final class Sources {
     /** The name under which servers log the advisor's reads, which tells them from the application's. */
     public static final String APPLICATION = "shardwright advise";
 
+    /** The alias of every table that is read from a live PostgreSQL. It tells those reads from the application's. */
+    public static final String MARK = "shardwright_advise";
+
     private static final Pattern SCHEME = Pattern.compile("(?:jdbc:)?([A-Za-z][A-Za-z0-9+]+)://.*", Pattern.DOTALL);
 
     private Sources() {}

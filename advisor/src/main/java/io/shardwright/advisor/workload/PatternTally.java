@@ -31,6 +31,7 @@ final class PatternTally {
     private final int size;
     private final Reservoir<List<Condition>> logged;
     private final Map<List<Condition>, Double> examples = new LinkedHashMap<>();
+    private int id = -1;
     private double weight;
     private double timedRuns;
     private double millis;
@@ -68,7 +69,13 @@ final class PatternTally {
         millis += totalMillis;
     }
 
+    /** Its place in the workload, once that is built; -1 if it has none. */
+    int id() {
+        return id;
+    }
+
     QueryPattern finish(int id) {
+        this.id = id;
         List<QueryPattern.Sample> samples = new ArrayList<>();
         double shareOfEach = logged.seen() / weight / logged.items().size();
         LinkedHashMultiset.create(logged.items())

@@ -25,6 +25,14 @@ public record QueryPattern(
         List<Join> joins,
         List<String> routines,
         List<Sample> samples) {
+    /** Fewer logged runs than this are examples, and no picture of the traffic. */
+    public static final int FEWEST_TELLING_RUNS = 30;
+
+    /** A hand-written value was meant as a hot key if it is this much heavier than the pattern's lightest. */
+    private static final int SINGLED_OUT = 3;
+
+    private static final double NO_SHARE = 1e-6;
+
     public QueryPattern {
         accesses = List.copyOf(accesses);
         joins = List.copyOf(joins);
@@ -52,5 +60,22 @@ public record QueryPattern(
                 .filter(Operation::writes)
                 .findFirst()
                 .orElse(Operation.READ);
+    }
+
+    /** How many runs were sampled, if they are enough to picture the traffic; else 0. */
+    public int tellingRuns() {
+        int runs = samples.stream().mapToInt(Sample::count).sum();
+        return runs >= FEWEST_TELLING_RUNS ? runs : 0;
+    }
+
+    /** The samples whose values are taken as real. Those of the others are examples. */
+    public List<Sample> realSamples() {
+        boolean telling = tellingRuns() > 0;
+        boolean hasPlaceholder = samples.stream().mapToDouble(Sample::share).sum() < 1 - NO_SHARE;
+        double lightest = samples.stream().mapToDouble(Sample::share).min().orElse(0);
+        return samples.stream()
+                .filter(sample ->
+                        telling || (sample.count() == 1 && (hasPlaceholder || sample.share() > SINGLED_OUT * lightest)))
+                .toList();
     }
 }

@@ -23,7 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a SQL statement's accesses with the router's own analysis. Names are sought in {@code public} first. */
@@ -46,11 +45,7 @@ final class SqlAnalysis {
     SqlAnalysis(Dataset dataset) {
         this.dataset = dataset;
         this.code = CodeAnalysis.of(dataset.schema());
-        this.searchPath = Stream.concat(
-                        Stream.of(TableName.DEFAULT_SCHEMA),
-                        dataset.tables().stream().map(table -> table.name().schema()))
-                .distinct()
-                .toList();
+        this.searchPath = dataset.searchPath();
     }
 
     Result of(Statement statement, String text) {

@@ -20,6 +20,7 @@ final class SqlSession {
     static final Arguments.Parameter UNKNOWN = new Arguments.Parameter(0, true, new byte[0]);
 
     private static final int MOST_PREPARED = 1_000;
+    private static final Shape BEGIN = Shape.split("BEGIN").get(0);
 
     private record Prepared(Meaning body, Shape shape) {}
 
@@ -29,6 +30,7 @@ final class SqlSession {
     private final Map<String, Prepared> prepared = new HashMap<>();
     private @Nullable List<Run> open;
     private double openWeight;
+    private final List<Repertoire.Line> lines = new ArrayList<>();
 
     SqlSession(SqlStatements sql, WorkloadBuilder builder, boolean handWritten) {
         this.sql = sql;
@@ -51,6 +53,9 @@ final class SqlSession {
     }
 
     private Optional<Run> add(Meaning meaning, Shape shape, List<Arguments.Parameter> parameters, double weight) {
+        if (meaning instanceof SqlStatements.Rows || meaning instanceof SqlStatements.Omitted) {
+            keep(new Repertoire.Line(shape, parameters, meaning, weight));
+        }
         if (meaning instanceof SqlStatements.Rows rows) {
             return Optional.of(count(rows.run(shape, parameters), weight));
         }
@@ -72,9 +77,17 @@ final class SqlSession {
         } else if (meaning instanceof SqlStatements.End end && !end.chained()) {
             end();
         } else {
-            begin(weight);
+            begin(meaning instanceof SqlStatements.Begin ? shape : BEGIN, weight);
         }
         return Optional.empty();
+    }
+
+    private void keep(Repertoire.Line line) {
+        if (open == null) {
+            builder.keep(line);
+        } else if (builder.keeps() && lines.size() < WorkloadBuilder.MOST_STEPS) {
+            lines.add(line);
+        }
     }
 
     private Run count(Run run, double weight) {
@@ -107,15 +120,22 @@ final class SqlSession {
     }
 
     void begin(double weight) {
+        begin(BEGIN, weight);
+    }
+
+    private void begin(Shape statement, double weight) {
         end();
         open = new ArrayList<>();
         openWeight = weight;
+        keep(new Repertoire.Line(statement, List.of(), new SqlStatements.Begin(), weight));
     }
 
     /** Ends the open transaction, if there is one. One that was rolled back did its work too. */
     void end() {
         if (open != null) {
             builder.transaction(open, openWeight, handWritten);
+            builder.keep(lines.toArray(Repertoire.Line[]::new));
+            lines.clear();
             open = null;
         }
     }

@@ -25,8 +25,14 @@ final class StatementStatistics {
 
     private final SqlStatements sql;
     private final WorkloadBuilder builder;
+    private final String format;
 
     StatementStatistics(SqlStatements sql, WorkloadBuilder builder) {
+        this(sql, builder, FORMAT);
+    }
+
+    StatementStatistics(SqlStatements sql, WorkloadBuilder builder, String format) {
+        this.format = format;
         this.sql = sql;
         this.builder = builder;
     }
@@ -100,8 +106,8 @@ final class StatementStatistics {
 
     /** @param totalMillis NaN if unknown */
     void add(String query, double calls, double totalMillis) {
-        builder.caveat(
-                "pg_stat_statements keeps neither values nor transactions, so hot keys and transactions that span nodes are unknown.");
+        builder.caveat("Neither values nor transactions are in " + format
+                + ", so hot keys and transactions that span nodes are unknown.");
         if (query.startsWith("<insufficient privilege>")) {
             builder.omit(
                     Omission.HIDDEN,
@@ -112,6 +118,7 @@ final class StatementStatistics {
             Shape shape = sql.parsable(written, new SqlSpelling());
             SqlStatements.Meaning meaning = sql.meaning(shape);
             meaning = meaning instanceof SqlStatements.Prepare prepare ? prepare.body() : meaning;
+            builder.keep(new Repertoire.Line(shape, List.of(), meaning, calls));
             if (meaning instanceof SqlStatements.Rows rows) {
                 builder.weighted(rows.run(shape, List.of()), calls);
                 if (!Double.isNaN(totalMillis)) {

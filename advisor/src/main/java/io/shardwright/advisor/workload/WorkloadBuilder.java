@@ -15,6 +15,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Gathers the statements of all inputs, in memory that does not grow with their number. */
 final class WorkloadBuilder {
@@ -39,6 +40,8 @@ final class WorkloadBuilder {
     private final SetMultimap<Omission, String> examples = LinkedHashMultimap.create();
     private final List<Workload.Origin> origins = new ArrayList<>();
 
+    private @Nullable Repertoire repertoire;
+
     // Of the input being read.
     private final Set<String> caveats = new LinkedHashSet<>();
     private long statements;
@@ -57,6 +60,21 @@ final class WorkloadBuilder {
                 patterns.size() < MOST_PATTERNS
                         ? patterns.computeIfAbsent(key, unused -> new PatternTally(form, room))
                         : patterns.get(key));
+    }
+
+    void keepIn(Repertoire kept) {
+        repertoire = kept;
+    }
+
+    boolean keeps() {
+        return repertoire != null;
+    }
+
+    /** Keeps a statement, or a transaction from its first statement to its last, if they are to be run again. */
+    void keep(Repertoire.Line... lines) {
+        if (repertoire != null && lines.length > 0) {
+            repertoire.add(List.of(lines));
+        }
     }
 
     void logged(Run run) {

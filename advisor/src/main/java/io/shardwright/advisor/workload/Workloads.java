@@ -43,17 +43,35 @@ public final class Workloads {
      */
     public static Workload read(List<Path> paths, Dataset dataset, Consumer<String> progress) {
         Workloads reader = new Workloads(dataset);
-        return paths.isEmpty() ? reader.readRecorded() : reader.readFiles(paths, progress);
+        return paths.isEmpty()
+                ? reader.readRecorded(dataset.origin().statements(), StatementStatistics.FORMAT)
+                        .orElse(Workload.NONE)
+                : reader.readFiles(paths, progress);
     }
 
-    private Workload readRecorded() {
-        StatementStatistics statistics = new StatementStatistics(sql, builder);
-        dataset.origin()
-                .statements()
-                .forEach(row -> statistics.add(row.text(), (double) row.calls(), row.totalMillis()));
-        builder.endInput(dataset.origin().description(), StatementStatistics.FORMAT);
-        Workload workload = builder.build();
-        return workload.patterns().isEmpty() ? Workload.NONE : workload;
+    /** As {@link #read}, and keeps the statements so that they can be run. */
+    public static Workload read(List<Path> paths, Dataset dataset, Repertoire repertoire, Consumer<String> progress) {
+        Workloads reader = new Workloads(dataset);
+        reader.builder.keepIn(repertoire);
+        return reader.readFiles(paths, progress);
+    }
+
+    /** The workload of what a cluster's routers have sampled; empty if none of that is the application's use of the data. */
+    public static Optional<Workload> sampled(List<Dataset.RecordedStatement> statements, Dataset dataset) {
+        return new Workloads(dataset)
+                .readRecorded(
+                        statements.stream()
+                                .filter(statement -> !statement.isTheAdvisors())
+                                .toList(),
+                        "the routers' sample");
+    }
+
+    private Optional<Workload> readRecorded(List<Dataset.RecordedStatement> rows, String format) {
+        StatementStatistics statistics = new StatementStatistics(sql, builder, format);
+        rows.forEach(row -> statistics.add(row.text(), row.calls(), row.totalMillis()));
+        builder.endInput(dataset.origin().description(), format);
+        return Optional.of(builder.build())
+                .filter(workload -> !workload.patterns().isEmpty());
     }
 
     private Workload readFiles(List<Path> paths, Consumer<String> progress) {

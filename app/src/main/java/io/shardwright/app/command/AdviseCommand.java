@@ -9,9 +9,13 @@ import io.shardwright.advisor.output.AdviceJson;
 import io.shardwright.advisor.output.DesignText;
 import io.shardwright.advisor.output.Summary;
 import io.shardwright.advisor.report.HtmlReport;
+import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.LoadOptions;
 import io.shardwright.advisor.source.Target;
 import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.inspect.RunningDesign;
+import io.shardwright.cluster.plan.TrafficSample;
+import io.shardwright.core.design.Design;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.ShardKey;
 import java.io.IOException;
@@ -19,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -113,10 +118,25 @@ final class AdviseCommand extends Subcommand {
         if (sampleRows < FEWEST_SAMPLE_ROWS) {
             throw wrongUsage("--sample must be at least " + FEWEST_SAMPLE_ROWS + " rows.");
         }
-        int nodeCount = nodes != null ? nodes : defaultNodes();
+        int nodeCount = Question.DEFAULT_NODES;
+        Optional<Design> current = Optional.empty();
+        List<Dataset.RecordedStatement> sampled = new ArrayList<>();
+        if (source == null) {
+            try (Cluster running = cluster.open()) {
+                int count = running.state().nodes().size();
+                nodeCount = count > 1 ? count : nodeCount;
+                current = RunningDesign.read(running);
+                if (workloads.isEmpty()) {
+                    TrafficSample.read(running)
+                            .forEach(entry -> sampled.add(
+                                    new Dataset.RecordedStatement(entry.text(), entry.calls(), entry.millis())));
+                }
+            }
+        }
         Question question;
         try {
-            question = new Question(keys.stream().map(ShardKey::parse).toList(), nodeCount);
+            question = new Question(
+                    keys.stream().map(ShardKey::parse).toList(), nodes != null ? nodes : nodeCount, current);
         } catch (ShardwrightException wrong) {
             throw wrongUsage(Shardwright.explain(wrong));
         }
@@ -131,17 +151,8 @@ final class AdviseCommand extends Subcommand {
                 source != null ? source : cluster.databaseUrl(),
                 new LoadOptions(target, arrival, sampleRows),
                 workloads,
+                sampled,
                 question);
-    }
-
-    private int defaultNodes() throws IOException {
-        if (source != null) {
-            return Question.DEFAULT_NODES;
-        }
-        try (Cluster running = cluster.open()) {
-            int count = running.state().nodes().size();
-            return count > 1 ? count : Question.DEFAULT_NODES;
-        }
     }
 
     /** Fails before the long work, and never lets an output replace an input. */

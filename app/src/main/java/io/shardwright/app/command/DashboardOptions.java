@@ -5,7 +5,9 @@ import io.shardwright.app.dashboard.Dashboard;
 import io.shardwright.app.local.Loopback;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.router.Router;
+import io.shardwright.router.proxy.ClientTls;
 import java.io.PrintWriter;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -29,12 +31,15 @@ final class DashboardOptions {
         Ports.check(command, "--dashboard-port", port);
     }
 
-    void start(Cluster cluster, Router router, Lifetime lifetime, PrintWriter err) {
+    void start(Cluster cluster, Router router, Optional<ClientTls> tls, Lifetime lifetime, PrintWriter err) {
         if (!off) {
-            Dashboard dashboard =
-                    Ports.listen(port, USUAL_PORT, chosen -> new Dashboard(cluster, router, host, chosen));
+            Dashboard dashboard = Ports.listen(
+                    port,
+                    USUAL_PORT,
+                    chosen -> new Dashboard(cluster, router, host, chosen, tls.map(ClientTls::context)));
             lifetime.atEnd(dashboard::close);
-            err.println("dashboard: http://" + HostAndPort.fromParts(host, dashboard.port()) + "/");
+            err.println("dashboard: " + (tls.isPresent() ? "https://" : "http://")
+                    + HostAndPort.fromParts(host, dashboard.port()) + "/");
         }
     }
 }

@@ -1,15 +1,11 @@
 package io.shardwright.app.command;
 
-import io.shardwright.app.local.FileTrees;
 import io.shardwright.app.local.LocalCluster;
-import io.shardwright.app.local.LocalFolder;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.Router;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.SQLException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -24,42 +20,32 @@ final class DemoCommand extends Subcommand {
 
     @Override
     public Integer call() throws IOException {
-        Path directory = Files.createTempDirectory("shardwright-demo-");
         try (Lifetime lifetime = Lifetime.begin()) {
-            if (!keep) {
-                lifetime.atEnd(() -> remove(directory));
-            }
-            LocalCluster local = new LocalCluster(new LocalFolder(directory), message -> {});
-            lifetime.atEnd(local::close);
+            LocalCluster local = TemporaryCluster.make("shardwright-demo-", keep, lifetime, err());
             DemoTour tour = new DemoTour(out(), err());
             tour.heading("Start three PostgreSQL servers, ZooKeeper and a router");
             local.start(NODES);
-            Router router = new RouterOptions().start(local);
+            RouterOptions options = new RouterOptions();
+            Router router = options.start(local);
             NodeLogin login = local.description().roles().user(router.port());
             if (!tour.run(local, login)) {
                 return ExitCode.SOFTWARE;
             }
             if (keep) {
-                new DashboardOptions().start(local.cluster(), router, lifetime, err());
-                lifetime.serveUntilStopped(() -> out().println("""
+                new DashboardOptions().start(local.cluster(), router, options.tls(), lifetime, err());
+                options.drainAtEnd(router, lifetime);
+                lifetime.serveUntilStopped(
+                        () -> out().println("""
 
                         The cluster goes on serving until you press Ctrl-C. From another terminal, try psql, or:
                           ./shardwright status --dir %s
 
-                        ready: %s""".formatted(directory, login.urlWithPassword())));
+                        ready: %s""".formatted(local.folder().root(), login.urlWithPassword())));
             }
             out().println("\nThe cluster is now removed. \"./shardwright demo --keep\" leaves it serving, for psql.");
             return ExitCode.OK;
         } catch (SQLException e) {
             throw new ShardwrightException(SqlState.INTERNAL_ERROR, "A statement failed: " + e.getMessage(), null, e);
-        }
-    }
-
-    private void remove(Path directory) {
-        try {
-            FileTrees.delete(directory);
-        } catch (IOException e) {
-            err().println("Could not remove " + directory + ": " + e.getMessage());
         }
     }
 }

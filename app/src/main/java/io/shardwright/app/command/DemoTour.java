@@ -78,8 +78,7 @@ final class DemoTour {
 
     private void generate(Statement sql) throws IOException, SQLException {
         heading("Make a payments database");
-        sql.execute(resource("payments.sql"));
-        sql.execute("ANALYZE");
+        sql.execute(resource("data.sql"));
         List<String> sizes = new ArrayList<>();
         for (String table : List.of("payments", "customers", "merchants")) {
             long count = Long.parseLong(

@@ -8,6 +8,7 @@ import picocli.CommandLine.Command;
         subcommands = {
             NodeAddCommand.class,
             NodeDrainCommand.class,
+            NodeUrlCommand.class,
             NodeZoneCommand.class,
             NodeStandbysCommand.class,
             NodePromoteCommand.class

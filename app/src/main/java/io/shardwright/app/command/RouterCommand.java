@@ -40,7 +40,8 @@ final class RouterCommand extends Subcommand {
             cluster.state().nodeNames().forEach(cluster::login);
             Router router = routerOptions.start(cluster, host);
             lifetime.atEnd(router::close);
-            dashboard.start(cluster, router, lifetime, err());
+            dashboard.start(cluster, router, routerOptions.tls(), lifetime, err());
+            routerOptions.drainAtEnd(router, lifetime);
             String url = url(cluster, router.port());
             lifetime.serveUntilStopped(() -> out().println("ready: " + url));
         }

@@ -4,10 +4,14 @@ import io.shardwright.app.local.LocalCluster;
 import io.shardwright.app.local.Loopback;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.router.Router;
+import io.shardwright.router.proxy.ClientTls;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The mixin of the commands that run a router. */
@@ -35,11 +39,33 @@ final class RouterOptions {
             description = "How many clients may be connected at once. Default: ${DEFAULT-VALUE}.")
     private int clients = Router.Limits.DEFAULT.clients();
 
+    @Option(
+            names = "--shutdown-timeout",
+            paramLabel = "SECONDS",
+            description = "How long open transactions may go on after SIGTERM. Default: ${DEFAULT-VALUE}.")
+    private int shutdownSeconds = 25;
+
+    @Mixin
+    private TlsOptions tlsOptions = new TlsOptions();
+
+    private Optional<ClientTls> tls = Optional.empty();
+
     void check(Subcommand command) {
+        command.requireWithin("--shutdown-timeout", shutdownSeconds, 0, 86_400);
         Ports.check(command, "--port", port);
         command.requireWithin("--node-connections", nodeConnections, 1, 10_000);
         command.requireWithin("--gather-limit", gatherMegabytes, 1, 1_000);
         command.requireWithin("--max-clients", clients, 1, 100_000);
+        tls = tlsOptions.read(command);
+    }
+
+    Optional<ClientTls> tls() {
+        return tls;
+    }
+
+    /** Has the router's transactions finish before anything that has been started so far stops. */
+    void drainAtEnd(Router router, Lifetime lifetime) {
+        lifetime.atEnd(() -> router.drain(Duration.ofSeconds(shutdownSeconds)));
     }
 
     Router start(Cluster cluster, String host) throws IOException {
@@ -57,6 +83,6 @@ final class RouterOptions {
     private Router start(Cluster cluster, InetAddress host, int preferredPort) {
         Router.Limits limits = new Router.Limits(nodeConnections, gatherMegabytes, clients);
         return Ports.listen(
-                port, preferredPort, chosen -> Router.start(cluster, new InetSocketAddress(host, chosen), limits));
+                port, preferredPort, chosen -> Router.start(cluster, new InetSocketAddress(host, chosen), limits, tls));
     }
 }

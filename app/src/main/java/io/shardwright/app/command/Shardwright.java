@@ -6,13 +6,20 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.IHelpSectionRenderer;
 import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Model.UsageMessageSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -29,6 +36,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         subcommands = {
             DemoCommand.class,
             AdviseCommand.class,
+            RehearseCommand.class,
             UpCommand.class,
             InitCommand.class,
             RouterCommand.class,
@@ -43,6 +51,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             StatusCommand.class,
             VerifyCommand.class,
             CatalogCommand.class,
+            CompletionCommand.class,
         })
 public final class Shardwright {
     private static final Pattern PASSWORD = Pattern.compile("(://[^:/\\s]*:)\\S*(?=@)|(password=)[^&\\s']*");
@@ -51,20 +60,32 @@ public final class Shardwright {
 
     /** @return 0 when done, 1 when failed or refused, 2 for wrong usage */
     public static int run(PrintWriter out, PrintWriter err, String... arguments) {
-        int status = new CommandLine(new Shardwright())
-                .setOut(out)
-                .setErr(err)
-                .setExpandAtFiles(false)
-                .setCaseInsensitiveEnumValuesAllowed(true)
-                .setParameterExceptionHandler((failure, unused) -> reportUsage(failure, arguments.length == 0))
-                .setExecutionExceptionHandler((failure, command, parsed) -> {
-                    err.println(explain(failure));
-                    return ExitCode.SOFTWARE;
-                })
-                .execute(arguments);
+        int status;
+        try {
+            status = commandLine()
+                    .setOut(out)
+                    .setErr(err)
+                    .setParameterExceptionHandler((failure, unused) -> reportUsage(failure, arguments.length == 0))
+                    .setExecutionExceptionHandler((failure, command, parsed) -> {
+                        err.println(explain(failure));
+                        return ExitCode.SOFTWARE;
+                    })
+                    .execute(arguments);
+        } catch (OutOfMemoryError | LinkageError | StackOverflowError e) {
+            err.println(explain(e));
+            status = ExitCode.SOFTWARE;
+        }
         out.flush();
         err.flush();
         return status;
+    }
+
+    static CommandLine commandLine() {
+        CommandLine line =
+                new CommandLine(new Shardwright()).setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true);
+        Map<String, IHelpSectionRenderer> sections = new HashMap<>(line.getHelpSectionMap());
+        sections.put(UsageMessageSpec.SECTION_KEY_FOOTER, help -> Examples.footer(help.commandSpec()));
+        return line.setHelpSectionMap(sections);
     }
 
     private static int reportUsage(ParameterException failure, boolean noArguments) {
@@ -74,7 +95,7 @@ public final class Shardwright {
             command.usage(err);
         } else {
             // picocli quotes the arguments that it does not understand.
-            err.println(PASSWORD.matcher(String.valueOf(failure.getMessage())).replaceAll("$1$2***"));
+            err.println(masked(String.valueOf(failure.getMessage())));
             UnmatchedArgumentException.printSuggestions(failure, err);
             err.println("See: " + command.getCommandSpec().qualifiedName() + " --help");
         }
@@ -95,10 +116,27 @@ public final class Shardwright {
         if (failure instanceof AccessDeniedException) {
             return "error: This user may not use " + failure.getMessage() + ".";
         }
-        if (failure instanceof IOException) {
+        if (failure instanceof OutOfMemoryError) {
+            return "error: Java has run out of memory.\nGive it more, as with JAVA_OPTS=-Xmx8g.";
+        }
+        if (failure instanceof IOException || failure instanceof InvalidPathException) {
             return "error: " + failure.getMessage();
         }
-        return "error: This is a fault in Shardwright; please report it.\n" + Throwables.getStackTraceAsString(failure);
+        return "error: This is a fault in Shardwright: " + masked(failure.toString()) + "\nPlease report it"
+                + details(failure);
+    }
+
+    private static String details(Throwable failure) {
+        try {
+            Path file = Files.createTempFile("shardwright-fault-", ".txt");
+            return ", with " + Files.writeString(file, masked(Throwables.getStackTraceAsString(failure))) + ".";
+        } catch (IOException e) {
+            return ".";
+        }
+    }
+
+    private static String masked(String text) {
+        return PASSWORD.matcher(text).replaceAll("$1$2***");
     }
 
     /** The version in the jar's manifest. */

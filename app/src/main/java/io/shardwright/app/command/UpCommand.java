@@ -58,7 +58,8 @@ final class UpCommand extends Subcommand {
                         + "; --nodes counts only for a new one. \"shardwright node add\" adds more.");
             }
             Router serving = router.start(local);
-            dashboard.start(local.cluster(), serving, lifetime, err());
+            dashboard.start(local.cluster(), serving, router.tls(), lifetime, err());
+            router.drainAtEnd(serving, lifetime);
             NodeLogin login = local.description().roles().user(serving.port());
             lifetime.serveUntilStopped(() -> out().println("ready: " + login.urlWithPassword()));
         }

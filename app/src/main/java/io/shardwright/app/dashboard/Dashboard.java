@@ -12,10 +12,18 @@ import io.shardwright.cluster.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.Router;
+import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLContext;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
 /** A router's web server: the page, its {@link Api}, {@link Metrics}, and the routes for health checks. */
@@ -27,7 +35,7 @@ public final class Dashboard implements AutoCloseable {
             new ThreadFactoryBuilder().setDaemon(true).setNameFormat("heat map").build());
 
     /** Starts to serve. */
-    public Dashboard(Cluster cluster, Router router, String host, int port) {
+    public Dashboard(Cluster cluster, Router router, String host, int port, Optional<SSLContext> tls) {
         Health health = new Health(cluster);
         Readings readings = new Readings(cluster, health);
         server = Javalin.create(config -> {
@@ -35,11 +43,13 @@ public final class Dashboard implements AutoCloseable {
             config.startup.showOldJavalinVersionWarning = false;
             config.startup.startupWatcherEnabled = false;
             config.jetty.threadPool = new QueuedThreadPool(MOST_THREADS, 2);
+            tls.ifPresent(
+                    context -> config.jetty.addConnector((jetty, http) -> encrypted(jetty, http, context, host, port)));
             config.jsonMapper(new JavalinJackson(new ObjectMapper(), false));
             config.staticFiles.add("/io/shardwright/app/dashboard/page");
             config.routes.before(Dashboard::confine);
             config.routes.get("/healthz", request -> request.result("ok\n"));
-            config.routes.get("/readyz", request -> sayWhetherReady(health, request));
+            config.routes.get("/readyz", request -> sayWhetherReady(router, health, request));
             config.routes.get("/metrics", new Metrics(cluster, router, readings, health)::write);
             new Api(cluster, readings, new Logins(cluster)).addTo(config.routes);
         });
@@ -62,8 +72,22 @@ public final class Dashboard implements AutoCloseable {
                 .header("Cache-Control", "no-store");
     }
 
-    private static void sayWhetherReady(Health health, Context request) {
-        if (health.isReady()) {
+    private static ServerConnector encrypted(
+            Server jetty, HttpConfiguration http, SSLContext context, String host, int port) {
+        SslContextFactory.Server factory = new SslContextFactory.Server();
+        factory.setSslContext(context);
+        // Health checks ask by an address that the certificate does not name.
+        http.addCustomizer(new SecureRequestCustomizer(false));
+        ServerConnector connector = new ServerConnector(jetty, factory, new HttpConnectionFactory(http));
+        connector.setHost(host);
+        connector.setPort(port);
+        return connector;
+    }
+
+    private static void sayWhetherReady(Router router, Health health, Context request) {
+        if (router.isDraining()) {
+            request.status(HttpStatus.SERVICE_UNAVAILABLE).result("shutting down\n");
+        } else if (health.isReady()) {
             request.result("ok\n");
         } else {
             request.status(HttpStatus.SERVICE_UNAVAILABLE).result("no node answers\n");

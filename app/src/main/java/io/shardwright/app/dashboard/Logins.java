@@ -106,7 +106,15 @@ final class Logins {
         }
         String session = newSecret();
         sessions.put(session, role(request));
-        request.cookie(new Cookie(cookie, session, "/", (int) SESSION.toSeconds(), false, true, null, SameSite.STRICT));
+        request.cookie(new Cookie(
+                cookie,
+                session,
+                "/",
+                (int) SESSION.toSeconds(),
+                request.req().isSecure(),
+                true,
+                null,
+                SameSite.STRICT));
     }
 
     void logOut(Context request) {

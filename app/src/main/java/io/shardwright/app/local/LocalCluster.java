@@ -24,7 +24,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -65,8 +64,7 @@ public final class LocalCluster implements AutoCloseable {
      */
     public synchronized void start(int nodes, int replicas) throws IOException {
         parts.push(folder.lock());
-        Description known = folder.read()
-                .orElseGet(() -> new Description(UUID.randomUUID().toString(), nodes, 0, LocalRoles.random(), 0, 0));
+        Description known = folder.read().orElseGet(() -> Description.fresh(nodes));
         LocalCatalog zooKeeper = startCatalog(known.withReplicas(Math.max(replicas, known.replicas())));
         Description current = description();
         Optional<ClusterState> stored;

@@ -17,6 +17,7 @@ import io.shardwright.cluster.node.Formats;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.cluster.tls.Credentials;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
@@ -27,6 +28,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
@@ -61,17 +63,39 @@ public final class LocalFolder {
      * @param catalogPort 0 before the first start, as is {@code routerPort}
      */
     public record Description(
-            String id, int firstNodes, int replicas, LocalRoles roles, int catalogPort, int routerPort) {
+            String id,
+            int firstNodes,
+            int replicas,
+            LocalRoles roles,
+            String catalogPassword,
+            int catalogPort,
+            int routerPort) {
+        static Description fresh(int nodes) {
+            return new Description(
+                    UUID.randomUUID().toString(), nodes, 0, LocalRoles.random(), LocalRoles.randomPassword(), 0, 0);
+        }
+
         Description withPorts(int catalog, int router) {
-            return new Description(id, firstNodes, replicas, roles, catalog, router);
+            return new Description(id, firstNodes, replicas, roles, catalogPassword, catalog, router);
         }
 
         Description withReplicas(int others) {
-            return new Description(id, firstNodes, others, roles, catalogPort, routerPort);
+            return new Description(id, firstNodes, others, roles, catalogPassword, catalogPort, routerPort);
         }
 
         public CatalogUrl catalog() {
-            return new CatalogUrl(CatalogUrl.Kind.ZOOKEEPER, Loopback.HOST + ":" + catalogPort, "/shardwright/" + id);
+            return new CatalogUrl(
+                    CatalogUrl.Kind.ZOOKEEPER,
+                    false,
+                    Optional.of("shardwright"),
+                    Loopback.HOST + ":" + catalogPort,
+                    "/shardwright/" + id,
+                    Credentials.NONE.withPassword(catalogPassword));
+        }
+
+        @Override
+        public String toString() {
+            return id;
         }
 
         public Passwords passwords() {
@@ -117,6 +141,10 @@ public final class LocalFolder {
                     root + " is neither an empty folder nor a cluster's.", "Give --dir a new or empty folder.");
         }
         Files.createDirectories(root);
+        if (Files.getOwner(root).getName().equals(System.getProperty("user.name"))) {
+            // The servers' logs may quote rows.
+            Files.setPosixFilePermissions(root, PosixFilePermissions.fromString("rwx------"));
+        }
         Path file = root.toRealPath().resolve(LOCK);
         if (LOCKED_HERE.add(file)) {
             FileChannel channel = FileChannel.open(file, CREATE, WRITE);
@@ -194,6 +222,7 @@ public final class LocalFolder {
                             passwords.required(LocalRoles.ADMINISTRATOR).asText(),
                             passwords.required(LocalRoles.ROUTER).asText(),
                             passwords.required(LocalRoles.USER).asText()),
+                    passwords.required("catalog").asText(),
                     json.path("catalogPort").asInt(),
                     json.path("routerPort").asInt()));
         } catch (JacksonException | IllegalArgumentException e) {
@@ -211,6 +240,7 @@ public final class LocalFolder {
                 .put("catalogPort", description.catalogPort())
                 .put("routerPort", description.routerPort());
         json.putObject("passwords")
+                .put("catalog", description.catalogPassword())
                 .put(LocalRoles.ADMINISTRATOR, description.roles().administratorPassword())
                 .put(LocalRoles.ROUTER, description.roles().routerPassword())
                 .put(LocalRoles.USER, description.roles().userPassword());

@@ -21,7 +21,7 @@ public record LocalRoles(String administratorPassword, String routerPassword, St
         return new LocalRoles(randomPassword(), randomPassword(), randomPassword());
     }
 
-    private static String randomPassword() {
+    static String randomPassword() {
         byte[] bytes = new byte[12];
         RANDOM.nextBytes(bytes);
         return HexFormat.of().formatHex(bytes);

@@ -2,20 +2,34 @@ package io.shardwright.app.command;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Iterables;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import picocli.CommandLine;
 
 class UsageTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             0 | --help                                  | verify
             0 | node add --help                         | --catalog
+            0 | tenant export --help                    | tenant export acme acme.export
+            0 | completion                              | complete -F _complete_shardwright
+            2 | router --dir DIR --tls-key k            | need --tls-cert
+            1 | router --dir DIR --tls-cert DIR/absent  | absent does not exist
+            1 | up --dir DIR --tls-cert DIR/future/cluster.json | does not hold the certificate
+            1 | rehearse DIR d.yaml --workload w.sql    | no postgresql:// URL
+            1 | status --catalog zk://me@127.0.0.1:1    | SHARDWRIGHT_CATALOG_PASSWORD
             2 | statsu                                  | Did you mean
             2 | node                                    | Missing required subcommand
             2 | status                                  | either --dir DIR or --catalog URL
@@ -50,5 +64,40 @@ class UsageTest {
         assertThat(actual).as(err.toString()).isEqualTo(status);
         assertThat((status == 0 ? out : err).toString()).contains(expected).doesNotContain("secret", "\tat ");
         assertThat((status == 0 ? err : out).toString()).isEmpty();
+    }
+
+    @Test
+    void everyCommandHasAnExampleThatItAccepts() {
+        Set<String> shown = new HashSet<>();
+        for (String example : Examples.all()) {
+            String[] words = Pattern.compile("'([^']*)'|(\\S+)")
+                    .matcher(example.replaceFirst(" >.*", ""))
+                    .results()
+                    .skip(1)
+                    .map(word -> word.group(1) != null ? word.group(1) : word.group(2))
+                    .toArray(String[]::new);
+            shown.add(
+                    Iterables.getLast(Shardwright.commandLine().parseArgs(words).asCommandLineList())
+                            .getCommandSpec()
+                            .qualifiedName());
+        }
+        assertThat(shown)
+                .containsExactlyInAnyOrderElementsOf(
+                        leaves(Shardwright.commandLine()).toList());
+    }
+
+    private static Stream<String> leaves(CommandLine command) {
+        return command.getSubcommands().isEmpty()
+                ? Stream.of(command.getCommandSpec().qualifiedName())
+                : command.getSubcommands().values().stream().flatMap(UsageTest::leaves);
+    }
+
+    @Test
+    void aFaultIsASentenceAndItsTraceAFile() throws IOException {
+        String text = Shardwright.explain(new IllegalStateException("at postgresql://u:secret@h/d"));
+        Path trace = Path.of(text.replaceFirst("(?s).* with (.*)\\.$", "$1"));
+        assertThat(text).doesNotContain("secret", "\tat ");
+        assertThat(Files.readString(trace)).contains("\tat ").doesNotContain("secret");
+        Files.delete(trace);
     }
 }

@@ -22,6 +22,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -73,7 +74,7 @@ class DashboardSuite {
 
     @BeforeEach
     void serve() {
-        dashboard = new Dashboard(nodes.cluster(), router, HOST, 0);
+        dashboard = new Dashboard(nodes.cluster(), router, HOST, 0, Optional.empty());
     }
 
     @AfterEach
@@ -158,7 +159,7 @@ class DashboardSuite {
         assertThat(sendAs(operator(), "POST", "api/plans/99/approve").body()).contains("There is no plan 99.");
         assertThat(sendAs(operator(), "POST", "api/plans/x/approve").statusCode())
                 .isEqualTo(404);
-        assertThatThrownBy(() -> new Dashboard(nodes.cluster(), router, HOST, dashboard.port()))
+        assertThatThrownBy(() -> new Dashboard(nodes.cluster(), router, HOST, dashboard.port(), Optional.empty()))
                 .hasMessageContaining("cannot listen");
     }
 

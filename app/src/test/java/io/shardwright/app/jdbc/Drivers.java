@@ -29,6 +29,9 @@ public final class Drivers {
         properties.setProperty(
                 "routerPassword",
                 cluster.passwords().login(cluster.state().home().address()).password());
+        properties.setProperty(
+                "catalogPassword",
+                cluster.catalog().url().credentials().password().orElseThrow());
         return properties;
     }
 
@@ -55,6 +58,7 @@ public final class Drivers {
         source.setUser(user.address().user());
         source.setPassword(user.password());
         source.setRouterPassword(cluster.roles().routerPassword());
+        source.setProperty("catalogPassword", cluster.catalogPassword());
         return source;
     }
 }

@@ -283,7 +283,12 @@ class FailoverSuite {
         Description description = local.description();
         String url = description.roles().router(standby.port()).urlWithPassword();
         return new String[] {
-            "node", "standbys", "node2", url, "--catalog", description.catalog().toString()
+            "node",
+            "standbys",
+            "node2",
+            url,
+            "--catalog",
+            description.catalog().toString().replace("@", ":" + description.catalogPassword() + "@")
         };
     }
 

@@ -3,13 +3,13 @@ package io.shardwright.cluster.cache;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import com.google.common.base.Strings;
 import com.google.common.base.Throwables;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Longs;
+import io.shardwright.cluster.tls.Credentials;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.RedisUrl;
 import io.shardwright.core.error.ShardwrightException;
@@ -24,6 +24,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
+import javax.net.ssl.SSLParameters;
 import redis.clients.jedis.Connection;
 import redis.clients.jedis.ConnectionPool;
 import redis.clients.jedis.ConnectionPoolConfig;
@@ -58,6 +59,10 @@ public final class RedisStore implements AutoCloseable {
     private final ConnectionPool pool;
 
     public RedisStore(RedisUrl url, String cluster) {
+        this(url, cluster, Credentials.fromEnvironment(RedisUrl.VARIABLES));
+    }
+
+    public RedisStore(RedisUrl url, String cluster, Credentials credentials) {
         this.url = url;
         this.prefix = "shardwright:" + FORMAT + ":" + cluster + ":";
         ConnectionPoolConfig limits = new ConnectionPoolConfig();
@@ -65,16 +70,25 @@ public final class RedisStore implements AutoCloseable {
         limits.setMaxIdle(CONNECTIONS);
         limits.setMaxWait(TIMEOUT);
         limits.setJmxEnabled(false);
-        pool = new ConnectionPool(
-                new HostAndPort(url.host(), url.port()),
-                DefaultJedisClientConfig.builder()
-                        .resp2()
-                        .timeoutMillis((int) TIMEOUT.toMillis())
-                        .user(url.user().orElse(null))
-                        .password(Strings.emptyToNull(System.getenv(RedisUrl.PASSWORD_VARIABLE)))
-                        .database(url.database())
-                        .build(),
-                limits);
+        DefaultJedisClientConfig.Builder client = DefaultJedisClientConfig.builder()
+                .resp2()
+                .timeoutMillis((int) TIMEOUT.toMillis())
+                .user(url.user().orElse(null))
+                .password(credentials.password().orElse(null))
+                .database(url.database());
+        if (url.tls()) {
+            encrypt(client, credentials);
+        }
+        pool = new ConnectionPool(new HostAndPort(url.host(), url.port()), client.build(), limits);
+    }
+
+    @SuppressWarnings("deprecation") // its successor reads no PEM files
+    private static void encrypt(DefaultJedisClientConfig.Builder client, Credentials credentials) {
+        SSLParameters checkingHost = new SSLParameters();
+        checkingHost.setEndpointIdentificationAlgorithm("HTTPS");
+        client.ssl(true)
+                .sslSocketFactory(credentials.context().getSocketFactory())
+                .sslParameters(checkingHost);
     }
 
     /** Tries all that a router needs. */
@@ -185,7 +199,11 @@ public final class RedisStore implements AutoCloseable {
                             + String.valueOf(Throwables.getRootCause(e).getMessage())
                                     .replaceFirst("\\.?\\s*$", "."),
                     "It must run, be of version 6.2 or later, and take the password in " + RedisUrl.PASSWORD_VARIABLE
-                            + " if it has one.",
+                            + " if it has one."
+                            + (url.tls()
+                                    ? " Its certificate must be for that host, from the authority in "
+                                            + RedisUrl.VARIABLES + "_CA."
+                                    : ""),
                     e);
         }
     }

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
 
 /**
  * What both catalogs have in common: small entries below the URL's path.
@@ -25,6 +26,8 @@ abstract class EntryCatalog implements Catalog {
     static final Duration SESSION = Duration.ofSeconds(10);
     static final Duration REQUEST = Duration.ofSeconds(3);
     private static final Duration CONNECT = Duration.ofSeconds(10);
+    private static final Pattern REFUSED_LOGIN =
+            Pattern.compile("NoAuth|etcdserver: (authentication failed|permission denied|user name is empty)");
 
     /** @param version changes with each write */
     record Entry(byte[] content, long version) {}
@@ -50,13 +53,23 @@ abstract class EntryCatalog implements Catalog {
     abstract void delete(String key) throws Exception;
 
     final void requireConnection() {
-        if (!call(() -> awaitConnection(CONNECT))) {
+        try {
+            if (!call(() -> awaitConnection(CONNECT))) {
+                throw new ShardwrightException(
+                        SqlState.CONNECTION_FAILURE,
+                        "The catalog at " + url + " did not answer within " + CONNECT.toSeconds() + " seconds.",
+                        "Check the URL, and that " + url.kind().product() + " runs" + tlsAdvice());
+            }
+        } catch (ShardwrightException e) {
             close();
-            throw new ShardwrightException(
-                    SqlState.CONNECTION_FAILURE,
-                    "The catalog at " + url + " did not answer within " + CONNECT.toSeconds() + " seconds.",
-                    "Check the URL, and that " + url.kind().product() + " runs.");
+            throw e;
         }
+    }
+
+    private String tlsAdvice() {
+        return url.tls()
+                ? " with a certificate for that host from the authority in " + CatalogUrl.VARIABLES + "_CA."
+                : ".";
     }
 
     @Override
@@ -126,10 +139,17 @@ abstract class EntryCatalog implements Catalog {
             String cause = e instanceof TimeoutException
                     ? "it did not answer in time"
                     : Throwables.getRootCause(e).getMessage();
+            if (REFUSED_LOGIN.matcher(String.valueOf(cause)).find()) {
+                throw new ShardwrightException(
+                        SqlState.INVALID_AUTHORIZATION,
+                        "The catalog at " + url + " does not let this login in: " + cause,
+                        "Name its user in the URL, as USER@HOST, and set " + CatalogUrl.VARIABLES + "_PASSWORD.",
+                        e);
+            }
             throw new ShardwrightException(
                     SqlState.CONNECTION_FAILURE,
                     "The catalog at " + url + " failed: " + cause,
-                    "Check that " + url.kind().product() + " runs, then try again.",
+                    "Check that " + url.kind().product() + " runs" + tlsAdvice() + " Then try again.",
                     e);
         }
     }

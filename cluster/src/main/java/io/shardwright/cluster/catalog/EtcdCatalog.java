@@ -3,9 +3,11 @@ package io.shardwright.cluster.catalog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
+import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.etcd.jetcd.ByteSequence;
 import io.etcd.jetcd.Client;
+import io.etcd.jetcd.ClientBuilder;
 import io.etcd.jetcd.Watch;
 import io.etcd.jetcd.op.Cmp;
 import io.etcd.jetcd.op.CmpTarget;
@@ -13,6 +15,8 @@ import io.etcd.jetcd.op.Op;
 import io.etcd.jetcd.options.GetOption;
 import io.etcd.jetcd.options.PutOption;
 import io.etcd.jetcd.options.WatchOption;
+import java.net.ConnectException;
+import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -49,30 +53,46 @@ final class EtcdCatalog extends EntryCatalog {
     private volatile long lease;
     private volatile boolean connected;
     private volatile boolean watchFailed;
+    private volatile @Nullable Exception lastFailure;
     private Watch.@Nullable Watcher watch;
 
     EtcdCatalog(CatalogUrl url) {
         super(url);
-        Splitter.on(',').split(url.servers()).forEach(server -> endpoints.add("http://" + server));
+        Splitter.on(',')
+                .split(url.servers())
+                .forEach(server -> endpoints.add((url.tls() ? "https://" : "http://") + server));
         client = newClient();
     }
 
     private Client newClient() {
-        Client made = Client.builder()
-                .endpoints(endpoints.toArray(String[]::new))
-                .connectTimeout(REQUEST)
-                .waitForReady(false)
-                .retryMaxAttempts(1)
-                .build();
+        ClientBuilder builder =
+                Client.builder().connectTimeout(REQUEST).waitForReady(false).retryMaxAttempts(1);
+        url().user()
+                .ifPresent(user -> builder.user(ByteSequence.from(user, UTF_8))
+                        .password(ByteSequence.from(url().password(), UTF_8)));
+        if (url().tls()) {
+            // A client checks certificates against one name, so it gets one server.
+            builder.endpoints(endpoints.get(0))
+                    .authority(URI.create(endpoints.get(0)).getRawAuthority());
+            call(() -> builder.sslContext(url().credentials()::configure));
+        } else {
+            builder.endpoints(endpoints.toArray(String[]::new));
+        }
+        Client made = builder.build();
         // A client keeps to the first server that accepts it, even a frozen one, so the next begins elsewhere.
         Collections.rotate(endpoints, 1);
         return made;
     }
 
     @Override
-    boolean awaitConnection(Duration patience) throws InterruptedException {
+    boolean awaitConnection(Duration patience) throws Exception {
         Future<?> unused = keeper.scheduleWithFixedDelay(this::keep, 0, 1, TimeUnit.SECONDS);
-        return firstContact.await(patience.toMillis(), TimeUnit.MILLISECONDS);
+        boolean reached = firstContact.await(patience.toMillis(), TimeUnit.MILLISECONDS);
+        Exception failure = lastFailure;
+        if (!reached && failure != null && !(Throwables.getRootCause(failure) instanceof ConnectException)) {
+            throw failure;
+        }
+        return reached;
     }
 
     private void keep() {
@@ -86,6 +106,7 @@ final class EtcdCatalog extends EntryCatalog {
             Thread.currentThread().interrupt();
         } catch (Exception e) {
             LOG.debug("etcd is away", e);
+            lastFailure = e;
             connected = false;
             renewClient();
         }

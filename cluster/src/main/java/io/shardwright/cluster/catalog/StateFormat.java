@@ -11,6 +11,7 @@ import com.google.common.collect.Maps;
 import io.shardwright.cluster.node.Formats;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.NodeTls;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.Token;
@@ -74,6 +75,7 @@ final class StateFormat {
                 .put("port", server.port())
                 .put("database", server.database())
                 .put("user", server.user());
+        server.tls().parameters().forEach(out.putObject("tls")::put);
     }
 
     private static void write(Group group, ObjectNode out) {
@@ -144,7 +146,12 @@ final class StateFormat {
                 server.path("host").asText(),
                 server.path("port").asInt(),
                 server.path("database").asText(),
-                server.path("user").asText());
+                server.path("user").asText(),
+                new NodeTls(server.path("tls")
+                        .propertyStream()
+                        .collect(ImmutableMap.toImmutableMap(
+                                Map.Entry::getKey,
+                                parameter -> parameter.getValue().asText()))));
     }
 
     private static Group group(JsonNode group) {

@@ -2,18 +2,26 @@ package io.shardwright.cluster.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardwright.cluster.tls.Credentials;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import org.apache.curator.framework.CuratorFramework;
 import org.apache.curator.framework.CuratorFrameworkFactory;
+import org.apache.curator.framework.api.ACLProvider;
 import org.apache.curator.framework.recipes.nodes.PersistentNode;
 import org.apache.curator.framework.recipes.watch.PersistentWatcher;
 import org.apache.curator.retry.RetryNTimes;
+import org.apache.zookeeper.ClientCnxnSocketNetty;
 import org.apache.zookeeper.CreateMode;
 import org.apache.zookeeper.KeeperException;
 import org.apache.zookeeper.Watcher.Event.EventType;
+import org.apache.zookeeper.ZooDefs;
+import org.apache.zookeeper.client.ZKClientConfig;
+import org.apache.zookeeper.data.ACL;
 import org.apache.zookeeper.data.Stat;
 
 /** The catalog in ZooKeeper. Curator renews sessions, watches and ephemeral entries. */
@@ -22,8 +30,14 @@ final class ZooKeeperCatalog extends EntryCatalog {
 
     ZooKeeperCatalog(CatalogUrl url) {
         super(url);
-        client = CuratorFrameworkFactory.builder()
-                .connectString(url.servers())
+        CuratorFrameworkFactory.Builder builder = CuratorFrameworkFactory.builder();
+        url.user()
+                .ifPresent(user -> builder.authorization("digest", (user + ":" + url.password()).getBytes(UTF_8))
+                        .aclProvider(new OnlyTheCreator()));
+        if (url.tls()) {
+            builder.zkClientConfig(encrypted(url.credentials()));
+        }
+        client = builder.connectString(url.servers())
                 .sessionTimeoutMs((int) SESSION.toMillis())
                 .connectionTimeoutMs((int) REQUEST.toMillis())
                 .retryPolicy(new RetryNTimes(1, 200))
@@ -31,6 +45,34 @@ final class ZooKeeperCatalog extends EntryCatalog {
                 .defaultData(new byte[0])
                 .build();
         client.start();
+    }
+
+    private static ZKClientConfig encrypted(Credentials credentials) {
+        // ZooKeeper would only log what is wrong with a file.
+        credentials.context();
+        ZKClientConfig config = new ZKClientConfig();
+        config.setProperty(ZKClientConfig.SECURE_CLIENT, "true");
+        config.setProperty(ZKClientConfig.ZOOKEEPER_CLIENT_CNXN_SOCKET, ClientCnxnSocketNetty.class.getName());
+        BiConsumer<String, Path> store = (kind, file) -> {
+            config.setProperty("zookeeper.ssl." + kind + ".location", file.toString());
+            config.setProperty("zookeeper.ssl." + kind + ".type", "PEM");
+        };
+        credentials.authority().ifPresent(file -> store.accept("trustStore", file));
+        credentials.certificate().ifPresent(file -> store.accept("keyStore", file));
+        return config;
+    }
+
+    /** Closes every new entry to all other logins. */
+    private static final class OnlyTheCreator implements ACLProvider {
+        @Override
+        public List<ACL> getDefaultAcl() {
+            return ZooDefs.Ids.CREATOR_ALL_ACL;
+        }
+
+        @Override
+        public List<ACL> getAclForPath(String path) {
+            return getDefaultAcl();
+        }
     }
 
     @Override

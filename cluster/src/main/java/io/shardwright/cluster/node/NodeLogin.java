@@ -16,7 +16,7 @@ public record NodeLogin(NodeAddress address, String password) {
 
     /** As {@link #connect()}, with further properties for the driver. */
     public Connection connect(Properties extra) throws SQLException {
-        Properties properties = new Properties();
+        Properties properties = address.tls().forDriver();
         properties.setProperty("user", address.user());
         properties.setProperty("password", password);
         properties.setProperty("ApplicationName", "shardwright");
@@ -35,14 +35,17 @@ public record NodeLogin(NodeAddress address, String password) {
                 "Cannot connect to " + nodeName + " at " + address + ": " + cause.getMessage(),
                 rejected
                         ? "Check the role's password, and that pg_hba.conf lets it in by scram-sha-256."
-                        : "Check that the server runs and that the database exists.",
+                        : "Check that the server runs and that the database exists"
+                                + (address.tls().isRequired()
+                                        ? ", and that its certificate fits the URL's host and sslrootcert."
+                                        : "."),
                 cause);
     }
 
     /** The URL that psql takes, password included. */
     public String urlWithPassword() {
         return "postgresql://" + NodeAddress.escape(address.user()) + ":" + NodeAddress.escape(password) + "@"
-                + address.location();
+                + address.location() + address.query();
     }
 
     @Override

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import io.shardwright.core.error.ShardwrightException;
+import java.net.URL;
 import java.net.URLDecoder;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -20,7 +20,6 @@ public final class NodeUrl {
     private static final Pattern URL = Pattern.compile(
             "(?i:(?:jdbc:)?postgres(?:ql)?)://(?:(?<user>[^:/?]*)(?::(?<password>[^/?]*))?@)?(?<host>[^/?@,]+)"
                     + "(?:/(?<database>[^?@]*))?(?:\\?(?<query>.*))?");
-    private static final Set<String> OPTIONAL_TLS = Set.of("disable", "allow", "prefer");
     private static final int DEFAULT_PORT = 5432;
 
     private final NodeAddress address;
@@ -56,7 +55,12 @@ public final class NodeUrl {
             }
             HostAndPort server = HostAndPort.fromString(url.group("host")).withDefaultPort(DEFAULT_PORT);
             return new NodeUrl(
-                    new NodeAddress(server.getHost(), server.getPort(), parts.getOrDefault("database", user), user),
+                    new NodeAddress(
+                            server.getHost(),
+                            server.getPort(),
+                            parts.getOrDefault("database", user),
+                            user,
+                            NodeTls.of(parts)),
                     Optional.ofNullable(parts.get("password")));
         } catch (IllegalArgumentException e) {
             throw ShardwrightException.badInput("The node URL has a malformed port, parameter or % escape.", FORM);
@@ -64,16 +68,12 @@ public final class NodeUrl {
     }
 
     private static void addParameter(Map<String, String> parts, String name, String value) {
-        if (name.equals("user") || name.equals("password")) {
-            parts.put(name, value);
-        } else if (!name.equals("sslmode")) {
+        if (!name.equals("user") && !name.equals("password") && !NodeTls.NAMES.contains(name)) {
             throw ShardwrightException.badInput(
-                    "The node URL has a parameter other than user, password and sslmode.", "Leave it out.");
-        } else if (!OPTIONAL_TLS.contains(value)) {
-            throw ShardwrightException.refusal(
-                    "The node URL demands TLS, and routers do not use TLS to reach nodes.",
-                    "Reach the node over a private network or a tunnel, and leave sslmode out.");
+                    "The node URL has a parameter other than user, password, " + String.join(", ", NodeTls.NAMES) + ".",
+                    "Leave it out.");
         }
+        parts.put(name, value);
     }
 
     private static String decode(String part) {

@@ -96,12 +96,17 @@ public final class Coordinator implements AutoCloseable {
             return;
         }
         try (NodeSession home = HomeTables.open(cluster)) {
-            MeasuredLoad.write(home, reportId, report);
+            write(home, report);
             while (!report.isIdle() && isOpenAfter(timing.report())) {
                 report = meter.report(cluster.state());
-                MeasuredLoad.write(home, reportId, report);
+                write(home, report);
             }
         }
+    }
+
+    private void write(NodeSession home, LoadReport report) {
+        MeasuredLoad.write(home, reportId, report);
+        TrafficSample.add(home, meter.traffic().take());
     }
 
     /** Keeps a session for as long as this router is elected. */

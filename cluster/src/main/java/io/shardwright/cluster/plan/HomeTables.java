@@ -24,6 +24,9 @@ final class HomeTables {
             CREATE TABLE IF NOT EXISTS shardwright.hot_remedy (
                 plan bigint PRIMARY KEY, format integer NOT NULL, group_name text NOT NULL, fields text NOT NULL,
                 key text NOT NULL, remedy text NOT NULL, undoing boolean NOT NULL);
+            CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.traffic (
+                shape bytea PRIMARY KEY, format integer NOT NULL, written timestamptz NOT NULL, text text NOT NULL,
+                calls float8 NOT NULL, millis float8 NOT NULL);
             CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.router_load (
                 router text PRIMARY KEY, format integer NOT NULL, written timestamptz NOT NULL, report text NOT NULL)""";
 

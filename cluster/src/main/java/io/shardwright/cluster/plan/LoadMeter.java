@@ -46,6 +46,7 @@ public final class LoadMeter {
 
     private final KeyMeter keys = new KeyMeter();
     private final ScatterMeter scatter = new ScatterMeter();
+    private final TrafficMeter traffic = new TrafficMeter();
     private final Map<Reach, Total> totals = new ConcurrentHashMap<>();
     private final LongAdder seen = new LongAdder();
     private volatile int stride = 1;
@@ -88,6 +89,10 @@ public final class LoadMeter {
 
     public ScatterMeter scatter() {
         return scatter;
+    }
+
+    public TrafficMeter traffic() {
+        return traffic;
     }
 
     public KeyMeter keys() {

@@ -1,7 +1,6 @@
 package io.shardwright.cluster.setup;
 
 import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
@@ -45,9 +44,7 @@ public final class Operators {
     }
 
     private static boolean accepts(NodeSession node, String role, String password) {
-        NodeAddress server = node.node().address();
-        NodeLogin login =
-                new NodeLogin(new NodeAddress(server.host(), server.port(), server.database(), role), password);
+        NodeLogin login = new NodeLogin(node.node().address().withUser(role), password);
         Properties properties = new Properties();
         // A node that trusts the router's host would take any password.
         properties.setProperty("requireAuth", "scram-sha-256");

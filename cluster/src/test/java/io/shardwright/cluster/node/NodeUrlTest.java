@@ -15,6 +15,9 @@ class NodeUrlTest {
             POSTGRES://sw:a%2Fb+c@d@[::1]:6000/my%20shop     | postgresql://sw@[::1]:6000/my%20shop | a/b+c@d
             jdbc:postgresql://h:1/d?user=sw&password=x%3D=y  | postgresql://sw@h:1/d               | x==y
             postgresql://sw@h?sslmode=prefer                 | postgresql://sw@h:5432/sw           | elsewhere
+            postgresql://sw@h/d?sslmode=REQUIRE              | postgresql://sw@h:5432/d?sslmode=require | elsewhere
+            postgresql://sw@h/d?sslrootcert=/my%20ca         | postgresql://sw@h:5432/d?sslmode=verify-full&sslrootcert=/my%20ca | elsewhere
+            postgresql://sw@h/d?sslmode=require&sslrootcert=/ca | postgresql://sw@h:5432/d?sslmode=verify-ca&sslrootcert=/ca | elsewhere
             """)
     void readsTheFormsThatClientsTake(String text, String address, String password) {
         NodeUrl url = NodeUrl.parse(text);
@@ -33,7 +36,7 @@ class NodeUrlTest {
                 "postgresql://u:secret%@h/d",
                 "postgresql://u:secret@h:port/d",
                 "postgresql://u:secret@a,b/d",
-                "postgresql://u:secret@h/d?sslmode=verify-full",
+                "postgresql://u:secret@h/d?sslmode=verify",
                 "postgresql://u@h/d?secret"
             })
     void refusesTheRestWithoutRepeatingThePassword(String text) {

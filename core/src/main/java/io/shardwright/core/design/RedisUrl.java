@@ -6,8 +6,9 @@ import java.net.URISyntaxException;
 import java.util.Optional;
 
 /** Where a Redis server is. It holds no password, so it may be stored and shown. */
-public record RedisUrl(Optional<String> user, String host, int port, int database) {
-    public static final String PASSWORD_VARIABLE = "SHARDWRIGHT_REDIS_PASSWORD";
+public record RedisUrl(boolean tls, Optional<String> user, String host, int port, int database) {
+    public static final String VARIABLES = "SHARDWRIGHT_REDIS";
+    public static final String PASSWORD_VARIABLE = VARIABLES + "_PASSWORD";
 
     private static final int USUAL_PORT = 6379;
 
@@ -25,7 +26,8 @@ public record RedisUrl(Optional<String> user, String host, int port, int databas
                     "The Redis URL holds a password, which would be stored with it.",
                     "Leave it out, and set " + PASSWORD_VARIABLE + " for every router and command.");
         }
-        if (!"redis".equals(uri.getScheme())
+        boolean tls = "rediss".equals(uri.getScheme());
+        if (!(tls || "redis".equals(uri.getScheme()))
                 || uri.getHost() == null
                 || uri.getPort() == 0
                 || uri.getPort() > 65_535
@@ -36,6 +38,7 @@ public record RedisUrl(Optional<String> user, String host, int port, int databas
             throw malformed();
         }
         return new RedisUrl(
+                tls,
                 user,
                 uri.getHost(),
                 uri.getPort() < 0 ? USUAL_PORT : uri.getPort(),
@@ -45,12 +48,13 @@ public record RedisUrl(Optional<String> user, String host, int port, int databas
     private static ShardwrightException malformed() {
         return ShardwrightException.badInput(
                 "The Redis URL cannot be read.",
-                "Write it as redis://[USER@]HOST[:PORT][/DATABASE], with any password in " + PASSWORD_VARIABLE + ".");
+                "Write it as redis://[USER@]HOST[:PORT][/DATABASE], or rediss:// for TLS, with any password in "
+                        + PASSWORD_VARIABLE + ".");
     }
 
     @Override
     public String toString() {
-        return "redis://" + user.map(name -> name + "@").orElse("") + host + ":" + port
+        return (tls ? "rediss://" : "redis://") + user.map(name -> name + "@").orElse("") + host + ":" + port
                 + (database == 0 ? "" : "/" + database);
     }
 }

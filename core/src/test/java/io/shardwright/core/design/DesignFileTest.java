@@ -82,7 +82,7 @@ class DesignFileTest {
                         new CacheDesign(
                                 TableName.of("merchants"),
                                 60,
-                                Optional.of(new RedisUrl(Optional.of("app"), "[::1]", 6379, 3))));
+                                Optional.of(new RedisUrl(false, Optional.of("app"), "[::1]", 6379, 3))));
         assertThat(DesignFile.parse("cache: [customers]").cache())
                 .containsExactly(design.cache().get(0));
     }

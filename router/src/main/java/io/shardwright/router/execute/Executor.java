@@ -192,6 +192,7 @@ public final class Executor {
     public Outcome forward(Route route, String node, Request statement, Answer answer) {
         // If this node is down, reads of reference tables should not keep trying it.
         lastNode = transaction.home();
+        transaction.tracer().sent(node, null);
         HomeOids oids = schema.oids(node);
         boolean alone = statement.last()
                 && transaction.isAbsent()

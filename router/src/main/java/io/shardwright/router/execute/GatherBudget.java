@@ -30,6 +30,20 @@ public final class GatherBudget {
         private long spent;
         private long reserved;
 
+        /** Counts a long statement's text, of which each node that it goes to needs a copy. */
+        void copy(long characters) {
+            if (characters > CHUNK) {
+                if (spent + characters > perStatement) {
+                    throw new ShardwrightException(
+                            SqlState.PROGRAM_LIMIT_EXCEEDED,
+                            "the statement's copies for several nodes would take more than " + perStatement / MEGABYTE
+                                    + " MB",
+                            "Send large values as parameters.");
+                }
+                spend(characters);
+            }
+        }
+
         void spend(long bytes) {
             spent += bytes;
             if (spent <= reserved) {

@@ -189,6 +189,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         if (!alone) {
             admission.admit(nodes);
         }
+        nodes.forEach(node -> transaction.tracer().sent(node, null));
         List<Value> values =
                 IndexLookup.parameters(query).stream().map(Value::text).toList();
         List<String> answers = Replies.gather(

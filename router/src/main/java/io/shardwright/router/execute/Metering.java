@@ -41,6 +41,7 @@ public record Metering(LoadMeter meter, CachedReads reads, Executor executor, Sc
             boolean cached = reads.hits() > hits;
             if (outcome != null) {
                 countReach(route, context, cached, nanos, statements);
+                meter.traffic().count(route.request().sql().shape(), nanos, statements);
             }
             if (!keys.isEmpty()) {
                 String node = route.node();

@@ -138,6 +138,7 @@ final class PlanRun {
                     .toList());
             for (Assignment assignment : assignments) {
                 String node = assignment.task.node();
+                note(assignment.task);
                 statements.computeIfAbsent(node, name -> statement(assignment));
                 queries.computeIfAbsent(node, name -> new GatherQuery())
                         .add(assignment.task.sql(), shipment, assignment.equals(assignments.get(0)));
@@ -156,9 +157,18 @@ final class PlanRun {
     private Map<String, NodeStatement> statements(Step step) {
         Map<String, NodeStatement> statements = new LinkedHashMap<>();
         for (Assignment assignment : assign(step)) {
+            note(assignment.task);
             statements.put(assignment.task.node(), statement(assignment).append(assignment.task.sql()));
         }
         return statements;
+    }
+
+    private void note(Step.Task task) {
+        budget.copy(task.sql().parts().stream()
+                .mapToLong(
+                        part -> part instanceof SqlText.Text text ? text.sql().length() : 0)
+                .sum());
+        transaction.tracer().sent(task.node(), task.sql());
     }
 
     private NodeStatement statement(Assignment assignment) {

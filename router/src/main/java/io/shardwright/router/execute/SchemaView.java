@@ -169,7 +169,7 @@ public final class SchemaView {
         if (routing != null) {
             return routing;
         }
-        Statement statement = sql.statement();
+        Statement statement = sql.statementOnce();
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             return null;
         }

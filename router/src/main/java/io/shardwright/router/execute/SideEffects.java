@@ -116,6 +116,7 @@ public final class SideEffects {
             Consumer<String> admit = admission.late();
             feed.<RuntimeException>drain(nodes, schema.context().layout(), (node, sql, parameters) -> {
                 admit.accept(node);
+                transaction.tracer().sent(node, null);
                 return transaction
                         .joinForRows(node, true)
                         .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))

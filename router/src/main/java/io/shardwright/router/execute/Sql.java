@@ -1,6 +1,7 @@
 package io.shardwright.router.execute;
 
 import io.shardwright.sql.lexer.Shape;
+import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.Statement;
@@ -13,6 +14,7 @@ public final class Sql {
     private static final List<String> QUERY_STARTS =
             List.of("select", "insert", "update", "delete", "with", "values", "table", "merge", "(");
 
+    private static final int BYTES_PER_LITERAL = 12;
     private static final Pattern MOMENT =
             Pattern.compile("'\\s*(now|today|tomorrow|yesterday)\\b", Pattern.CASE_INSENSITIVE);
 
@@ -48,6 +50,17 @@ public final class Sql {
             statement = Parser.parse(text);
         }
         return statement;
+    }
+
+    /** As {@link #statement}, but a query does not keep the tree: a prepared one would hold it for good. */
+    Statement statementOnce() {
+        return statement == null && beginsAsQuery() ? Parser.parse(text) : statement();
+    }
+
+    /** About how many bytes it holds. */
+    public long weight() {
+        return 3L * text.length()
+                + (long) shape.tokenCount() * (beginsAsQuery() ? BYTES_PER_LITERAL : Tokens.BYTES_PER_TOKEN);
     }
 
     /** Whether it may have a literal whose value PostgreSQL fixes as it parses, so that it must be parsed each time. */

@@ -7,6 +7,7 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Frontend;
+import io.shardwright.router.wire.Link;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.MessageWriter;
 import io.shardwright.router.wire.Row;
@@ -20,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,17 +64,17 @@ public final class NodeConnection {
     private int unansweredPrefixes;
     private long portals;
 
-    private NodeConnection(Endpoint endpoint, Login login, Socket socket) throws IOException {
+    private NodeConnection(Endpoint endpoint, Login login, Link link) {
         this.endpoint = endpoint;
         this.login = login;
-        this.socket = socket;
-        this.in = new MessageReader(socket.getInputStream(), LARGEST_ROW, this::lost);
-        this.out = new MessageWriter(socket.getOutputStream(), this::lost);
+        this.socket = link.socket();
+        this.in = new MessageReader(link.input(), LARGEST_ROW, this::lost);
+        this.out = new MessageWriter(link.output(), this::lost);
     }
 
     static NodeConnection open(Endpoint endpoint, Login login) {
         try {
-            NodeConnection connection = new NodeConnection(endpoint, login, endpoint.connect());
+            NodeConnection connection = new NodeConnection(endpoint, login, endpoint.open());
             try {
                 NodeLogin.perform(endpoint, login, connection.in, connection.out);
                 connection.finish();
@@ -93,7 +95,9 @@ public final class NodeConnection {
         return new ShardwrightException(
                 SqlState.CONNECTION_FAILURE,
                 "node " + endpoint.node() + " cannot be reached: " + cause.getMessage(),
-                "Check that its PostgreSQL server is running.",
+                cause instanceof SSLException
+                        ? "Check its certificate against the host and sslrootcert in its URL."
+                        : "Check that its PostgreSQL server is running.",
                 cause);
     }
 
@@ -335,7 +339,7 @@ public final class NodeConnection {
 
     /** Takes in what the node has sent unasked: notices, notifications, or an error, which is thrown. */
     public void poll() {
-        while (in.available()) {
+        while (in.available() && await(1)) {
             if (in.next() == Backend.ERROR) {
                 SqlError error = failed();
                 abandon();

@@ -20,6 +20,7 @@ public final class NodePools implements AutoCloseable {
     private final Function<String, Access> directory;
     private final int clientConnections;
     private volatile boolean quiet;
+    private volatile Tracer tracer = Tracer.NONE;
     private final Map<String, Pools> nodes = new ConcurrentHashMap<>();
 
     /** @param clientConnections how many connections to each node the clients share */
@@ -30,6 +31,14 @@ public final class NodePools implements AutoCloseable {
 
     public NodePool forClients(String node) {
         return pools(node).clients;
+    }
+
+    public Tracer tracer() {
+        return tracer;
+    }
+
+    public void trace(Tracer other) {
+        tracer = other;
     }
 
     /** How many connections clients hold, by node. */

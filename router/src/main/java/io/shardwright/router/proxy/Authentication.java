@@ -41,7 +41,7 @@ final class Authentication {
                 .stream()
                 .findFirst();
         Login.Keys keys = ScramLogin.perform(
-                user, found.filter(row -> row.isTrue(PASSWORD_VALID)).map(row -> row.text(VERIFIER)), in, out);
+                connect, found.filter(row -> row.isTrue(PASSWORD_VALID)).map(row -> row.text(VERIFIER)), in, out);
         out.begin(Backend.AUTHENTICATION).int32(Backend.AUTHENTICATED).end();
 
         Row role = found.orElseThrow();

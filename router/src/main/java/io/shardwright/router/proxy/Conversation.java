@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.shardwright.cluster.commit.Waiter;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.router.node.Login;
 import io.shardwright.router.session.Services;
 import io.shardwright.router.session.Session;
 import io.shardwright.router.wire.Backend;
@@ -15,7 +16,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.security.SecureRandom;
 import java.util.Optional;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,8 +28,6 @@ public final class Conversation {
     private static final Logger LOG = LoggerFactory.getLogger(Conversation.class);
     private static final SecureRandom RANDOM = new SecureRandom();
     private static final int LARGEST_LOGIN_MESSAGE = 10_000;
-    private static final int LARGEST_MESSAGE =
-            (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 16);
 
     private final int id;
     private final int cancelKey = RANDOM.nextInt();
@@ -48,34 +46,25 @@ public final class Conversation {
         return in;
     }
 
-    /**
-     * Logs the client in, and says whether it stays. One that came to cancel another's statement does not.
-     *
-     * @param admitted whether there is room for one more client; a cancel request needs none
-     * @param others finds the router's other clients by id
-     */
-    public boolean open(Services services, boolean admitted, IntFunction<@Nullable Conversation> others) {
-        Startup startup = Startup.read(in, out);
+    /** Logs the client in, and says whether it stays. One that came to cancel another's statement does not. */
+    public boolean open(Services services, Carrier carrier) {
+        Startup startup = Startup.read(in, out, carrier);
         if (startup instanceof Startup.Cancel request) {
-            Conversation other = others.apply(request.processId());
+            Conversation other = carrier.find(request.processId());
             if (other != null && other.cancelKey == request.key()) {
                 other.interrupt(SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to user request"));
             }
             return false;
         }
-        if (!admitted) {
-            throw new ShardwrightException(
-                    SqlState.TOO_MANY_CONNECTIONS,
-                    "sorry, too many clients already",
-                    "Raise --max-clients, or start another router.");
-        }
-        Session opened =
-                new Session(services, Authentication.perform(services, (Startup.Connect) startup, in, out), in, out);
+        Startup.Connect connect = (Startup.Connect) startup;
+        carrier.beforeLogin(connect.certificate().isPresent());
+        Login login = Authentication.perform(services, connect, in, out);
+        carrier.afterLogin();
+        Session opened = new Session(services, login, in, out);
         session = opened;
         opened.start();
         out.begin(Backend.BACKEND_KEY).int32(id).int32(cancelKey).end();
         opened.ready();
-        in.limit(LARGEST_MESSAGE);
         return true;
     }
 

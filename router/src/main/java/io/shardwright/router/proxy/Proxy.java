@@ -1,5 +1,7 @@
 package io.shardwright.router.proxy;
 
+import com.google.common.base.Stopwatch;
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.commit.Waiter;
 import io.shardwright.router.session.Services;
@@ -9,7 +11,12 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,38 +25,45 @@ import org.slf4j.LoggerFactory;
 public final class Proxy implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Proxy.class);
 
-    /** Connections beyond the limit that are still told why they are refused, or may be cancel requests. */
-    private static final int SPARE_CONNECTIONS = 100;
-
     private static final long STACK_BYTES = 2 << 20;
+    private static final Duration DRAIN_POLL = Duration.ofMillis(20);
 
     private final ServerSocket listener;
     private final Services services;
-    private final int mostClients;
+    private final Seats seats;
+    private final Optional<ClientTls> tls;
     private final Map<Integer, ClientConnection> clients = new ConcurrentHashMap<>();
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
+            .setDaemon(true)
+            .setNameFormat("login deadlines")
+            .build());
 
-    public Proxy(ServerSocket listener, Services services, int mostClients) {
-        this.mostClients = mostClients;
+    public Proxy(ServerSocket listener, Services services, int mostClients, Optional<ClientTls> tls) {
+        this.seats = new Seats(mostClients);
         this.listener = listener;
         this.services = services;
+        this.tls = tls;
     }
 
     public void start() {
         Thread acceptor = new Thread(this::accept, "acceptor");
         acceptor.setDaemon(true);
         acceptor.start();
+        Future<?> unused = timer.scheduleWithFixedDelay(
+                () -> clients.values().forEach(ClientConnection::dismissIfStalled), 1, 1, TimeUnit.SECONDS);
     }
 
     private void accept() {
         int id = 0;
         while (!listener.isClosed()) {
+            do {
+                id = id == Integer.MAX_VALUE ? 1 : id + 1;
+            } while (clients.containsKey(id));
+            seats.beginLogin();
             try {
-                Socket socket = listener.accept();
-                do {
-                    id = id == Integer.MAX_VALUE ? 1 : id + 1;
-                } while (clients.containsKey(id));
-                admit(socket, id);
-            } catch (IOException e) {
+                admit(listener.accept(), id);
+            } catch (IOException | OutOfMemoryError e) {
+                seats.endLogin();
                 if (!listener.isClosed()) {
                     LOG.warn("A connection could not be accepted: {}", e.getMessage());
                     Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(100));
@@ -58,24 +72,46 @@ public final class Proxy implements AutoCloseable {
         }
     }
 
+    /** @throws OutOfMemoryError also if the system allows no more threads */
     private void admit(Socket socket, int id) throws IOException {
-        if (clients.size() >= mostClients + SPARE_CONNECTIONS) {
+        try {
+            ClientConnection client = new ClientConnection(socket, id, seats, tls, this::find);
+            clients.put(id, client);
+            Runnable serve = () -> {
+                try {
+                    client.serve(services);
+                } finally {
+                    clients.remove(id);
+                }
+            };
+            Thread thread = new Thread(null, serve, "client-" + id, STACK_BYTES);
+            thread.setDaemon(true);
+            thread.start();
+        } catch (IOException | OutOfMemoryError e) {
+            clients.remove(id);
             socket.close();
-            return;
+            throw e;
         }
-        boolean admitted = clients.size() < mostClients;
-        ClientConnection client = new ClientConnection(socket, id);
-        clients.put(id, client);
-        Runnable serve = () -> {
-            try {
-                client.serve(services, admitted, this::find);
-            } finally {
-                clients.remove(id);
-            }
-        };
-        Thread thread = new Thread(null, serve, "client-" + id, STACK_BYTES);
-        thread.setDaemon(true);
-        thread.start();
+    }
+
+    /** Takes no more clients, ends each session once it is between transactions, and waits for that. Cancels still work. */
+    public void drain(Duration patience) {
+        seats.close();
+        clients.values().forEach(ClientConnection::dismissIfAtRest);
+        Stopwatch waited = Stopwatch.createStarted();
+        while (seats.sessions() > 0 && waited.elapsed().compareTo(patience) < 0) {
+            Uninterruptibles.sleepUninterruptibly(DRAIN_POLL);
+        }
+        if (seats.sessions() > 0) {
+            LOG.warn(
+                    "{} clients have not ended their transactions within {} seconds, and are cut off",
+                    seats.sessions(),
+                    patience.toSeconds());
+        }
+    }
+
+    public boolean isDraining() {
+        return seats.isClosing();
     }
 
     private @Nullable Conversation find(int id) {
@@ -84,7 +120,7 @@ public final class Proxy implements AutoCloseable {
     }
 
     public int clientCount() {
-        return clients.size();
+        return seats.sessions();
     }
 
     /** The transactions that may be in a deadlock across nodes. */
@@ -97,6 +133,7 @@ public final class Proxy implements AutoCloseable {
     @Override
     public void close() throws IOException {
         listener.close();
+        timer.shutdownNow();
         clients.values().forEach(ClientConnection::close);
     }
 }

@@ -4,7 +4,9 @@ import static com.ongres.scram.common.ScramMechanism.SCRAM_SHA_256;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.HashCode;
+import com.google.common.primitives.Bytes;
 import com.ongres.scram.common.ScramFunctions;
+import com.ongres.scram.common.util.TlsServerEndpoint;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.node.Login;
@@ -12,7 +14,9 @@ import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.MessageWriter;
+import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
+import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Optional;
@@ -27,11 +31,13 @@ import java.util.regex.Pattern;
  */
 final class ScramLogin {
     private static final String MECHANISM = "SCRAM-SHA-256";
+    private static final String BOUND_MECHANISM = MECHANISM + "-PLUS";
     private static final String BASE64 = "((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)";
     private static final String KEY = "([A-Za-z0-9+/]{43}=)";
     private static final Pattern VERIFIER =
             Pattern.compile(MECHANISM + "\\$(\\d+):" + BASE64 + "\\$" + KEY + ":" + KEY);
-    private static final Pattern CLIENT_FIRST = Pattern.compile("([ny],,)(n=[^,]*,r=([^,]+)(?:,.*)?)");
+    private static final Pattern CLIENT_FIRST =
+            Pattern.compile("((?:[ny]|p=tls-server-end-point),,)(n=[^,]*,r=([^,]+)(?:,.*)?)");
     private static final Pattern CLIENT_FINAL = Pattern.compile("(c=([^,]+),r=([^,]+)(?:,.*)?),p=" + KEY);
     private static final SecureRandom RANDOM = new SecureRandom();
     private static final byte[] DECOY_SEED = ScramFunctions.salt(32, RANDOM);
@@ -41,23 +47,27 @@ final class ScramLogin {
     private ScramLogin() {}
 
     /** @param stored the role's verifier, if it has one and may log in */
-    static Login.Keys perform(String user, Optional<String> stored, MessageReader in, MessageWriter out) {
+    static Login.Keys perform(Startup.Connect connect, Optional<String> stored, MessageReader in, MessageWriter out) {
+        String user = connect.user();
+        Optional<byte[]> endPoint = connect.certificate().flatMap(ScramLogin::endPoint);
         Verifier verifier = stored.map(VERIFIER::matcher)
                 .filter(Matcher::matches)
                 .map(parts ->
                         new Verifier(parts.group(1), parts.group(2), decode(parts.group(3)), decode(parts.group(4))))
                 .orElseGet(() -> decoy(user));
 
-        out.begin(Backend.AUTHENTICATION)
-                .int32(Backend.SASL)
-                .string(MECHANISM)
-                .int8(0)
-                .end();
+        out.begin(Backend.AUTHENTICATION).int32(Backend.SASL);
+        endPoint.ifPresent(unused -> out.string(BOUND_MECHANISM));
+        out.string(MECHANISM).int8(0).end();
         awaitAnswer(in, out);
-        require(in.string().equals(MECHANISM));
+        String mechanism = in.string();
         in.int32();
         Matcher first = match(CLIENT_FIRST, in);
-
+        boolean bound = first.group(1).startsWith("p");
+        require(mechanism.equals(bound ? BOUND_MECHANISM : MECHANISM));
+        // "y" says that the client could bind and was not offered it, so someone has taken the offer out.
+        require(endPoint.isPresent() ? !first.group(1).startsWith("y") : !bound);
+        byte[] binding = Bytes.concat(first.group(1).getBytes(UTF_8), bound ? endPoint.orElseThrow() : new byte[0]);
         String nonce = first.group(3) + ScramFunctions.nonce(24, RANDOM);
         String challenge = "r=" + nonce + ",s=" + verifier.salt + ",i=" + verifier.iterations;
         out.begin(Backend.AUTHENTICATION)
@@ -66,8 +76,7 @@ final class ScramLogin {
                 .end();
         awaitAnswer(in, out);
         Matcher last = match(CLIENT_FINAL, in);
-        require(last.group(2).equals(encode(first.group(1).getBytes(UTF_8)))
-                && last.group(3).equals(nonce));
+        require(last.group(2).equals(encode(binding)) && last.group(3).equals(nonce));
 
         String exchange = first.group(2) + "," + challenge + "," + last.group(1);
         byte[] proof = decode(last.group(4));
@@ -83,6 +92,15 @@ final class ScramLogin {
         byte[] clientKey = ScramFunctions.clientProof(
                 proof, ScramFunctions.clientSignature(SCRAM_SHA_256, verifier.storedKey, exchange));
         return new Login.Keys(HashCode.fromBytes(clientKey), HashCode.fromBytes(verifier.serverKey));
+    }
+
+    /** What binds a login to a certificate. Some kinds of signature, such as Ed25519, define none. */
+    private static Optional<byte[]> endPoint(X509Certificate certificate) {
+        try {
+            return Optional.of(TlsServerEndpoint.getChannelBindingHash(certificate));
+        } catch (GeneralSecurityException e) {
+            return Optional.empty();
+        }
     }
 
     /** A verifier that no password fits, so that an unknown role looks like a wrong password. */
@@ -107,7 +125,7 @@ final class ScramLogin {
             throw new ShardwrightException(
                     SqlState.PROTOCOL_VIOLATION,
                     "malformed SCRAM message",
-                    "Log in with SCRAM-SHA-256, without channel binding.");
+                    "Log in with SCRAM-SHA-256, and bind only to this router's own certificate.");
         }
     }
 

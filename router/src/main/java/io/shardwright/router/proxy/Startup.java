@@ -6,26 +6,41 @@ import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.MessageWriter;
+import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** What a new connection asks for. */
 sealed interface Startup {
     /** To stop another connection's statement. */
     record Cancel(int processId, int key) implements Startup {}
 
-    /** To log in. */
-    record Connect(String user, String database, Map<String, String> parameters) implements Startup {}
+    /**
+     * To log in.
+     *
+     * @param certificate the router's, if the connection is encrypted
+     */
+    record Connect(String user, String database, Map<String, String> parameters, Optional<X509Certificate> certificate)
+            implements Startup {}
 
-    /** Reads the request, and declines the offers of encryption and of newer protocols that come before it. */
-    static Startup read(MessageReader in, MessageWriter out) {
+    /** Reads the request, and answers the offers of encryption and of newer protocols that come before it. */
+    static Startup read(MessageReader in, MessageWriter out, Carrier carrier) {
         in.nextUntyped();
         int code = in.int32();
+        Optional<X509Certificate> certificate = Optional.empty();
         for (int offer : new int[] {Frontend.GSS_REQUEST, Frontend.SSL_REQUEST, Frontend.GSS_REQUEST}) {
             if (code == offer) {
-                out.int8('N').flush();
+                if (in.buffered()) {
+                    // Whoever put them there could have them taken for part of the encrypted session.
+                    throw new ShardwrightException(
+                            SqlState.PROTOCOL_VIOLATION, "received unencrypted data after a request for encryption");
+                }
+                boolean accepted = offer == Frontend.SSL_REQUEST && carrier.offersTls();
+                out.int8(accepted ? 'S' : 'N').flush();
+                certificate = accepted ? Optional.of(carrier.startTls()) : certificate;
                 in.nextUntyped();
                 code = in.int32();
             }
@@ -66,6 +81,6 @@ sealed interface Startup {
                     "a router has no write-ahead log to replicate", "Connect to each node directly.");
         }
         String database = parameters.remove("database");
-        return new Connect(user, database == null || database.isEmpty() ? user : database, parameters);
+        return new Connect(user, database == null || database.isEmpty() ? user : database, parameters, certificate);
     }
 }

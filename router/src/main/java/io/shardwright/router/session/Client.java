@@ -15,6 +15,7 @@ import java.util.Map;
 final class Client {
     final MessageReader in;
     final MessageWriter out;
+    final StatementBudget.Account memory;
 
     /** Sends rows after their description. */
     final Answer described = new Rows(true);
@@ -25,7 +26,8 @@ final class Client {
     private Map<String, String> reported = Map.of();
     private long answered;
 
-    Client(MessageReader in, MessageWriter out) {
+    Client(MessageReader in, MessageWriter out, StatementBudget.Account memory) {
+        this.memory = memory;
         this.in = in;
         this.out = out;
     }

@@ -18,9 +18,7 @@ import io.shardwright.router.wire.MessageReader;
 import io.shardwright.sql.lexer.Shape;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,15 +31,19 @@ import org.jspecify.annotations.Nullable;
  * between them. Those may only make the unnamed statement and portal, as PostgreSQL would skip them after an error.
  */
 final class ExtendedQuery {
+    private static final int BYTES_PER_VALUE = 48;
+
     private static final class Portal {
         final @Nullable Sql sql;
         final Request.Binding binding;
+        final long bytes;
         boolean started;
 
         @Nullable
         Outcome outcome;
 
-        Portal(@Nullable Sql sql, Request.Binding binding) {
+        Portal(@Nullable Sql sql, Request.Binding binding, long bytes) {
+            this.bytes = bytes;
             this.sql = sql;
             this.binding = binding;
         }
@@ -50,7 +52,7 @@ final class ExtendedQuery {
     private final Client client;
     private final Dispatcher dispatcher;
     private final Transaction transaction;
-    private final Map<String, Portal> portals = new HashMap<>();
+    private final Named<Portal> portals;
 
     private @Nullable Portal toDescribe;
     private @Nullable Portal toExecute;
@@ -61,6 +63,7 @@ final class ExtendedQuery {
         this.client = client;
         this.dispatcher = dispatcher;
         this.transaction = transaction;
+        this.portals = new Named<>(client.memory, portal -> portal.bytes);
     }
 
     static boolean handles(char type) {
@@ -177,12 +180,14 @@ final class ExtendedQuery {
                     SqlState.PROTOCOL_VIOLATION,
                     "bind message has the wrong number of result formats for " + columns.size() + " columns");
         }
-        if (!name.isEmpty() && portals.containsKey(name)) {
+        if (!name.isEmpty() && portals.has(name)) {
             throw new ShardwrightException(SqlState.DUPLICATE_CURSOR, "cursor \"" + name + "\" already exists");
         }
+        Sql sql = statement.sql();
+        // A named portal may outlive its statement, and then is all that holds it.
+        long bytes = in.length() + (long) BYTES_PER_VALUE * count + (name.isEmpty() || sql == null ? 0 : sql.weight());
         discard(portals.put(
-                name,
-                new Portal(statement.sql(), new Request.Binding(description, values, results, statement.reusable()))));
+                name, new Portal(sql, new Request.Binding(description, values, results, statement.reusable()), bytes)));
         reply(Backend.BIND_COMPLETE);
     }
 
@@ -223,7 +228,7 @@ final class ExtendedQuery {
 
     /** Portals and cursors share their names, so one that no Bind has made may be a cursor's. */
     private boolean isCursor(String name) {
-        return !name.isEmpty() && !portals.containsKey(name);
+        return !name.isEmpty() && !portals.has(name);
     }
 
     private void execute(String name, int rows) {
@@ -313,7 +318,7 @@ final class ExtendedQuery {
 
     /** Follows the end of a transaction, which has closed the portals on the nodes. */
     void dropPortals() {
-        portals.clear();
+        portals.removeIf(name -> true);
         toDescribe = null;
         toExecute = null;
     }

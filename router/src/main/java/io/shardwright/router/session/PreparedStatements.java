@@ -16,9 +16,7 @@ import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,18 +38,19 @@ final class PreparedStatements {
     private final SessionParts parts;
     private final SchemaView schema;
     private final Cursors cursors;
-    private final Map<String, Prepared> statements = new HashMap<>();
+    private final Named<Prepared> statements;
 
     PreparedStatements(SessionParts parts, Cursors cursors) {
         this.parts = parts;
         this.schema = parts.schema();
         this.cursors = cursors;
+        this.statements = new Named<>(parts.client().memory, known -> known.sql == null ? 0 : known.sql.weight());
     }
 
     void add(String name, @Nullable Sql sql, int[] types) {
         if (name.isEmpty()) {
             statements.remove(name);
-        } else if (statements.containsKey(name)) {
+        } else if (statements.has(name)) {
             throw new ShardwrightException(
                     SqlState.DUPLICATE_PREPARED_STATEMENT, "prepared statement \"" + name + "\" already exists");
         }
@@ -63,6 +62,7 @@ final class PreparedStatements {
     }
 
     private Prepared describe(Sql sql, int[] types, boolean reusable) {
+        parts.client().memory.analyze(sql.shape());
         TransactionCommands.checkUsable(parts.transaction(), sql);
         Statement statement = sql.beginsAsQuery() ? null : sql.statement();
         if (statement instanceof SessionCommand.Execute execute) {
@@ -107,6 +107,7 @@ final class PreparedStatements {
         if (sql == null) {
             return known;
         }
+        parts.client().memory.analyze(sql.shape());
         TransactionCommands.checkUsable(parts.transaction(), sql);
         if (known.context == null
                 ? !(sql.statement() instanceof SessionCommand.Fetch)
@@ -183,7 +184,7 @@ final class PreparedStatements {
     /** @param name null for all */
     void deallocate(@Nullable String name) {
         if (name == null) {
-            statements.keySet().removeIf(other -> !other.isEmpty());
+            statements.removeIf(other -> !other.isEmpty());
         } else if (statements.remove(name) == null) {
             throw missing(name);
         }

@@ -29,5 +29,6 @@ public record Services(
         LoadMeter meter,
         SharedCache cache,
         GatherBudget budget,
+        StatementBudget statements,
         TenantQueues tenants,
         AtomicLongMap<String> errors) {}

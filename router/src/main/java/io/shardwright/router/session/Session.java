@@ -57,9 +57,10 @@ public final class Session implements AutoCloseable {
     private final Dispatcher dispatcher;
     private final ExtendedQuery extended;
     private boolean skippingToSync;
+    private boolean atRest;
 
     public Session(Services services, Login login, MessageReader in, MessageWriter out) {
-        client = new Client(in, out);
+        client = new Client(in, out, services.statements().open());
         errors = services.errors();
         connections = new Connections(
                 services.pools(), () -> services.schema().lastLayout().nodes(), login, settings, client::tell);
@@ -95,6 +96,7 @@ public final class Session implements AutoCloseable {
     /** Checks the login's parameters with the home node, and throws what that says of them. */
     public void start() {
         connections.logIn();
+        client.in.limit(StatementBudget.LARGEST_MESSAGE, client.memory::receive);
         client.report(settings.reported());
     }
 
@@ -127,8 +129,15 @@ public final class Session implements AutoCloseable {
             case OPEN -> 'T';
             case FAILED -> 'E';
         };
+        client.memory.endRequest();
         client.out.begin(Backend.READY).int8(status).end();
         client.out.flush();
+        atRest = status == 'I';
+    }
+
+    /** Whether the client is between transactions, so that ending the session would undo nothing. */
+    public boolean isAtRest() {
+        return atRest;
     }
 
     /**
@@ -138,6 +147,7 @@ public final class Session implements AutoCloseable {
      */
     public void handle(char type) {
         connections.clearInterruption();
+        atRest = false;
         boolean whole = type == Frontend.QUERY || type == Frontend.FUNCTION_CALL;
         if (!skippingToSync && !attempt(() -> extended.settle(type))) {
             skippingToSync = true;
@@ -169,6 +179,7 @@ public final class Session implements AutoCloseable {
         }
         for (int i = 0; i < shapes.size(); i++) {
             Shape shape = shapes.get(i);
+            client.memory.analyze(shape);
             try {
                 Outcome outcome =
                         dispatcher.run(Request.simple(new Sql(shape), i == shapes.size() - 1), client.described);
@@ -211,6 +222,7 @@ public final class Session implements AutoCloseable {
 
     @Override
     public void close() {
+        client.memory.close();
         connections.close();
         turn.release();
         cacheWrites.ended();

@@ -6,6 +6,7 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.StandIns;
+import io.shardwright.router.node.Tracer;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
 import io.shardwright.sql.syntax.TransactionCommand.Modes;
@@ -87,6 +88,10 @@ public final class Transaction {
     /** Whether there is no transaction at all, not even an implicit one. */
     public boolean isAbsent() {
         return status == Status.IDLE && participants.isEmpty();
+    }
+
+    public Tracer tracer() {
+        return connections.pools().tracer();
     }
 
     public String home() {

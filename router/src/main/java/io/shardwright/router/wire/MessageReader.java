@@ -13,6 +13,7 @@ import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Reads protocol messages one at a time. A message's bytes stay in this reader's buffer until the next is read. */
@@ -23,6 +24,7 @@ public final class MessageReader {
     private final InputStream input;
     private final Function<IOException, RuntimeException> failure;
     private int limit;
+    private IntConsumer large = bytes -> {};
 
     private byte[] buffer = new byte[BUFFER];
     private ByteBuffer view = ByteBuffer.wrap(buffer);
@@ -42,8 +44,10 @@ public final class MessageReader {
         this.failure = failure;
     }
 
-    public void limit(int bytes) {
+    /** @param large is told the size of a large message before there is room for it, and may throw */
+    public void limit(int bytes, IntConsumer large) {
         limit = bytes;
+        this.large = large;
     }
 
     /** Waits for the next message, and gives its type. */
@@ -68,6 +72,9 @@ public final class MessageReader {
         if (length > limit) {
             throw failure.apply(
                     new IOException("a message of " + length + " bytes is over the limit of " + limit + " bytes"));
+        }
+        if (length > BUFFER) {
+            large.accept(length);
         }
         require(typeBytes + length);
         start = end + typeBytes + 4;

@@ -99,7 +99,9 @@ public final class MessageWriter {
 
     /** A string and a zero byte. */
     public MessageWriter string(String value) {
-        return text(value).int8(0);
+        byte[] bytes = value.getBytes(UTF_8);
+        room(bytes.length + 1).put(bytes).put((byte) 0);
+        return this;
     }
 
     public MessageWriter text(String value) {
@@ -144,7 +146,7 @@ public final class MessageWriter {
 
     private ByteBuffer room(int bytes) {
         if (buffer.remaining() < bytes) {
-            int capacity = Math.max(2 * buffer.capacity(), buffer.position() + bytes);
+            int capacity = Math.max(2 * buffer.capacity(), buffer.position() + bytes + BUFFER);
             buffer = ByteBuffer.allocate(capacity).put(buffer.flip());
         }
         return buffer;

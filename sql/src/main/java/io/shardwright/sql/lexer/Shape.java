@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,7 @@ public final class Shape {
     // Marks a literal in a key. No SQL text can hold it, other than as an error token.
     private static final char MARK = '\0';
     private static final Pattern MARKS = Pattern.compile(MARK + ".");
+    private static final Pattern PARAMETERS = Pattern.compile("\\$(\\d{1,5})");
 
     private final String source;
     private final int start;
@@ -30,9 +32,19 @@ public final class Shape {
     // The start, end and kind of each literal.
     private final int[] literals;
     private final int literalCount;
+    private final int tokenCount;
     private final boolean malformed;
 
-    private Shape(String source, int start, int end, String key, int[] literals, int literalCount, boolean malformed) {
+    private Shape(
+            String source,
+            int start,
+            int end,
+            String key,
+            int[] literals,
+            int literalCount,
+            int tokenCount,
+            boolean malformed) {
+        this.tokenCount = tokenCount;
         this.source = source;
         this.start = start;
         this.end = end;
@@ -52,16 +64,18 @@ public final class Shape {
         List<Shape> shapes = new ArrayList<>(1);
         Lexer lexer = new Lexer(text);
         StatementBounds bounds = new StatementBounds();
+        int tokensLeft = Tokens.MAX_TOKENS;
         while (lexer.end() < text.length()) {
-            Shape shape = read(text, lexer, bounds);
+            Shape shape = read(text, lexer, bounds, tokensLeft);
             if (shape != null) {
+                tokensLeft -= shape.tokenCount;
                 shapes.add(shape);
             }
         }
         return shapes;
     }
 
-    private static @Nullable Shape read(String text, Lexer lexer, StatementBounds bounds) {
+    private static @Nullable Shape read(String text, Lexer lexer, StatementBounds bounds, int mostTokens) {
         TokenKind kind = lexer.next();
         int start = lexer.start();
         int end = start;
@@ -73,7 +87,7 @@ public final class Shape {
         int tokens = 0;
         boolean malformed = false;
         for (; kind != TokenKind.END && !bounds.ends(lexer, text.charAt(lexer.start())); kind = lexer.next()) {
-            if (++tokens > Tokens.MAX_TOKENS) {
+            if (++tokens > mostTokens) {
                 throw Tokens.tooMany();
             }
             int gap = lexer.start() - end;
@@ -101,7 +115,7 @@ public final class Shape {
         String finished = malformed
                 ? MARK + "!" + text.substring(start, end)
                 : key.append(text, verbatim, end).toString();
-        return new Shape(text, start, end, finished, literals, used / 3, malformed);
+        return new Shape(text, start, end, finished, literals, used / 3, tokens, malformed);
     }
 
     /** Where the statement lies in the text that was split, from its first token to its last. */
@@ -124,9 +138,26 @@ public final class Shape {
         return malformed ? "" : MARKS.matcher(key).replaceAll("?");
     }
 
+    /** The statement with a further parameter for each literal, and with no comments. It must not be malformed. */
+    public String withParameters() {
+        AtomicLong last = new AtomicLong(PARAMETERS
+                .matcher(key)
+                .results()
+                .mapToLong(found -> Long.parseLong(found.group(1)))
+                .max()
+                .orElse(0));
+        return MARKS.matcher(key)
+                .replaceAll(mark -> (mark.start() > 0 && Character.isLetter(key.charAt(mark.start() - 1)) ? " " : "")
+                        + "\\$" + last.incrementAndGet());
+    }
+
     /** Whether it has a token that PostgreSQL's lexer refuses. */
     public boolean isMalformed() {
         return malformed;
+    }
+
+    public int tokenCount() {
+        return tokenCount;
     }
 
     public int literalCount() {

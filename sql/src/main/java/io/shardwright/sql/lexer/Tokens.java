@@ -9,8 +9,12 @@ import java.util.stream.IntStream;
 
 /** The tokens of a text, by index. Any index outside them gives {@link TokenKind#END}. */
 public final class Tokens {
-    /** The most tokens that one statement may have. */
-    public static final int MAX_TOKENS = 8_000_000;
+    /** The most memory that a token takes while its statement is parsed and planned. */
+    public static final int BYTES_PER_TOKEN = 400;
+
+    /** The most tokens that one text may have: as many as fit a sixth of the heap. */
+    public static final int MAX_TOKENS =
+            (int) Math.min(8_000_000, Runtime.getRuntime().maxMemory() / 6 / BYTES_PER_TOKEN);
 
     private static final String[] ONE_CHARACTER =
             IntStream.range(0, 128).mapToObj(Character::toString).toArray(String[]::new);
@@ -45,8 +49,8 @@ public final class Tokens {
     static ShardwrightException tooMany() {
         return new ShardwrightException(
                 SqlState.PROGRAM_LIMIT_EXCEEDED,
-                "The statement has more than " + MAX_TOKENS + " tokens.",
-                "Split it, pass long lists as array parameters, or load the rows with COPY.");
+                "The SQL text has more than " + MAX_TOKENS + " tokens.",
+                "Split it, pass long lists as array parameters, load the rows with COPY, or give Java more heap.");
     }
 
     private void add(TokenKind kind, int start, int end, int ordinal) {

@@ -10,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads arrays of one dimension in PostgreSQL's text and binary forms. Any other gives null. */
+/** Reads arrays of one dimension in PostgreSQL's text and binary forms. Any other, and a very long one, gives null. */
 final class ArrayValues {
     /** A quoted element or a bare one without escapes, then what ends it. */
     private static final Pattern ELEMENT = Pattern.compile(
@@ -18,6 +18,9 @@ final class ArrayValues {
             Pattern.DOTALL);
 
     private static final Pattern ESCAPE = Pattern.compile("\\\\(.)", Pattern.DOTALL);
+    /** So many values are on every node anyway, and would take much memory to tell. */
+    private static final int MOST_ELEMENTS = 20_000;
+
     private static final int BINARY_HEADER = 12;
     private static final int BINARY_DIMENSION = 8;
 
@@ -49,7 +52,7 @@ final class ArrayValues {
         }
         List<Constant> elements = new ArrayList<>();
         Matcher matcher = ELEMENT.matcher(text.substring(1));
-        while (matcher.find()) {
+        while (elements.size() < MOST_ELEMENTS && matcher.find()) {
             String bare = matcher.group(2);
             if (bare == null) {
                 elements.add(Constant.untyped(ESCAPE.matcher(matcher.group(1)).replaceAll("$1")));
@@ -74,7 +77,9 @@ final class ArrayValues {
         List<Constant> elements = new ArrayList<>();
         while (buffer.remaining() >= Integer.BYTES) {
             int length = buffer.getInt();
-            if (length < 0) {
+            if (elements.size() == MOST_ELEMENTS) {
+                return null;
+            } else if (length < 0) {
                 elements.add(Constant.NULL);
                 continue;
             }

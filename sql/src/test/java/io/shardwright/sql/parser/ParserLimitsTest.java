@@ -82,7 +82,9 @@ class ParserLimitsTest {
     @Test
     void tooManyTokensAreRefused() {
         String sql = "SELECT 1" + "+-".repeat(Tokens.MAX_TOKENS / 2) + "1";
-        assertThatThrownBy(() -> Shape.split(sql)).hasMessageContaining("more than 8000000 tokens");
+        assertThatThrownBy(() -> Shape.split(sql)).hasMessageContaining("more than " + Tokens.MAX_TOKENS + " tokens");
+        assertThatThrownBy(() -> Shape.split("SELECT 1 + 2 + 3 + 4 + 5;".repeat(Tokens.MAX_TOKENS / 10 + 1)))
+                .hasMessageContaining("tokens");
     }
 
     private static Statement onSmallStack(String sql) throws InterruptedException, ExecutionException {
