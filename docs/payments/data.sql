@@ -42,4 +42,4 @@ FROM generate_series(1, 150000) n;
 
 ALTER TABLE payments ADD FOREIGN KEY (customer_id) REFERENCES customers, ADD FOREIGN KEY (merchant_id) REFERENCES merchants;
 CREATE INDEX ON payments (customer_id, paid_at);
-ANALYZE;
+ANALYZE merchants, customers, payments;

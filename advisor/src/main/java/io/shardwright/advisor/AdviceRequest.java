@@ -10,7 +10,7 @@ import java.util.List;
  *
  * @param source a PostgreSQL or MongoDB URL, a file or a folder
  * @param workloads if empty, a live server's pg_stat_statements is used where it can be read
- * @param sampled by a cluster's routers; it is the workload if any of it is about the data
+ * @param sampled by a cluster's routers; it is the workload if enough of it is about the data
  */
 public record AdviceRequest(
         String source,

@@ -71,7 +71,11 @@ public final class Advisor {
     public static Advice advise(AdviceRequest request, Consumer<String> progress) {
         try (Dataset dataset = Sources.load(request.source(), request.options(), progress)) {
             Workload workload = Workloads.sampled(request.sampled(), dataset)
-                    .orElseGet(() -> Workloads.read(request.workloads(), dataset, progress));
+                    // Once rows are spread, the home node's own statistics are of the routers' fragments.
+                    .orElseGet(() -> request.workloads().isEmpty()
+                                    && request.question().current().isPresent()
+                            ? Workload.NONE
+                            : Workloads.read(request.workloads(), dataset, progress));
             return advise(dataset, workload, request.question(), progress);
         }
     }

@@ -19,7 +19,7 @@ public record Standing(Design design, Forecast forecast, boolean surpassed) {
                         advice.nodes(),
                         Words.percent(forecast.reach().single()));
         if (advice.workload().patterns().isEmpty()) {
-            return "The routers have seen no traffic to judge the design in use by, so this advice rests on assumed statements.";
+            return "The routers have seen too little traffic to judge the design in use by, so this advice rests on assumed statements.";
         }
         return surpassed
                 ? "A better design has appeared. " + figures

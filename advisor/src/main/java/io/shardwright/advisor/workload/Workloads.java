@@ -22,6 +22,9 @@ public final class Workloads {
                     + "MongoDB's log, profile or sampled queries, or a JSON list such as "
                     + "[{\"weight\": 10, \"find\": \"orders\", \"filter\": {\"customer_id\": \"?\"}}].";
 
+    /** Fewer statements may be just those that loaded the data. */
+    private static final int FEWEST_SAMPLED = 20;
+
     private static final Pattern JSON = Pattern.compile("(?:\\s|(?://|```)[^\\n]*+)*+(?:\\[(?:\\s|//[^\\n]*+)*+)?\\{");
     private static final Pattern JSON_LOG_LINE = Pattern.compile("\\{\"t\":\\{\"\\$date\"|\"error_severity\":\"");
     private static final Pattern OLD_MONGO_LOG = Pattern.compile("(?m)^\\S+ [IWE] +[A-Z]+ +\\[\\w+\\] ");
@@ -56,14 +59,15 @@ public final class Workloads {
         return reader.readFiles(paths, progress);
     }
 
-    /** The workload of what a cluster's routers have sampled; empty if none of that is the application's use of the data. */
+    /** The workload of what a cluster's routers have sampled; empty if too little of that is the application's use of the data. */
     public static Optional<Workload> sampled(List<Dataset.RecordedStatement> statements, Dataset dataset) {
         return new Workloads(dataset)
                 .readRecorded(
                         statements.stream()
                                 .filter(statement -> !statement.isTheAdvisors())
                                 .toList(),
-                        "the routers' sample");
+                        "the routers' sample")
+                .filter(workload -> workload.totalWeight() >= FEWEST_SAMPLED);
     }
 
     private Optional<Workload> readRecorded(List<Dataset.RecordedStatement> rows, String format) {

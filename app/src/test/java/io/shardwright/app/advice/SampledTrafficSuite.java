@@ -28,6 +28,8 @@ class SampledTrafficSuite {
             nodes.apply("groups: {g: {tables: {visits: {visitor: hashed}}}}");
             String[] advise = {"advise", "--dir", nodes.folder().toString()};
 
+            assertThat(Commands.succeeds(advise)).contains("too little traffic");
+
             traffic(
                     nodes,
                     client,

@@ -15,7 +15,8 @@ import java.util.function.Consumer;
  */
 public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
     /** In bytes. */
-    public static final int MAX_ROW_LENGTH = 256 << 20;
+    public static final int MAX_ROW_LENGTH =
+            (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 16);
 
     final CopyFormat format;
     final Consumer<CopyRow> consumer;
