@@ -4,10 +4,14 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CountDownLatch;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine.ExitCode;
 
 /** Stops what a command has started, in reverse order, when the command ends or the process gets SIGINT or SIGTERM. */
 final class Lifetime implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Lifetime.class);
+
     private final Deque<Runnable> stops = new ArrayDeque<>();
     private volatile boolean serving;
 
@@ -40,7 +44,11 @@ final class Lifetime implements AutoCloseable {
     @Override
     public synchronized void close() {
         while (!stops.isEmpty()) {
-            stops.pop().run();
+            try {
+                stops.pop().run();
+            } catch (RuntimeException e) {
+                LOG.warn("While stopping: {}", e.toString());
+            }
         }
     }
 }

@@ -1,6 +1,5 @@
 package io.shardwright.app.dashboard;
 
-import com.google.common.base.Suppliers;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.inspect.Status;
@@ -10,17 +9,39 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
-import java.util.function.Supplier;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Which nodes answer. All are asked at once, and at most every two seconds. */
 final class Health {
     private static final Executor PROBES = Executors.newCachedThreadPool(
             new ThreadFactoryBuilder().setDaemon(true).setNameFormat("probe").build());
 
-    private final Supplier<List<NodeStatus>> nodes;
+    private static final Duration FRESH = Duration.ofSeconds(2);
+
+    /** A silent server takes seconds to give up on, and a health check that waited for it would fail. */
+    private static final Duration PATIENCE = Duration.ofMillis(500);
+
+    private final Cluster cluster;
+    private volatile @Nullable List<NodeStatus> last;
+    private CompletableFuture<List<NodeStatus>> latest;
+    private long askedAt = System.nanoTime();
 
     Health(Cluster cluster) {
-        nodes = Suppliers.memoizeWithExpiration(() -> probe(cluster), Duration.ofSeconds(2));
+        this.cluster = cluster;
+        latest = ask();
+    }
+
+    private CompletableFuture<List<NodeStatus>> ask() {
+        return CompletableFuture.supplyAsync(() -> last = probe(cluster), PROBES);
+    }
+
+    private synchronized CompletableFuture<List<NodeStatus>> latest() {
+        if (latest.isDone() && System.nanoTime() - askedAt > FRESH.toNanos()) {
+            askedAt = System.nanoTime();
+            latest = ask();
+        }
+        return latest.copy();
     }
 
     private static List<NodeStatus> probe(Cluster cluster) {
@@ -31,7 +52,11 @@ final class Health {
     }
 
     List<NodeStatus> nodes() {
-        return nodes.get();
+        List<NodeStatus> known = last;
+        return (known == null
+                        ? latest()
+                        : latest().completeOnTimeout(known, PATIENCE.toMillis(), TimeUnit.MILLISECONDS))
+                .join();
     }
 
     /** With a node down a router still serves the others, and so must not be taken out of its load balancer. */

@@ -81,22 +81,39 @@ final class Logins {
     private String role(BasicAuthCredentials given, String address) {
         AtomicInteger failed = failures.get(address, unused -> new AtomicInteger());
         if (failed.get() >= FAILURES_A_MINUTE) {
-            throw new TooManyRequestsResponse("Too many logins have failed. Wait a minute.");
+            throw tooMany();
         }
-        String role = given.getUsername();
         return checked.get(
-                digest.hashString(role + ":" + given.getPassword(), UTF_8),
-                unused -> switch (Operators.check(cluster, role, given.getPassword())) {
-                    case OPERATOR -> role;
-                    case NO_OPERATOR ->
-                        throw new ForbiddenResponse(
-                                "This role is no operator. Log in with the role that owns the database.");
-                    case WRONG_PASSWORD -> {
-                        failed.incrementAndGet();
-                        LOG.info("A login to the dashboard from {} failed", address);
-                        throw new UnauthorizedResponse("The role or its password is wrong.");
-                    }
-                });
+                digest.hashString(given.getUsername() + ":" + given.getPassword(), UTF_8),
+                unused -> check(given, address, failed));
+    }
+
+    /** An attempt counts as failed while it lasts, or many at once would pass the limit. */
+    private String check(BasicAuthCredentials given, String address, AtomicInteger failed) {
+        Operators.Verdict verdict = null;
+        try {
+            if (failed.incrementAndGet() > FAILURES_A_MINUTE) {
+                throw tooMany();
+            }
+            verdict = Operators.check(cluster, given.getUsername(), given.getPassword());
+        } finally {
+            if (verdict != Operators.Verdict.WRONG_PASSWORD) {
+                failed.decrementAndGet();
+            }
+        }
+        return switch (verdict) {
+            case OPERATOR -> given.getUsername();
+            case NO_OPERATOR ->
+                throw new ForbiddenResponse("This role is no operator. Log in with the role that owns the database.");
+            case WRONG_PASSWORD -> {
+                LOG.info("A login to the dashboard from {} failed", address);
+                throw new UnauthorizedResponse("The role or its password is wrong.");
+            }
+        };
+    }
+
+    private static TooManyRequestsResponse tooMany() {
+        return new TooManyRequestsResponse("Too many logins have failed. Wait a minute.");
     }
 
     /** Only a password begins a session, or one session could renew itself for ever. */

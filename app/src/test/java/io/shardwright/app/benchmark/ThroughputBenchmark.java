@@ -1,5 +1,6 @@
 package io.shardwright.app.benchmark;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import com.google.common.base.Stopwatch;
 import io.shardwright.app.Launcher;
@@ -11,6 +12,7 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -26,7 +28,7 @@ class ThroughputBenchmark {
             .map(Integer::valueOf)
             .toList();
     private static final int SECONDS = Integer.getInteger("seconds", 2);
-    private static final int WARM_UP_SECONDS = Integer.getInteger("warmUp", 12);
+    private static final int WARM_UP_SECONDS = Integer.getInteger("warmUp", 20);
     private static final int BRANCHES = 10;
     private static final int ACCOUNTS = BRANCHES * Pgbench.ACCOUNTS_PER_BRANCH;
     private static final int COPIED_ROWS = 500_000;
@@ -89,7 +91,9 @@ class ThroughputBenchmark {
 
     private void compareBy(String name, List<Integer> clientCounts, Object... options) throws Exception {
         if (ONLY.matcher(name).find()) {
-            pgbench.run(proxy, 2, WARM_UP_SECONDS, options);
+            // One client leaves the compiler a core. Several then show it the paths that only they take.
+            pgbench.run(proxy, 1, WARM_UP_SECONDS, options);
+            pgbench.run(proxy, Collections.max(clientCounts), WARM_UP_SECONDS / 2, options);
             for (int clients : clientCounts) {
                 scoreboard.compare(name, clients, servers, url -> pgbench.run(url, clients, SECONDS, options));
             }
@@ -128,15 +132,16 @@ class ThroughputBenchmark {
             String direct = "jdbc:postgresql://127.0.0.1:%d/%s?%s"
                     .formatted(plain.address().port(), plain.address().database(), login);
             drivers.add(driver("direct", JdbcClient.start(classPath, direct, ACCOUNTS)));
-            String routerPassword = Drivers.properties(nodes).getProperty("routerPassword");
-            String routed = Drivers.url(nodes) + "?" + login + "&routerPassword=" + routerPassword;
+            String routed = Drivers.url(nodes) + "?"
+                    + Joiner.on('&').withKeyValueSeparator('=').join(Drivers.properties(nodes));
             drivers.add(driver("driver", JdbcClient.start(classPath, routed, ACCOUNTS)));
             String jars = System.getProperty("shardingSphere");
             if (jars != null) {
                 drivers.add(driver("ShardingSphere", ShardingSphere.start(launcher, nodes, Path.of(jars), ACCOUNTS)));
             }
             for (Contender<JdbcClient> driver : drivers) {
-                driver.target().run(2, WARM_UP_SECONDS);
+                driver.target().run(1, WARM_UP_SECONDS);
+                driver.target().run(Collections.max(CLIENTS), WARM_UP_SECONDS / 2);
             }
             for (int clients : CLIENTS) {
                 scoreboard.compare("JDBC select", clients, drivers, client -> client.run(clients, SECONDS));

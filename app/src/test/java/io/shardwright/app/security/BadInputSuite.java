@@ -118,6 +118,40 @@ class BadInputSuite {
     }
 
     @Test
+    void aStalledUploadCostsOthersAnErrorAtMostAndIsEnded() throws Exception {
+        String large = "x".repeat(8 * MEGABYTE);
+        try (RawClient stalled = RawClient.loggedIn(login);
+                RawClient querying = RawClient.loggedIn(login);
+                RawClient copying = RawClient.loggedIn(login)) {
+            stalled.out.header(Frontend.QUERY, 14 * MEGABYTE).flush();
+            Thread.sleep(1_000);
+            Future<List<String>> copy = THREADS.submit(() -> {
+                copying.out
+                        .begin(Frontend.QUERY)
+                        .string("COPY items FROM STDIN")
+                        .end();
+                copying.out.begin(Frontend.COPY_DATA).text("-1\tsmall\n").end();
+                copying.out
+                        .begin(Frontend.COPY_DATA)
+                        .text("-2\t" + large + "\n")
+                        .end();
+                copying.out.message(Frontend.COPY_DONE);
+                return copying.errors();
+            });
+
+            assertThat(querying.query("SELECT length('" + large + "')"))
+                    .singleElement()
+                    .asString()
+                    .startsWith("53200");
+            assertThat(copy.get()).singleElement().asString().startsWith("53200");
+            assertThat(copying.query("SELECT 1 / (1 - count(*)) FROM items WHERE id = -1"))
+                    .isEmpty();
+            assertThat(stalled.errors()).containsExactly("08P01 a large message did not arrive in time");
+            assertThat(querying.query("SELECT length('" + large + "')")).isEmpty();
+        }
+    }
+
+    @Test
     void whatIsNoPostgresClientIsToldSo() throws Exception {
         try (RawClient browser = new RawClient(port);
                 RawClient smuggler = new RawClient(port)) {
@@ -199,7 +233,7 @@ class BadInputSuite {
                 client.out
                         .begin(Frontend.PARSE)
                         .string("s" + number)
-                        .string("SELECT 1 WHERE '" + large + "' = ''")
+                        .string("SELECT 1 /* " + large.repeat(3) + " */")
                         .int16(0)
                         .end();
             }

@@ -16,6 +16,7 @@ import io.shardwright.router.node.Endpoint;
 import io.shardwright.router.node.Login;
 import io.shardwright.router.node.NodePool;
 import java.io.IOException;
+import java.io.StringReader;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -38,6 +39,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.postgresql.PGConnection;
 
 /** TLS from clients and to nodes, and a router's orderly end, through the launcher and psql. */
 @Timeout(240)
@@ -109,6 +111,10 @@ class TlsSuite {
                 Statement slow = busy.createStatement()) {
             slow.setQueryTimeout(1);
             Jdbc.assertFails("57014", () -> slow.execute("SELECT pg_sleep(60)"));
+            assertThatThrownBy(() -> idle.unwrap(PGConnection.class)
+                            .getCopyAPI()
+                            .copyIn("COPY items FROM STDIN", new StringReader("no number\t\n".repeat(50_000))))
+                    .hasMessageContaining("no number");
             busy.setAutoCommit(false);
             Jdbc.run(busy, "INSERT INTO items SELECT generate_series(1, 10)");
 
@@ -124,7 +130,7 @@ class TlsSuite {
         assertThat(Stream.of(0, 1).mapToInt(TlsSuite::firstItemsOn).sum()).isEqualTo(20);
         assertThat(router.err())
                 .contains("was refused: this router takes only encrypted")
-                .doesNotContain("\tat ");
+                .doesNotContain("\tat ", "cut off");
     }
 
     @Test

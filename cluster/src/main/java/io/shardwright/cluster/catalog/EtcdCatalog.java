@@ -15,6 +15,7 @@ import io.etcd.jetcd.op.Op;
 import io.etcd.jetcd.options.GetOption;
 import io.etcd.jetcd.options.PutOption;
 import io.etcd.jetcd.options.WatchOption;
+import io.shardwright.core.error.ShardwrightException;
 import java.net.ConnectException;
 import java.net.URI;
 import java.time.Duration;
@@ -114,9 +115,13 @@ final class EtcdCatalog extends EntryCatalog {
 
     private synchronized void renewClient() {
         if (!keeper.isShutdown()) {
-            Client old = client;
-            client = newClient();
-            old.close();
+            try {
+                Client old = client;
+                client = newClient();
+                old.close();
+            } catch (ShardwrightException e) {
+                LOG.debug("A certificate's file may be on its way; the next round tries again", e);
+            }
         }
     }
 

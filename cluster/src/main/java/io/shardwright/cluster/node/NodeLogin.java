@@ -23,6 +23,8 @@ public record NodeLogin(NodeAddress address, String password) {
         properties.setProperty("connectTimeout", "5");
         properties.setProperty("loginTimeout", "15");
         properties.setProperty("tcpKeepAlive", "true");
+        // A server that asks for the password itself may be an impostor.
+        properties.setProperty("requireAuth", "scram-sha-256,none");
         properties.putAll(extra);
         return DriverManager.getConnection("jdbc:postgresql://" + address.location(), properties);
     }

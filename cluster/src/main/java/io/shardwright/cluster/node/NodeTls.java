@@ -46,7 +46,13 @@ public record NodeTls(Map<String, String> parameters) {
                 ? value
                 : Path.of(value).toAbsolutePath().normalize().toString());
         boolean authority = parameters.containsKey(AUTHORITY);
+        boolean anyPublicOne = SYSTEM_AUTHORITIES.equals(parameters.get(AUTHORITY));
         String mode = Ascii.toLowerCase(parameters.getOrDefault(MODE, "prefer"));
+        if (anyPublicOne && (mode.matches("require|verify-ca") || parameters.containsKey("sslcert"))) {
+            throw ShardwrightException.badInput(
+                    "sslrootcert=system needs sslmode=verify-full, and does not go with sslcert.",
+                    "Name the authority's file instead.");
+        }
         parameters.put(
                 MODE,
                 switch (mode) {
@@ -68,11 +74,6 @@ public record NodeTls(Map<String, String> parameters) {
 
     public boolean isRequired() {
         return mode().requireEncryption();
-    }
-
-    /** Whether every connection is sure of the server that it reaches. */
-    public boolean checksCertificate() {
-        return mode().verifyCertificate();
     }
 
     private SslMode mode() {

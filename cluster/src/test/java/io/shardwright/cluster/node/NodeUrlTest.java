@@ -37,6 +37,7 @@ class NodeUrlTest {
                 "postgresql://u:secret@h:port/d",
                 "postgresql://u:secret@a,b/d",
                 "postgresql://u:secret@h/d?sslmode=verify",
+                "postgresql://u:secret@h/d?sslmode=require&sslrootcert=system",
                 "postgresql://u@h/d?secret"
             })
     void refusesTheRestWithoutRepeatingThePassword(String text) {

@@ -1,5 +1,6 @@
 package io.shardwright.router.cache;
 
+import com.google.common.base.Suppliers;
 import io.shardwright.cluster.cache.RedisStore;
 import io.shardwright.core.design.RedisUrl;
 import io.shardwright.core.error.ShardwrightException;
@@ -7,6 +8,8 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,19 +18,21 @@ final class SharedStore implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(SharedStore.class);
 
     private final RedisUrl url;
-    private final RedisStore store;
+    private final Supplier<RedisStore> store;
+    private volatile @Nullable RedisStore made;
     private final AtomicBoolean down = new AtomicBoolean();
 
     SharedStore(RedisUrl url, String cluster) {
         this.url = url;
-        this.store = new RedisStore(url, cluster);
+        // A certificate's file that cannot be read is one more way of being down.
+        this.store = Suppliers.memoize(() -> made = new RedisStore(url, cluster));
     }
 
     /** Empty if Redis is down. */
     <T> Optional<T> ask(Function<RedisStore, T> request) {
         if (!down.get()) {
             try {
-                return Optional.of(request.apply(store));
+                return Optional.of(request.apply(store.get()));
             } catch (ShardwrightException e) {
                 if (down.compareAndSet(false, true)) {
                     LOG.warn("{} Reads go to the nodes until it is back.", e.getMessage());
@@ -47,9 +52,9 @@ final class SharedStore implements AutoCloseable {
     void probe() {
         if (down.get()) {
             try {
-                store.check();
+                store.get().check();
                 // Writes have passed meanwhile without deleting their marks.
-                store.forget(new int[] {Stripes.ALL});
+                store.get().forget(new int[] {Stripes.ALL});
                 down.set(false);
                 LOG.info("Redis at {} is back", url);
             } catch (ShardwrightException e) {
@@ -61,6 +66,6 @@ final class SharedStore implements AutoCloseable {
     @Override
     public void close() {
         down.set(true);
-        store.close();
+        Optional.ofNullable(made).ifPresent(RedisStore::close);
     }
 }

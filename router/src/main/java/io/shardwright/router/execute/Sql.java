@@ -59,7 +59,8 @@ public final class Sql {
 
     /** About how many bytes it holds. */
     public long weight() {
-        return 3L * text.length()
+        return shape.sourceLength()
+                + 2L * text.length()
                 + (long) shape.tokenCount() * (beginsAsQuery() ? BYTES_PER_LITERAL : Tokens.BYTES_PER_TOKEN);
     }
 

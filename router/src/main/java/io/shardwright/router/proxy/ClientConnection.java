@@ -3,6 +3,7 @@ package io.shardwright.router.proxy;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Stopwatch;
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.session.Services;
@@ -138,6 +139,11 @@ final class ClientConnection implements Carrier {
     private void linger() {
         try {
             socket.shutdownOutput();
+            if (socket.isInputShutdown()) {
+                // Nothing can be read any more, so this is all the time that the last replies get.
+                Uninterruptibles.sleepUninterruptibly(LINGER.dividedBy(4));
+                return;
+            }
             socket.setSoTimeout((int) LINGER.toMillis());
             byte[] unread = new byte[16 * 1024];
             Stopwatch waited = Stopwatch.createStarted();
@@ -210,6 +216,9 @@ final class ClientConnection implements Carrier {
 
     /** Any thread may call this. */
     void dismissIfStalled() {
+        if (conversation.in().isOverdue()) {
+            endInput();
+        }
         if (System.nanoTime() - connectedAt > LOGIN.toNanos()) {
             dismiss(Stage.LOGGING_IN, Stage.TOO_SLOW);
         }
@@ -221,10 +230,14 @@ final class ClientConnection implements Carrier {
     }
 
     private void dismiss(Stage from, Stage why) {
+        if (stage.compareAndSet(from, why)) {
+            endInput();
+        }
+    }
+
+    private void endInput() {
         try {
-            if (stage.compareAndSet(from, why)) {
-                socket.shutdownInput();
-            }
+            socket.shutdownInput();
         } catch (IOException e) {
             LOG.debug("The client has gone", e);
         }

@@ -33,7 +33,16 @@ final class PreparedStatements {
             @Nullable Sql sql,
             Description description,
             @Nullable PlanningContext context,
-            boolean reusable) {}
+            boolean reusable) {
+        private static final int BYTES_PER_COLUMN = 64;
+
+        long weight() {
+            List<Field> columns = description.columns();
+            return (sql == null ? 0 : sql.weight())
+                    + (long) Integer.BYTES * description.parameterTypes().length
+                    + (columns == null ? 0L : (long) BYTES_PER_COLUMN * columns.size());
+        }
+    }
 
     private final SessionParts parts;
     private final SchemaView schema;
@@ -44,7 +53,7 @@ final class PreparedStatements {
         this.parts = parts;
         this.schema = parts.schema();
         this.cursors = cursors;
-        this.statements = new Named<>(parts.client().memory, known -> known.sql == null ? 0 : known.sql.weight());
+        this.statements = new Named<>(parts.client().memory, Prepared::weight);
     }
 
     void add(String name, @Nullable Sql sql, int[] types) {

@@ -147,6 +147,12 @@ public final class Session implements AutoCloseable {
      */
     public void handle(char type) {
         connections.clearInterruption();
+        if (atRest && (type == Frontend.FLUSH || "dcf".indexOf(type) >= 0)) {
+            // The rest of a COPY that has failed begins no request.
+            client.memory.endRequest();
+            client.out.flush();
+            return;
+        }
         atRest = false;
         boolean whole = type == Frontend.QUERY || type == Frontend.FUNCTION_CALL;
         if (!skippingToSync && !attempt(() -> extended.settle(type))) {

@@ -99,6 +99,6 @@ public final class StatementBudget {
     }
 
     private static int beyondAllowance(long bytes) {
-        return (int) (Math.max(0, bytes - ALLOWANCE) / KILOBYTE);
+        return (int) (Math.max(0, Math.min(bytes, TOTAL) - ALLOWANCE) / KILOBYTE);
     }
 }

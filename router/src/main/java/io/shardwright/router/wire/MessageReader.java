@@ -11,6 +11,7 @@ import java.io.InputStream;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 public final class MessageReader {
     private static final int BUFFER = 16 * 1024;
     private static final int LARGEST_KEPT_BUFFER = 256 * 1024;
+
+    private static final Duration PATIENCE = Duration.ofSeconds(15);
+    private static final long NANOS_PER_BYTE = 1_000;
 
     private final InputStream input;
     private final Function<IOException, RuntimeException> failure;
@@ -33,6 +37,8 @@ public final class MessageReader {
     private int position;
     private int end;
     private char type;
+    private @Nullable ShardwrightException refusal;
+    private volatile long deadline;
 
     /**
      * @param limit the size of the largest message
@@ -44,7 +50,7 @@ public final class MessageReader {
         this.failure = failure;
     }
 
-    /** @param large is told the size of a large message before there is room for it, and may throw */
+    /** @param large is told the size of a large message before there is room for it; what it throws is thrown again by each read of that message's body */
     public void limit(int bytes, IntConsumer large) {
         limit = bytes;
         this.large = large;
@@ -73,13 +79,49 @@ public final class MessageReader {
             throw failure.apply(
                     new IOException("a message of " + length + " bytes is over the limit of " + limit + " bytes"));
         }
-        if (length > BUFFER) {
-            large.accept(length);
+        refusal = null;
+        if (length <= BUFFER) {
+            require(typeBytes + length);
+        } else if (!requireLarge(typeBytes + length)) {
+            start = end;
+            position = end;
+            return;
         }
-        require(typeBytes + length);
         start = end + typeBytes + 4;
         position = start;
         end += typeBytes + length;
+    }
+
+    /** Says whether the message is in the buffer. One that there is no room for is passed over. */
+    private boolean requireLarge(int bytes) {
+        try {
+            large.accept(bytes);
+        } catch (ShardwrightException e) {
+            refusal = e;
+            for (int left = bytes; left > 0; ) {
+                require(1);
+                int passed = Math.min(left, filled - end);
+                end += passed;
+                left -= passed;
+            }
+            return false;
+        }
+        deadline = System.nanoTime() + PATIENCE.toNanos() + NANOS_PER_BYTE * bytes;
+        require(bytes);
+        deadline = 0;
+        return true;
+    }
+
+    /** Whether a large message is taking so long that its room should go to others. Any thread may ask. */
+    public boolean isOverdue() {
+        long due = deadline;
+        return due != 0 && System.nanoTime() - due > 0;
+    }
+
+    private void checkKept() {
+        if (refusal != null) {
+            throw refusal;
+        }
     }
 
     private void require(int bytes) {
@@ -114,7 +156,8 @@ public final class MessageReader {
         }
         int count = input.read(buffer, filled, Math.min(buffer.length - filled, MessageWriter.LARGEST_TRANSFER));
         if (count < 0) {
-            throw new EOFException("the connection was closed");
+            throw new EOFException(
+                    isOverdue() ? "a large message did not arrive in time" : "the connection was closed");
         }
         filled += count;
     }
@@ -159,6 +202,7 @@ public final class MessageReader {
 
     /** The buffer that holds the message's body, from {@link #offset} for {@link #length} bytes. */
     public byte[] array() {
+        checkKept();
         return buffer;
     }
 
@@ -167,6 +211,7 @@ public final class MessageReader {
     }
 
     public int length() {
+        checkKept();
         return end - start;
     }
 
@@ -226,6 +271,7 @@ public final class MessageReader {
     }
 
     private int take(int bytes) {
+        checkKept();
         if (bytes < 0 || bytes > end - position) {
             throw new ShardwrightException(SqlState.PROTOCOL_VIOLATION, "insufficient data left in message");
         }

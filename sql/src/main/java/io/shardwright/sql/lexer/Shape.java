@@ -156,6 +156,11 @@ public final class Shape {
         return malformed;
     }
 
+    /** The length of the whole text that it keeps alive, with other statements and comments. */
+    public int sourceLength() {
+        return source.length();
+    }
+
     public int tokenCount() {
         return tokenCount;
     }
