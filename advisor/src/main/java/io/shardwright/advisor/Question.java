@@ -15,7 +15,7 @@ import java.util.Optional;
  */
 public record Question(List<ShardKey> keys, int nodes, Optional<Design> current) {
     public static final int DEFAULT_NODES = 4;
-    public static final int MOST_KEYS = 100;
+    static final int MOST_KEYS = 100;
 
     public Question {
         keys = keys.stream().distinct().toList();

@@ -152,7 +152,7 @@ class ApplySuite {
         assertThatThrownBy(() -> Apply.run(test.cluster(), DesignFile.parse(NUMBERS), stopAfterFirstSlice))
                 .isInstanceOf(CancellationException.class);
 
-        assertThat(layout().group("g").spreading()).isFalse();
+        assertThat(layout().group("g").isPlaceholder()).isFalse();
         assertThat(everywhere("numbers")).isEqualTo(before);
         assertThat(test.problems()).containsExactly("Group g is not fully spread. Run apply again.");
         assertThat(test.apply(NUMBERS).rowsMoved()).isBetween(200L, 600L);

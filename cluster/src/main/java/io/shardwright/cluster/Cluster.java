@@ -137,7 +137,7 @@ public final class Cluster implements AutoCloseable {
     }
 
     /** Whether the home node has seen a later state of the catalog than {@link #state}. */
-    public boolean isBehindNodes(NodeSession home) {
+    boolean isBehindNodes(NodeSession home) {
         return CatalogCopy.find(home)
                 .filter(copy -> copy.revision() > state().revision())
                 .isPresent();

@@ -8,13 +8,10 @@ import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.rollout.Rollout;
 import io.shardwright.core.key.KeyField;
-import io.shardwright.core.key.KeyType;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.ShardedTable;
-import io.shardwright.core.map.ShardMap;
-import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
@@ -121,7 +118,7 @@ public record ClusterSchema(
                         fits(table, entry.saltColumns(), group.saltFields()) ? entry.saltColumns() : List.of();
                 sharded.put(table.name(), new ShardedTable(group.name(), entry.keyColumns(), salt));
             } else {
-                Group unfinished = unfinishedGroup(state);
+                Group unfinished = Group.placeholder(state.home().name());
                 groups.put(unfinished.name(), unfinished);
                 String anyColumn = Stream.concat(table.columnNames().stream(), Stream.of("ctid"))
                         .findFirst()
@@ -149,14 +146,5 @@ public record ClusterSchema(
                                 .flatMap(Column::keyType)
                                 .filter(fields.get(field).type()::agreesWith)
                                 .isPresent());
-    }
-
-    private static Group unfinishedGroup(ClusterState state) {
-        return new Group(
-                "(tables being copied)",
-                List.of(new KeyField(KeyType.INT8, true)),
-                Placement.defaultFor(true),
-                ShardMap.single(state.home().name()),
-                true);
     }
 }

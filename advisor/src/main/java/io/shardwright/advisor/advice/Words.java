@@ -32,6 +32,20 @@ public final class Words {
         return (count.isExact() ? "" : "~") + number(count.value());
     }
 
+    /** Speed-up, share on one node, distinct values, commonest value's share, monotonicity and hottest insert share. */
+    public static List<String> figures(Candidate key) {
+        KeyProfile profile = key.profile();
+        return List.of(
+                times(key.speedup()),
+                percent(key.forecast().reach().single()),
+                number(profile.distinctValues()),
+                profile.mostCommonValues().isEmpty()
+                        ? "-"
+                        : percent(profile.mostCommonValues().get(0).share()),
+                String.format(Locale.ROOT, "%.2f", Math.round(100 * key.monotonicity()) / 100.0),
+                percent(key.hottestInsertShare()));
+    }
+
     public static String times(double speedup) {
         return String.format(Locale.ROOT, speedup < 10 ? "%.1fx" : "%,.0fx", speedup);
     }

@@ -253,22 +253,14 @@ public final class Summary {
     }
 
     private static List<String> row(Candidate candidate) {
-        KeyProfile profile = candidate.profile();
-        return List.of(
-                candidate.key().toString(),
-                times(candidate.speedup()),
-                percent(candidate.forecast().reach().single()),
-                number(profile.distinctValues()),
-                profile.mostCommonValues().isEmpty()
-                        ? "-"
-                        : percent(profile.mostCommonValues().get(0).share()),
-                String.format(Locale.ROOT, "%.2f", Math.round(100 * candidate.monotonicity()) / 100.0),
-                percent(candidate.hottestInsertShare()),
-                candidate.findings().stream()
-                        .filter(finding -> finding.severity() != Severity.NOTE)
-                        .map(finding -> finding.kind().label().replace('-', ' '))
-                        .distinct()
-                        .collect(joining(", ")));
+        List<String> row = new ArrayList<>(List.of(candidate.key().toString()));
+        row.addAll(Words.figures(candidate));
+        row.add(candidate.findings().stream()
+                .filter(finding -> finding.severity() != Severity.NOTE)
+                .map(finding -> finding.kind().label().replace('-', ' '))
+                .distinct()
+                .collect(joining(", ")));
+        return row;
     }
 
     private void placements(PlacementComparison comparison) {

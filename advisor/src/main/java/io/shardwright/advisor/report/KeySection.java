@@ -11,10 +11,11 @@ import io.shardwright.advisor.advice.Finding;
 import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.KeyProfile;
 import io.shardwright.advisor.advice.TableAdvice;
+import io.shardwright.advisor.advice.Words;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import org.jsoup.nodes.Element;
@@ -91,20 +92,10 @@ final class KeySection {
                 "Against it");
         for (int index = 0; index < candidates.size(); index++) {
             Candidate candidate = candidates.get(index);
-            KeyProfile profile = candidate.profile();
-            Element row = Parts.row(
-                    rows,
-                    Integer.toString(index + 1),
-                    "",
-                    times(candidate.speedup()),
-                    percent(candidate.forecast().reach().single()),
-                    number(profile.distinctValues()),
-                    profile.mostCommonValues().isEmpty()
-                            ? "-"
-                            : percent(profile.mostCommonValues().get(0).share()),
-                    String.format(Locale.ROOT, "%.2f", Math.round(100 * candidate.monotonicity()) / 100.0),
-                    percent(candidate.hottestInsertShare()),
-                    "");
+            List<String> cells = new ArrayList<>(List.of(Integer.toString(index + 1), ""));
+            cells.addAll(Words.figures(candidate));
+            cells.add("");
+            Element row = Parts.row(rows, cells.toArray(String[]::new));
             row.child(1)
                     .appendElement("code")
                     .addClass("key")

@@ -10,7 +10,7 @@ public final class Conditions {
     private Conditions() {}
 
     /** Whether every matching row has one of a few listed values in the field. */
-    public static boolean fixes(Condition condition, String field) {
+    static boolean fixes(Condition condition, String field) {
         if (condition instanceof Condition.And and) {
             return and.parts().stream().anyMatch(part -> fixes(part, field));
         }
@@ -18,10 +18,6 @@ public final class Conditions {
             return !or.parts().isEmpty() && or.parts().stream().allMatch(part -> fixes(part, field));
         }
         return condition instanceof Condition.Equal equal && equal.field().equals(field);
-    }
-
-    public static boolean fixesAll(Condition condition, List<String> fields) {
-        return fields.stream().allMatch(field -> fixes(condition, field));
     }
 
     public static boolean mentions(Condition condition, String field) {

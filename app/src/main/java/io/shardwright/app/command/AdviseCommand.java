@@ -33,7 +33,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "advise", description = "Find the best shard keys for a database and its workload. Only reads.")
-final class AdviseCommand extends Subcommand {
+final class AdviseCommand extends ReportingSubcommand {
     private static final long FEWEST_SAMPLE_ROWS = 1_000;
     private static final int PROGRESS_WIDTH = 78;
     private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -76,9 +76,6 @@ final class AdviseCommand extends Subcommand {
             paramLabel = "ROWS",
             description = "About the most rows to read from each table of a live database (${DEFAULT-VALUE}).")
     private long sampleRows = LoadOptions.DEFAULT_SAMPLE_ROWS;
-
-    @Option(names = "--json", description = "Print the advice as JSON.")
-    private boolean json;
 
     @Option(names = "--html", paramLabel = "FILE", description = "Write a report that needs no other file.")
     private @Nullable Path html;

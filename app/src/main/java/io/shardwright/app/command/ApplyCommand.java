@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "apply", description = "Shard tables as a design says, and spread the rows that they have.")
-final class ApplyCommand extends Subcommand {
+final class ApplyCommand extends ReportingSubcommand {
     @Parameters(paramLabel = "DESIGN", description = "A design file, such as \"advise --out\" writes.")
     private Path file = Path.of("");
 
@@ -25,9 +25,6 @@ final class ApplyCommand extends Subcommand {
             names = "--rekey",
             description = "Allow another key or placement for sharded tables. Their rows must fit on the home node.")
     private boolean rekey;
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

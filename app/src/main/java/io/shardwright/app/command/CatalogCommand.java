@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
         subcommands = CatalogCommand.RebuildCommand.class)
 final class CatalogCommand {
     @Command(name = "rebuild", description = "Fill a catalog that has lost the cluster, from what the nodes hold.")
-    static final class RebuildCommand extends Subcommand {
+    static final class RebuildCommand extends ReportingSubcommand {
         @Option(names = "--catalog", required = true, paramLabel = "URL", description = "The catalog to fill.")
         private String catalog = "";
 
@@ -27,9 +27,6 @@ final class CatalogCommand {
                 paramLabel = "URL",
                 description = "The home node, as postgresql://ROLE@HOST:PORT/DATABASE with the router's role.")
         private String node = "";
-
-        @Option(names = "--json", description = "Print the result as JSON.")
-        private boolean json;
 
         @Override
         public Integer call() throws IOException {

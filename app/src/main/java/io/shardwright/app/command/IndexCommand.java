@@ -26,12 +26,9 @@ import picocli.CommandLine.Parameters;
         })
 final class IndexCommand {
     /** What all of them take. */
-    abstract static class OnCluster extends Subcommand {
+    abstract static class OnCluster extends ReportingSubcommand {
         @Mixin
         ClusterOptions options = new ClusterOptions();
-
-        @Option(names = "--json", description = "Print the result as JSON.")
-        boolean json;
     }
 
     @Command(name = "list", description = "List the global indexes, with their entries and lag.")

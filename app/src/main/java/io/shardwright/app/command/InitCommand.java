@@ -12,7 +12,7 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 
 @Command(name = "init", description = "Make a cluster on your own servers. The first node keeps its data.")
-final class InitCommand extends Subcommand {
+final class InitCommand extends ReportingSubcommand {
     @Option(
             names = "--catalog",
             required = true,
@@ -26,9 +26,6 @@ final class InitCommand extends Subcommand {
             paramLabel = "URL",
             description = "The first node, as postgresql://ROLE@HOST:PORT/DATABASE. ROLE becomes the router's role.")
     private String node = "";
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

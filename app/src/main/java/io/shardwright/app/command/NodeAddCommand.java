@@ -14,11 +14,10 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "add", description = "Add a node. It gets the schema and the reference tables; apply gives it rows.")
-final class NodeAddCommand extends Subcommand {
+final class NodeAddCommand extends ReportingSubcommand {
     @Parameters(
             arity = "0..1",
             paramLabel = "URL",
@@ -27,9 +26,6 @@ final class NodeAddCommand extends Subcommand {
 
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "promote",
         description = "Make a node's most advanced standby its primary, once the old one has stopped.")
-final class NodePromoteCommand extends Subcommand {
+final class NodePromoteCommand extends ReportingSubcommand {
     @Parameters(paramLabel = "NAME", description = "The node.")
     private String name = "";
 
@@ -29,9 +29,6 @@ final class NodePromoteCommand extends Subcommand {
 
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "standbys", description = "Say which standbys a node has, so that routers follow a promotion.")
-final class NodeStandbysCommand extends Subcommand {
+final class NodeStandbysCommand extends ReportingSubcommand {
     @Parameters(index = "0", paramLabel = "NAME", description = "The node.")
     private String name = "";
 
@@ -32,9 +32,6 @@ final class NodeStandbysCommand extends Subcommand {
 
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

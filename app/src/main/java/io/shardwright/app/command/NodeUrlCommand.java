@@ -12,7 +12,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "url", description = "Change a node's URL, to use TLS or because its server has another address.")
-final class NodeUrlCommand extends Subcommand {
+final class NodeUrlCommand extends ReportingSubcommand {
     @Parameters(index = "0", paramLabel = "NAME", description = "The node.")
     private String name = "";
 
@@ -26,9 +26,6 @@ final class NodeUrlCommand extends Subcommand {
 
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "zone",
         description = "Say which zones a node is in, such as a region and a cell. Tenants can be pinned to them.")
-final class NodeZoneCommand extends Subcommand {
+final class NodeZoneCommand extends ReportingSubcommand {
     @Parameters(index = "0", paramLabel = "NAME", description = "The node, as \"status\" names it.")
     private String node = "";
 
@@ -27,9 +27,6 @@ final class NodeZoneCommand extends Subcommand {
 
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

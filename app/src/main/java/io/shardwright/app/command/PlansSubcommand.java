@@ -11,15 +11,11 @@ import java.util.OptionalLong;
 import java.util.function.Function;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** A command that makes, shows or runs plans. */
-abstract class PlansSubcommand extends Subcommand {
+abstract class PlansSubcommand extends ReportingSubcommand {
     @Mixin
     ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    boolean json;
 
     /** Throws for wrong usage, before the cluster is reached. */
     void checkUsage() {}

@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "rehearse",
         description = "Try a design on a sample, in a throw-away local cluster. Only reads the source.")
-final class RehearseCommand extends Subcommand {
+final class RehearseCommand extends ReportingSubcommand {
     private static final int MOST_NODES = 16;
 
     @Parameters(index = "0", paramLabel = "SOURCE", description = "A postgresql:// URL.")
@@ -47,9 +47,6 @@ final class RehearseCommand extends Subcommand {
             paramLabel = "N",
             description = "About how many statements and transactions to replay. Default: ${DEFAULT-VALUE}.")
     private int runs = 2_000;
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

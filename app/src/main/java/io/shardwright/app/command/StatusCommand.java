@@ -6,15 +6,11 @@ import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 @Command(name = "status", description = "Show the nodes, the routers, and where each table's rows are.")
-final class StatusCommand extends Subcommand {
+final class StatusCommand extends ReportingSubcommand {
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

@@ -1,7 +1,5 @@
 package io.shardwright.app.command;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.PrintWriter;
 import java.util.Objects;
 import java.util.concurrent.Callable;
@@ -22,10 +20,6 @@ abstract class Subcommand implements Callable<Integer> {
 
     final PrintWriter err() {
         return commandLine().getErr();
-    }
-
-    final void printJson(Object report) throws JsonProcessingException {
-        out().println(new ObjectMapper().writerWithDefaultPrettyPrinter().writeValueAsString(report));
     }
 
     /** Thrown, it ends the program with status 2. */

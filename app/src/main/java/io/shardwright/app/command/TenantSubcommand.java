@@ -6,18 +6,14 @@ import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** A tenant command that needs no plan. */
-abstract class TenantSubcommand extends Subcommand {
+abstract class TenantSubcommand extends ReportingSubcommand {
     /** What a command has to say, as JSON and for people. */
     record Report(Object json, String text) {}
 
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     /** Throws for wrong usage, before the cluster is reached. */
     void checkUsage() {}

@@ -10,15 +10,11 @@ import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 @Command(name = "verify", description = "Check that every row is on its owner and that reference copies agree.")
-final class VerifyCommand extends Subcommand {
+final class VerifyCommand extends ReportingSubcommand {
     @Mixin
     private ClusterOptions options = new ClusterOptions();
-
-    @Option(names = "--json", description = "Print the result as JSON.")
-    private boolean json;
 
     @Override
     public Integer call() throws IOException {

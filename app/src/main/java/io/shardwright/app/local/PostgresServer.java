@@ -158,7 +158,7 @@ public final class PostgresServer implements AutoCloseable {
         return port;
     }
 
-    public boolean isRunning() {
+    boolean isRunning() {
         return process.isAlive();
     }
 

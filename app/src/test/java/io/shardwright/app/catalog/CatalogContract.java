@@ -1,5 +1,6 @@
 package io.shardwright.app.catalog;
 
+import static io.shardwright.app.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -33,7 +34,6 @@ import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -82,8 +82,7 @@ abstract class CatalogContract {
                 "g",
                 List.of(new KeyField(KeyType.TIMESTAMPTZ, true)),
                 Placement.of(Placement.Kind.FIXED, 100_000),
-                ShardMap.of(boundaries, index -> "node" + index % 1000),
-                true);
+                ShardMap.of(boundaries, index -> "node" + index % 1000));
         try (Catalog catalog = connect("/large")) {
             ClusterState stored = catalog.replace(FIRST.withGroup(group));
             assertThat(catalog.read().equals(stored)).isTrue();
@@ -198,12 +197,6 @@ abstract class CatalogContract {
                             .isEmpty();
                 }
             }
-        }
-    }
-
-    private static void await(BooleanSupplier condition) throws InterruptedException {
-        while (!condition.getAsBoolean()) {
-            Thread.sleep(20);
         }
     }
 

@@ -26,8 +26,7 @@ class HeatMapTest {
                 "customer",
                 List.of(new KeyField(KeyType.INT8, false)),
                 Placement.defaultFor(false),
-                ShardMap.of(cuts, index -> "node1"),
-                false);
+                ShardMap.of(cuts, index -> "node1"));
     }
 
     private void step(Group group, int position, double rate) {

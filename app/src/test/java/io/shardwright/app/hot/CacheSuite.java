@@ -1,7 +1,7 @@
 package io.shardwright.app.hot;
 
 import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.plan.Console.await;
+import static io.shardwright.app.Waiting.await;
 import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.Jdbc.column;
 import static io.shardwright.app.router.Jdbc.run;

@@ -2,7 +2,7 @@ package io.shardwright.app.hot;
 
 import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.plan.Console.await;
+import static io.shardwright.app.Waiting.await;
 import static io.shardwright.app.router.Jdbc.column;
 import static io.shardwright.app.router.Jdbc.run;
 import static org.assertj.core.api.Assertions.assertThat;

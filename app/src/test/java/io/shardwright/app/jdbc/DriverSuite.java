@@ -1,5 +1,6 @@
 package io.shardwright.app.jdbc;
 
+import static io.shardwright.app.Waiting.await;
 import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.Jdbc.column;
 import static io.shardwright.app.router.Jdbc.run;
@@ -19,7 +20,6 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -314,13 +314,5 @@ class DriverSuite {
                         "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND strpos(query, '" + text
                                 + "') > 0")
                 .isEmpty());
-    }
-
-    private static void await(Callable<Boolean> condition) throws Exception {
-        long deadline = System.nanoTime() + Duration.ofSeconds(20).toNanos();
-        while (!condition.call()) {
-            assertThat(deadline - System.nanoTime()).as("time left").isPositive();
-            Thread.sleep(10);
-        }
     }
 }

@@ -2,6 +2,7 @@ package io.shardwright.app.local;
 
 import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.TestCluster.rows;
+import static io.shardwright.app.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -28,7 +29,6 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
@@ -362,13 +362,5 @@ class FailoverSuite {
 
     private static void kill(String arguments) throws IOException {
         new ProcessBuilder("sh", "-c", "kill " + arguments).start().onExit().join();
-    }
-
-    private static void await(Callable<Boolean> condition) throws Exception {
-        Stopwatch waited = Stopwatch.createStarted();
-        while (!condition.call()) {
-            assertThat(waited.elapsed().toSeconds()).isLessThan(60);
-            Thread.sleep(50);
-        }
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.Membership;
 import io.shardwright.cluster.plan.Coordinator;
 import io.shardwright.router.Router;
@@ -67,7 +68,7 @@ class AutomaticModeSuite {
     }
 
     private void awaitNote(String text) throws Exception {
-        Console.await(
+        Waiting.await(
                 text,
                 () -> console.json("plan list").path("automaticNote").asText().contains(text));
     }
@@ -80,14 +81,14 @@ class AutomaticModeSuite {
     @Test
     void balancesByTheLoadThatARouterCounted() throws Exception {
         try (Loop unused = reads(ACCOUNTS / 3)) {
-            Console.await(
+            Waiting.await(
                     "the load is known",
                     () -> console.json("shard list").findValues("load").stream()
                                     .mapToDouble(JsonNode::asDouble)
                                     .sum()
                             > 0);
             assertThat(console.succeeds("rebalance")).contains("Nothing to do");
-            Console.await("enough statements are counted", () -> console.status("rebalance --by load") == 0);
+            Waiting.await("enough statements are counted", () -> console.status("rebalance --by load") == 0);
             JsonNode plan = console.json("rebalance --by load --yes");
             assertThat(plan.at("/groups/0/skewBefore").asDouble()).isEqualTo(2);
             assertThat(plan.at("/groups/0/skewAfter").asDouble()).isLessThan(1.15);
@@ -120,9 +121,9 @@ class AutomaticModeSuite {
             assertNoPlanFollows(0);
             execute(test.superuser(2), "ALTER DATABASE postgres CONNECTION LIMIT -1");
 
-            Console.await("a plan runs", () -> !plans().isEmpty() && console.rowsMoved(1) > 0);
+            Waiting.await("a plan runs", () -> !plans().isEmpty() && console.rowsMoved(1) > 0);
             try (Loop unused = overload()) {
-                Console.await(
+                Waiting.await(
                         "it backs off",
                         () -> console.json("plan show").path("note").asText().contains("node2"));
                 long moved = console.rowsMoved(1);
@@ -130,7 +131,7 @@ class AutomaticModeSuite {
                 assertThat(console.rowsMoved(1)).isEqualTo(moved).isLessThan(ACCOUNTS / 3);
             }
             console.succeeds("rebalance --auto on");
-            Console.await("it ends", () -> console.state(1).equals("done"));
+            Waiting.await("it ends", () -> console.state(1).equals("done"));
             assertNoPlanFollows(1);
             assertThat(plans().get(0).findValuesAsText("to")).containsOnly("node3");
             assertThat(console.succeeds("rebalance --auto off")).contains("is off");

@@ -11,12 +11,9 @@ import java.io.StringWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
 
 /** The command line of one local cluster, run in this process. Commands are split at spaces. */
 public record Console(Path folder) {
-    private static final long PATIENCE_SECONDS = 120;
 
     public String succeeds(String command) {
         return run(command, 0);
@@ -54,13 +51,5 @@ public record Console(Path folder) {
         List<String> arguments = new ArrayList<>(List.of(command.split(" ")));
         arguments.addAll(List.of("--dir", folder.toString()));
         return Shardwright.run(new PrintWriter(out), new PrintWriter(err), arguments.toArray(String[]::new));
-    }
-
-    public static void await(String what, Callable<Boolean> condition) throws Exception {
-        long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
-        while (!condition.call()) {
-            assertThat(deadline - System.nanoTime()).as("waiting until " + what).isPositive();
-            Thread.sleep(200);
-        }
     }
 }

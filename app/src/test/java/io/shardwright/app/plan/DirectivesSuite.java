@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.app.local.LocalCatalog;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.Rebuild;
@@ -357,7 +358,7 @@ class DirectivesSuite {
         String rows = ask("SELECT count(*) FROM posts WHERE user_id = 7");
         CompletableFuture<Integer> slow =
                 CompletableFuture.supplyAsync(() -> console.status("hot unsalt 7 --rate 1 --group user"));
-        Console.await("a slice has moved", () -> {
+        Waiting.await("a slice has moved", () -> {
             JsonNode plan = console.json("plan show");
             return plan.path("purpose").asText().startsWith("unsalt")
                     && plan.path("rowsMoved").asLong() > 0;

@@ -3,6 +3,7 @@ package io.shardwright.app.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
+import io.shardwright.app.Waiting;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -37,7 +38,7 @@ class PlanCrashSuite {
 
             long plan = console.json("rebalance --rate 150").path("id").asLong();
             console.succeeds("plan approve");
-            Console.await("rows move", () -> console.rowsMoved(plan) > 0);
+            Waiting.await("rows move", () -> console.rowsMoved(plan) > 0);
 
             String second = console.json("status").at("/nodes/1/url").asText();
             signal(launcher, "STOP", up);
@@ -50,13 +51,13 @@ class PlanCrashSuite {
             } finally {
                 signal(launcher, "CONT", up);
             }
-            Console.await(
+            Waiting.await(
                     "the plan goes on",
                     () -> !launcher.psql(second, "SELECT count(*) FROM t").equals(arrived));
 
             router.process().destroyForcibly().waitFor();
             long beforeTakeover = console.rowsMoved(plan);
-            Console.await("the other router takes over", () -> console.rowsMoved(plan) > beforeTakeover);
+            Waiting.await("the other router takes over", () -> console.rowsMoved(plan) > beforeTakeover);
 
             up.process().destroyForcibly().waitFor();
             Launcher.Run again = launcher.shardwright("up", "--dir", folder);
@@ -70,10 +71,10 @@ class PlanCrashSuite {
 
             Launcher.Run drain = launcher.shardwright("node", "drain", "node2", "--rate", 150, "--dir", folder);
             drain.await(drain.outFile(), "is approved|is running");
-            Console.await("the drain moves rows", () -> console.rowsMoved(plan + 1) > 0);
+            Waiting.await("the drain moves rows", () -> console.rowsMoved(plan + 1) > 0);
             drain.process().destroyForcibly().waitFor();
             console.succeeds("plan approve --rate 0");
-            Console.await(
+            Waiting.await(
                     "the router ends the drain", () -> console.state(plan + 1).equals("done"));
             assertThat(launcher.psql(url, "SELECT count(*) FROM t")).isEqualTo(Integer.toString(ROWS));
             console.succeeds("verify");

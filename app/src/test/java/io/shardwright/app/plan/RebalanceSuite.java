@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.router.Router;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -122,7 +123,7 @@ class RebalanceSuite {
         try (Router unused = router()) {
             long plan = console.json("rebalance --rate 20").path("id").asLong();
             console.succeeds("plan approve");
-            Console.await("rows move", () -> console.rowsMoved(plan) > 0);
+            Waiting.await("rows move", () -> console.rowsMoved(plan) > 0);
             assertThat(console.state(plan)).isEqualTo("running");
 
             JsonNode paused = console.json("plan pause");
@@ -133,7 +134,7 @@ class RebalanceSuite {
             assertThat(console.fails("shard move 1 node2 --group event")).contains("is not finished: it is paused");
 
             console.succeeds("plan approve");
-            Console.await("more rows move", () -> console.rowsMoved(plan) > moved);
+            Waiting.await("more rows move", () -> console.rowsMoved(plan) > moved);
             assertThat(console.json("plan cancel").path("state").asText()).isEqualTo("cancelled");
             assertThat(console.fails("plan approve " + plan)).contains("it is cancelled");
         }

@@ -2,9 +2,9 @@ package io.shardwright.app.router;
 
 import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.TestCluster.rows;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.router.Router;
 import java.io.IOException;
@@ -15,7 +15,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -147,18 +146,10 @@ final class Bank implements AutoCloseable {
 
     void await(int node, String condition) throws Exception {
         try (Connection connection = direct(node).connect()) {
-            await(
+            Waiting.await(
                     condition,
                     () -> !Jdbc.column(connection, "SELECT 1 WHERE " + condition)
                             .isEmpty());
-        }
-    }
-
-    static void await(String what, Callable<Boolean> condition) throws Exception {
-        long start = System.nanoTime();
-        while (!condition.call()) {
-            assertThat(Duration.ofNanos(System.nanoTime() - start)).as(what).isLessThan(PATIENCE);
-            Thread.sleep(10);
         }
     }
 

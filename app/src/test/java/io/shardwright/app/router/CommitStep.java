@@ -2,6 +2,7 @@ package io.shardwright.app.router;
 
 import static io.shardwright.app.TestCluster.execute;
 
+import io.shardwright.app.Waiting;
 import java.sql.Connection;
 import java.util.concurrent.Future;
 
@@ -82,7 +83,7 @@ enum CommitStep {
         execute(bank.direct(node), "SELECT pg_reload_conf()");
         if (required) {
             // The setting holds only once the checkpointer has read it, which shows in a commit that waits.
-            Bank.await("a commit that waits for the standby", () -> commitWaits(bank, node));
+            Waiting.await("a commit that waits for the standby", () -> commitWaits(bank, node));
         }
     }
 

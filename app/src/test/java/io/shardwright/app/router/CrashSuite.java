@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.app.Waiting;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -267,7 +268,7 @@ class CrashSuite {
             try (lingering) {
                 // The server now takes no new connection, and waits for this one to end.
                 servers.get(2).postmaster().destroy();
-                Bank.await("the shutdown", () -> "57P03".equals(refusal(2)));
+                Waiting.await("the shutdown", () -> "57P03".equals(refusal(2)));
                 run(lingering, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'postgres'");
                 Thread.sleep(2_500);
                 run(client, "BEGIN ISOLATION LEVEL REPEATABLE READ; " + bank.balance(1));

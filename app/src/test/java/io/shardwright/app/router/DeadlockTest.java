@@ -7,6 +7,7 @@ import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.Jdbc.run;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.router.Router;
 import java.sql.Connection;
@@ -119,7 +120,7 @@ class DeadlockTest {
                 run(holder, bank.balance(1));
                 Future<String> waiting = start(waiter, bank.balance(1));
                 Thread.sleep(300);
-                Bank.await("the cancel", () -> {
+                Waiting.await("the cancel", () -> {
                     waiter.unwrap(PGConnection.class).cancelQuery();
                     return waiting.isDone();
                 });

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.io.Resources;
 import io.shardwright.app.Commands;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.app.plan.Console;
 import io.shardwright.app.router.Transcript.Protocol;
 import io.shardwright.app.router.Transcript.Reply;
@@ -203,7 +204,7 @@ class IndexSuite {
                                 .formatted(holder, number));
                 found = Reshapes.inBackground(() -> cluster.rows(sql));
                 String waiting = "SELECT FROM pg_stat_activity WHERE wait_event IN ('PgSleep', 'relation')";
-                Bank.await(
+                Waiting.await(
                         "an answer or a wait",
                         () -> found.isDone()
                                 || !TestCluster.rows(entries, waiting).isEmpty());
@@ -349,7 +350,7 @@ class IndexSuite {
                 holder.close();
             }
         }
-        Bank.await("an empty backlog", () -> cluster.status("posts_by_n").backlog() == 0);
+        Waiting.await("an empty backlog", () -> cluster.status("posts_by_n").backlog() == 0);
         assertThat(cluster.rows("SELECT user_id FROM posts WHERE n = 5001")).containsExactly("101");
         assertThat(console.succeeds("index list")).contains("posts_by_n", "async, hashed");
         console.succeeds("index drop posts_by_n");
@@ -368,7 +369,7 @@ class IndexSuite {
         // A node's own index takes up to 2,692 bytes.
         assertFails("54000", () -> cluster.execute(insert.formatted(2_690)));
         cluster.execute(insert.formatted(1_990));
-        Bank.await("an empty backlog", () -> cluster.status("cards_by_note").backlog() == 0);
+        Waiting.await("an empty backlog", () -> cluster.status("cards_by_note").backlog() == 0);
         cluster.execute("ALTER TABLE cards DROP note");
     }
 
@@ -451,7 +452,8 @@ class IndexSuite {
             }
         }
         assertThat(duplicates).hasPositiveValue();
-        Bank.await("an empty backlog", () -> cluster.status("cards_by_amount").backlog() == 0);
+        Waiting.await(
+                "an empty backlog", () -> cluster.status("cards_by_amount").backlog() == 0);
     }
 
     @Test

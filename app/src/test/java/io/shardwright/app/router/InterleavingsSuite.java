@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.util.concurrent.Futures;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.guard.Guard;
@@ -91,7 +92,7 @@ class InterleavingsSuite {
     }
 
     private static void awaitLockWait(int node) throws Exception {
-        Bank.await(
+        Waiting.await(
                 "a wait for a lock",
                 () -> !rows(nodes.superuser(node), "SELECT FROM pg_locks WHERE NOT granted")
                         .isEmpty());
@@ -116,7 +117,7 @@ class InterleavingsSuite {
             Group like = groups.get("g");
             maintenance.publish(maintenance
                     .state()
-                    .withGroup(new Group("half", like.fields(), like.placement(), ShardMap.single("node1"), false)));
+                    .withGroup(new Group("half", like.fields(), like.placement(), ShardMap.single("node1"))));
             try {
                 assertThat(rows(client, COUNT)).containsExactly("100");
             } finally {
@@ -170,7 +171,7 @@ class InterleavingsSuite {
             Jdbc.run(writer, "BEGIN; " + delete + "; ROLLBACK");
             Future<?> move = inBackground(
                     () -> reshapes.to(before.reassign(shard -> shard.node().equals("node2") ? "node3" : shard.node())));
-            Bank.await(
+            Waiting.await(
                     "the slice",
                     () -> !rows(nodes.superuser(2), "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
                             .isEmpty());
@@ -237,7 +238,8 @@ class InterleavingsSuite {
             }
             Future<Boolean> leaving = leaveQuiet();
 
-            Bank.await("the end of quiet mode", () -> Jdbc.column(busy, COUNT).size() == 1 && leaving.isDone());
+            Waiting.await(
+                    "the end of quiet mode", () -> Jdbc.column(busy, COUNT).size() == 1 && leaving.isDone());
         } finally {
             Guard.allowQuiet(nodes.cluster());
         }
@@ -323,7 +325,7 @@ class InterleavingsSuite {
                 }
                 return true;
             });
-            Bank.await(
+            Waiting.await(
                     "the wait for the early transaction",
                     () -> !rows(
                                     nodes.superuser(1),

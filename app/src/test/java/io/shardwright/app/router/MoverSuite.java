@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.util.concurrent.Futures;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.metadata.AdvisoryLocks;
@@ -142,7 +143,7 @@ class MoverSuite {
             Jdbc.run(writer, guard);
             Future<Reshaper.Result> split =
                     inBackground(() -> reshapes.to(halves, (rows, bytes) -> asked.incrementAndGet() > 0));
-            Bank.await("the mover's wait", () -> asked.get() > 5);
+            Waiting.await("the mover's wait", () -> asked.get() > 5);
 
             assertThat(lists()).hasSize(1);
             assertThat(rows(test.superuser(0), "SELECT 1 FROM pg_locks WHERE NOT granted"))
@@ -193,7 +194,7 @@ class MoverSuite {
                     return true;
                 }));
                 Futures.getUnchecked(inBackground(() -> {
-                    Bank.await(
+                    Waiting.await(
                             "the change's wait",
                             () -> !rows(test.superuser(0), "SELECT 1 FROM pg_locks WHERE NOT granted")
                                     .isEmpty());
@@ -226,7 +227,7 @@ class MoverSuite {
         test.onEveryNode("ALTER TABLE items ADD CONSTRAINT hangs CHECK (pg_sleep(600) IS NOT NULL) NOT VALID");
         Future<Reshaper.Result> move = inBackground(() -> reshapes.to(ShardMap.single("node2"), Pace.FULL));
         String asleep = "SELECT %s FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
-        Bank.await(
+        Waiting.await(
                 "the slice",
                 () -> !rows(test.superuser(1), asleep.formatted("pid")).isEmpty());
 

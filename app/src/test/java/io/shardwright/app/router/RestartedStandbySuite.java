@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.app.local.LocalFolder;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.standby.Promotion;
@@ -26,10 +27,10 @@ class RestartedStandbySuite {
                             nodes.cluster().refresh().home().standbys().get(0).port());
             execute(standby, "ALTER SYSTEM SET recovery_min_apply_delay = '1h'");
             execute(standby, "SELECT pg_reload_conf()");
-            Bank.await("the delay", () -> says(standby, "current_setting('recovery_min_apply_delay') = '1h'"));
+            Waiting.await("the delay", () -> says(standby, "current_setting('recovery_min_apply_delay') = '1h'"));
             execute(nodes.node(0), "CREATE TABLE acknowledged ()");
             String end = rows(nodes.superuser(0), "SELECT pg_current_wal_lsn()").get(0);
-            Bank.await("the commit's arrival", () -> says(standby, "pg_last_wal_receive_lsn() >= '" + end + "'"));
+            Waiting.await("the commit's arrival", () -> says(standby, "pg_last_wal_receive_lsn() >= '" + end + "'"));
 
             long server = Long.parseLong(rows(standby, "SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1)")
                     .get(0));
@@ -39,7 +40,7 @@ class RestartedStandbySuite {
                             .children()
                             .filter(child -> child.pid() == server)
                             .toList());
-            Bank.await("the restart", () -> says(standby, "pg_last_wal_receive_lsn() IS NULL"));
+            Waiting.await("the restart", () -> says(standby, "pg_last_wal_receive_lsn() IS NULL"));
             assertThat(says(standby, "pg_last_wal_replay_lsn() < '" + end + "'"))
                     .isTrue();
 

@@ -4,6 +4,7 @@ import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.router.Router;
@@ -62,7 +63,7 @@ class SafeguardsSuite {
             NodeLogin client = bank.nodes().user(router.port());
             traffic.add(() -> client, new Ledger(bank)::transfer);
 
-            Bank.await("a torn total", () -> !rows(client, Bank.TOTAL).contains("0"));
+            Waiting.await("a torn total", () -> !rows(client, Bank.TOTAL).contains("0"));
         }
     }
 

@@ -6,6 +6,7 @@ import static io.shardwright.app.router.Bank.number;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.router.Router;
@@ -130,7 +131,7 @@ class StandbyReadsSuite {
     @Test
     void aReadOnAStandbyCanBeCanceled() throws Exception {
         Future<String> slow = Bank.start(reader, "SELECT pg_sleep(60)");
-        Bank.await(
+        Waiting.await(
                 "the read",
                 () -> !rows(standby(0), "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
                         .isEmpty());
@@ -180,7 +181,7 @@ class StandbyReadsSuite {
     }
 
     private static void awaitStandbys(Connection connection) throws Exception {
-        Bank.await("reads on standbys", () -> isOnStandby(connection, onFirst) && isOnStandby(connection, onSecond));
+        Waiting.await("reads on standbys", () -> isOnStandby(connection, onFirst) && isOnStandby(connection, onSecond));
     }
 
     /** The row must be there, whoever answers. */

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.hash.Hashing;
 import io.shardwright.app.Commands;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Progress;
@@ -210,7 +211,7 @@ class TenantDataSuite {
                     client,
                     "INSERT INTO projects VALUES ('late', 1); INSERT INTO events VALUES ('late', 1, '2025-05-05')");
             Future<JsonNode> erased = Reshapes.inBackground(() -> cluster.json("erase", "late", "--yes"));
-            Bank.await(
+            Waiting.await(
                     "guarded clients",
                     () -> cluster.rows("SELECT quiet FROM shardwright.guard").contains("f"));
             assertThat(erased).isNotDone();
@@ -257,7 +258,7 @@ class TenantDataSuite {
         Commands.succeeds("hot", "cache", "posts", "--staleness=60", dir);
         try (Connection client = cluster.routed().connect()) {
             // Only the cache gives the old answer after a write that no router has seen.
-            Bank.await("a cached row", () -> {
+            Waiting.await("a cached row", () -> {
                 List<String> before = List.of();
                 for (int round = 0; round < 200; round++) {
                     before = Jdbc.column(client, read);
@@ -324,7 +325,7 @@ class TenantDataSuite {
 
         try (Traffic traffic = new Traffic()) {
             traffic.add(cluster::routed, (client, random) -> Jdbc.run(client, "SELECT FROM posts WHERE author = 2"));
-            Bank.await("the load of tenant 2", () -> {
+            Waiting.await("the load of tenant 2", () -> {
                 JsonNode busiest = cluster.json("list", "--by", "load", "--group", "author")
                         .at("/tenants/0");
                 return busiest.path("tenant").asText().equals("2")

@@ -6,6 +6,7 @@ import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.Reshapes.inBackground;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.router.Router;
 import java.sql.Connection;
@@ -57,7 +58,7 @@ class TenantLimitsSuite {
             awaitWaiters(6);
             assertThat(rows(routed, "SELECT count(*) FROM projects WHERE tenant = 'zeta'"))
                     .containsExactly("3");
-            Bank.await(
+            Waiting.await(
                     "two statements on the node",
                     () -> rows(
                                     cluster.nodes.node(0),
@@ -130,7 +131,7 @@ class TenantLimitsSuite {
 
     /** The router runs in this process, with a thread for each client. */
     private static void awaitWaiters(int count) throws Exception {
-        Bank.await(
+        Waiting.await(
                 count + " waiting clients",
                 () -> Thread.getAllStackTraces().values().stream()
                                 .filter(stack -> List.of(stack).toString().contains("TenantQueues.await"))

@@ -3,6 +3,7 @@ package io.shardwright.app.router;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -79,7 +80,7 @@ final class Traffic implements AutoCloseable {
             AtomicLong count = counts.get(i);
             while (count.get() < targets.get(i)) {
                 long before = count.get();
-                Bank.await("progress of client " + i, () -> {
+                Waiting.await("progress of client " + i, () -> {
                     check();
                     return count.get() > before;
                 });

@@ -9,6 +9,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -18,8 +19,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyManager;
+import org.postgresql.util.PSQLWarning;
 
-/** What a server answers to a psql script when pgjdbc runs it: for each statement, a SQLSTATE or a result. */
+/** What a server answers to a psql script when pgjdbc runs it: for each statement, a SQLSTATE, or warnings and a result. */
 public final class Transcript {
     private static final Pattern STATEMENT = Pattern.compile(
             "\\s*(?:(COPY [^\\n]* FROM STDIN[^\\n]*);\\n(.*?)^\\\\\\.$|(.*?);[ \\t]*$)",
@@ -111,8 +113,18 @@ public final class Transcript {
         }
         try (PreparedStatement statement =
                 connection.prepareStatement(sql.replace("\\;", ";").replace(" ? ", " ?? "))) {
-            if (!statement.execute()) {
-                return List.of("count " + statement.getUpdateCount());
+            boolean hasRows = statement.execute();
+            for (SQLWarning warning = statement.getWarnings(); warning != null; warning = warning.getNextWarning()) {
+                if (((PSQLWarning) warning)
+                        .getServerErrorMessage()
+                        .getSeverity()
+                        .equals("WARNING")) {
+                    lines.add("warning " + warning.getSQLState());
+                }
+            }
+            if (!hasRows) {
+                lines.add("count " + statement.getUpdateCount());
+                return lines;
             }
             ResultSet rows = statement.getResultSet();
             ResultSetMetaData columns = rows.getMetaData();

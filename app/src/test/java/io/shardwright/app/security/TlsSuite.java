@@ -189,6 +189,15 @@ class TlsSuite {
                 .contains("is not this node");
         setUrl(0, trusting).succeeds();
         setUrl(1, trusting + own).succeeds();
+        assertThat(user.shardwright(
+                                "node",
+                                "add",
+                                nodes.plain().address().withUser("shardwright_router"),
+                                "--catalog",
+                                catalog)
+                        .fails())
+                .as("the home node's settings can be compared")
+                .contains("another SCRAM verifier");
         String url = router("--no-dashboard").url();
 
         user.psql(url, "INSERT INTO items SELECT n, repeat('x', 200) FROM generate_series(1001, 5000) n");

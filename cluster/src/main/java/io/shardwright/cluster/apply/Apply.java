@@ -197,8 +197,7 @@ public final class Apply {
             if (group == null) {
                 target = drawing.first();
                 String home = maintenance.state().home().name();
-                group = new Group(
-                        design.name(), drawing.fields(), design.placement(), target.reassign(shard -> home), false);
+                group = new Group(design.name(), drawing.fields(), design.placement(), target.reassign(shard -> home));
             } else {
                 target = drawing.next(
                         group, TargetMaps.find(maintenance.home(), group.name()).orElse(group.map()));

@@ -35,8 +35,7 @@ final class Joining {
                         TwinGroup.nameFor(group.name()),
                         group.fields(),
                         group.placement(),
-                        group.map().reassign(shard -> home),
-                        false)
+                        group.map().reassign(shard -> home))
                 .withSalt(group.saltFields())
                 .withDirectives(group.directives());
     }

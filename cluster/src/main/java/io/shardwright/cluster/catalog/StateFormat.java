@@ -80,7 +80,6 @@ final class StateFormat {
 
     private static void write(Group group, ObjectNode out) {
         out.put("name", group.name())
-                .put("spreading", group.spreading())
                 .put("placement", group.placement().kind().label())
                 .put("nextShardId", group.map().nextId());
         group.placement().size().ifPresent(size -> out.put("size", size));
@@ -178,8 +177,7 @@ final class StateFormat {
                                 group.has("size")
                                         ? OptionalInt.of(group.path("size").asInt())
                                         : OptionalInt.empty()),
-                        new ShardMap(shards, group.path("nextShardId").asInt()),
-                        group.path("spreading").asBoolean())
+                        new ShardMap(shards, group.path("nextShardId").asInt()))
                 .withSalt(group.path("salt")
                         .valueStream()
                         .map(type -> new KeyField(KeyType.named(type.asText()).orElseThrow(), true))

@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
  * entries, and a removal takes any that is not locked, so their writers never wait for each other. A removal that finds
  * none leaves an entry with {@code n} = -1, which cancels the one that is still to come.
  */
-public record IndexSql(GlobalIndex index) {
+record IndexSql(GlobalIndex index) {
     /** For a transaction that makes entries, whose text must not depend on the session. */
     static final String SETTINGS = "SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL TimeZone = 'UTC'";
 
@@ -83,7 +83,7 @@ public record IndexSql(GlobalIndex index) {
     }
 
     /** Makes a node refuse a second entry with the same terms. */
-    public String enforce(boolean concurrently) {
+    String enforce(boolean concurrently) {
         return "CREATE UNIQUE INDEX %s index_%s_unique ON %s (%s) %s WHERE n > 0;"
                 .formatted(
                         concurrently ? "CONCURRENTLY" : "",

@@ -71,7 +71,7 @@ public record LocalIndex(
         return oid == other.oid || (storage != 0 && storage == other.storage);
     }
 
-    public boolean isBehind(GlobalIndex index) {
+    boolean isBehind(GlobalIndex index) {
         return table.equals(index.table()) && name.equals(index.source().localIndex());
     }
 
@@ -88,7 +88,7 @@ public record LocalIndex(
      * Whether it is unique and only a global index can make that hold across nodes. A generated id never repeats, so a
      * primary key with one goes without, as does any key with one that could not have a global index.
      */
-    public boolean needsGlobal(Table described, List<String> keyColumns) {
+    boolean needsGlobal(Table described, List<String> keyColumns) {
         List<String> columns = elements.stream()
                 .filter(element -> !element.expression && element.plainEquality)
                 .map(Element::text)
@@ -145,7 +145,7 @@ public record LocalIndex(
     }
 
     /** The options of the global index that a unique key gets by itself. */
-    public GlobalIndex.Options enforcing() {
+    GlobalIndex.Options enforcing() {
         return new GlobalIndex.Options(new TableName(table.schema(), name).toString(), true, true, false, false);
     }
 }

@@ -7,6 +7,7 @@ import io.shardwright.cluster.tls.Pem;
 import io.shardwright.core.error.ShardwrightException;
 import java.io.IOException;
 import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -30,6 +31,7 @@ import org.postgresql.ssl.PGjdbcHostnameVerifier;
 public record NodeTls(Map<String, String> parameters) {
     public static final NodeTls IF_OFFERED = new NodeTls(Map.of());
 
+    private static final int SSL_REQUEST = 80877103;
     private static final String MODE = "sslmode";
     private static final String AUTHORITY = "sslrootcert";
     private static final String SYSTEM_AUTHORITIES = "system";
@@ -68,11 +70,7 @@ public record NodeTls(Map<String, String> parameters) {
         return new NodeTls(parameters);
     }
 
-    public boolean isWanted() {
-        return mode() != SslMode.DISABLE;
-    }
-
-    public boolean isRequired() {
+    boolean isRequired() {
         return mode().requireEncryption();
     }
 
@@ -92,8 +90,29 @@ public record NodeTls(Map<String, String> parameters) {
         return properties;
     }
 
-    /** Shakes hands on a socket whose server has agreed to TLS, with the very checks that pgjdbc makes. */
-    public SSLSocket connect(Socket socket, String host) throws IOException {
+    /** Asks a newly connected server for TLS. It is empty if the connection goes on without. */
+    public Optional<SSLSocket> negotiate(Socket socket, String host) throws IOException {
+        if (mode() != SslMode.DISABLE && isOffered(socket)) {
+            return Optional.of(shakeHands(socket, host));
+        } else if (isRequired()) {
+            throw new SSLException("it does not offer TLS");
+        }
+        return Optional.empty();
+    }
+
+    /** Reads the answer's one byte and no more, so that nothing unencrypted is taken for encrypted. */
+    private static boolean isOffered(Socket socket) throws IOException {
+        socket.getOutputStream()
+                .write(ByteBuffer.allocate(8).putInt(8).putInt(SSL_REQUEST).array());
+        int answer = socket.getInputStream().read();
+        if (answer != 'S' && answer != 'N') {
+            throw new IOException("it takes no connection now");
+        }
+        return answer == 'S';
+    }
+
+    /** With the very checks that pgjdbc makes. */
+    private SSLSocket shakeHands(Socket socket, String host) throws IOException {
         SSLSocket encrypted;
         try {
             encrypted = (SSLSocket) SocketFactoryFactory.getSslSocketFactory(forDriver())

@@ -64,7 +64,6 @@ record Course(List<String> nodes, Map<String, List<String>> zones, List<Step> st
         for (Step step : steps) {
             Group group = state.groups().get(step.group());
             if (group == null
-                    || group.spreading()
                     || !(started ? step.passesThrough(group.map()) : group.map().equals(step.before()))) {
                 return Optional.of("the shards of group " + step.group() + " have changed");
             }

@@ -47,12 +47,6 @@ public final class Drafts {
     }
 
     public Survey survey(Group group) {
-        if (group.spreading()) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
-                    "Group " + group.name() + " has not been spread to the end.",
-                    "Let \"shardwright apply\" finish, or run it again.");
-        }
         progress.step("Measuring group " + group.name());
         Sampler sampler = new Sampler(cluster, schema, group);
         return new Survey(

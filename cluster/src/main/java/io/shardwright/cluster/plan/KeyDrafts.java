@@ -43,7 +43,7 @@ public final class KeyDrafts {
     }
 
     /** What keeps the group's keys from being salted. It measures nothing. */
-    public List<Obstacle> saltObstacles() {
+    List<Obstacle> saltObstacles() {
         return saltObstacles(schema, state, group);
     }
 

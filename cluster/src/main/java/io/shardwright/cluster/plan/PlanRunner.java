@@ -10,7 +10,6 @@ import io.shardwright.cluster.plan.Plan.State;
 import io.shardwright.cluster.setup.Leave;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.core.layout.Group;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
@@ -120,8 +119,7 @@ record PlanRunner(Cluster cluster, PlanTable table, Progress progress, Supplier<
     private boolean move(Maintenance maintenance, long id, Course course) {
         try (Reshaper reshaper = Reshaper.open(maintenance, progress)) {
             for (Course.Step step : course.steps()) {
-                Group group = maintenance.state().groups().get(step.group());
-                if (group != null && !group.spreading()) {
+                if (maintenance.state().groups().containsKey(step.group())) {
                     reshaper.settle(step.group());
                 }
             }

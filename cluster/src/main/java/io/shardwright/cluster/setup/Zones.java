@@ -22,7 +22,7 @@ public final class Zones {
     private Zones() {}
 
     /** Refuses what {@link #set} would for any node. */
-    public static void requireValid(List<String> zones) {
+    static void requireValid(List<String> zones) {
         if (zones.size() > MOST_PER_NODE) {
             throw ShardwrightException.badInput("A node can be in " + MOST_PER_NODE + " zones at most.", "Name fewer.");
         }

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * Weighs a group's tenants. Each node lists its own in order and the lists are merged as they are read, so a tenant on
  * several nodes is added up, and memory does not grow with the number of tenants.
  */
-public final class TenantSizes {
+final class TenantSizes {
     /** Of a larger table on one node, only so many bytes of pages are read. */
     private static final double MOST_BYTES_READ = 64 << 20;
 
@@ -46,7 +46,7 @@ public final class TenantSizes {
     }
 
     /** Reports each tenant that has rows once, and says whether the figures are estimates from a sample. */
-    public static boolean measure(Cluster cluster, Group group, Consumer<Size> listener) {
+    static boolean measure(Cluster cluster, Group group, Consumer<Size> listener) {
         TenantSizes sizes = new TenantSizes(group);
         try (GroupSnapshot snapshot = GroupSnapshot.ofAllNodes(cluster, group)) {
             if (snapshot.tables().isEmpty()) {

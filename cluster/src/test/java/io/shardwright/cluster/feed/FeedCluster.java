@@ -35,8 +35,7 @@ final class FeedCluster implements AutoCloseable {
             "owner's group",
             List.of(new KeyField(KeyType.INT4, false)),
             RANGE,
-            RANGE.draw(NODES, List.of(Token.of(KeyValue.of(100)), Token.of(KeyValue.of(200)))),
-            false);
+            RANGE.draw(NODES, List.of(Token.of(KeyValue.of(100)), Token.of(KeyValue.of(200)))));
     static final List<String> HOME = List.of("node1");
 
     final TestNodes nodes = new TestNodes();

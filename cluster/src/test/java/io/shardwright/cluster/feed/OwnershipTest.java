@@ -58,7 +58,7 @@ class OwnershipTest {
         cluster.reset("CREATE TABLE s (b varchar(5), a smallint)");
         Placement ring = Placement.of(Placement.Kind.RING);
         List<KeyField> fields = List.of(new KeyField(KeyType.INT8, true), new KeyField(KeyType.TEXT, false));
-        Group group = new Group("compound", fields, ring, ring.draw(NODES, List.of()), false);
+        Group group = new Group("compound", fields, ring, ring.draw(NODES, List.of()));
         for (String node : NODES) {
             NodeRules.shard(cluster.router(node), TableName.of("s"), List.of("a", "b"), group, node);
         }

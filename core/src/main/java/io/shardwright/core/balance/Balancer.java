@@ -61,7 +61,7 @@ public final class Balancer {
     }
 
     /** Whether a placement leaves the shards' boundaries to be chosen. */
-    public static boolean mayCut(Placement placement) {
+    static boolean mayCut(Placement placement) {
         return placement.kind() == Placement.Kind.RANGE || placement.kind() == Placement.Kind.HASH_RANGE;
     }
 

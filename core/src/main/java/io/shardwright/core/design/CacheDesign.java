@@ -17,7 +17,7 @@ public record CacheDesign(TableName table, int staleness, Optional<RedisUrl> red
         return new CacheDesign(table, USUAL_STALENESS, Optional.empty());
     }
 
-    public CacheDesign withTable(TableName other) {
+    CacheDesign withTable(TableName other) {
         return new CacheDesign(other, staleness, redis);
     }
 }

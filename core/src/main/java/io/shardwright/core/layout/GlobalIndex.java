@@ -118,7 +118,7 @@ public record GlobalIndex(String id, String groupName, TableName table, Options 
                 .map(term -> new KeyField(term.type(), !options.ranged()))
                 .toList();
         ShardMap map = placement.draw(nodes, List.of());
-        return new Group(groupName, fields, placement, map, false);
+        return new Group(groupName, fields, placement, map);
     }
 
     public GlobalIndex withReady(boolean value) {

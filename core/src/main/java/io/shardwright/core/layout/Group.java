@@ -37,15 +37,27 @@ public final class Group {
     private final List<KeyField> saltFields;
     private final List<KeyField> tokenFields;
     private final Placement placement;
-    private final boolean spreading;
+    private final boolean placeholder;
     private final List<Directive> directives;
     private final Set<Token> saltedKeys;
     private final boolean salted;
     private final Pruner pruner;
 
     /** A group with no salt and no directives. */
-    public Group(String name, List<KeyField> fields, Placement placement, ShardMap map, boolean spreading) {
-        this(name, fields, List.of(), placement, map, spreading, List.of());
+    public Group(String name, List<KeyField> fields, Placement placement, ShardMap map) {
+        this(name, fields, List.of(), placement, map, false, List.of());
+    }
+
+    /** See {@link #isPlaceholder}. */
+    public static Group placeholder(String home) {
+        return new Group(
+                "(tables being copied)",
+                List.of(new KeyField(KeyType.INT8, true)),
+                List.of(),
+                Placement.defaultFor(true),
+                ShardMap.single(home),
+                true,
+                List.of());
     }
 
     private Group(
@@ -54,14 +66,14 @@ public final class Group {
             List<KeyField> saltFields,
             Placement placement,
             ShardMap map,
-            boolean spreading,
+            boolean placeholder,
             List<Directive> directives) {
         this.name = name;
         this.fields = List.copyOf(fields);
         this.saltFields = List.copyOf(saltFields);
         this.tokenFields = Stream.concat(fields.stream(), saltFields.stream()).toList();
         this.placement = placement;
-        this.spreading = spreading;
+        this.placeholder = placeholder;
         this.directives = List.copyOf(directives);
         this.saltedKeys = directives.stream()
                 .filter(this::salts)
@@ -137,25 +149,21 @@ public final class Group {
         return pruner.map();
     }
 
-    /** Whether {@code apply} has yet to bring all rows to where the map says, so that statements must be refused. */
-    public boolean spreading() {
-        return spreading;
+    /** Whether it only stands for tables whose real place is not known yet, so that statements must be refused. */
+    public boolean isPlaceholder() {
+        return placeholder;
     }
 
     public Group withMap(ShardMap map) {
-        return new Group(name, fields, saltFields, placement, map, spreading, directives);
-    }
-
-    public Group withSpreading(boolean value) {
-        return new Group(name, fields, saltFields, placement, map(), value, directives);
+        return new Group(name, fields, saltFields, placement, map, placeholder, directives);
     }
 
     public Group withSalt(List<KeyField> salt) {
-        return new Group(name, fields, salt, placement, map(), spreading, directives);
+        return new Group(name, fields, salt, placement, map(), placeholder, directives);
     }
 
     public Group withDirectives(List<Directive> others) {
-        return new Group(name, fields, saltFields, placement, map(), spreading, others);
+        return new Group(name, fields, saltFields, placement, map(), placeholder, others);
     }
 
     /** While the group is salted, a condition may name the salt's fields after the key's. */
@@ -272,14 +280,14 @@ public final class Group {
                 && fields.equals(group.fields)
                 && saltFields.equals(group.saltFields)
                 && placement.equals(group.placement)
-                && spreading == group.spreading
+                && placeholder == group.placeholder
                 && directives.equals(group.directives)
                 && map().equals(group.map());
     }
 
     @Override
     public int hashCode() {
-        return Objects.hash(name, fields, placement, spreading);
+        return Objects.hash(name, fields, placement, placeholder);
     }
 
     @Override

@@ -62,21 +62,6 @@ public record Column(
                 || defaultExpression.filter(RANDOM_UUID.asMatchPredicate()).isPresent();
     }
 
-    public Column asNotNull() {
-        return new Column(
-                name,
-                type,
-                baseType,
-                typeModifier,
-                keyType,
-                collation,
-                true,
-                defaultExpression,
-                identity,
-                generated,
-                sequence);
-    }
-
     public Column withCollation(Collation other) {
         return new Column(
                 name,
@@ -87,21 +72,6 @@ public record Column(
                 Optional.of(other),
                 notNull,
                 defaultExpression,
-                identity,
-                generated,
-                sequence);
-    }
-
-    public Column withDefault(String expression) {
-        return new Column(
-                name,
-                type,
-                baseType,
-                typeModifier,
-                keyType,
-                collation,
-                notNull,
-                Optional.of(expression),
                 identity,
                 generated,
                 sequence);

@@ -32,7 +32,7 @@ class BalancerTest {
 
     static Group group(Placement placement, int nodes) {
         ShardMap map = placement.draw(nodes(nodes), Boundaries.evenHashes(placement.shardCount(nodes)));
-        return new Group("g", List.of(new KeyField(KeyType.INT8, true)), placement, map, false);
+        return new Group("g", List.of(new KeyField(KeyType.INT8, true)), placement, map);
     }
 
     private static Group group(Kind kind, int nodes) {

@@ -80,8 +80,8 @@ class DirectivesTest {
                     Boundaries.quantiles(
                             rows.stream().map(row -> row.token().prefix(1)).toList(), 40));
             group = shape == Shape.SALT
-                    ? new Group("g", List.of(first), placement, map, false).withSalt(List.of(second))
-                    : new Group("g", List.of(first, second), placement, map, false);
+                    ? new Group("g", List.of(first), placement, map).withSalt(List.of(second))
+                    : new Group("g", List.of(first, second), placement, map);
             nodes.forEach(this::zone);
             this.rowsPerPoint = rowsPerPoint;
         }

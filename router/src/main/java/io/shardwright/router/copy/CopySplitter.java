@@ -15,7 +15,7 @@ import java.util.function.Consumer;
  */
 public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
     /** In bytes. */
-    public static final int MAX_ROW_LENGTH =
+    static final int MAX_ROW_LENGTH =
             (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 16);
 
     final CopyFormat format;

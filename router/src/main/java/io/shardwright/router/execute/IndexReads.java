@@ -10,9 +10,7 @@ import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
-import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.IndexQuery;
@@ -24,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a statement on just the nodes that global indexes name for it. The statement keeps all its conditions, so an
@@ -91,9 +88,9 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
             return executor.runAsRouted(narrowed, answer);
         }
         if (oneRow && narrowed.node() != null) {
-            FirstRow watched = new FirstRow(answer);
+            LateColumns watched = new LateColumns(answer);
             Outcome outcome = executor.runAsRouted(narrowed, watched);
-            if (watched.seen) {
+            if (watched.hasBegun()) {
                 return outcome;
             }
         }
@@ -220,35 +217,5 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
     private List<String> nodes(IndexQuery query) {
         Layout layout = schema.context().layout();
         return layout.inOrder(layout.group(query.index().groupName()).nodes(query.condition()));
-    }
-
-    /** Passes an answer on only if it has a row. */
-    private static final class FirstRow implements Answer {
-        private final Answer answer;
-        private @Nullable List<Field> columns;
-        private boolean seen;
-
-        FirstRow(Answer answer) {
-            this.answer = answer;
-        }
-
-        @Override
-        public boolean wantsColumns() {
-            return answer.wantsColumns();
-        }
-
-        @Override
-        public void columns(List<Field> described) {
-            columns = described;
-        }
-
-        @Override
-        public void row(Row row) {
-            if (!seen && columns != null) {
-                answer.columns(columns);
-            }
-            seen = true;
-            answer.row(row);
-        }
     }
 }

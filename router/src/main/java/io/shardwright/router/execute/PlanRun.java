@@ -91,7 +91,8 @@ final class PlanRun {
                 statements(step),
                 List.of(step),
                 hidden == 0 || columns == null ? formats : formats.withHidden(columns.size(), hidden),
-                maxRows);
+                maxRows,
+                shortcuts.commits && maxRows == 0);
         if (columns != null) {
             nodes.forEach(node -> checkTypes(columns, node.columns(), hidden));
             answer.columns(formats.applyTo(columns));
@@ -129,7 +130,7 @@ final class PlanRun {
                     statement(assignments.get(0)).append(assignments.get(0).task.sql());
             List<Field> columns = schema.describe(sample.sql(), sample.types()).columns();
             if (columns == null) {
-                start(statements(step), together, Formats.TEXT, 0).forEach(NodeRows::finish);
+                start(statements(step), together, Formats.TEXT, 0, false).forEach(NodeRows::finish);
                 gathered.add(new Shipment(List.of()));
                 return;
             }
@@ -146,7 +147,7 @@ final class PlanRun {
             gathered.add(shipment);
         }
         queries.forEach((node, query) -> statements.computeIfPresent(node, (name, empty) -> query.writeTo(empty)));
-        for (NodeRows node : start(statements, together, Formats.BINARY, 0)) {
+        for (NodeRows node : start(statements, together, Formats.BINARY, 0, false)) {
             GatherQuery query = queries.getOrDefault(node.node(), new GatherQuery());
             for (Row row = node.next(); row != null; row = node.next()) {
                 budget.spend(query.accept(row, node.oids(), home));
@@ -199,7 +200,8 @@ final class PlanRun {
     }
 
     /** Starts a statement on each node. Reads get snapshots in which every commit is whole. */
-    private List<NodeRows> start(Map<String, NodeStatement> statements, List<Step> of, Formats formats, int batch) {
+    private List<NodeRows> start(
+            Map<String, NodeStatement> statements, List<Step> of, Formats formats, int batch, boolean commits) {
         Set<String> written = new HashSet<>();
         for (Step step : of) {
             if (step.access() != Step.Access.READ) {
@@ -209,7 +211,6 @@ final class PlanRun {
         // Looking up OIDs may use the connections, so it comes before anything is queued on them.
         statements.keySet().forEach(schema::oids);
         List<NodeRows> nodes = new ArrayList<>();
-        boolean commits = shortcuts.commits && batch == 0 && gathered.size() == steps.size() - 1;
         List<Runnable> starts = new ArrayList<>();
         statements.forEach((name, statement) -> {
             NodeConnection connection = transaction.joinForRows(name, written.contains(name));

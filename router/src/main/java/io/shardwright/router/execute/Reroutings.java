@@ -99,7 +99,7 @@ public final class Reroutings {
     }
 
     /** Does this router's part for a change that is waiting to commit, if there is one. */
-    public void heed() {
+    void heed() {
         synchronized (heeding) {
             Rerouting change = learn();
             if (change.open && change.number != readyFor) {

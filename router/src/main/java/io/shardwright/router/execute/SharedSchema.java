@@ -88,7 +88,7 @@ public final class SharedSchema implements Membership.Listener {
         }
         NodeClaims claims = pools.asRouter(node, NodeClaims::read);
         boolean owned = snapshot.layout.groups().values().stream()
-                .allMatch(group -> group.spreading()
+                .allMatch(group -> group.isPlaceholder()
                         || !snapshot.hasTables(group)
                         // An index that is not in the catalog yet cannot have moved.
                         || !snapshot.state.groups().containsKey(group.name())

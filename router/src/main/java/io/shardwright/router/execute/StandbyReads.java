@@ -9,8 +9,6 @@ import io.shardwright.router.standby.Standbys;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Settings;
 import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Field;
-import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.route.Effect;
 import java.time.Duration;
@@ -31,40 +29,6 @@ import org.jspecify.annotations.Nullable;
 public final class StandbyReads {
     private static final String GUARD = "SELECT shardwright.guard_standby($1, $2, $3, $4)";
     private static final Set<Effect> FOR_PRIMARIES = EnumSet.complementOf(EnumSet.of(Effect.READS_NOW));
-
-    /** Holds the columns back until a row or the end has come, so that the primary can still take over. */
-    private static final class Attempt implements Answer {
-        private final Answer client;
-        private @Nullable List<Field> columns;
-        private boolean begun;
-
-        Attempt(Answer client) {
-            this.client = client;
-        }
-
-        @Override
-        public boolean wantsColumns() {
-            return client.wantsColumns();
-        }
-
-        @Override
-        public void columns(List<Field> described) {
-            columns = described;
-        }
-
-        @Override
-        public void row(Row row) {
-            begin();
-            client.row(row);
-        }
-
-        void begin() {
-            if (!begun && columns != null) {
-                client.columns(columns);
-            }
-            begun = true;
-        }
-    }
 
     private final Standbys standbys;
     private final SharedSchema shared;
@@ -99,7 +63,7 @@ public final class StandbyReads {
         for (Standby standby : candidates) {
             Standby.Mark mark = standby.reached();
             if (mark != null && mark.nanos() - schema.snapshot().loaded > 0 && lag(mark) <= allowedLag.toMillis()) {
-                return run(route, node, standby, mark, new Attempt(answer));
+                return run(route, node, standby, mark, new LateColumns(answer));
             }
         }
         return null;
@@ -116,7 +80,7 @@ public final class StandbyReads {
                 && FOR_PRIMARIES.stream().noneMatch(route::has);
     }
 
-    private @Nullable Outcome run(Route route, String node, Standby standby, Standby.Mark mark, Attempt attempt) {
+    private @Nullable Outcome run(Route route, String node, Standby standby, Standby.Mark mark, LateColumns attempt) {
         SchemaSnapshot snapshot = schema.snapshot();
         try {
             if (!shared.confirm(snapshot, node, 0)) {
@@ -136,7 +100,7 @@ public final class StandbyReads {
             attempt.begin();
             return outcome;
         } catch (SqlError | ShardwrightException e) {
-            if (attempt.begun || (e instanceof SqlError error && error.is(SqlState.QUERY_CANCELED))) {
+            if (attempt.hasBegun() || (e instanceof SqlError error && error.is(SqlState.QUERY_CANCELED))) {
                 throw e;
             }
             connections.checkInterruption();

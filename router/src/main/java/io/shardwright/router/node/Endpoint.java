@@ -1,14 +1,13 @@
 package io.shardwright.router.node;
 
 import io.shardwright.cluster.node.NodeTls;
-import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.Link;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import javax.net.ssl.SSLException;
+import java.util.Optional;
+import javax.net.ssl.SSLSocket;
 
 /**
  * Where a node's database is.
@@ -28,30 +27,15 @@ public record Endpoint(String node, String host, int port, String database, Node
         Socket socket = connect();
         try {
             Link link = new Link(socket);
-            if (tls.isWanted() && offersTls(socket)) {
-                link.encrypt(tls.connect(socket, host));
-            } else if (tls.isRequired()) {
-                throw new SSLException("it does not offer TLS");
+            Optional<SSLSocket> layer = tls.negotiate(socket, host);
+            if (layer.isPresent()) {
+                link.encrypt(layer.get());
             }
             return link;
         } catch (IOException | RuntimeException e) {
             socket.close();
             throw e;
         }
-    }
-
-    /** Reads the answer's one byte and no more, so that nothing unencrypted is taken for encrypted. */
-    private static boolean offersTls(Socket socket) throws IOException {
-        socket.getOutputStream()
-                .write(ByteBuffer.allocate(8)
-                        .putInt(8)
-                        .putInt(Frontend.SSL_REQUEST)
-                        .array());
-        int answer = socket.getInputStream().read();
-        if (answer != 'S' && answer != 'N') {
-            throw new IOException("it takes no connection now");
-        }
-        return answer == 'S';
     }
 
     /** A socket whose reads time out, as befits a greeting. */

@@ -14,7 +14,6 @@ public final class Backend {
     public static final char DATA_ROW = 'D';
     public static final char EMPTY_QUERY = 'I';
     public static final char ERROR = 'E';
-    public static final char FUNCTION_RESULT = 'V';
     public static final char NEGOTIATE_VERSION = 'v';
     public static final char NO_DATA = 'n';
     public static final char NOTICE = 'N';

@@ -11,7 +11,7 @@ import java.util.Map;
 /** An error or a notice with all the fields that the protocol carries, from a node or on its way to a client. */
 public final class SqlError extends RuntimeException {
     public static final char HINT = 'H';
-    public static final char POSITION = 'P';
+    static final char POSITION = 'P';
     public static final char ROUTINE = 'R';
     private static final char SEVERITY = 'S';
     private static final char UNTRANSLATED_SEVERITY = 'V';

@@ -139,8 +139,7 @@ public class RoutingBenchmark {
                 "account",
                 List.of(new KeyField(KeyType.INT4, true)),
                 Placement.defaultFor(true),
-                ShardMap.of(boundaries, index -> "node" + (index % 2 + 1)),
-                false);
+                ShardMap.of(boundaries, index -> "node" + (index % 2 + 1)));
     }
 
     private static Schema schema() throws Exception {

@@ -58,7 +58,7 @@ public record WriteTarget(List<Source> chain) {
     }
 
     /** What gives a column of the table its default: the outermost view that has one for it, or else the table. */
-    public Column defaultHolder(String column) {
+    Column defaultHolder(String column) {
         return path(column).stream()
                 .map(field -> field.column().orElseThrow())
                 .filter(each -> each.defaultExpression().isPresent())

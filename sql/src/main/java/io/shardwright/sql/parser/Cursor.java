@@ -117,7 +117,7 @@ public final class Cursor {
     }
 
     /** Whether a query in parentheses comes next. */
-    public boolean atSubquery() {
+    boolean atSubquery() {
         return queries.get(index);
     }
 

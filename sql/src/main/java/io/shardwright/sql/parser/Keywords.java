@@ -4,7 +4,7 @@ import com.google.common.collect.ImmutableSet;
 import java.util.Set;
 
 /** The keywords that cannot stand everywhere a name can. All others are names unless the grammar looks for them. */
-public final class Keywords {
+final class Keywords {
     private static final Set<String> RESERVED = words("""
             all analyse analyze and any array as asc asymmetric both case cast check collate column constraint create
             current_catalog current_date current_role current_time current_timestamp current_user default deferrable
@@ -29,7 +29,7 @@ public final class Keywords {
     }
 
     /** Whether a lower-case word can name a column or table without quotes. */
-    public static boolean canNameColumn(String word) {
+    static boolean canNameColumn(String word) {
         return !RESERVED.contains(word) && !FUNCTION_OR_TYPE_ONLY.contains(word);
     }
 

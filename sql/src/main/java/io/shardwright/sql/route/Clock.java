@@ -18,7 +18,7 @@ public final class Clock {
 
     private Clock() {}
 
-    public static boolean isRead(Expression expression) {
+    static boolean isRead(Expression expression) {
         return expression instanceof Expression.Special special
                 ? KEYWORD_TYPES.containsKey(special.keyword())
                 : expression instanceof Expression.Call call && (isNow(call) || isAge(call));

@@ -63,7 +63,7 @@ final class CodeRules {
     }
 
     static Group ready(Group group) {
-        if (group.spreading()) {
+        if (group.isPlaceholder()) {
             throw ShardwrightException.refusal(
                     "The rows of group " + group.name() + " are still being spread over the nodes.", AWAIT_APPLY);
         }

@@ -25,11 +25,4 @@ public record Clause<T extends Node>(Span span, List<T> items) {
     public Optional<T> item() {
         return items.isEmpty() ? Optional.empty() : Optional.of(items.get(0));
     }
-
-    /** From the first item to the last; with no item, the empty span at the clause's end. */
-    public Span itemsSpan() {
-        return items.isEmpty()
-                ? new Span(span.end(), span.end())
-                : items.get(0).span().through(items.get(items.size() - 1).span());
-    }
 }

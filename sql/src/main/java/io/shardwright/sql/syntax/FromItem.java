@@ -21,10 +21,6 @@ public sealed interface FromItem extends Node {
             boolean only,
             @Nullable Alias alias,
             Clause<Expression> sample) implements FromItem {
-        /** The name by which columns refer to it. */
-        public String exposedName() {
-            return alias != null ? alias.name() : name.simple();
-        }
 
         @Override
         public List<Node> children() {

@@ -79,11 +79,7 @@ class DdlPlannerTest {
 
     private static Group group(String name) {
         return new Group(
-                name,
-                List.of(new KeyField(KeyType.INT8, true)),
-                Placement.defaultFor(true),
-                ShardMap.single("node1"),
-                false);
+                name, List.of(new KeyField(KeyType.INT8, true)), Placement.defaultFor(true), ShardMap.single("node1"));
     }
 
     private static String resource(String name) throws IOException {

@@ -61,14 +61,12 @@ public final class Shop {
                 "customer",
                 List.of(new KeyField(KeyType.INT8, false)),
                 Placement.defaultFor(false),
-                ShardMap.of(List.of(hundred, twoHundred), index -> "node" + (index + 1)),
-                false);
+                ShardMap.of(List.of(hundred, twoHundred), index -> "node" + (index + 1)));
         Group events = new Group(
                 "event",
                 List.of(new KeyField(KeyType.TEXT, false), new KeyField(KeyType.TIMESTAMPTZ, false)),
                 Placement.defaultFor(false),
-                ShardMap.of(List.of(newYear), index -> "node" + (index + 2)),
-                false);
+                ShardMap.of(List.of(newYear), index -> "node" + (index + 2)));
         return new Layout(
                 List.of("node1", "node2", "node3"),
                 Map.of("customer", customers, "event", events),

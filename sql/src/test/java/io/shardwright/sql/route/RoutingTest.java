@@ -142,7 +142,7 @@ class RoutingTest {
     void aGroupThatIsBeingSpreadIsRefused() throws Exception {
         Layout layout = Shop.context().layout();
         Map<String, Group> groups = new HashMap<>(layout.groups());
-        groups.put("customer", layout.group("customer").withSpreading(true));
+        groups.put("customer", Group.placeholder("node1"));
         PlanningContext spreading = new PlanningContext(
                 Shop.context().schema(),
                 new Layout(
