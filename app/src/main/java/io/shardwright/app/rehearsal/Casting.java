@@ -55,7 +55,7 @@ final class Casting {
         }
         subjects.values().forEach(this::chooseRow);
         return template.fill(blank -> {
-            if (open.contains(blank)) {
+            if (isOpen(blank, run)) {
                 Optional<String> value = value(blank, template)
                         .or(() -> blank.parameter() > 0 ? stock.plainValue(template, blank) : Optional.empty());
                 return blank.parameter() > 0 ? Optional.of(sql(value)) : value.map(Quoting::literal);

@@ -20,8 +20,10 @@ import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
@@ -86,15 +88,17 @@ record Template(String text, Statement statement, List<Blank> blanks) {
 
     private static String renumber(String text, List<Integer> numbers) {
         Tokens tokens = Tokens.of(text);
+        Map<Integer, Integer> positions = new HashMap<>();
         StringBuilder result = new StringBuilder();
         int done = 0;
         for (int index = 0; index < tokens.size(); index++) {
             Integer number = tokens.kind(index) == TokenKind.PARAMETER ? Ints.tryParse(tokens.value(index)) : null;
             if (number != null) {
-                if (!numbers.contains(number)) {
-                    numbers.add(number);
-                }
-                result.append(text, done, tokens.start(index)).append('$').append(numbers.indexOf(number) + 1);
+                int position = positions.computeIfAbsent(number, first -> {
+                    numbers.add(first);
+                    return numbers.size();
+                });
+                result.append(text, done, tokens.start(index)).append('$').append(position);
                 done = tokens.end(index);
             }
         }

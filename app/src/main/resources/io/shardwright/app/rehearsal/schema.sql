@@ -6,6 +6,8 @@ WITH own_schema AS (
     SELECT objid FROM pg_depend WHERE deptype = 'e'
 ), own_type AS (
     SELECT * FROM pg_type WHERE typnamespace IN (SELECT oid FROM own_schema) AND oid NOT IN (SELECT * FROM of_extension)
+), extension_type AS (
+    SELECT oid FROM pg_type WHERE typtype IN ('b', 'd', 'e') AND typcategory <> 'A' AND oid IN (SELECT * FROM of_extension)
 ), own_relation AS (
     SELECT * FROM pg_class WHERE relnamespace IN (SELECT oid FROM own_schema) AND oid NOT IN (SELECT * FROM of_extension)
 ), own_routine AS (
@@ -20,7 +22,8 @@ WITH own_schema AS (
         seqincrement, seqmin, seqmax, seqstart, CASE WHEN seqcycle THEN 'CYCLE' END) AS options
     FROM pg_sequence WHERE seqrelid IN (SELECT oid FROM own_relation)
 ), column_list AS (
-    SELECT attrelid AS relation, string_agg(concat_ws(' ', quote_ident(attname), format_type(atttypid, atttypmod),
+    SELECT attrelid AS relation, string_agg(concat_ws(' ', quote_ident(attname),
+        format_type(atttypid, CASE WHEN coalesce(nullif(typelem, 0), atttypid) NOT IN (SELECT oid FROM extension_type) THEN atttypmod END),
         'COLLATE ' || nullif(attcollation, typcollation)::regcollation::text,
         CASE WHEN attnotnull THEN 'NOT NULL' END,
         CASE WHEN attgenerated <> '' THEN format('GENERATED ALWAYS AS (%s) STORED', pg_get_expr(adbin, adrelid))
@@ -39,6 +42,10 @@ WITH own_schema AS (
     UNION ALL
     SELECT 2, oid, format('CREATE EXTENSION IF NOT EXISTS %I SCHEMA %s', extname, extnamespace::regnamespace)
     FROM pg_extension WHERE extname <> 'pg_stat_statements'
+    UNION ALL
+    -- Text stands in for the types of an extension that cannot be made, so that their tables can.
+    SELECT 3, oid, format('DO %L', format('BEGIN IF to_regtype(%L) IS NULL THEN CREATE DOMAIN %1$s AS text; END IF; END', oid::regtype))
+    FROM extension_type
     UNION ALL
     SELECT 3, oid, format('CREATE COLLATION %s (provider = icu, locale = %L, deterministic = %s)', oid::regcollation,
         coalesce(to_jsonb(c) ->> 'colllocale', to_jsonb(c) ->> 'colliculocale', collcollate::text), collisdeterministic::text)

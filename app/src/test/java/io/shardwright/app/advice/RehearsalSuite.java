@@ -41,7 +41,8 @@ class RehearsalSuite {
 
     @BeforeEach
     void empty() throws Exception {
-        TestCluster.execute(source, "DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+        TestCluster.execute(
+                servers.superuser(0), "DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION postgres");
     }
 
     @Test
@@ -114,6 +115,33 @@ class RehearsalSuite {
                         "SELECT total()", "SELECT count(*) FROM accounts", "ALTER TABLE accounts DROP COLUMN id");
         assertThat(report.path("failed").findValuesAsText("text")).containsExactly("SELECT * FROM absent");
         assertThat(report.path("notes")).isEmpty();
+    }
+
+    @Test
+    void aTableIsCopiedWithoutAnExtensionThatNeedsASuperuser() throws Exception {
+        TestCluster.execute(servers.superuser(0), "CREATE EXTENSION earthdistance CASCADE");
+        TestCluster.execute(source, """
+                CREATE TABLE shops (id int PRIMARY KEY, place earth);
+                INSERT INTO shops SELECT n, ll_to_earth(n % 90, n % 180) FROM generate_series(1, 300) n""");
+        Path design =
+                Files.writeString(directory.resolve("shops.yaml"), "groups: {g: {tables: {shops: {id: hashed}}}}");
+        Path workload = Files.writeString(directory.resolve("shops.sql"), "SELECT place FROM shops WHERE id = $1");
+
+        assertThat(Commands.succeeds(
+                        "rehearse",
+                        source.urlWithPassword(),
+                        design.toString(),
+                        "--workload",
+                        workload.toString(),
+                        "--nodes",
+                        "2",
+                        "--runs",
+                        "100"))
+                .contains(
+                        "Prediction and observation agree",
+                        "No statement was refused",
+                        "The copy lacks \"CREATE EXTENSION IF NOT EXISTS earthdistance")
+                .doesNotContain("failed");
     }
 
     @Test

@@ -44,6 +44,10 @@ class ExampleSuite {
             }
 
             launcher.environment().put("SHOP_URL", Drivers.url(nodes));
+            launcher.environment()
+                    .put(
+                            "SHARDWRIGHT_CATALOG_PASSWORD",
+                            Drivers.properties(nodes).getProperty("catalogPassword"));
             launcher.environment().put("PGPASSWORD", Drivers.properties(nodes).getProperty("routerPassword"));
             assertThat(sharded(nodes, launcher)).isEqualTo(expected);
         }

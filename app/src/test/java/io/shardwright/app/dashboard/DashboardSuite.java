@@ -239,6 +239,8 @@ class DashboardSuite {
     void itTellsOfNodesThatAreDown() throws Exception {
         List<String> names = nodes.cluster().refresh().nodeNames();
         stopNode(0);
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> read("nodes").at("/nodes/0").has("error"));
 
         JsonNode health = read("nodes").get("nodes");
         assertThat(health.get(0).get("error").asText()).contains("node1");

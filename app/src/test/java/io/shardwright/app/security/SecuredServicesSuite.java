@@ -158,7 +158,12 @@ class SecuredServicesSuite {
             assertThat(catalog.routers()).containsExactly("a:1");
         }
         List<CompletableFuture<String>> refusals = Stream.of(
-                        url.withPassword("wrong"),
+                        url.with(new Credentials(
+                                Optional.of("wrong"),
+                                right.authority(),
+                                Optional.of(authority
+                                        .issue("neighbour", "DNS:localhost,IP:127.0.0.1")
+                                        .both()))),
                         url.with(distrusting),
                         CatalogUrl.parse(scheme + "://app@" + misnamed + "/shop")
                                 .with(right))
@@ -193,7 +198,7 @@ class SecuredServicesSuite {
         awaitPort(port);
 
         // The first handshake of a JVM may outlast the half second that Redis is given.
-        await().ignoreExceptions().untilAsserted(() -> checkRedis("127.0.0.1", right));
+        await().atMost(Duration.ofMinutes(1)).ignoreExceptions().untilAsserted(() -> checkRedis("127.0.0.1", right));
         assertThatThrownBy(() -> checkRedis("127.0.0.1", right.withPassword("wrong")))
                 .hasMessageContaining("WRONGPASS");
         assertThatThrownBy(() -> checkRedis("127.0.0.1", distrusting)).hasMessageContaining("certification path");

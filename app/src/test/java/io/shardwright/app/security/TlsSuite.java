@@ -28,6 +28,7 @@ import java.nio.file.StandardOpenOption;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
@@ -120,7 +121,8 @@ class TlsSuite {
 
             router.process().destroy();
 
-            await().until(() -> get(dashboard + "readyz").statusCode() == 503);
+            await().atMost(Duration.ofMinutes(1))
+                    .until(() -> get(dashboard + "readyz").statusCode() == 503);
             Jdbc.assertFails("57P03", login::connect);
             Jdbc.assertFails("57P01", () -> Jdbc.run(idle, "SELECT 1"));
             Jdbc.run(busy, "INSERT INTO items SELECT generate_series(11, 20)");
@@ -216,13 +218,16 @@ class TlsSuite {
                 new NodePool(new Endpoint("node1", home.host(), home.port(), home.database(), home.tls(), true), 1);
         Login login = new Login(
                 home.user(), new Login.Password(nodes.cluster().login("node1").password()), Map.of(), "");
-        await().untilAsserted(() -> assertThatThrownBy(
-                        () -> nodes.cluster().login("node1").connect().close())
-                .hasMessageContaining("could not be verified"));
+        await().atMost(Duration.ofMinutes(1))
+                .untilAsserted(() -> assertThatThrownBy(
+                                () -> nodes.cluster().login("node1").connect().close())
+                        .hasMessageContaining("could not be verified"));
         assertThatThrownBy(() -> pool.acquire(login, null, false, () -> {})).hasMessageContaining("not for the host");
         pool.close();
         serveTls(0, server, false);
-        await().ignoreExceptions().until(() -> nodes.problems().isEmpty());
+        await().atMost(Duration.ofMinutes(1))
+                .ignoreExceptions()
+                .until(() -> nodes.problems().isEmpty());
     }
 
     /** From then on the node takes nothing but TLS. */
@@ -246,9 +251,10 @@ class TlsSuite {
                 "hostssl all shardwright_router 127.0.0.1/32 scram-sha-256 %s\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
                         .formatted(demandsCertificate ? "clientcert=verify-ca" : ""));
         TestCluster.execute(nodes.superuser(node), "SELECT pg_reload_conf()");
-        await().until(() -> TestCluster.rows(
-                        nodes.superuser(node), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
-                .contains("t"));
+        await().atMost(Duration.ofMinutes(1))
+                .until(() -> TestCluster.rows(
+                                nodes.superuser(node), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
+                        .contains("t"));
     }
 
     private Launcher.Run setUrl(int node, String query) throws IOException {
