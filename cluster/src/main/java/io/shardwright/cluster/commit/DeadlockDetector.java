@@ -9,6 +9,8 @@ import io.shardwright.cluster.commit.WaitGraph.Party;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -124,9 +126,10 @@ public final class DeadlockDetector implements AutoCloseable {
         return transaction.isEmpty() ? new Party(node + "/" + pid, false) : new Party(transaction, true);
     }
 
+    /** In microseconds, since two transactions often begin within one millisecond. */
     private String name(Waiter waiter) {
-        return Strings.padStart(Long.toString(waiter.started().toEpochMilli()), 15, '0') + "/" + router + "/"
-                + waiter.id();
+        return Strings.padStart(Long.toString(ChronoUnit.MICROS.between(Instant.EPOCH, waiter.started())), 18, '0')
+                + "/" + router + "/" + waiter.id();
     }
 
     @Override
