@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.inspect.Status;
@@ -44,8 +45,8 @@ final class ApplyCommand extends ReportingSubcommand {
                                 outcome.changed()
                                         ? "Applied: %s moved, %s copied."
                                                 .formatted(
-                                                        TextTable.count(outcome.rowsMoved(), "row"),
-                                                        TextTable.count(outcome.rowsCopied(), "reference row"))
+                                                        Words.count(outcome.rowsMoved(), "row"),
+                                                        Words.count(outcome.rowsCopied(), "reference row"))
                                         : "The cluster already follows this design.");
             }
         }

@@ -1,6 +1,7 @@
 package io.shardwright.app.command;
 
 import com.google.common.collect.ImmutableMap;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Rebuild;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
@@ -44,8 +45,8 @@ final class CatalogCommand {
                         state.groups().keySet()));
             } else {
                 out().println("The catalog at " + url + (outcome.changed() ? " has been rebuilt: " : " lacks nothing: ")
-                        + TextTable.count(state.nodes().size(), "node") + " and "
-                        + TextTable.count(state.groups().size(), "group") + ".");
+                        + Words.count(state.nodes().size(), "node") + " and "
+                        + Words.count(state.groups().size(), "group") + ".");
             }
             return ExitCode.OK;
         }

@@ -9,6 +9,7 @@ import com.google.common.io.Resources;
 import io.shardwright.advisor.AdviceRequest;
 import io.shardwright.advisor.Advisor;
 import io.shardwright.advisor.advice.Advice;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.output.DesignText;
 import io.shardwright.advisor.output.Summary;
 import io.shardwright.app.local.LocalCluster;
@@ -83,7 +84,7 @@ final class DemoTour {
         for (String table : List.of("payments", "customers", "merchants")) {
             long count = Long.parseLong(
                     rows(sql, "SELECT count(*) FROM " + table).get(1).get(0));
-            sizes.add(TextTable.number(count) + " " + table);
+            sizes.add(Words.number(count) + " " + table);
         }
         say(String.join(", ", sizes) + "; so far all on node1.");
     }

@@ -2,6 +2,7 @@ package io.shardwright.app.command;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.report.HotReport;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.plan.Plans;
@@ -35,9 +36,9 @@ final class HotListCommand extends PlansSubcommand {
             table.add(
                     List.of(key.group(), HotText.printable(key.key()), String.join(",", key.nodes()), key.remedy()),
                     List.of(
-                            TextTable.number(Math.round(key.reads())),
-                            TextTable.number(Math.round(key.cachedReads())),
-                            TextTable.number(Math.round(key.writes())),
+                            Words.number(Math.round(key.reads())),
+                            Words.number(Math.round(key.cachedReads())),
+                            Words.number(Math.round(key.writes())),
                             Math.round(100 * key.share()) + "%"));
         }
         return table + "\n\n"

@@ -1,6 +1,7 @@
 package io.shardwright.app.command;
 
 import com.google.common.base.CharMatcher;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.report.HotReport.Cached;
 import io.shardwright.cluster.plan.Adaptive;
 import java.io.PrintWriter;
@@ -28,7 +29,7 @@ final class HotText {
         return "Adaptive mode is on: %s from %s a second, until a key has had under half of that for %d s."
                 .formatted(
                         String.join(", ", settings.remedies()),
-                        TextTable.count(settings.above(), "statement"),
+                        Words.count(settings.above(), "statement"),
                         settings.cool());
     }
 

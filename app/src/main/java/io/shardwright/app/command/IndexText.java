@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.index.IndexStatus;
 import java.util.List;
 import java.util.Locale;
@@ -20,10 +21,10 @@ final class IndexText {
                             (index.unique() ? "unique" : index.mode()) + (index.ranged() ? ", ranged" : ", hashed"),
                             index.ready() ? "ready" : "building"),
                     List.of(
-                            TextTable.number(index.entries().values().stream()
+                            Words.number(index.entries().values().stream()
                                     .mapToLong(Long::longValue)
                                     .sum()),
-                            async ? TextTable.number(index.backlog()) : "",
+                            async ? Words.number(index.backlog()) : "",
                             async ? String.format(Locale.ROOT, "%.1f s", index.lagSeconds()) : ""));
         }
         return table.toString();

@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.report.PlanReport;
 import io.shardwright.cluster.plan.Automatic;
 import io.shardwright.cluster.plan.Forecast;
@@ -21,14 +22,13 @@ final class PlanText {
         Forecast forecast = plan.forecast();
         TextTable costs = new TextTable(2);
         costs.add(
-                List.of("To move", bytes(forecast.bytes()) + " in " + TextTable.count(forecast.rows(), "row")),
-                List.of());
+                List.of("To move", bytes(forecast.bytes()) + " in " + Words.count(forecast.rows(), "row")), List.of());
         costs.add(
                 List.of(
                         "Expected time",
                         duration(plan.expectedSeconds()) + (plan.rate() == 0 ? "" : ", at up to " + rate(plan.rate()))),
                 List.of());
-        costs.add(List.of("Longest pause", TextTable.number(forecast.longestPauseMillis()) + " ms"), List.of());
+        costs.add(List.of("Longest pause", Words.number(forecast.longestPauseMillis()) + " ms"), List.of());
         return (summary(plan) + "\n\n" + costs + "\n\n" + groups(forecast)).strip();
     }
 
@@ -38,7 +38,7 @@ final class PlanText {
                         plan.id(),
                         plan.purpose(),
                         plan.status(),
-                        plan.started() ? ", with " + TextTable.count(plan.rowsMoved(), "row") + " moved" : "",
+                        plan.started() ? ", with " + Words.count(plan.rowsMoved(), "row") + " moved" : "",
                         plan.note().map(note -> ": " + note).orElse("."));
     }
 
@@ -49,9 +49,9 @@ final class PlanText {
                     Locale.ROOT,
                     "Group %s: %s, %s, %s. Skew by %s: %.2f before, %.2f after.",
                     group.name(),
-                    TextTable.count(group.splits(), "split"),
-                    TextTable.count(group.merges(), "merge"),
-                    TextTable.count(group.moves().size(), "move"),
+                    Words.count(group.splits(), "split"),
+                    Words.count(group.merges(), "merge"),
+                    Words.count(group.moves().size(), "move"),
                     group.by(),
                     group.skewBefore(),
                     group.skewAfter()));
@@ -70,7 +70,7 @@ final class PlanText {
                   %s""".formatted(
                         handover.to(),
                         bytes(handover.bytes()),
-                        TextTable.number(handover.pauseMillis()),
+                        Words.number(handover.pauseMillis()),
                         handover.endsSessions()
                                 ? "Every client must connect again, as your types have other OIDs there."
                                 : "Clients with temporary tables, advisory locks, held cursors or LISTEN must connect again.");
@@ -87,8 +87,8 @@ final class PlanText {
                             PlanReport.created(plan),
                             plan.purpose() + (plan.automatic() ? " (automatic)" : "")),
                     List.of(
-                            TextTable.number(plan.rowsMoved()),
-                            TextTable.number(plan.forecast().rows())));
+                            Words.number(plan.rowsMoved()),
+                            Words.number(plan.forecast().rows())));
         }
         return plans.isEmpty() ? "There are no plans." : table.toString();
     }
@@ -113,7 +113,7 @@ final class PlanText {
                 .map(flow -> "  %s: %s, %s"
                         .formatted(
                                 flow.getKey(),
-                                TextTable.count(flow.getValue().size(), "shard"),
+                                Words.count(flow.getValue().size(), "shard"),
                                 bytes(flow.getValue().stream()
                                         .mapToLong(Forecast.Move::bytes)
                                         .sum())))
@@ -125,23 +125,21 @@ final class PlanText {
                 .formatted(
                         key.token(),
                         key.shard(),
-                        TextTable.count(key.rows(), "row"),
+                        Words.count(key.rows(), "row"),
                         bytes(key.bytes()),
-                        key.load() < 1
-                                ? ""
-                                : ", " + TextTable.count(Math.round(key.load()), "statement") + " a second");
+                        key.load() < 1 ? "" : ", " + Words.count(Math.round(key.load()), "statement") + " a second");
     }
 
     private static List<String> limited(List<String> lines) {
         List<String> shown = new ArrayList<>(lines.subList(0, Math.min(MOST_LINES, lines.size())));
         if (lines.size() > MOST_LINES) {
-            shown.add("  and " + TextTable.number((long) lines.size() - MOST_LINES) + " more, which --json lists");
+            shown.add("  and " + Words.number((long) lines.size() - MOST_LINES) + " more, which --json lists");
         }
         return shown;
     }
 
     private static String rate(long rows) {
-        return TextTable.count(rows, "row") + " a second";
+        return Words.count(rows, "row") + " a second";
     }
 
     private static String duration(long seconds) {

@@ -26,7 +26,7 @@ final class RehearsalText {
         text.add(String.format(
                 Locale.ROOT,
                 "%s replayed. Prediction and observation %s: the largest gap is %.1f points.",
-                TextTable.count(report.runs(), "statement"),
+                Words.count(report.runs(), "statement"),
                 report.largestGap() <= AGREEMENT ? "agree" : "differ",
                 100 * report.largestGap()));
         if (report.helpedShare() > 0) {
@@ -49,7 +49,7 @@ final class RehearsalText {
                 report.refused().isEmpty()
                         ? "\nNo statement was refused."
                         : "\nThe router would refuse "
-                                + TextTable.count(report.refused().size(), "statement") + ":");
+                                + Words.count(report.refused().size(), "statement") + ":");
         report.refused().forEach(problem -> text.add(describe(problem)));
         if (!report.failed().isEmpty()) {
             text.add(
@@ -69,7 +69,7 @@ final class RehearsalText {
                 .formatted(
                         line(problem.text()),
                         problem.runs(),
-                        TextTable.count(problem.tried(), "run"),
+                        Words.count(problem.tried(), "run"),
                         printable(problem.message()),
                         problem.hint() == null ? "" : "\n    " + printable(problem.hint()));
     }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Joiner;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.plan.Draft;
 import io.shardwright.cluster.plan.Drafts;
 import io.shardwright.cluster.plan.Survey;
@@ -81,7 +82,7 @@ final class ShardCommand {
 
         @Override
         String purpose() {
-            return shard == null ? "split at " + TextTable.count(places.size(), "key") : "split shard " + shard;
+            return shard == null ? "split at " + Words.count(places.size(), "key") : "split shard " + shard;
         }
 
         @Override

@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.report.ShardReport;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.plan.Drafts;
@@ -39,7 +40,7 @@ final class ShardListCommand extends PlansSubcommand {
             table.add(
                     List.of(row.group(), Integer.toString(row.id()), row.node(), row.lower()),
                     List.of(
-                            TextTable.number(row.rows()),
+                            Words.number(row.rows()),
                             PlanText.bytes(row.bytes()),
                             String.format(Locale.ROOT, "%,.1f", row.load())));
         }

@@ -2,6 +2,7 @@ package io.shardwright.app.command;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.inspect.Status;
 import io.shardwright.cluster.inspect.Status.GroupStatus;
 import io.shardwright.cluster.inspect.Status.NodeStatus;
@@ -75,7 +76,7 @@ final class StatusText {
                         .mapToInt(Integer::intValue)
                         .sum();
                 table.add(
-                        List.of("group " + group.name(), group.placement() + ", " + TextTable.count(shards, "shard")),
+                        List.of("group " + group.name(), group.placement() + ", " + Words.count(shards, "shard")),
                         nodes.stream().map(node -> "").toList());
                 members.forEach(member -> add(table, member, key(Objects.requireNonNull(member.key())), nodes));
             }
@@ -101,7 +102,7 @@ final class StatusText {
                 nodes.stream()
                         .map(node -> {
                             Long rows = status.rows().get(node);
-                            return rows == null ? "?" : (status.estimated() ? "~" : "") + TextTable.number(rows);
+                            return rows == null ? "?" : (status.estimated() ? "~" : "") + Words.number(rows);
                         })
                         .toList());
     }

@@ -1,6 +1,7 @@
 package io.shardwright.app.command;
 
 import com.google.common.collect.ImmutableMap;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.tenant.Erase;
 import io.shardwright.cluster.tenant.TableRows;
@@ -35,14 +36,14 @@ final class TenantEraseCommand extends TenantSubcommand {
                         "tables", outcome.tables(),
                         "warnings", outcome.warnings()),
                 table(outcome.tables())
-                        + "Erased %s of %s.".formatted(TextTable.count(total(outcome.tables()), "row"), tenant)
+                        + "Erased %s of %s.".formatted(Words.count(total(outcome.tables()), "row"), tenant)
                         + lines(outcome.warnings()));
     }
 
     @SuppressWarnings("SystemConsoleNull") // null without a terminal; where it is not, no answer confirms nothing
     private void confirm(Tenant tenant, List<TableRows> tables) {
         err().println(table(tables)
-                + "This would erase %s of %s for good.".formatted(TextTable.count(total(tables), "row"), tenant));
+                + "This would erase %s of %s for good.".formatted(Words.count(total(tables), "row"), tenant));
         err().flush();
         Console console = System.console();
         if (console == null || !tenant.text().equals(console.readLine("Type %s to confirm: ", tenant.text()))) {

@@ -1,6 +1,7 @@
 package io.shardwright.app.command;
 
 import com.google.common.collect.ImmutableMap;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.tenant.Export;
 import io.shardwright.cluster.tenant.TableRows;
@@ -26,7 +27,6 @@ final class TenantExportCommand extends TenantSubcommand {
         List<TableRows> tables = Export.run(cluster, tenant, file, progress);
         return new Report(
                 ImmutableMap.of("group", tenant.group().name(), "tenant", tenant.text(), "tables", tables),
-                table(tables)
-                        + "Exported %s of %s to %s.".formatted(TextTable.count(total(tables), "row"), tenant, file));
+                table(tables) + "Exported %s of %s to %s.".formatted(Words.count(total(tables), "row"), tenant, file));
     }
 }

@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.tenant.TenantLimits;
 import io.shardwright.cluster.tenant.TenantLimits.Limit;
@@ -47,7 +48,7 @@ final class TenantLimitCommand extends TenantSubcommand {
                         ? "Removed the %slimit of %s.".formatted(tenant == null ? "default " : "", subject)
                         : "Each router now runs at most %s of %s at once%s."
                                 .formatted(
-                                        TextTable.count(statements, "statement"),
+                                        Words.count(statements, "statement"),
                                         subject,
                                         tenant == null ? ", unless it has a limit of its own" : ""));
     }

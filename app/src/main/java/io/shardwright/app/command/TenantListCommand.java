@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.plan.Plans;
 import io.shardwright.cluster.tenant.TenantList;
@@ -47,11 +48,11 @@ final class TenantListCommand extends PlansSubcommand {
                             String.join(",", tenant.nodes()),
                             printable(String.join(",", tenant.roles()))),
                     List.of(
-                            about + TextTable.number(tenant.rows()),
+                            about + Words.number(tenant.rows()),
                             about + PlanText.bytes(tenant.bytes()),
                             String.format(Locale.ROOT, "%,.1f", tenant.reads()),
                             String.format(Locale.ROOT, "%,.1f", tenant.writes()),
-                            tenant.limit() == null ? "" : TextTable.number(tenant.limit())));
+                            tenant.limit() == null ? "" : Words.number(tenant.limit())));
         }
         return table.toString();
     }

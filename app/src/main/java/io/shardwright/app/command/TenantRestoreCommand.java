@@ -1,6 +1,7 @@
 package io.shardwright.app.command;
 
 import com.google.common.collect.ImmutableMap;
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.tenant.Restore;
 import io.shardwright.core.layout.Tenant;
@@ -36,9 +37,9 @@ final class TenantRestoreCommand extends TenantSubcommand {
                 table(outcome.tables())
                         + "Restored %s of %s%s."
                                 .formatted(
-                                        TextTable.count(total(outcome.tables()), "row"),
+                                        Words.count(total(outcome.tables()), "row"),
                                         tenant,
-                                        replace ? ", in place of " + TextTable.number(outcome.replaced()) : "")
+                                        replace ? ", in place of " + Words.number(outcome.replaced()) : "")
                         + lines(outcome.warnings()));
     }
 }

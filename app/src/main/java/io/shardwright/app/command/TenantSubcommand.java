@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.tenant.TableRows;
 import java.io.IOException;
@@ -44,7 +45,7 @@ abstract class TenantSubcommand extends ReportingSubcommand {
     static String table(List<TableRows> tables) {
         TextTable text = new TextTable(1);
         text.add(List.of("TABLE"), List.of("ROWS"));
-        tables.forEach(table -> text.add(List.of(table.name()), List.of(TextTable.number(table.rows()))));
+        tables.forEach(table -> text.add(List.of(table.name()), List.of(Words.number(table.rows()))));
         return text + "\n\n";
     }
 

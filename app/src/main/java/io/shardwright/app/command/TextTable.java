@@ -3,7 +3,6 @@ package io.shardwright.app.command;
 import com.google.common.base.Strings;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.StringJoiner;
 
 /** Columns of text, of which the first few are aligned left and the rest, being numbers, right. */
@@ -13,15 +12,6 @@ final class TextTable {
 
     TextTable(int leftColumns) {
         this.leftColumns = leftColumns;
-    }
-
-    static String number(long value) {
-        return String.format(Locale.ROOT, "%,d", value);
-    }
-
-    /** As in "1 row" and "2,000 rows". */
-    static String count(long value, String noun) {
-        return number(value) + " " + noun + (value == 1 ? "" : "s");
     }
 
     /** Every row has as many cells, in its two parts together. */

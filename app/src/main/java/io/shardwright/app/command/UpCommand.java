@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.local.LocalCluster;
 import io.shardwright.app.local.LocalFolder;
 import io.shardwright.app.local.NodeDirectories;
@@ -54,7 +55,7 @@ final class UpCommand extends Subcommand {
             local.start(wanted, replicas);
             int actual = local.cluster().state().nodes().size();
             if (nodes != null && actual != wanted) {
-                err().println("This cluster has " + TextTable.count(actual, "node")
+                err().println("This cluster has " + Words.count(actual, "node")
                         + "; --nodes counts only for a new one. \"shardwright node add\" adds more.");
             }
             Router serving = router.start(local);

@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.advisor.advice.Words;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.inspect.Verification;
 import io.shardwright.cluster.inspect.Verification.Report;
@@ -34,7 +35,7 @@ final class VerifyCommand extends ReportingSubcommand {
     static String summary(Report report) {
         return verdict(report)
                 + (report.ok() && report.pins() > 0
-                        ? "\nPinned rows are in their zones (" + TextTable.count(report.pins(), "pin") + ")."
+                        ? "\nPinned rows are in their zones (" + Words.count(report.pins(), "pin") + ")."
                         : "")
                 + report.warnings().stream()
                         .map(warning -> "\nWarning: " + warning)
@@ -43,7 +44,7 @@ final class VerifyCommand extends ReportingSubcommand {
 
     private static String verdict(Report report) {
         if (!report.ok()) {
-            return "FAILED: " + TextTable.count(report.problems().size(), "problem") + ".\n  "
+            return "FAILED: " + Words.count(report.problems().size(), "problem") + ".\n  "
                     + String.join("\n  ", report.problems());
         }
         List<TableRows> sharded =
@@ -54,8 +55,8 @@ final class VerifyCommand extends ReportingSubcommand {
                 .sum();
         return "OK: every row is on its owner (%s in %s), and all copies agree (%s)."
                 .formatted(
-                        TextTable.count(rows, "row"),
-                        TextTable.count(sharded.size(), "sharded table"),
-                        TextTable.count(report.tables().size() - sharded.size(), "reference table"));
+                        Words.count(rows, "row"),
+                        Words.count(sharded.size(), "sharded table"),
+                        Words.count(report.tables().size() - sharded.size(), "reference table"));
     }
 }

@@ -256,6 +256,6 @@ final class AdaptivePilot {
 
     private void note(String text) {
         LOG.info("Adaptive mode: {}", text);
-        Adaptive.setNote(home, text);
+        ModeTable.ADAPTIVE.setNote(home, text);
     }
 }

@@ -1,12 +1,9 @@
 package io.shardwright.cluster.plan;
 
-import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.balance.Goal;
 import io.shardwright.core.balance.Rules;
 import io.shardwright.core.balance.TimeWindow;
 import java.util.Locale;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The settings of automatic mode, which is on while they are stored. The components' names are those of the JSON.
@@ -28,33 +25,5 @@ public record Automatic(
 
     Rules rules() {
         return new Rules(Goal.valueOf(by.toUpperCase(Locale.ROOT)), tolerance, maxShardBytes, maxShardLoad);
-    }
-
-    static Optional<Automatic> read(NodeSession home) {
-        return home
-                .query(
-                        "SELECT format, settings FROM shardwright.automatic",
-                        row -> StoredJson.read("Automatic mode", row.getInt(1), row.getString(2), Automatic.class))
-                .stream()
-                .findFirst();
-    }
-
-    void write(NodeSession home) {
-        home.execute("""
-                INSERT INTO shardwright.automatic (format, settings) VALUES (?, ?)
-                ON CONFLICT (only_row) DO UPDATE SET format = excluded.format, settings = excluded.settings, note = NULL""", StoredJson.FORMAT, StoredJson.write(this));
-    }
-
-    static void remove(NodeSession home) {
-        home.execute("DELETE FROM shardwright.automatic");
-    }
-
-    static Optional<String> note(NodeSession home) {
-        return home.texts("SELECT note FROM shardwright.automatic WHERE note IS NOT NULL").stream()
-                .findFirst();
-    }
-
-    static void setNote(NodeSession home, @Nullable String note) {
-        home.execute("UPDATE shardwright.automatic SET note = ? WHERE note IS DISTINCT FROM ?", note, note);
     }
 }

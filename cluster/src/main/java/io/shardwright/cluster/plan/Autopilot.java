@@ -79,7 +79,7 @@ final class Autopilot {
         } else if (isWithin(timing.calm(), troubledAt)) {
             objection = Optional.of("the cluster has not been calm for long enough");
         }
-        Automatic.setNote(plans.home(), objection.orElse(null));
+        ModeTable.AUTOMATIC.setNote(plans.home(), objection.orElse(null));
         return objection;
     }
 

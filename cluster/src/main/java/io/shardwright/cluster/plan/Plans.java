@@ -177,22 +177,22 @@ public final class Plans implements AutoCloseable {
     }
 
     public Optional<Automatic> automatic() {
-        return Automatic.read(home);
+        return ModeTable.AUTOMATIC.read(home);
     }
 
     /** What automatic mode last said of why it does nothing. */
     public Optional<String> automaticNote() {
-        return Automatic.note(home);
+        return ModeTable.AUTOMATIC.note(home);
     }
 
     public void turnOn(Automatic settings) {
-        settings.write(home);
+        ModeTable.AUTOMATIC.write(home, settings);
         table.unfinished().filter(Plan::automatic).ifPresent(plan -> table.setTerms(plan.id(), settings.rate(), true));
     }
 
     /** Also cancels the plan that automatic mode has left unfinished. */
     public void turnOff(Progress progress) {
-        Automatic.remove(home);
+        ModeTable.AUTOMATIC.remove(home);
         table.unfinished().filter(Plan::automatic).ifPresent(plan -> {
             table.change(plan.id(), State.CANCELLED, null, State.APPROVED, State.PAUSED);
             follow(plan.id(), progress);

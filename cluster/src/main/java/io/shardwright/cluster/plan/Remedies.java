@@ -67,21 +67,21 @@ public final class Remedies {
     }
 
     public Optional<Adaptive> adaptive() {
-        return Adaptive.read(home);
+        return ModeTable.ADAPTIVE.read(home);
     }
 
     /** What adaptive mode last did, or could not do. */
     public Optional<String> adaptiveNote() {
-        return Adaptive.note(home);
+        return ModeTable.ADAPTIVE.note(home);
     }
 
     public void turnOn(Adaptive settings) {
-        settings.write(home);
+        ModeTable.ADAPTIVE.write(home, settings);
     }
 
     /** The caches that adaptive mode has made end at once. The coordinator undoes its moves by plans. */
     public List<String> turnOff() {
-        Adaptive.remove(home);
+        ModeTable.ADAPTIVE.remove(home);
         return remove(cached().stream().filter(Entry::adaptive).toList());
     }
 }

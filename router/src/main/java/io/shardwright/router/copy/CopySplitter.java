@@ -2,6 +2,7 @@ package io.shardwright.router.copy;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.router.wire.Frontend;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -14,10 +15,6 @@ import java.util.function.Consumer;
  * long.
  */
 public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
-    /** In bytes. */
-    static final int MAX_ROW_LENGTH =
-            (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 16);
-
     final CopyFormat format;
     final Consumer<CopyRow> consumer;
     byte[] buffer = new byte[8192];
@@ -74,10 +71,10 @@ public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
     abstract void split();
 
     static void checkLength(long rowLength) {
-        if (rowLength > MAX_ROW_LENGTH) {
+        if (rowLength > Frontend.LARGEST_MESSAGE) {
             throw new ShardwrightException(
                     SqlState.PROGRAM_LIMIT_EXCEEDED,
-                    "A row of COPY data is longer than " + (MAX_ROW_LENGTH >> 20) + " MB.",
+                    "A row of COPY data is longer than " + (Frontend.LARGEST_MESSAGE >> 20) + " MB.",
                     "Check the data for a quote that is never closed, or for the wrong format.");
         }
     }

@@ -96,7 +96,7 @@ public final class Session implements AutoCloseable {
     /** Checks the login's parameters with the home node, and throws what that says of them. */
     public void start() {
         connections.logIn();
-        client.in.limit(StatementBudget.LARGEST_MESSAGE, client.memory::receive);
+        client.in.limit(Frontend.LARGEST_MESSAGE, client.memory::receive);
         client.report(settings.reported());
     }
 
@@ -147,7 +147,7 @@ public final class Session implements AutoCloseable {
      */
     public void handle(char type) {
         connections.clearInterruption();
-        if (atRest && (type == Frontend.FLUSH || "dcf".indexOf(type) >= 0)) {
+        if (atRest && (type == Frontend.FLUSH || Frontend.isOfCopy(type))) {
             // The rest of a COPY that has failed begins no request.
             client.memory.endRequest();
             client.out.flush();
@@ -164,7 +164,7 @@ public final class Session implements AutoCloseable {
             ready();
         } else if (type == Frontend.FLUSH) {
             client.out.flush();
-        } else if (skippingToSync || "dcf".indexOf(type) >= 0) {
+        } else if (skippingToSync || Frontend.isOfCopy(type)) {
             // The rest of a pipeline, or of a COPY, that has failed.
             return;
         } else if (whole) {

@@ -22,8 +22,6 @@ public final class StatementBudget {
     /** The bytes, their text, its shape, a value decoded from it, its plan, and the copy that goes to a node. */
     private static final int COPIES_OF_A_MESSAGE = 6;
 
-    static final int LARGEST_MESSAGE = (int) Math.min(256 << 20, TOTAL / 8);
-
     private final Semaphore kilobytes = new Semaphore(Ints.saturatedCast(TOTAL / KILOBYTE));
 
     Account open() {

@@ -4,6 +4,10 @@ package io.shardwright.router.wire;
 public final class Frontend {
     public static final int PROTOCOL_3_0 = 3 << 16;
     public static final int CANCEL_REQUEST = 80877102;
+    /** In bytes. It also bounds a row of COPY, which may span messages. */
+    public static final int LARGEST_MESSAGE =
+            (int) Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 16);
+
     public static final int SSL_REQUEST = 80877103;
     public static final int GSS_REQUEST = 80877104;
 
@@ -28,4 +32,8 @@ public final class Frontend {
     public static final char PORTAL = 'P';
 
     private Frontend() {}
+
+    public static boolean isOfCopy(char type) {
+        return type == COPY_DATA || type == COPY_DONE || type == COPY_FAIL;
+    }
 }
