@@ -17,7 +17,6 @@ import io.shardwright.core.error.SqlState;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.UnaryOperator;
 
 /** A process's handle on a cluster: its catalog, the last state read from there, and the way to its nodes. */
@@ -36,9 +35,12 @@ public final class Cluster implements AutoCloseable {
     private final Passwords passwords;
     private final Primaries primaries;
     private final HomeSearch homeSearch = new HomeSearch(this);
+    private final boolean ofAnyFormat;
     private volatile ClusterState state;
 
-    Cluster(Catalog catalog, Passwords passwords, ClusterState state) {
+    /** @param ofAnyFormat whether it lets in nodes that await an upgrade */
+    Cluster(Catalog catalog, Passwords passwords, ClusterState state, boolean ofAnyFormat) {
+        this.ofAnyFormat = ofAnyFormat;
         this.catalog = catalog;
         this.passwords = passwords;
         this.state = state;
@@ -46,9 +48,13 @@ public final class Cluster implements AutoCloseable {
     }
 
     public static Cluster open(CatalogUrl url, Passwords passwords) {
+        return open(url, passwords, false);
+    }
+
+    static Cluster open(CatalogUrl url, Passwords passwords, boolean ofAnyFormat) {
         Catalog catalog = Catalog.connect(url);
         try {
-            return new Cluster(catalog, passwords, catalog.read());
+            return new Cluster(catalog, passwords, catalog.read(), ofAnyFormat);
         } catch (RuntimeException e) {
             catalog.close();
             throw e;
@@ -118,11 +124,15 @@ public final class Cluster implements AutoCloseable {
         NodeSession session = NodeSession.open(node, passwords);
         primaries.track(name, session.connection());
         try {
-            if (!NodeMetadata.identity(session).equals(Optional.of(new NodeMetadata.Identity(state().id(), name)))) {
-                throw new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
-                        "The database at " + node.address() + " is not " + name + " of this cluster.",
-                        "Bring that node's server back at this address.");
+            NodeMetadata.Identity identity = NodeMetadata.identity(session)
+                    .filter(found -> found.clusterId().equals(state().id())
+                            && found.name().equals(name))
+                    .orElseThrow(() -> new ShardwrightException(
+                            SqlState.NOT_IN_PREREQUISITE_STATE,
+                            "The database at " + node.address() + " is not " + name + " of this cluster.",
+                            "Bring that node's server back at this address."));
+            if (identity.isOutdated() && !ofAnyFormat) {
+                throw Upgrade.needed(identity, catalog.url());
             }
             return session;
         } catch (RuntimeException e) {

@@ -57,7 +57,7 @@ public final class Rebuild {
 
     /** @param copy the home node's, with the addresses that the nodes have now */
     public static Outcome run(CatalogUrl url, ClusterState copy, Passwords passwords) {
-        try (Cluster cluster = new Cluster(Catalog.connect(url), passwords, copy)) {
+        try (Cluster cluster = new Cluster(Catalog.connect(url), passwords, copy, true)) {
             Optional<ClusterState> stored = cluster.catalog().find();
             if (stored.isPresent() && !stored.get().id().equals(copy.id())) {
                 throw ShardwrightException.badInput(

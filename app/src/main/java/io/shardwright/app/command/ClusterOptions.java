@@ -65,12 +65,14 @@ final class ClusterOptions {
     }
 
     Cluster open(Passwords passwords) throws IOException {
+        return Cluster.open(catalog(), passwords);
+    }
+
+    CatalogUrl catalog() throws IOException {
         Optional<LocalFolder> folder = folder();
-        return Cluster.open(
-                folder.isPresent()
-                        ? folder.get().running().catalog()
-                        : CatalogUrl.parse(Objects.requireNonNull(catalog)),
-                passwords);
+        return folder.isPresent()
+                ? folder.get().running().catalog()
+                : CatalogUrl.parse(Objects.requireNonNull(catalog));
     }
 
     /**

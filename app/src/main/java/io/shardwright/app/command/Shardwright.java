@@ -50,6 +50,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             TenantCommand.class,
             StatusCommand.class,
             VerifyCommand.class,
+            UpgradeCommand.class,
             CatalogCommand.class,
             CompletionCommand.class,
         })

@@ -4,6 +4,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.app.local.LocalFolder.Description;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.Rebuild;
+import io.shardwright.cluster.Upgrade;
 import io.shardwright.cluster.catalog.Catalog;
 import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
@@ -87,6 +88,10 @@ public final class LocalCluster implements AutoCloseable {
         parts.push(opened);
         cluster = opened;
         opened.state().nodeNames().forEach(name -> opened.updateNode(name, this::asRunning));
+        List<String> upgraded = Upgrade.run(current.catalog(), current.passwords(), Progress.NONE);
+        if (!upgraded.isEmpty()) {
+            progress.accept("Upgraded " + String.join(", ", upgraded) + " to this release.");
+        }
         for (int number = opened.state().nextNodeNumber(); number < current.firstNodes(); number++) {
             Join.run(opened, node(number).address(), Progress.NONE);
         }

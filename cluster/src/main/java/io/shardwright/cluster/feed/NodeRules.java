@@ -47,6 +47,12 @@ public final class NodeRules {
      * @param nodeNumber 0 for the home node; it chooses the node's range of sequence values
      */
     public static void install(Connection connection, int nodeNumber) throws SQLException {
+        define(connection);
+        number(connection, nodeNumber);
+    }
+
+    /** The part of {@link #install} that is the same on every node. */
+    public static void define(Connection connection) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
             statement.execute(read(Resources.getResource(Gate.class, "commit.sql")));
@@ -54,6 +60,10 @@ public final class NodeRules {
                 statement.execute(read(Resources.getResource(NodeRules.class, script)));
             }
         }
+    }
+
+    /** The rest of {@link #install}. */
+    public static void number(Connection connection, int nodeNumber) throws SQLException {
         call(connection, "SELECT shardwright.set_node_number(?)", nodeNumber);
     }
 

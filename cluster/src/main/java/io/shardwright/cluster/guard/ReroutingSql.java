@@ -2,13 +2,15 @@ package io.shardwright.cluster.guard;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.cluster.metadata.AdvisoryLocks;
+import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.core.schema.Quoting;
 import java.util.Collection;
 
 /** The statements by which routers agree on a change of what names mean. They are for the router's role unless noted. */
 public final class ReroutingSql {
     /** For any role, given a router's id: marks the connection as that router's, and gives the latest number. */
-    public static final String INTRODUCE = "SELECT shardwright.introduce($1)";
+    public static final String INTRODUCE = "SELECT shardwright.introduce($1, " + NodeMetadata.FORMAT + ")";
 
     /** For the transaction that makes a change: its id. It loses its connection if its router freezes. */
     public static final String OWN_TRANSACTION = "SELECT pg_catalog.pg_current_xact_id(),"
@@ -36,8 +38,8 @@ public final class ReroutingSql {
     /** Given that array: the connections of all other routers. rerouting.sql has the same number. */
     public static final String UNREADY = """
             SELECT pid FROM pg_locks
-            WHERE locktype = 'advisory' AND classid = 1398231639 AND objsubid = 2 AND objid::int8 <> ALL ($1::int8[])
-              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())""";
+            WHERE locktype = 'advisory' AND classid = %d AND objsubid = 2 AND objid::int8 <> ALL ($1::int8[])
+              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())""".formatted(AdvisoryLocks.ROUTERS_CONNECTION);
 
     /** The same, but it also tells them to end. */
     public static final String END_UNREADY = "SELECT pg_terminate_backend(pid) FROM (" + UNREADY + ") unready";

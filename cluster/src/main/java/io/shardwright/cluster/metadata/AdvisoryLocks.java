@@ -20,5 +20,8 @@ public final class AdvisoryLocks {
     /** The first key of the lock by which a router shows the version that it has loaded, which is the second. */
     public static final int LOADED_VERSION = 1398231637;
 
+    /** The first key of the lock that marks a connection as a router's, on any node. The second is the router's id. */
+    public static final int ROUTERS_CONNECTION = 1398231639;
+
     private AdvisoryLocks() {}
 }

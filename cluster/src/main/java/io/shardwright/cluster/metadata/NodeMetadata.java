@@ -10,29 +10,33 @@ import java.util.Optional;
 
 /** Schema {@code shardwright} in a node's database. The router's role owns it; others may read what routing needs. */
 public final class NodeMetadata {
-    private static final int FORMAT = 1;
+    /**
+     * The format that this release works with. Raise it with the first change after a release to anything in the schema,
+     * and see {@link Migrations}.
+     */
+    public static final int FORMAT = 2;
 
     private static final String OBJECTS = """
             CREATE SCHEMA IF NOT EXISTS shardwright;
             GRANT USAGE ON SCHEMA shardwright TO PUBLIC;
-            CREATE TABLE shardwright.node (
+            CREATE TABLE IF NOT EXISTS shardwright.node (
                 cluster_id text PRIMARY KEY, format integer NOT NULL, name text NOT NULL, number integer NOT NULL);
-            CREATE TABLE shardwright.owned_shard (
+            CREATE TABLE IF NOT EXISTS shardwright.owned_shard (
                 group_name text NOT NULL, shard_id integer NOT NULL, lower_token text NOT NULL, upper_token text NOT NULL);
-            CREATE INDEX ON shardwright.owned_shard (group_name, shard_id);
+            CREATE INDEX IF NOT EXISTS owned_shard_group_name_shard_id_idx ON shardwright.owned_shard (group_name, shard_id);
             ALTER TABLE shardwright.owned_shard REPLICA IDENTITY FULL;
-            CREATE TABLE shardwright.target_shard (
+            CREATE TABLE IF NOT EXISTS shardwright.target_shard (
                 LIKE shardwright.owned_shard, node text NOT NULL, PRIMARY KEY (group_name, shard_id));
-            CREATE TABLE shardwright.placed_table (
+            CREATE TABLE IF NOT EXISTS shardwright.placed_table (
                 relation regclass PRIMARY KEY, relation_oid oid NOT NULL, group_name text,
                 key_numbers smallint[] NOT NULL, key_names text[] NOT NULL, pending boolean NOT NULL,
                 salt_count smallint NOT NULL DEFAULT 0);
-            CREATE TABLE shardwright.version (
+            CREATE TABLE IF NOT EXISTS shardwright.version (
                 only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
                 number integer NOT NULL, catalog_revision bigint NOT NULL);
-            INSERT INTO shardwright.version VALUES (true, 1, 0);
+            INSERT INTO shardwright.version VALUES (true, 1, 0) ON CONFLICT DO NOTHING;
             GRANT SELECT ON shardwright.placed_table, shardwright.version TO PUBLIC;
-            CREATE FUNCTION shardwright.change_schema() RETURNS integer
+            CREATE OR REPLACE FUNCTION shardwright.change_schema() RETURNS integer
             LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
             DECLARE
                 changed integer;
@@ -63,29 +67,39 @@ public final class NodeMetadata {
             GRANT EXECUTE ON FUNCTION shardwright.change_schema() TO PUBLIC""".formatted(AdvisoryLocks.SCHEMA, AdvisoryLocks.GAPS);
 
     /** Whose node a database is. */
-    public record Identity(String clusterId, String name) {}
+    public record Identity(String clusterId, String name, int format) {
+        public boolean isOutdated() {
+            return format < FORMAT;
+        }
+    }
 
     private NodeMetadata() {}
 
     /** Sets a database up for a cluster, within the caller's transaction. It has no name until {@link #assignName}. */
     public static void install(NodeSession session, String clusterId) {
-        session.execute(OBJECTS);
-        Guard.install(session);
-        HomeRole.install(session);
-        IndexCatalog.install(session);
+        define(session);
         session.execute(
                 "INSERT INTO shardwright.node VALUES (?, ?, '', ?)",
                 clusterId,
                 FORMAT,
                 session.node().number());
-        session.run(connection -> NodeRules.install(connection, session.node().number()));
+        session.run(connection -> NodeRules.number(connection, session.node().number()));
+    }
+
+    /** Creates the tables that are missing, and creates or replaces every function and view. It changes no row. */
+    static void define(NodeSession session) {
+        session.execute(OBJECTS);
+        Guard.install(session);
+        HomeRole.install(session);
+        IndexCatalog.install(session);
+        session.run(NodeRules::define);
     }
 
     /** Makes the database the node that the session was opened for. */
     public static void assignName(NodeSession session) {
         Node node = session.node();
         session.execute("UPDATE shardwright.node SET name = ?, number = ?", node.name(), node.number());
-        session.run(connection -> NodeRules.install(connection, node.number()));
+        session.run(connection -> NodeRules.number(connection, node.number()));
     }
 
     /** Empty if the database is no node. */
@@ -93,15 +107,14 @@ public final class NodeMetadata {
         if (session.test("SELECT to_regclass('shardwright.node') IS NULL")) {
             return Optional.empty();
         }
-        Formats.require(
-                "Schema shardwright on " + session.name(),
-                session.number("SELECT format FROM shardwright.node"),
-                FORMAT);
-        return session
+        Optional<Identity> found = session
                 .query(
-                        "SELECT cluster_id, name FROM shardwright.node",
-                        row -> new Identity(row.getString(1), row.getString(2)))
+                        "SELECT cluster_id, name, format FROM shardwright.node",
+                        row -> new Identity(row.getString(1), row.getString(2), row.getInt(3)))
                 .stream()
                 .findFirst();
+        found.ifPresent(
+                identity -> Formats.require("Schema shardwright on " + session.name(), identity.format(), FORMAT));
+        return found;
     }
 }

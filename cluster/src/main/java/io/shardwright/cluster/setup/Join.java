@@ -8,6 +8,7 @@ import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.inspect.SchemaFacts;
 import io.shardwright.cluster.inspect.StrayRows;
+import io.shardwright.cluster.metadata.Migrations;
 import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.WriteGuards;
@@ -88,6 +89,8 @@ public final class Join {
         joiner.transaction(() -> {
             if (identity.isEmpty()) {
                 NodeMetadata.install(joiner, state.id());
+            } else if (identity.get().isOutdated()) {
+                Migrations.run(joiner, identity.get().format());
             }
             // The home node's triggers, which come with its schema, call these.
             state.groups()

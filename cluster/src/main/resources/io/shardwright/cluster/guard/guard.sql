@@ -1,7 +1,7 @@
 -- What keeps a client's transaction and a move apart on one node. The router's role owns all of it.
 
 -- Every guarded transaction holds a lock on this table until it ends.
-CREATE TABLE shardwright.guard (
+CREATE TABLE IF NOT EXISTS shardwright.guard (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     -- Grows with each change of the node's ownership list.
     ownership bigint NOT NULL,
@@ -10,28 +10,28 @@ CREATE TABLE shardwright.guard (
     -- Whether connections may go unguarded.
     quiet boolean NOT NULL
 );
-INSERT INTO shardwright.guard VALUES (true, 0, 0, true);
+INSERT INTO shardwright.guard VALUES (true, 0, 0, true) ON CONFLICT DO NOTHING;
 
 -- Never holds a row. A transaction that may use any of the node's shards locks it ACCESS SHARE, and a move ACCESS
 -- EXCLUSIVE. It is a table because LOCK, unlike a function call, takes no snapshot before it waits.
-CREATE TABLE shardwright.all_shards ();
+CREATE TABLE IF NOT EXISTS shardwright.all_shards ();
 GRANT SELECT ON shardwright.guard, shardwright.all_shards TO PUBLIC;
 
-CREATE FUNCTION shardwright.count_ownership_change() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION shardwright.count_ownership_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE shardwright.guard SET ownership = ownership + 1;
     RETURN NULL;
 END $$;
-CREATE TRIGGER shardwright_counted AFTER INSERT OR UPDATE OR DELETE ON shardwright.owned_shard
+CREATE OR REPLACE TRIGGER shardwright_counted AFTER INSERT OR UPDATE OR DELETE ON shardwright.owned_shard
 FOR EACH STATEMENT EXECUTE FUNCTION shardwright.count_ownership_change();
 ALTER TABLE shardwright.owned_shard ENABLE ALWAYS TRIGGER shardwright_counted;
 
-CREATE FUNCTION shardwright.shard_lock(group_name text, id integer) RETURNS bigint LANGUAGE sql IMMUTABLE
+CREATE OR REPLACE FUNCTION shardwright.shard_lock(group_name text, id integer) RETURNS bigint LANGUAGE sql IMMUTABLE
 RETURN hashtextextended(group_name, id);
 
 -- Whether a statement that was planned with this version may run here, and, unless the group is NULL, whether the
 -- shard is here. If so, both hold until the transaction ends. At READ COMMITTED each check sees what its lock waited for.
-CREATE FUNCTION shardwright.guard_shard(
+CREATE OR REPLACE FUNCTION shardwright.guard_shard(
     version bigint, of_group text, id integer, lower text, upper text, must boolean) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -51,7 +51,7 @@ BEGIN
 END $$;
 
 -- No row if moves are going on. Otherwise the session holds a lock that keeps them from starting.
-CREATE FUNCTION shardwright.enter_quiet() RETURNS TABLE (ownership bigint, required_version bigint)
+CREATE OR REPLACE FUNCTION shardwright.enter_quiet() RETURNS TABLE (ownership bigint, required_version bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM pg_advisory_lock_shared(1398231636, 100);
@@ -62,7 +62,7 @@ BEGIN
 END $$;
 
 -- For a standby, where no lock holds a move back: the check counts because the read that follows shares its snapshot.
-CREATE FUNCTION shardwright.guard_standby(version bigint, list bigint, replayed numeric, lag text) RETURNS void
+CREATE OR REPLACE FUNCTION shardwright.guard_standby(version bigint, list bigint, replayed numeric, lag text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM shardwright.guard

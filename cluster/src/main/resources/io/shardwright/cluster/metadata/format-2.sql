@@ -1,0 +1,3 @@
+-- From format 1 to 2.
+
+DROP TABLE IF EXISTS shardwright.gate;
