@@ -11,8 +11,10 @@ import java.util.List;
  * @param variadic whether the last argument is {@code VARIADIC}
  * @param body the source text; for a body in standard SQL, as PostgreSQL prints it
  * @param settings its {@code SET} clauses, each as {@code name=value}
+ * @param extension the extension that it belongs to, or an empty string
  * @param strict whether a NULL argument gives NULL without a call
  * @param results its {@code OUT} arguments, or the columns of {@code RETURNS TABLE}
+ * @param argumentDefaults the expressions of its defaults, separated by commas
  */
 public record Routine(
         TableName name,
@@ -27,16 +29,17 @@ public record Routine(
         boolean variadic,
         String body,
         List<String> settings,
-        boolean fromExtension,
+        String extension,
         boolean strict,
-        List<Argument> results) {
+        List<Argument> results,
+        String argumentDefaults) {
     public Routine {
         results = List.copyOf(results);
         arguments = List.copyOf(arguments);
         settings = List.copyOf(settings);
     }
 
-    /** A routine that is not strict, and has no {@code OUT} argument. */
+    /** A routine that belongs to no extension, is not strict, and has no {@code OUT} argument and no default. */
     public Routine(
             TableName name,
             Kind kind,
@@ -46,11 +49,9 @@ public record Routine(
             boolean returnsSet,
             boolean securityDefiner,
             List<Argument> arguments,
-            int defaultCount,
             boolean variadic,
             String body,
-            List<String> settings,
-            boolean fromExtension) {
+            List<String> settings) {
         this(
                 name,
                 kind,
@@ -60,13 +61,14 @@ public record Routine(
                 returnsSet,
                 securityDefiner,
                 arguments,
-                defaultCount,
+                0,
                 variadic,
                 body,
                 settings,
-                fromExtension,
+                "",
                 false,
-                List.of());
+                List.of(),
+                "");
     }
 
     /** The routine's {@code prokind}. */
@@ -90,6 +92,10 @@ public record Routine(
      * @param name empty if it has none
      */
     public record Argument(String name, String type) {}
+
+    public boolean fromExtension() {
+        return !extension.isEmpty();
+    }
 
     /** Whether a call with this many arguments could be to this routine. */
     public boolean accepts(int argumentCount) {

@@ -13,6 +13,7 @@ import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
@@ -55,6 +56,17 @@ public final class CodeAnalysis {
     /** The function of this name in pg_catalog, whatever its arguments. */
     public Effects builtIn(String name) {
         return KnownFunctions.builtIn(name, schema.builtIns());
+    }
+
+    /** What reading or writing a system catalog of this name does. */
+    public Effects catalog(String name, boolean written) {
+        return KnownFunctions.catalog(name, written);
+    }
+
+    /** Every setting that the schema's routines, views and tables read by a constant name. */
+    public Set<String> settingsRead() {
+        return answers.computeIfAbsent(schema, unused -> closure(graph::addEverything))
+                .namedReads();
     }
 
     public Effects trigger(Trigger trigger) {

@@ -1,5 +1,6 @@
 package io.shardwright.sql.code;
 
+import com.google.common.base.Ascii;
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.Multimaps;
 import io.shardwright.core.schema.Column;
@@ -49,6 +50,7 @@ final class CodeGraph {
         private final Set<TableName> writes = new LinkedHashSet<>();
         private final Set<Trait> traits = EnumSet.noneOf(Trait.class);
         private final Set<String> settings = new LinkedHashSet<>();
+        private final Set<String> settingsRead = new LinkedHashSet<>();
         private final Set<Unit> next = new LinkedHashSet<>();
 
         void leadTo(Unit unit) {
@@ -57,6 +59,8 @@ final class CodeGraph {
 
         void add(Effects effects) {
             traits.addAll(effects.traits());
+            settings.addAll(effects.settings());
+            settingsRead.addAll(effects.namedReads());
         }
     }
 
@@ -91,13 +95,21 @@ final class CodeGraph {
             total.writes.addAll(step.writes);
             total.traits.addAll(step.traits);
             total.settings.addAll(step.settings);
+            total.settingsRead.addAll(step.settingsRead);
             for (Unit unit : step.next) {
                 if (total.next.add(unit)) {
                     pending.add(steps.computeIfAbsent(unit, this::expand));
                 }
             }
         }
-        return new Effects(total.reads, total.writes, total.traits, total.settings);
+        return new Effects(total.reads, total.writes, total.traits, total.settings, total.settingsRead);
+    }
+
+    void addEverything(Step step) {
+        schema.routines().forEach(routine -> step.leadTo(new Called(routine)));
+        for (Table table : schema.tables()) {
+            Stream.of(Event.values()).forEach(event -> step.leadTo(new Fired(table.name(), event)));
+        }
     }
 
     private Step expand(Unit unit) {
@@ -115,6 +127,12 @@ final class CodeGraph {
     }
 
     private void addRoutine(Step step, Routine routine) {
+        addSql(step, routine.argumentDefaults());
+        // A SET clause is undone on return, but leaves a custom setting defined.
+        routine.settings().stream()
+                .map(setting -> Ascii.toLowerCase(setting.substring(0, setting.indexOf('='))))
+                .filter(name -> name.contains("."))
+                .forEach(step.settings::add);
         if (routine.language().equals("sql") || routine.language().equals("plpgsql")) {
             Dialect dialect = routine.language().equals("sql") ? Dialect.SQL : Dialect.PLPGSQL;
             addCode(step, routine.body(), dialect, pinnedPath(routine));
@@ -238,10 +256,13 @@ final class CodeGraph {
         List<String> path = pathChanges ? null : searchPath;
         step.traits.addAll(mentions.traits);
         step.settings.addAll(mentions.settings);
+        step.settingsRead.addAll(mentions.settingsRead);
         for (Mentions.Reference read : mentions.reads) {
+            step.add(KnownFunctions.catalog(read.name(), false));
             relations(read, path).forEach(table -> step.leadTo(new Read(table.name())));
         }
         for (Mentions.Write write : mentions.writes) {
+            step.add(KnownFunctions.catalog(write.relation().name(), true));
             List<Table> targets = relations(write.relation(), path);
             targets.forEach(table -> step.leadTo(new Written(table.name(), write.event())));
             if (targets.isEmpty() && !mentions.traits.contains(Trait.DDL)) {

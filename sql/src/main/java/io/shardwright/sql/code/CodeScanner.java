@@ -144,11 +144,12 @@ final class CodeScanner {
     }
 
     private void call(Mentions.Reference function, int open) {
-        if (function.name().equals("set_config")
-                && tokens.kind(open + 1) == TokenKind.STRING
-                && tokens.is(open + 2, ",")) {
+        if (function.name().equals("set_config") && isConstant(open + 1)) {
             found.traits.add(Trait.SETTINGS);
             found.settings.add(Ascii.toLowerCase(tokens.value(open + 1)));
+            return;
+        } else if (function.name().equals("current_setting") && isConstant(open + 1)) {
+            found.settingsRead.add(Ascii.toLowerCase(tokens.value(open + 1)));
             return;
         }
         found.calls.add(function);
@@ -158,6 +159,12 @@ final class CodeScanner {
                 found.traits.add(Trait.CURRENT_TIME);
             }
         }
+    }
+
+    /** Whether an argument is one string, as it is written or as PostgreSQL prints it. */
+    private boolean isConstant(int index) {
+        int next = tokens.is(index + 1, "::") && tokens.is(index + 2, "text") ? index + 3 : index + 1;
+        return tokens.kind(index) == TokenKind.STRING && (tokens.is(next, ",") || tokens.is(next, ")"));
     }
 
     private void keyword(int index) {
@@ -259,12 +266,13 @@ final class CodeScanner {
         } else if (StatementStarts.commandAt(tokens, index)) {
             switch (tokens.symbol(index)) {
                 case "set", "reset" -> setting(index);
+                case "show" -> found.traits.add(Trait.READS_UNKNOWN_SETTINGS);
                 case "notify", "listen", "unlisten" -> found.traits.add(Trait.NOTIFY);
                 case "commit", "rollback" -> found.traits.add(Trait.TRANSACTION_CONTROL);
                 case "open" -> found.traits.add(Trait.CURSORS);
                 case "declare" -> found.traits.add(Trait.CURSORS);
                 case "lock" -> found.traits.add(Trait.ROW_LOCKS);
-                case "discard" -> found.traits.add(Trait.TEMPORARY_OBJECTS);
+                case "discard" -> found.traits.addAll(List.of(Trait.TEMPORARY_OBJECTS, Trait.SEQUENCES));
                 case "prepare", "deallocate", "load" -> found.traits.add(Trait.DYNAMIC_SQL);
                 default -> {}
             }

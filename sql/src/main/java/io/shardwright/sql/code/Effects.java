@@ -6,6 +6,7 @@ import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.TableName;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -14,8 +15,10 @@ import java.util.Set;
  * @param reads tables, with views expanded and a partition given as its root
  * @param writes likewise; a table that is written need not be among those read
  * @param settings the names, in lower case, of settings that it may change
+ * @param namedReads likewise, of those that it reads by name
  */
-public record Effects(Set<TableName> reads, Set<TableName> writes, Set<Trait> traits, Set<String> settings) {
+public record Effects(
+        Set<TableName> reads, Set<TableName> writes, Set<Trait> traits, Set<String> settings, Set<String> namedReads) {
     public static final Effects NONE = of();
 
     public Effects {
@@ -23,10 +26,19 @@ public record Effects(Set<TableName> reads, Set<TableName> writes, Set<Trait> tr
         writes = ImmutableSet.copyOf(writes);
         traits = Sets.immutableEnumSet(traits);
         settings = ImmutableSet.copyOf(settings);
+        namedReads = ImmutableSet.copyOf(namedReads);
     }
 
     public static Effects of(Trait... traits) {
-        return new Effects(Set.of(), Set.of(), ImmutableSet.copyOf(traits), Set.of());
+        return new Effects(Set.of(), Set.of(), ImmutableSet.copyOf(traits), Set.of(), Set.of());
+    }
+
+    static Effects changing(String setting) {
+        return new Effects(Set.of(), Set.of(), Set.of(Trait.SETTINGS), Set.of(setting), Set.of());
+    }
+
+    static Effects reading(String... settings) {
+        return new Effects(Set.of(), Set.of(), Set.of(), Set.of(), Set.of(settings));
     }
 
     public Effects plus(Effects other) {
@@ -34,11 +46,32 @@ public record Effects(Set<TableName> reads, Set<TableName> writes, Set<Trait> tr
                 Sets.union(reads, other.reads),
                 Sets.union(writes, other.writes),
                 Sets.union(traits, other.traits),
-                Sets.union(settings, other.settings));
+                Sets.union(settings, other.settings),
+                Sets.union(namedReads, other.namedReads));
     }
 
     public boolean has(Trait trait) {
         return traits.contains(trait);
+    }
+
+    /** Whether it is seen to have the trait, or has code that cannot be seen. */
+    public boolean may(Trait trait) {
+        return has(trait) || isOpaque();
+    }
+
+    /** Whether it may leave its session in a state that cannot be told from the settings that it names. */
+    public boolean mayChangeSession() {
+        return may(Trait.BACKEND_STATE);
+    }
+
+    /** The settings that it may change, the role among them; absent if it may change any. */
+    public Optional<Set<String>> settingsChanged() {
+        return may(Trait.UNKNOWN_SETTINGS) ? Optional.empty() : Optional.of(settings);
+    }
+
+    /** The settings that it may read by name; absent if it may read any. */
+    public Optional<Set<String>> settingsRead() {
+        return may(Trait.READS_UNKNOWN_SETTINGS) ? Optional.empty() : Optional.of(namedReads);
     }
 
     /** The tables read or written. */

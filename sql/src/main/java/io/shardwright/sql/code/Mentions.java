@@ -23,4 +23,5 @@ final class Mentions {
     final Set<String> operators = new LinkedHashSet<>();
     final Set<Trait> traits = EnumSet.noneOf(Trait.class);
     final Set<String> settings = new LinkedHashSet<>();
+    final Set<String> settingsRead = new LinkedHashSet<>();
 }

@@ -13,12 +13,20 @@ public enum Trait {
     SETTINGS,
     /** Changes settings whose names are not known. It comes with {@link #SETTINGS}. */
     UNKNOWN_SETTINGS,
+    /** Reads settings whose names are not known; {@link Effects#namedReads} has the others. */
+    READS_UNKNOWN_SETTINGS,
+    /** Changes state in its server process that neither RESET nor DISCARD clears, such as an extension's variables. */
+    BACKEND_STATE,
     ADVISORY_LOCKS,
     /** Runs NOTIFY, LISTEN or UNLISTEN. */
     NOTIFY,
     TEMPORARY_OBJECTS,
     /** Reads the time at which the transaction or statement began. */
     CURRENT_TIME,
+    /** Reads the time at which the statement began. It comes with {@link #CURRENT_TIME}. */
+    STATEMENT_TIME,
+    /** Reads its transaction's id or snapshot, or the status of another transaction. */
+    TRANSACTION_IDS,
     /** Calls a built-in or compiled function that is volatile, such as {@code random}. */
     VOLATILE,
     /** Commits or rolls back. */

@@ -14,8 +14,6 @@ import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
 
 /** Says where code inside the database may run, given that it sees one node's rows, and gathers what it may set. */
 final class CodeRules {
@@ -25,17 +23,18 @@ final class CodeRules {
     private static final String AWAIT_APPLY =
             "Wait for shardwright apply to finish or, if it was interrupted, run it again.";
 
-    private static final Map<Trait, Effect> EFFECTS = Map.of(
-            Trait.DDL, Effect.RUNS_DDL,
-            Trait.SEQUENCES, Effect.USES_SEQUENCES,
-            Trait.ADVISORY_LOCKS, Effect.HOLDS_SESSION_STATE,
-            Trait.TEMPORARY_OBJECTS, Effect.HOLDS_SESSION_STATE,
-            Trait.CURSORS, Effect.HOLDS_SESSION_STATE,
-            Trait.SETTINGS, Effect.CHANGES_SETTINGS,
-            Trait.UNKNOWN_SETTINGS, Effect.CHANGES_SETTINGS,
-            Trait.NOTIFY, Effect.NOTIFIES,
-            Trait.ROW_LOCKS, Effect.LOCKS_ROWS,
-            Trait.LARGE_OBJECTS, Effect.WRITES);
+    private static final Map<Trait, Effect> EFFECTS = Map.ofEntries(
+            Map.entry(Trait.DDL, Effect.RUNS_DDL),
+            Map.entry(Trait.SEQUENCES, Effect.USES_SEQUENCES),
+            Map.entry(Trait.ADVISORY_LOCKS, Effect.HOLDS_SESSION_STATE),
+            Map.entry(Trait.TEMPORARY_OBJECTS, Effect.HOLDS_SESSION_STATE),
+            Map.entry(Trait.CURSORS, Effect.HOLDS_SESSION_STATE),
+            Map.entry(Trait.SETTINGS, Effect.CHANGES_SETTINGS),
+            Map.entry(Trait.UNKNOWN_SETTINGS, Effect.CHANGES_SETTINGS),
+            Map.entry(Trait.BACKEND_STATE, Effect.HOLDS_SESSION_STATE),
+            Map.entry(Trait.NOTIFY, Effect.NOTIFIES),
+            Map.entry(Trait.ROW_LOCKS, Effect.LOCKS_ROWS),
+            Map.entry(Trait.LARGE_OBJECTS, Effect.WRITES));
 
     private static final List<Trait> OF_HOME = List.of(
             Trait.DDL,
@@ -45,6 +44,7 @@ final class CodeRules {
             Trait.CURSORS,
             Trait.SETTINGS,
             Trait.UNKNOWN_SETTINGS,
+            Trait.BACKEND_STATE,
             Trait.NOTIFY,
             Trait.LARGE_OBJECTS);
 
@@ -53,9 +53,8 @@ final class CodeRules {
             List.of(Trait.DDL, Trait.ADVISORY_LOCKS, Trait.NOTIFY, Trait.LARGE_OBJECTS);
 
     private final Layout layout;
-    final Set<String> settings = new TreeSet<>();
     final List<Operand> settingOperands = new ArrayList<>();
-    boolean unknownSettings;
+    final List<Operand> readOperands = new ArrayList<>();
     Effects code = Effects.NONE;
 
     CodeRules(Layout layout) {
@@ -71,9 +70,17 @@ final class CodeRules {
     }
 
     void setConfig(Expression name, boolean fixed, Needs needs) {
-        settingOperands.add(new Operand(name, Column.of("setting", "text"), Operand.Use.COMPARED, fixed));
+        settingOperands.add(settingName(name, fixed));
         needs.add(Effect.CHANGES_SETTINGS);
         needs.needHome("set_config()");
+    }
+
+    void currentSetting(Expression name, boolean fixed) {
+        readOperands.add(settingName(name, fixed));
+    }
+
+    private static Operand settingName(Expression name, boolean fixed) {
+        return new Operand(name, Column.of("setting", "text"), Operand.Use.COMPARED, fixed);
     }
 
     /**
@@ -138,8 +145,12 @@ final class CodeRules {
             }
         });
         code = effects.equals(Effects.NONE) ? code : code.plus(effects);
-        settings.addAll(effects.settings());
-        unknownSettings |= effects.has(Trait.UNKNOWN_SETTINGS);
+        if (effects.mayChangeSession()) {
+            needs.add(Effect.RUNS_UNKNOWN_CODE);
+        }
+        if (effects.isOpaque() || !effects.settings().isEmpty()) {
+            needs.add(Effect.CHANGES_SETTINGS);
+        }
         if (!effects.writes().isEmpty() || effects.isOpaque() || effects.has(Trait.DDL)) {
             needs.add(Effect.WRITES);
         }

@@ -100,10 +100,12 @@ final class CodeSurvey {
         }
         if (name.equals("set_config") && !call.arguments().items().isEmpty()) {
             rules.setConfig(call.arguments().items().get(0), block.inView(), needs);
+        } else if (name.equals("current_setting") && !call.arguments().items().isEmpty()) {
+            rules.currentSetting(call.arguments().items().get(0), block.inView());
         } else if (routines.isEmpty() && ABOUT_THE_SERVER.matcher(name).matches() && !ABOUT_VALUES.contains(name)) {
             needs.needHome(name + "()");
         }
-        if (!name.equals("set_config") && !name.contains("advisory_xact")) {
+        if (!name.equals("set_config") && !name.equals("current_setting") && !name.contains("advisory_xact")) {
             rules.apply("Function " + name, analysis.builtIn(name), false, needs);
         }
     }

@@ -12,6 +12,8 @@ public enum Effect {
     CHANGES_SETTINGS,
     /** It may take an advisory lock that outlives the transaction, make a temporary object or open a cursor. */
     HOLDS_SESSION_STATE,
+    /** It runs code that may leave any setting, role or other state in its session. */
+    RUNS_UNKNOWN_CODE,
     USES_SEQUENCES,
     NOTIFIES,
     RUNS_DDL,

@@ -14,6 +14,7 @@ import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Effects;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Dml;
@@ -199,14 +200,29 @@ public final class Routing {
 
     /** The names of the settings that the statement may change, or empty if they cannot all be told. */
     public Optional<Set<String>> settings(Literals literals, Arguments arguments) {
-        Set<String> names = new TreeSet<>(rules.settings);
-        for (Operand operand : rules.settingOperands) {
+        return rules.code.settingsChanged().flatMap(known -> names(known, rules.settingOperands, literals, arguments));
+    }
+
+    /** The names of the settings that the statement may read by name, or empty if they cannot all be told. */
+    public Optional<Set<String>> settingsRead(Literals literals, Arguments arguments) {
+        return rules.code.settingsRead().flatMap(known -> names(known, rules.readOperands, literals, arguments));
+    }
+
+    private static Optional<Set<String>> names(
+            Set<String> known, List<Operand> operands, Literals literals, Arguments arguments) {
+        Set<String> names = new TreeSet<>(known);
+        for (Operand operand : operands) {
             Optional<List<KeyValue>> name = operand.values(new Constants(literals, arguments));
             if (name.isEmpty()) {
                 return Optional.empty();
             }
             name.get().forEach(value -> names.add(Ascii.toLowerCase(((KeyValue.Text) value).value())));
         }
-        return rules.unknownSettings ? Optional.empty() : Optional.of(names);
+        return Optional.of(names);
+    }
+
+    /** What the functions, operators, triggers and other code that the statement sets off may do. */
+    public Effects code() {
+        return rules.code;
     }
 }

@@ -187,6 +187,8 @@ public final class Survey {
             Name name = ((FromItem.TableRef) source.item()).name();
             needs.needHome(name.toString());
             needs.add(Mark.READS_CATALOG);
+            boolean written = source.block().isWrite() && source.block().target() == source;
+            rules.note(CodeAnalysis.of(context.schema()).catalog(name.simple(), written), needs);
             if (!name.schema()
                     .map(schema -> schema.equals("pg_catalog") || schema.equals("information_schema"))
                     .orElse(name.simple().startsWith("pg_"))) {

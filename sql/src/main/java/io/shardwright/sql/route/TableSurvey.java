@@ -11,6 +11,7 @@ import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -60,7 +61,7 @@ final class TableSurvey {
                 && !needs.accesses().isEmpty()
                 && keepsToGroup(needs.accesses().iterator().next().group().name(), needs);
         boolean repeatable = needs.effects().isEmpty()
-                && code.traits().isEmpty()
+                && Set.of(Trait.READS_UNKNOWN_SETTINGS).containsAll(code.traits())
                 && !sampled
                 && !needs.has(Mark.HOME)
                 && !needs.has(Mark.VOLATILE);

@@ -110,9 +110,10 @@ public final class SchemaReader {
                 routine.path("variadic").asBoolean(),
                 routine.path("body").asText(""),
                 texts(routine.path("settings")),
-                routine.path("fromExtension").asBoolean(),
+                routine.path("extension").asText(""),
                 routine.path("strict").asBoolean(),
-                results);
+                results,
+                routine.path("argumentDefaults").asText(""));
     }
 
     static TableName name(JsonNode object, String schemaField, String nameField) {

@@ -162,6 +162,7 @@ SELECT json_build_object(
             'names', p.proargnames,
             'modes', p.proargmodes,
             'defaults', p.pronargdefaults,
+            'argumentDefaults', pg_get_expr(p.proargdefaults, 0),
             'variadic', p.provariadic <> 0,
             'body', CASE
                 WHEN p.prokind = 'a' THEN (
@@ -172,8 +173,8 @@ SELECT json_build_object(
                 WHEN p.prosqlbody IS NULL THEN p.prosrc
                 ELSE pg_get_function_sqlbody(p.oid) END,
             'settings', p.proconfig,
-            'fromExtension', EXISTS (
-                SELECT FROM pg_catalog.pg_depend
+            'extension', (
+                SELECT extname FROM pg_catalog.pg_depend JOIN pg_catalog.pg_extension e ON e.oid = refobjid
                 WHERE classid = 'pg_catalog.pg_proc'::regclass AND objid = p.oid AND deptype = 'e'))
             ORDER BY n.name, p.proname, oidvectortypes(p.proargtypes))
         FROM pg_catalog.pg_proc p JOIN namespaces n ON n.oid = p.pronamespace AND n.wanted

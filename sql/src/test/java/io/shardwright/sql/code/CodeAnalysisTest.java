@@ -50,7 +50,8 @@ class CodeAnalysisTest {
                     CREATE OPERATOR === (leftarg = int, rightarg = int, function = step);
                     CREATE AGGREGATE folded(int) (sfunc = step, stype = int);
                     CREATE AGGREGATE added(int) (sfunc = int4pl, stype = int);
-                    CREATE EXTENSION tablefunc; CREATE EXTENSION pgcrypto""");
+                    CREATE FUNCTION defaulted(n int DEFAULT ping(1)) RETURNS int RETURN n;
+                    CREATE EXTENSION pg_trgm; CREATE EXTENSION dblink; CREATE EXTENSION tablefunc; CREATE EXTENSION pgcrypto""");
             schema = LiveServer.schema(connection);
         }
         analysis = CodeAnalysis.of(schema);
@@ -92,6 +93,14 @@ class CodeAnalysisTest {
             comment := CASE WHEN true THEN comment ELSE drop END; open := 1 -> nothing
             SET LOCAL TIME ZONE 'UTC'; PERFORM set_config('App.User', '1', true) -> SETTINGS app.user timezone
             PERFORM set_config(x, '1', true) -> SETTINGS UNKNOWN_SETTINGS
+            PERFORM set_limit(0.5) -> SETTINGS pg_trgm.similarity_threshold
+            UPDATE pg_settings SET setting = 1 -> SETTINGS UNKNOWN_SETTINGS TEMPORARY_OBJECTS
+            x := current_setting('App.User', true) || current_setting('a.b'::text) -> reads-setting a.b app.user
+            x := current_setting('app.' || x) -> READS_UNKNOWN_SETTINGS
+            PERFORM setseed(0) -> BACKEND_STATE VOLATILE
+            PERFORM dblink_connect('') -> FOREIGN_LANGUAGE BACKEND_STATE
+            x := txid_current(); y := statement_timestamp() -> CURRENT_TIME STATEMENT_TIME TRANSACTION_IDS VOLATILE
+            PERFORM defaulted() -> reads b log
             PERFORM pg_advisory_xact_lock(1); NOTIFY x -> ADVISORY_LOCKS NOTIFY VOLATILE
             x := current_date; COMMIT -> CURRENT_TIME TRANSACTION_CONTROL
             x := 'today'::date -> CURRENT_TIME
@@ -148,6 +157,10 @@ class CodeAnalysisTest {
         }
         effects.traits().forEach(trait -> words.add(trait.name()));
         words.addAll(new TreeSet<>(effects.settings()));
+        if (!effects.namedReads().isEmpty()) {
+            words.add("reads-setting");
+            words.addAll(new TreeSet<>(effects.namedReads()));
+        }
         return words.isEmpty() ? "nothing" : String.join(" ", words);
     }
 }
