@@ -1,0 +1,45 @@
+package io.shardwright.core.schema;
+
+import com.google.common.base.Ascii;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The functions of schema {@code shardwright} that stored code calls in place of the built-in functions and keywords of
+ * the same names, whose answers would differ from node to node. The nodes put them in, by {@code stand-ins.sql}.
+ */
+public final class StandIns {
+    public static final String SCHEMA = "shardwright";
+
+    private static final String KEYWORDS = "current_timestamp|localtimestamp|current_date|current_time|localtime";
+    private static final String FUNCTIONS = "now|transaction_timestamp|statement_timestamp|age"
+            + "|txid_current|pg_current_xact_id|nextval|currval|lastval";
+    private static final Set<String> NAMES = Set.of((KEYWORDS + "|" + FUNCTIONS + "|next_identity").split("\\|"));
+
+    /** PostgreSQL prints a keyword's stand-in in quotes, which JSON escapes. */
+    private static final Pattern CALL = Pattern.compile(
+            "(?:/\\*(pg_catalog)\\*/)?shardwright\\.(?:(%s)(?=\\s*\\()|(\\\\?\")?(%s)(?:\\\\?\")?(?:\\(\\)|(?=\\s*\\()))"
+                    .formatted(FUNCTIONS, KEYWORDS),
+            Pattern.CASE_INSENSITIVE);
+
+    private StandIns() {}
+
+    public static boolean is(@Nullable String schema, String name) {
+        return SCHEMA.equals(schema) && NAMES.contains(name);
+    }
+
+    /** Code as its author wrote it. */
+    public static String original(String code) {
+        return CALL.matcher(code).replaceAll(call -> Matcher.quoteReplacement(original(call)));
+    }
+
+    private static String original(MatchResult call) {
+        if (call.group(2) != null) {
+            return (call.group(1) == null ? "" : call.group(1) + ".") + call.group(2);
+        }
+        return call.group(3) == null ? call.group(4) : Ascii.toUpperCase(call.group(4));
+    }
+}
