@@ -97,6 +97,11 @@ public final class Indexes {
         }
     }
 
+    /** Gives a node's indexes the functions of this release. */
+    public static void redefine(NodeSession node) {
+        IndexCatalog.read(node).forEach(index -> node.execute(new IndexSql(index).define()));
+    }
+
     /** Makes that node keep the indexes, once it has their tables. */
     public static void attach(NodeSession joiner, List<GlobalIndex> indexes) {
         indexes.forEach(index -> joiner.execute(IndexCatalog.putSql(index) + ";" + new IndexSql(index).attach()));
