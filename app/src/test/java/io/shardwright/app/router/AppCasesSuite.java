@@ -1,0 +1,107 @@
+package io.shardwright.app.router;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.io.Resources;
+import io.shardwright.app.Launcher;
+import io.shardwright.app.TestCluster;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.router.Router;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What applications do, from one client and from two, through a router and on one PostgreSQL. It needs psycopg. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class AppCasesSuite {
+    /** The catalogs' sizes and row estimates are those of the home node alone. */
+    private static final String LEFT_OUT =
+            "(?ms)^-- case: stats/(row-estimate|size-of-filled-table)$.*?(?=^-- case: |\\z)";
+
+    private static TestCluster nodes;
+    private static Router router;
+    private static NodeLogin routed;
+    private static NodeLogin plain;
+    private static Launcher launcher;
+
+    @BeforeAll
+    static void start(@TempDir Path directory) throws Exception {
+        nodes = TestCluster.start(3);
+        router = Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        routed = nodes.user(router.port());
+        plain = nodes.plain();
+        launcher = new Launcher(directory);
+        launcher.environment().put("PGPASSWORD", routed.password());
+        for (NodeLogin login : List.of(plain, routed)) {
+            TestCluster.execute(login, file("schema.sql"));
+            TestCluster.execute(login, file("data.sql"));
+        }
+        nodes.apply(file("design.yaml"));
+    }
+
+    @AfterEach
+    void verifyFindsNothing() {
+        assertThat(nodes.problems()).isEmpty();
+    }
+
+    @AfterAll
+    static void stop() {
+        launcher.close();
+        router.close();
+        nodes.close();
+    }
+
+    /** It comes first because the scenarios with two clients do not put back every row. */
+    @Test
+    @Order(1)
+    void oneClientGetsWhatOnePostgresGives() throws Exception {
+        String cases = file("cases.sql");
+        long compared =
+                cases.lines().filter(line -> line.startsWith("-- case: ")).count() - 2;
+
+        String report = launcher.program(
+                        "python3",
+                        launcher.file("compare.py", PaymentsCluster.file("compare.py")),
+                        plain.address().url(),
+                        routed.address().url(),
+                        launcher.file("cases.sql", cases.replaceAll(LEFT_OUT, "")),
+                        "--verbose")
+                .succeeds();
+
+        System.out.print(report);
+        assertThat(report).endsWith(", error 0, wrong 0 of " + compared + "\n");
+    }
+
+    @Test
+    @Order(2)
+    void twoClientsGetWhatOnePostgresGives() throws Exception {
+        String scenarios = file("two_clients.py");
+        long compared = scenarios.lines().filter("@scenario"::equals).count();
+
+        Launcher.Run run = launcher.program(
+                "/usr/bin/python3",
+                launcher.file("two_clients.py", scenarios),
+                plain.address().url(),
+                routed.address().url());
+        String report = run.succeeds();
+
+        System.out.print(report);
+        assertThat(report).endsWith(", wrong 0 of " + compared + "\n");
+        assertThat(run.err()).as("failures in the scenarios' threads").doesNotContain("Traceback");
+    }
+
+    private static String file(String name) throws IOException {
+        return Resources.toString(Resources.getResource("app-cases/" + name), UTF_8);
+    }
+}
