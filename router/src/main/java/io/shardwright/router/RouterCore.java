@@ -1,5 +1,6 @@
 package io.shardwright.router;
 
+import com.google.common.collect.ImmutableMap;
 import com.google.common.io.Closer;
 import com.google.common.util.concurrent.AtomicLongMap;
 import io.shardwright.cluster.Cluster;
@@ -9,11 +10,13 @@ import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.commit.DeadlockDetector;
 import io.shardwright.cluster.commit.NodeConnector;
 import io.shardwright.cluster.commit.Recovery;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.commit.Waiter;
 import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IndexWorker;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.PinnedSettings;
 import io.shardwright.cluster.plan.Coordinator;
 import io.shardwright.router.cache.SharedCache;
 import io.shardwright.router.execute.GatherBudget;
@@ -28,22 +31,17 @@ import io.shardwright.router.standby.Standbys;
 import io.shardwright.router.transaction.Commit;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 
 /** All of a router but its clients: what their sessions share, and the work in the background that they rely on. */
 public final class RouterCore implements AutoCloseable {
-    /** The router's own work must not depend on what the database's owner has made the defaults. */
-    private static final Map<String, String> OWN_SETTINGS = Map.of(
-            "application_name", "shardwright",
-            "client_encoding", "UTF8",
-            "search_path", "pg_catalog",
-            "default_transaction_isolation", "read committed",
-            "statement_timeout", "0",
-            "jit", "off");
+    private static final Map<String, String> OWN_SETTINGS = ImmutableMap.<String, String>builder()
+            .putAll(PinnedSettings.AT_LOGIN)
+            .put("application_name", "shardwright")
+            .put("client_encoding", "UTF8")
+            .buildOrThrow();
 
     /** Where a core runs. */
     public enum Place {
@@ -75,7 +73,7 @@ public final class RouterCore implements AutoCloseable {
 
     private RouterCore(Closer resources, Cluster cluster, String address, Router.Limits limits, Place place) {
         this.resources = resources;
-        connector = connector(cluster);
+        connector = cluster.connector();
         NodePools pools = new NodePools(node -> access(node, cluster.login(node), place), limits.nodeConnections());
         resources.register(pools::close);
         resources.register(cluster.primaries().watch(pools::cut)::run);
@@ -106,7 +104,7 @@ public final class RouterCore implements AutoCloseable {
                 pools,
                 standbys,
                 schema,
-                new Commit(cluster.state().id(), recovery),
+                new Commit(new TwoPhaseCommit(cluster.state().id(), recovery)),
                 new ChangeFeed(connector),
                 coordinator.meter(),
                 cache,
@@ -142,28 +140,6 @@ public final class RouterCore implements AutoCloseable {
                 new Endpoint(
                         node, address.host(), address.port(), address.database(), address.tls(), place == Place.SERVER),
                 new Login(address.user(), new Login.Password(login.password()), OWN_SETTINGS, ""));
-    }
-
-    private static NodeConnector connector(Cluster cluster) {
-        return new NodeConnector() {
-            @Override
-            public List<String> nodes() {
-                return cluster.state().nodeNames();
-            }
-
-            @Override
-            public boolean knowsEveryNode() {
-                return cluster.connector().knowsEveryNode();
-            }
-
-            @Override
-            public Connection connect(String node) throws SQLException {
-                Connection connection = cluster.login(node).connect();
-                cluster.primaries().track(node, connection);
-                connection.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
-                return connection;
-            }
-        };
     }
 
     @Override

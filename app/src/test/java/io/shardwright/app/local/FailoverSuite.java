@@ -12,6 +12,7 @@ import io.shardwright.app.local.LocalFolder.Description;
 import io.shardwright.app.router.Jdbc;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.apply.Apply;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.Node;
@@ -143,7 +144,8 @@ class FailoverSuite {
                 Statement first = decider.createStatement();
                 Statement second = other.createStatement()) {
             first.execute("BEGIN; INSERT INTO entries VALUES (" + onFirst + ", 1); " + id.decideSql());
-            second.execute("BEGIN; INSERT INTO entries VALUES (" + onSecond + ", 1); " + id.prepareSql("node2"));
+            second.execute("BEGIN; INSERT INTO entries VALUES (" + onSecond + ", 1); "
+                    + id.prepareSql("node2", AccessSet.EVERYTHING, false));
             first.execute("COMMIT");
         }
         signal("KILL", primary(0));

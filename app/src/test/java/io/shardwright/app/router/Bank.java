@@ -5,7 +5,11 @@ import static io.shardwright.app.TestCluster.rows;
 
 import io.shardwright.app.TestCluster;
 import io.shardwright.app.Waiting;
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.router.Router;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -24,6 +28,9 @@ final class Bank implements AutoCloseable {
     static final int NODES = 3;
     static final int ACCOUNTS = 60;
     static final String TOTAL = "SELECT sum(balance) FROM accounts";
+
+    /** While a transaction that has run this is open, no commit can enter the node's barrier, and no reader hold it. */
+    static final String SHUT_BARRIER = "SELECT pg_advisory_xact_lock(1398231640, 0)";
 
     private static final Duration PATIENCE = Duration.ofSeconds(60);
     private static final String SCHEMA = """
@@ -123,6 +130,20 @@ final class Bank implements AutoCloseable {
         Connection holder = direct(node).connect();
         Jdbc.run(holder, "BEGIN; " + sql);
         return holder;
+    }
+
+    /**
+     * Commits a transfer between the first accounts of two nodes on the first of them, and leaves it prepared on the second.
+     * Recovery takes it for another program's, so it stays in doubt until it is closed.
+     */
+    AutoCloseable halfCommit(int from, int to, long amount) throws SQLException {
+        AccessSet row = AccessSet.of(TableName.of("accounts").sql(), List.of(KeyValue.of(accountOn(to))));
+        TransactionId id = TransactionId.create("held", "node" + (from + 1));
+        execute(
+                direct(to),
+                "BEGIN; SET LOCAL ROLE postgres; " + add(to, amount) + "; " + id.prepareSql("other", row, false));
+        execute(direct(from), add(from, -amount));
+        return () -> execute(direct(to), id.commitPreparedSql("other"));
     }
 
     /** Waits until a backend of a node meets a condition on pg_stat_activity. */

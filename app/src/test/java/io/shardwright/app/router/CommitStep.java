@@ -14,8 +14,8 @@ enum CommitStep {
     CHECKING_CONSTRAINTS,
     /** The others have prepared. */
     RECORDING_THE_DECISION,
-    /** One has prepared, and the last waits for the gate. */
-    ENTERING_THE_GATE,
+    /** One has prepared, and the last waits at the barrier. */
+    ENTERING_THE_BARRIER,
     PREPARING,
     COMMITTING_THE_DECIDER,
     /** One has finished, and the last has not. */
@@ -44,8 +44,8 @@ enum CommitStep {
                 bank.awaitPrepared(2);
                 yield held;
             }
-            case ENTERING_THE_GATE -> {
-                Held held = behind(bank.hold(2, "LOCK shardwright.gate IN SHARE MODE"), 2, bank, client);
+            case ENTERING_THE_BARRIER -> {
+                Held held = behind(bank.hold(2, Bank.SHUT_BARRIER), 2, bank, client);
                 bank.awaitPrepared(1);
                 yield held;
             }

@@ -14,6 +14,8 @@ import io.shardwright.app.plan.Console;
 import io.shardwright.app.router.Transcript.Protocol;
 import io.shardwright.app.router.Transcript.Reply;
 import io.shardwright.cluster.apply.Apply;
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.core.design.DesignFile;
@@ -150,7 +152,7 @@ class IndexSuite {
         }
     }
 
-    /** The other nodes have the tables and their gates locked, so a statement that reached one would time out. */
+    /** The other nodes have the tables and their barriers shut, so a statement that reached one would time out. */
     private static void assertReachesAtMostTwoNodes(String sql, String tables) throws SQLException {
         Set<String> named = new TreeSet<>();
         Pattern.compile("node\\d")
@@ -166,7 +168,7 @@ class IndexSuite {
             for (int node = 0; node < 4; node++) {
                 if (!named.contains("node" + (node + 1))) {
                     locks.add(cluster.nodes.superuser(node).connect());
-                    Jdbc.run(locks.get(locks.size() - 1), "BEGIN; LOCK " + tables + ", shardwright.gate");
+                    Jdbc.run(locks.get(locks.size() - 1), "BEGIN; LOCK " + tables + "; " + Bank.SHUT_BARRIER);
                 }
             }
             Jdbc.run(client, "SET statement_timeout = '10s'");
@@ -187,6 +189,9 @@ class IndexSuite {
         long holder = keyOn("user", "node4");
         long number = keyOn(group, "node2");
         NodeLogin entries = cluster.nodes.superuser(1);
+        TransactionId staged = TransactionId.create("staged", "node4");
+        String prepare = "SET LOCAL ROLE postgres; "
+                + staged.prepareSql("node2", AccessSet.of(group, List.of(KeyValue.of(number))), false);
         for (String sql : List.of(
                 "SELECT holder FROM cards WHERE number = " + number,
                 "SELECT holder FROM cards WHERE number = %d FOR UPDATE".formatted(number),
@@ -195,7 +200,7 @@ class IndexSuite {
                         .formatted(number, keyOn(group, "node3")))) {
             TestCluster.execute(entries, """
                     BEGIN; INSERT INTO shardwright.index_%s VALUES (%d, '["%d"]', 1);
-                    LOCK shardwright.gate IN ROW EXCLUSIVE MODE; PREPARE TRANSACTION 'staged'""".formatted(group.replaceAll(".*:", ""), number, holder));
+                    %s""".formatted(group.replaceAll(".*:", ""), number, holder, prepare));
             Future<List<String>> found;
             try {
                 TestCluster.execute(
@@ -203,13 +208,13 @@ class IndexSuite {
                         "SET session_replication_role = replica; INSERT INTO cards VALUES (%d, %d)"
                                 .formatted(holder, number));
                 found = Reshapes.inBackground(() -> cluster.rows(sql));
-                String waiting = "SELECT FROM pg_stat_activity WHERE wait_event IN ('PgSleep', 'relation')";
+                String waiting = "SELECT FROM pg_stat_activity WHERE wait_event = 'advisory'";
                 Waiting.await(
                         "an answer or a wait",
                         () -> found.isDone()
                                 || !TestCluster.rows(entries, waiting).isEmpty());
             } finally {
-                TestCluster.execute(entries, "COMMIT PREPARED 'staged'");
+                TestCluster.execute(entries, staged.commitPreparedSql("node2"));
             }
             try {
                 assertThat(found.get()).as(sql).containsExactly(String.valueOf(holder));

@@ -94,10 +94,10 @@ class IsolationTest {
                 Connection writer = bank.routed(1).connect()) {
             run(reader, bank.balance(1));
             run(reader, "BEGIN ISOLATION LEVEL REPEATABLE READ; SAVEPOINT again");
-            Connection gate = bank.hold(2, "LOCK shardwright.gate IN ROW EXCLUSIVE MODE");
-            try (gate) {
-                Future<String> first = start(reader, bank.balance(1));
-                bank.awaitBlocked(2);
+            AutoCloseable inDoubt = bank.halfCommit(0, 2, 1);
+            try (inDoubt) {
+                Future<String> first = start(reader, bank.balance(2));
+                bank.awaitBackend(2, "query LIKE '%hold_barrier%'");
                 reader.unwrap(PGConnection.class).cancelQuery();
                 assertThat(outcome(first)).isEqualTo("57014");
             }

@@ -157,7 +157,7 @@ class MoverSuite {
     }
 
     @Test
-    void aSliceThatMeetsALockedRowOrAShutGateIsUndoneAndTriedAgain() throws Exception {
+    void aSliceThatMeetsALockedRowOrTableIsUndoneAndTriedAgain() throws Exception {
         try (Connection source = test.superuser(0).connect();
                 Connection target = test.superuser(1).connect()) {
             List<Connection> inTheWay = new ArrayList<>();
@@ -167,7 +167,7 @@ class MoverSuite {
                     (rows, bytes) -> Futures.getUnchecked(inBackground(() -> {
                         if (rows > 0 && asked.getAndIncrement() == 0) {
                             Jdbc.run(source, "BEGIN; SELECT FROM items FOR SHARE");
-                            Jdbc.run(target, "BEGIN; LOCK shardwright.gate IN SHARE MODE");
+                            Jdbc.run(target, "BEGIN; LOCK items IN SHARE MODE");
                             inTheWay.addAll(List.of(source, target));
                         } else if (!inTheWay.isEmpty() && asked.get() % 3 == 0) {
                             Jdbc.run(inTheWay.remove(0), "COMMIT");

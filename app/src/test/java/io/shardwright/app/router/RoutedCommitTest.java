@@ -24,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
 import org.postgresql.PGNotification;
 
-/** The corners of two-phase commit and of the gate, as a router's clients meet them. */
+/** The corners of two-phase commit and of the commit barrier, as a router's clients meet them. */
 class RoutedCommitTest {
     private static final String END_BLOCKED =
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'";
@@ -76,12 +76,15 @@ class RoutedCommitTest {
     @Test
     void aReaderThatWaitsForACommitInDoubtHoldsUpNoOtherCommit() throws Exception {
         Future<String> reader;
-        Connection inDoubt = bank.hold(2, "LOCK shardwright.gate IN ROW EXCLUSIVE MODE");
+        AutoCloseable inDoubt = bank.halfCommit(0, 2, 1);
         try (inDoubt) {
             reader = start(client, Bank.TOTAL);
             bank.awaitBlocked(2);
+
             assertThat(outcome(start(other, transfer(0, 1)))).isEqualTo("done");
-            assertThat(outcome(start(other, transfer(1, 2)))).isEqualTo("done");
+            String neighbour = "UPDATE accounts SET note = note WHERE id = "
+                    + bank.accountsOn(2).get(1);
+            assertThat(outcome(start(other, bank.add(1, 0) + "; " + neighbour))).isEqualTo("done");
             assertThat(reader).isNotDone();
         }
         assertThat(outcome(reader)).isEqualTo("done");
@@ -89,7 +92,7 @@ class RoutedCommitTest {
 
     @ParameterizedTest
     @ValueSource(ints = {0, 2})
-    void aDeferredConstraintWaitsWhileNoNodeHoldsTheGate(int node) throws Exception {
+    void aDeferredConstraintWaitsWhileNoNodeIsInTheBarrier(int node) throws Exception {
         try (Connection rival = bank.hold(node, bank.ticket(node, 1))) {
             run(client, "BEGIN; " + transfer(0, 1) + "; " + transfer(1, 2) + "; " + bank.ticket(node, 1));
             Future<String> commit = start(client, "COMMIT");
@@ -134,8 +137,8 @@ class RoutedCommitTest {
     @Test
     void aParticipantLostBeforeItHasPreparedUndoesTheOthers() throws Exception {
         run(client, "BEGIN; " + transfer(0, 1) + "; " + transfer(1, 2));
-        Connection gate = bank.hold(2, "LOCK shardwright.gate IN SHARE MODE");
-        try (gate) {
+        Connection barrier = bank.hold(2, Bank.SHUT_BARRIER);
+        try (barrier) {
             Future<String> commit = start(client, "COMMIT");
             bank.awaitPrepared(1);
             bank.awaitBlocked(2);

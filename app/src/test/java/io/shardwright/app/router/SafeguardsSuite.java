@@ -53,12 +53,12 @@ class SafeguardsSuite {
     }
 
     @Test
-    void withoutTheGateTotalsAreTorn() throws Exception {
+    void withoutTheBarrierTotalsAreTorn() throws Exception {
         try (Bank bank = new Bank();
                 Router router = bank.startRouter(Router.Limits.DEFAULT);
                 Traffic traffic = new Traffic()) {
             onEveryNode(bank, """
-                    CREATE OR REPLACE FUNCTION shardwright.enter_gate(preparer name)
+                    CREATE OR REPLACE FUNCTION shardwright.enter_barrier(published integer[], tested integer[])
                     RETURNS void LANGUAGE plpgsql AS 'BEGIN END'""");
             NodeLogin client = bank.nodes().user(router.port());
             traffic.add(() -> client, new Ledger(bank)::transfer);

@@ -1,57 +1,54 @@
 package io.shardwright.cluster.commit;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
-/** Gives sessions on several nodes their snapshots behind the {@link Gate}, so that no commit or move divides them. */
+/** Gives a command's sessions on several nodes snapshots that no commit or move divides. */
 public final class CommonSnapshot {
     /** Opens a transaction and takes no snapshot yet. */
     public static final String BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
-    private static final Duration PATIENCE = Duration.ofSeconds(20);
-
     private CommonSnapshot() {}
 
-    /** @param nodes in the cluster's order, each having run {@link #BEGIN} and no query since */
-    public static void take(Cluster cluster, List<NodeSession> nodes) {
-        List<NodeSession> gates = new ArrayList<>();
+    /**
+     * @param nodes in the cluster's order, and in no transaction
+     * @param opening what each runs first: {@link #BEGIN}, and anything else that takes no snapshot
+     */
+    public static void take(Cluster cluster, List<NodeSession> nodes, String opening) {
+        Map<String, NodeSession> holders = new HashMap<>();
         try {
-            nodes.forEach(node -> gates.add(cluster.session(node.name())));
-            Stopwatch waited = Stopwatch.createStarted();
-            while (!tryTake(gates, nodes)) {
-                if (waited.elapsed().compareTo(PATIENCE) > 0) {
-                    throw new ShardwrightException(
-                            SqlState.LOCK_NOT_AVAILABLE,
-                            "A commit that spans nodes is still in doubt.",
-                            "Check that every node is up, and run this command again.");
-                }
-                cluster.resolveDoubts(Duration.ofSeconds(2));
-                Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(100));
-            }
-        } finally {
-            gates.forEach(NodeSession::close);
-        }
-    }
+            nodes.forEach(node -> node.execute(opening));
+            new BarrierHold<NodeChannel>(
+                            node -> holders.computeIfAbsent(node, cluster::session)
+                                    .channel(),
+                            holder -> holders.values().removeIf(NodeSession::isClosed))
+                    .take(
+                            nodes.stream().map(NodeSession::name).toList(),
+                            AccessSet.EVERYTHING,
+                            AccessSet.EVERYTHING,
+                            new BarrierHold.Reader() {
+                                @Override
+                                public void takeSnapshots() {
+                                    nodes.forEach(node -> node.execute("SELECT 1"));
+                                }
 
-    private static boolean tryTake(List<NodeSession> gates, List<NodeSession> nodes) {
-        try {
-            gates.forEach(gate -> gate.execute(Gate.HOLD));
-            nodes.forEach(node -> node.execute("SELECT 1"));
-            return true;
-        } catch (ShardwrightException e) {
-            if (e.state().code().equals(Gate.BUSY)) {
-                return false;
-            }
-            throw e;
+                                @Override
+                                public void dropSnapshots() {
+                                    nodes.forEach(node -> node.execute("ROLLBACK; " + opening));
+                                }
+
+                                @Override
+                                public void betweenTries() {
+                                    cluster.resolveDoubts(Duration.ofSeconds(2));
+                                }
+                            });
         } finally {
-            gates.forEach(gate -> gate.execute(Gate.RELEASE));
+            holders.values().forEach(NodeSession::close);
         }
     }
 }

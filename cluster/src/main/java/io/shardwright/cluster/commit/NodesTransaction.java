@@ -2,8 +2,6 @@ package io.shardwright.cluster.commit;
 
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.NodeSession;
-import java.sql.Connection;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,16 +41,7 @@ public final class NodesTransaction implements AutoCloseable {
     }
 
     public void commit() {
-        List<String> order = cluster.state().nodeNames();
-        // Gates are taken in the order in which readers take them.
-        Map<String, Connection> transactions = new LinkedHashMap<>();
-        joined.values().stream()
-                .sorted(Comparator.comparing(node -> order.indexOf(node.name())))
-                .forEach(node -> transactions.put(node.name(), node.connection()));
-        joined.values()
-                .iterator()
-                .next()
-                .run(unused -> TwoPhaseCommit.commit(cluster.state().id(), transactions));
+        TwoPhaseCommit.commit(cluster, joined.values(), AccessSet.EVERYTHING);
     }
 
     @Override

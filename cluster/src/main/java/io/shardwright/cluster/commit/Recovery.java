@@ -1,5 +1,6 @@
 package io.shardwright.cluster.commit;
 
+import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.Quoting;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -106,7 +107,10 @@ public final class Recovery implements AutoCloseable {
     }
 
     private void round() {
-        poller.ask(connector.nodes(), PAUSE, (node, connection) -> resolve(connection, IN_DOUBT_AFTER));
+        poller.ask(connector.nodes(), PAUSE, (node, connection) -> {
+            Jdbc.execute(connection, Barrier.ALLOW_LEASES);
+            return resolve(connection, IN_DOUBT_AFTER);
+        });
         if (++rounds % ROUNDS_BETWEEN_PRUNINGS == 0) {
             prune(KEEP_COMMITS);
         }
@@ -158,7 +162,7 @@ public final class Recovery implements AutoCloseable {
                     ON CONFLICT (id) DO UPDATE SET committed = d.committed RETURNING committed::text""", name.decision());
             return Boolean.parseBoolean(winner.get(0).get(0)) ? Outcome.COMMITTED : Outcome.ABORTED;
         } catch (SQLException failure) {
-            if (Gate.BUSY.equals(failure.getSQLState())) {
+            if (SqlState.LOCK_NOT_AVAILABLE.code().equals(failure.getSQLState())) {
                 return Outcome.UNKNOWN;
             }
             throw failure;

@@ -9,21 +9,9 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.HexFormat;
 
-/**
- * One attempt to commit on several nodes, and the SQL of its steps. Each text is for the simple protocol.
- *
- * <ol>
- *   <li>{@link #SETTLE} on every written node, if any may have deferred constraints.
- *   <li>{@link #decideSql} on the decider and {@link #prepareSql} on the other written nodes, all at once.
- *   <li>If all succeeded, {@code COMMIT} on the decider. That commits the whole transaction.
- *   <li>{@link #commitPreparedSql} on the others, or {@link #rollbackPreparedSql} if an earlier step failed.
- * </ol>
- *
- * <p>If the decider's reply is lost, {@link Recovery#outcome} tells what happened. If the last step fails on a node,
- * {@link Recovery#finish} does it there.
- */
+/** One attempt of a {@link TwoPhaseCommit}, and the SQL of its steps. Each text is for the simple protocol. */
 public final class TransactionId {
-    /** Runs deferred constraints now, so that none waits for a lock while a gate is held. */
+    /** Runs deferred constraints now, rather than at the commit. */
     public static final String SETTLE = "SET CONSTRAINTS ALL IMMEDIATE";
 
     private static final SecureRandom RANDOM = new SecureRandom();
@@ -63,9 +51,16 @@ public final class TransactionId {
         return SETTLE + "; SELECT shardwright.decide('" + secret + "')";
     }
 
-    /** Takes the gate and prepares. On an error the transaction is not prepared, and may still need a ROLLBACK. */
-    public String prepareSql(String node) {
-        return SETTLE + "; SELECT shardwright.enter_gate(current_user); PREPARE TRANSACTION " + quotedName(node);
+    /**
+     * On an error the transaction is not prepared, and may still need a ROLLBACK.
+     *
+     * @param hasEntered whether the node is in the {@link Barrier} already
+     */
+    public String prepareSql(String node, AccessSet written, boolean hasEntered) {
+        return SETTLE + "; SELECT shardwright.require_recoverable(current_user); "
+                + (written.isEmpty() ? "" : Barrier.REVOKE_LEASES + "; ")
+                + (hasEntered ? "" : Barrier.enter(written) + "; ")
+                + "PREPARE TRANSACTION " + quotedName(node);
     }
 
     public String commitPreparedSql(String node) {

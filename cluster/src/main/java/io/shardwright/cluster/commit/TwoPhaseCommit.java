@@ -1,85 +1,173 @@
 package io.shardwright.cluster.commit;
 
+import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.node.NodeChannel;
+import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Function;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.function.UnaryOperator;
 
-/** Commits the open transactions of several JDBC connections as one, by the steps of {@link TransactionId}. */
+/**
+ * Commits the open transactions of several nodes on all or on none, for clients and for Shardwright's own work. One node,
+ * the decider, is not prepared.
+ *
+ * <ol>
+ *   <li>Each node runs its deferred constraints, so that none waits for a lock while readers wait for it.
+ *   <li>The decider passes the {@link Barrier}, and the others enter it one after another.
+ *   <li>The decider records the decision, and the others prepare.
+ *   <li>The decider commits, and with it the whole transaction.
+ *   <li>The others commit what they have prepared. {@link Recovery} does it where they cannot.
+ * </ol>
+ */
 public final class TwoPhaseCommit {
-    private static final Logger LOG = LoggerFactory.getLogger(TwoPhaseCommit.class);
+    /**
+     * One node's part of a transaction.
+     *
+     * @param settled whether it is known to have no deferred constraint left to run
+     * @param enters whether readers must wait for it even if it is not prepared
+     */
+    public record Branch(NodeChannel channel, AccessSet written, boolean settled, boolean enters) {
+        public Branch(NodeChannel channel, AccessSet written) {
+            this(channel, written, false, false);
+        }
+    }
 
-    private TwoPhaseCommit() {}
+    private final String cluster;
+    private final Recovery recovery;
+
+    public TwoPhaseCommit(String cluster, Recovery recovery) {
+        this.cluster = cluster;
+        this.recovery = recovery;
+    }
 
     /**
-     * Commits on all nodes or on none. Either way no transaction stays open, and autocommit stays off.
+     * Commits transactions of the router's role.
      *
-     * @param transactions by node name; the first decides
-     * @throws SQLException if nothing was committed
-     * @throws ShardwrightException with SQLSTATE 08007 if the decider's reply was lost, so that only recovery can tell
+     * @param sessions the first decides
      */
-    public static void commit(String cluster, Map<String, Connection> transactions) throws SQLException {
-        List<Map.Entry<String, Connection>> nodes = List.copyOf(transactions.entrySet());
-        TransactionId id = TransactionId.create(cluster, nodes.get(0).getKey());
-        Connection decider = nodes.get(0).getValue();
-        List<Map.Entry<String, Connection>> prepared = new ArrayList<>();
-        boolean committing = false;
-        try {
-            // Each step below begins by settling, which is early enough unless an earlier one has taken a gate.
-            for (Map.Entry<String, Connection> node : nodes.subList(Math.min(2, nodes.size()), nodes.size())) {
-                Jdbc.execute(node.getValue(), TransactionId.SETTLE);
-            }
-            if (nodes.size() > 1) {
-                Jdbc.execute(decider, id.decideSql());
-            }
-            for (Map.Entry<String, Connection> node : nodes.subList(1, nodes.size())) {
-                Jdbc.execute(node.getValue(), id.prepareSql(node.getKey()));
-                prepared.add(node);
-            }
-            committing = true;
-            decider.commit();
-        } catch (SQLException failure) {
-            if (committing && decider.isClosed()) {
-                throw new ShardwrightException(
-                        SqlState.TRANSACTION_RESOLUTION_UNKNOWN,
-                        "the connection to " + id.decider() + " broke during a commit",
-                        "Once that node is back, a router finishes the transaction or undoes it on all nodes.",
-                        failure);
-            }
-            transactions.values().forEach(connection -> rollBack(connection, failure));
-            finish(prepared, id::rollbackPreparedSql);
-            throw failure;
-        }
-        finish(prepared, id::commitPreparedSql);
-    }
-
-    private static void rollBack(Connection connection, SQLException cause) {
-        try {
-            connection.rollback();
-        } catch (SQLException broken) {
-            cause.addSuppressed(broken);
+    public static void commit(Cluster cluster, Collection<NodeSession> sessions, AccessSet written) {
+        List<String> order = cluster.state().nodeNames();
+        List<Branch> branches = new ArrayList<>();
+        sessions.forEach(session -> branches.add(new Branch(session.channel(), written)));
+        branches.subList(1, branches.size()).sort(Comparator.comparing(branch -> order.indexOf(branch.channel.node())));
+        try (Recovery recovery = new Recovery(cluster.state().id(), cluster.connector())) {
+            new TwoPhaseCommit(cluster.state().id(), recovery).commit(branches, () -> {});
         }
     }
 
-    private static void finish(List<Map.Entry<String, Connection>> prepared, Function<String, String> sql) {
-        for (Map.Entry<String, Connection> node : prepared) {
-            Connection connection = node.getValue();
-            try {
-                connection.setAutoCommit(true);
-                try {
-                    Jdbc.execute(connection, sql.apply(node.getKey()));
-                } finally {
-                    connection.setAutoCommit(false);
-                }
-            } catch (SQLException failure) {
-                LOG.warn("Recovery must finish a transaction on {}: {}", node.getKey(), failure.getMessage());
+    /**
+     * No transaction is left open, whether this returns or throws. SQLSTATE 08007 says that only recovery can tell the
+     * outcome; any other failure, that nothing was committed.
+     *
+     * @param branches the decider, and then the others in the cluster's order
+     * @param lastChance runs when all have prepared, and may throw to roll back
+     */
+    public void commit(List<Branch> branches, Runnable lastChance) {
+        Branch decider = branches.get(0);
+        if (branches.size() == 1) {
+            commitAlone(decider);
+            return;
+        }
+        TransactionId id = TransactionId.create(cluster, decider.channel.node());
+        List<NodeChannel> others =
+                branches.stream().skip(1).map(Branch::channel).toList();
+        try {
+            prepare(id, branches);
+            lastChance.run();
+        } catch (RuntimeException e) {
+            NodeChannel.runQuietly(List.of(decider.channel), "ROLLBACK");
+            finish(id, others, false);
+            throw e;
+        }
+        try {
+            NodeChannel.run(List.of(decider.channel), "COMMIT");
+        } catch (RuntimeException e) {
+            Recovery.Outcome outcome = decider.channel.isBroken() ? recovery.outcome(id) : Recovery.Outcome.ABORTED;
+            if (outcome == Recovery.Outcome.UNKNOWN) {
+                throw unknown(decider.channel, e);
+            } else if (outcome == Recovery.Outcome.ABORTED) {
+                finish(id, others, false);
+                throw e;
             }
         }
+        finish(id, others, true);
+    }
+
+    private static void commitAlone(Branch branch) {
+        List<NodeChannel> node = List.of(branch.channel);
+        try {
+            NodeChannel.run(node, (branch.enters ? TransactionId.SETTLE + "; " : "") + barrier(branch) + "COMMIT");
+        } catch (RuntimeException e) {
+            if (branch.channel.isBroken()) {
+                throw unknown(branch.channel, e);
+            } else if (branch.channel.inTransaction()) {
+                NodeChannel.runQuietly(node, "ROLLBACK");
+            }
+            throw e;
+        }
+    }
+
+    /** What a node that is not prepared does at the barrier. */
+    private static String barrier(Branch branch) {
+        if (branch.enters) {
+            return Barrier.enter(branch.written) + "; ";
+        }
+        return branch.written.isEmpty() ? "" : Barrier.pass(branch.written) + "; ";
+    }
+
+    private static void prepare(TransactionId id, List<Branch> branches) {
+        Branch decider = branches.get(0);
+        Branch last = branches.get(branches.size() - 1);
+        NodeChannel.run(
+                branches.stream()
+                        .filter(branch -> !branch.settled)
+                        .map(Branch::channel)
+                        .toList(),
+                TransactionId.SETTLE);
+        for (Branch branch : branches.subList(0, branches.size() - 1)) {
+            String sql = branch.equals(decider) ? barrier(branch) : Barrier.enter(branch.written);
+            if (!sql.isEmpty()) {
+                NodeChannel.run(List.of(branch.channel), sql);
+            }
+        }
+        NodeChannel.gather(
+                branches,
+                branch -> branch.channel.query(
+                        branch.equals(decider)
+                                ? id.decideSql()
+                                : id.prepareSql(branch.channel.node(), branch.written, !branch.equals(last))),
+                branch -> branch.channel.lastValue());
+    }
+
+    /** Ends the others' transactions. Recovery does what fails here, now or once the node is back. */
+    private void finish(TransactionId id, List<NodeChannel> nodes, boolean commit) {
+        List<NodeChannel> unprepared = nodes.stream()
+                .filter(node -> node.inTransaction() && !node.isBroken())
+                .toList();
+        NodeChannel.runQuietly(unprepared, "ROLLBACK");
+        List<NodeChannel> unfinished = new ArrayList<>(nodes);
+        unfinished.removeAll(unprepared);
+        UnaryOperator<String> sql = commit ? id::commitPreparedSql : id::rollbackPreparedSql;
+        try {
+            NodeChannel.gather(List.copyOf(unfinished), node -> node.query(sql.apply(node.node())), node -> {
+                node.lastValue();
+                return unfinished.remove(node);
+            });
+        } catch (RuntimeException e) {
+            unfinished.forEach(node -> recovery.finish(id, node.node(), commit));
+        }
+    }
+
+    /** The error for a commit, or a write that commits by itself, whose reply was lost. */
+    public static ShardwrightException unknown(NodeChannel node, RuntimeException cause) {
+        return new ShardwrightException(
+                SqlState.TRANSACTION_RESOLUTION_UNKNOWN,
+                "the connection to node " + node.node() + " was lost during the commit, so its outcome is not known",
+                "The transaction took effect whole or not at all. Check which once the node is back.",
+                cause);
     }
 }

@@ -3,7 +3,7 @@ package io.shardwright.cluster.feed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.Resources;
-import io.shardwright.cluster.commit.Gate;
+import io.shardwright.cluster.commit.Barrier;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.TokenRange;
@@ -55,7 +55,8 @@ public final class NodeRules {
     public static void define(Connection connection) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
-            statement.execute(read(Resources.getResource(Gate.class, "commit.sql")));
+            statement.execute(read(Resources.getResource(Barrier.class, "commit.sql")));
+            statement.execute(read(Resources.getResource(Barrier.class, "barrier.sql")));
             for (String script : SCRIPTS) {
                 statement.execute(read(Resources.getResource(NodeRules.class, script)));
             }

@@ -3,7 +3,9 @@ package io.shardwright.cluster.index;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.CommonSnapshot;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.move.KeyedTable;
 import io.shardwright.cluster.move.LockWaits;
 import io.shardwright.cluster.move.Progress;
@@ -188,7 +190,7 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
                                     .formatted(timeout, sql));
                 }
                 whileLocked.run();
-                NodeSessions.commit(maintenance.cluster(), nodes);
+                TwoPhaseCommit.commit(maintenance.cluster(), nodes, AccessSet.NOTHING);
                 return;
             } catch (ShardwrightException e) {
                 if (e.state() != SqlState.LOCK_NOT_AVAILABLE && e.state() != SqlState.DEADLOCK_DETECTED) {

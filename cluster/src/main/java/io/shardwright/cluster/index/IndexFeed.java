@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Group;
 import java.util.ArrayList;
@@ -48,8 +49,8 @@ public final class IndexFeed {
         /** The group of the index with this id. */
         Group group(String index);
 
-        /** Calls {@link #FUNCTION}. */
-        String call(String node, String payload, boolean writesEntries);
+        /** Calls {@link #FUNCTION}, which writes these entries. */
+        String call(String node, String payload, AccessSet entries);
     }
 
     private IndexFeed() {}
@@ -69,7 +70,7 @@ public final class IndexFeed {
 
             @Override
             public Entry.Batch take(String node) {
-                return Entry.Batch.decode(calls.call(node, "take", false));
+                return Entry.Batch.decode(calls.call(node, "take", AccessSet.NOTHING));
             }
 
             @Override
@@ -79,7 +80,13 @@ public final class IndexFeed {
 
             @Override
             public void write(String node, List<Entry> entries) {
-                calls.call(node, "write:" + Entry.encode(entries), true);
+                AccessSet written = AccessSet.NOTHING;
+                for (Entry entry : entries) {
+                    Group group = calls.group(entry.index());
+                    written = written.union(AccessSet.of(
+                            group.name(), Entry.values(entry.terms().subList(0, 1), group.fields())));
+                }
+                calls.call(node, "write:" + Entry.encode(entries), written);
             }
         });
     }

@@ -20,9 +20,6 @@ public final class IndexLookup {
     /** It takes {@link #parameters} as texts, and gives one text for {@link #keys}. */
     public static final String SQL = "SELECT shardwright.look_up($1, $2, " + MOST_ENTRIES + ")";
 
-    /** The same, once the entries that are prepared on the node have committed or rolled back. */
-    public static final String SETTLED_SQL = SQL + " FROM shardwright.await_prepared_entries($1)";
-
     private IndexLookup() {}
 
     public static List<String> parameters(IndexQuery query) {

@@ -2,6 +2,8 @@ package io.shardwright.cluster.index;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.layout.GlobalIndex;
@@ -111,7 +113,7 @@ public final class IndexUpkeep {
         try {
             Entry.Batch batch = Entry.Batch.decode(join.apply(node).text(sql.takeBacklog(BACKLOG_BATCH)));
             IndexFeed.write(batch.entries(), new OwnTransaction(cluster.state(), List.of(index), join));
-            NodeSessions.commit(cluster, joined.values());
+            TwoPhaseCommit.commit(cluster, joined.values(), AccessSet.NOTHING);
             return batch.more();
         } finally {
             joined.values().forEach(NodeSession::end);

@@ -1,10 +1,7 @@
 package io.shardwright.cluster.index;
 
 import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.node.NodeSession;
-import java.sql.Connection;
-import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -21,23 +18,6 @@ final class NodeSessions implements AutoCloseable {
     NodeSession on(String node) {
         open.computeIfPresent(node, (unused, session) -> session.isClosed() ? null : session);
         return open.computeIfAbsent(node, cluster::session);
-    }
-
-    /** Commits the open transactions of some sessions as one. */
-    static void commit(Cluster cluster, Collection<NodeSession> sessions) {
-        Map<String, Connection> transactions = new LinkedHashMap<>();
-        // Gates are taken in the order in which readers take them.
-        for (String node : cluster.state().nodeNames()) {
-            sessions.stream()
-                    .filter(session -> session.name().equals(node))
-                    .forEach(session -> transactions.put(node, session.connection()));
-        }
-        if (transactions.size() != sessions.size()) {
-            throw new IllegalStateException("a node has left the cluster during a transaction");
-        }
-        sessions.iterator()
-                .next()
-                .run(unused -> TwoPhaseCommit.commit(cluster.state().id(), transactions));
     }
 
     @Override

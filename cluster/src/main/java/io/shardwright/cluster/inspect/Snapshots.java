@@ -32,8 +32,7 @@ final class Snapshots implements AutoCloseable {
                     snapshots.home().test("SELECT pg_try_advisory_lock_shared(" + AdvisoryLocks.COMMAND + ")");
             List<String> names = cluster.refresh().nodeNames();
             names.stream().skip(1).forEach(name -> snapshots.nodes.add(cluster.session(name)));
-            snapshots.nodes.forEach(node -> node.execute(CommonSnapshot.BEGIN));
-            CommonSnapshot.take(cluster, snapshots.nodes);
+            CommonSnapshot.take(cluster, snapshots.nodes, CommonSnapshot.BEGIN);
             if (!cluster.refresh().nodeNames().equals(names)) {
                 snapshots.close();
                 return take(cluster);

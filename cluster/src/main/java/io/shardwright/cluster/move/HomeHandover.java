@@ -1,12 +1,12 @@
 package io.shardwright.cluster.move;
 
-import com.google.common.collect.ImmutableMap;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.metadata.HomeRole;
@@ -125,8 +125,7 @@ public final class HomeHandover {
             records.carry();
             publish();
             maintenance.keepGuarded();
-            from.run(connection -> TwoPhaseCommit.commit(
-                    maintenance.state().id(), ImmutableMap.of(to.name(), to.connection(), from.name(), connection)));
+            TwoPhaseCommit.commit(maintenance.cluster(), List.of(to, from), AccessSet.NOTHING);
         } finally {
             from.end();
             to.end();

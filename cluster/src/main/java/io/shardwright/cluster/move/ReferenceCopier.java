@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables;
@@ -12,10 +13,11 @@ import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
-import java.sql.Connection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Gives each node the reference tables that it lacks. Reads go on meanwhile, and writes to those tables wait.
@@ -89,7 +91,7 @@ public final class ReferenceCopier {
     private void copy(ClusterSchema current, List<TableName> tables, int lockTimeout) {
         NodeSession home = maintenance.home();
         String patience = "; SET LOCAL lock_timeout = " + lockTimeout;
-        Map<String, Connection> transactions = new LinkedHashMap<>(Map.of(home.name(), home.connection()));
+        Set<NodeSession> transactions = new LinkedHashSet<>(List.of(home));
         copied = 0;
         try {
             home.begin();
@@ -98,7 +100,7 @@ public final class ReferenceCopier {
             lacking.forEach((node, missing) -> {
                 if (!node.equals(home)) {
                     node.begin();
-                    transactions.put(node.name(), node.connection());
+                    transactions.add(node);
                     // A writer that finds no copy waits for this lock, and looks again.
                     node.execute(TARGET_SETTINGS + patience + lock(missing));
                     missing.forEach(table -> copy(home, node, current.table(table)));
@@ -109,7 +111,7 @@ public final class ReferenceCopier {
                 }
                 node.run(connection -> NodeRules.awaitCopies(connection, false));
             });
-            home.run(unused -> TwoPhaseCommit.commit(maintenance.state().id(), transactions));
+            TwoPhaseCommit.commit(maintenance.cluster(), transactions, AccessSet.EVERYTHING);
         } finally {
             home.end();
             lacking.keySet().forEach(NodeSession::end);

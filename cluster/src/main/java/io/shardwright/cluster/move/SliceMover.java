@@ -1,8 +1,8 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.collect.ImmutableMap;
 import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.guard.Guard;
@@ -30,7 +30,7 @@ final class SliceMover {
     private static final String TARGET_SETTINGS =
             RowStream.SETTINGS + "; SET LOCAL idle_in_transaction_session_timeout = '5min'";
 
-    /** The target waits for the gate when the work is done, so giving up costs more there. */
+    /** The target takes some of its locks when the work is done, so giving up costs more there. */
     private static final int TARGET_PATIENCE = 2;
 
     /** @param held for how long clients were kept off the slice */
@@ -100,9 +100,8 @@ final class SliceMover {
 
     /** The source decides, so that it keeps no lock while the target is down. */
     private Moved commit(Amount amount, Stopwatch held) {
-        source.run(connection -> TwoPhaseCommit.commit(
-                maintenance.state().id(),
-                ImmutableMap.of(source.name(), connection, target.name(), target.connection())));
+        // Statements need not wait for it at the barrier, as the ownership lists tell them where the rows are.
+        TwoPhaseCommit.commit(maintenance.cluster(), List.of(source, target), AccessSet.NOTHING);
         return new Moved(amount, held.elapsed());
     }
 

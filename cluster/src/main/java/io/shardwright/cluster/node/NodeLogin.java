@@ -5,6 +5,8 @@ import io.shardwright.core.error.SqlState;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Optional;
 import java.util.Properties;
 
 /** All that it takes to log in to a database. */
@@ -27,6 +29,25 @@ public record NodeLogin(NodeAddress address, String password) {
         properties.setProperty("requireAuth", "scram-sha-256,none");
         properties.putAll(extra);
         return DriverManager.getConnection("jdbc:postgresql://" + address.location(), properties);
+    }
+
+    /** As {@link #connect(Properties)}, for the router's role, with its {@link PinnedSettings}. */
+    public Connection connectAsRouter(Properties extra) throws SQLException {
+        Properties properties = new Properties();
+        properties.putAll(extra);
+        properties.setProperty("options", PinnedSettings.options());
+        Connection connection = connect(properties);
+        try (Statement statement = connection.createStatement()) {
+            Optional<String> rest =
+                    PinnedSettings.afterLogin(connection.getMetaData().getDatabaseProductVersion());
+            if (rest.isPresent()) {
+                statement.execute(rest.get());
+            }
+            return connection;
+        } catch (SQLException e) {
+            connection.close();
+            throw e;
+        }
     }
 
     /** The failure to show a user when {@link #connect()} throws. */

@@ -18,25 +18,6 @@ import org.jspecify.annotations.Nullable;
  * isolation level that the database sets for applications. Its failures name the node.
  */
 public final class NodeSession implements AutoCloseable {
-    private static final String OPTIONS = String.join(
-            " ",
-            "-c search_path=pg_catalog,pg_temp",
-            "-c statement_timeout=0",
-            "-c lock_timeout=0",
-            "-c idle_in_transaction_session_timeout=0",
-            "-c idle_session_timeout=0",
-            "-c default_transaction_isolation=read\\ committed",
-            "-c default_transaction_read_only=off",
-            "-c standard_conforming_strings=on",
-            "-c IntervalStyle=postgres",
-            "-c bytea_output=hex",
-            "-c xmloption=content",
-            "-c array_nulls=on",
-            "-c extra_float_digits=3",
-            "-c lc_monetary=C",
-            "-c row_security=off",
-            "-c jit=off");
-
     /** Reads one row of a result. */
     @FunctionalInterface
     public interface RowReader<T> {
@@ -59,10 +40,8 @@ public final class NodeSession implements AutoCloseable {
 
     public static NodeSession open(Node node, Passwords passwords) {
         NodeLogin login = passwords.login(node.address());
-        Properties properties = new Properties();
-        properties.setProperty("options", OPTIONS);
         try {
-            return new NodeSession(node, login.connect(properties));
+            return new NodeSession(node, login.connectAsRouter(new Properties()));
         } catch (SQLException e) {
             throw login.unreachable(node.name(), e);
         }
@@ -80,12 +59,12 @@ public final class NodeSession implements AutoCloseable {
         return connection;
     }
 
+    public NodeChannel channel() {
+        return new JdbcChannel(name(), connection);
+    }
+
     public boolean isClosed() {
-        try {
-            return connection.isClosed();
-        } catch (SQLException e) {
-            return true;
-        }
+        return channel().isBroken();
     }
 
     /** Runs one or more statements. Without parameters a question mark is just text. */
@@ -135,20 +114,9 @@ public final class NodeSession implements AutoCloseable {
 
     /** Runs several statements in one round trip, and gives the one value of the last, which must be a query. */
     public String lastText(String statements) {
-        try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            String last = "";
-            for (boolean rows = statement.execute(statements);
-                    rows || statement.getUpdateCount() != -1;
-                    rows = statement.getMoreResults()) {
-                if (rows && statement.getResultSet().next()) {
-                    last = String.valueOf(statement.getResultSet().getString(1));
-                }
-            }
-            return last;
-        } catch (SQLException e) {
-            throw failure(e);
-        }
+        NodeChannel channel = channel();
+        channel.query(statements);
+        return channel.lastValue();
     }
 
     public void run(Work work) {
@@ -195,6 +163,10 @@ public final class NodeSession implements AutoCloseable {
     }
 
     public ShardwrightException failure(SQLException cause) {
+        return failure(name(), cause);
+    }
+
+    static ShardwrightException failure(String node, SQLException cause) {
         String code = String.valueOf(cause.getSQLState());
         SqlState state = code.startsWith("08") ? SqlState.CONNECTION_FAILURE : SqlState.INTERNAL_ERROR;
         for (SqlState known : SqlState.values()) {
@@ -202,7 +174,7 @@ public final class NodeSession implements AutoCloseable {
                 state = known;
             }
         }
-        return new ShardwrightException(state, node.name() + " answered: " + cause.getMessage(), null, cause);
+        return new ShardwrightException(state, node + " answered: " + cause.getMessage(), null, cause);
     }
 
     private Statement statement(String sql, @Nullable Object[] parameters) throws SQLException {

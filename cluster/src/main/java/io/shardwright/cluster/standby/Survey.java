@@ -96,10 +96,7 @@ final class Survey implements AutoCloseable {
         properties.setProperty("ApplicationName", "shardwright survey");
         properties.setProperty("socketTimeout", PATIENCE_SECONDS);
         properties.setProperty("loginTimeout", PATIENCE_SECONDS);
-        properties.setProperty(
-                "options",
-                "-c search_path=pg_catalog -c standard_conforming_strings=on -c default_transaction_isolation=read\\ committed");
-        return passwords.login(server).connect(properties);
+        return passwords.login(server).connectAsRouter(properties);
     }
 
     private Sighting ask(Connection connection, String node, NodeAddress server) throws SQLException {

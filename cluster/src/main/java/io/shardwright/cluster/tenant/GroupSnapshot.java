@@ -81,15 +81,12 @@ final class GroupSnapshot implements AutoCloseable {
     /** The tables are locked first, since an older snapshot would find a table empty once it had been rewritten. */
     private boolean begin(Cluster cluster, Group group) {
         tables = TenantTable.of(group, home());
-        for (NodeSession node : nodes) {
-            node.execute(CommonSnapshot.BEGIN + "; SET LOCAL TimeZone = 'UTC'");
-            if (!tables.isEmpty()) {
-                node.execute(tables.stream()
+        String locks = tables.isEmpty()
+                ? ""
+                : tables.stream()
                         .map(TenantTable::sql)
-                        .collect(joining(", ", "LOCK TABLE ", " IN ACCESS SHARE MODE")));
-            }
-        }
-        CommonSnapshot.take(cluster, nodes);
+                        .collect(joining(", ", "; LOCK TABLE ", " IN ACCESS SHARE MODE"));
+        CommonSnapshot.take(cluster, nodes, CommonSnapshot.BEGIN + "; SET LOCAL TimeZone = 'UTC'" + locks);
         return tables.equals(TenantTable.of(group, home()));
     }
 

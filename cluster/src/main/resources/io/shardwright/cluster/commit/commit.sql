@@ -1,8 +1,5 @@
 -- What a node needs for two-phase commit and for finding deadlocks. The router's role owns all of it.
 
--- Never holds a row. Commits lock it ROW EXCLUSIVE, and reads of several nodes SHARE.
-CREATE TABLE IF NOT EXISTS shardwright.gate ();
-
 CREATE TABLE IF NOT EXISTS shardwright.decision (
     id text COLLATE "C" PRIMARY KEY,
     committed boolean NOT NULL,
@@ -31,16 +28,20 @@ END $$;
 REVOKE ALL ON FUNCTION shardwright.begin_commit FROM PUBLIC;
 
 -- Only the role that prepared a transaction can finish it, so recovery must be able to become that role.
-CREATE OR REPLACE FUNCTION shardwright.enter_gate(preparer name) RETURNS void
+CREATE OR REPLACE FUNCTION shardwright.require_recoverable(preparer name) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT pg_has_role(preparer, CASE WHEN current_setting('server_version_num')::int < 160000 THEN 'MEMBER' ELSE 'SET' END) THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('role %I cannot write to several nodes, since the router could not finish its commit after a crash', preparer),
-            HINT = format('Run on every node: GRANT %I TO %I', preparer, current_user);
-    END IF;
-    PERFORM shardwright.begin_commit();
-    LOCK TABLE shardwright.gate IN ROW EXCLUSIVE MODE;
+  IF pg_has_role(preparer, CASE WHEN current_setting('server_version_num')::int < 160000 THEN 'MEMBER' ELSE 'SET' END) THEN
+    RETURN;
+  ELSIF EXISTS (SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(preparer, oid, 'MEMBER')) THEN
+    RAISE feature_not_supported USING
+      MESSAGE = format('role %I is or can become a superuser, and so cannot write to several nodes', preparer),
+      DETAIL = 'The router could not finish its commit after a crash.',
+      HINT = 'Log in as an ordinary role, such as the owner of the tables.';
+  END IF;
+  RAISE insufficient_privilege USING
+    MESSAGE = format('role %I cannot write to several nodes, since the router could not finish its commit after a crash', preparer),
+    HINT = format('Run on every node: GRANT %I TO %I', preparer, current_user);
 END $$;
 
 -- The id is a hash of the secret, so the public name of a prepared transaction does not let anyone decide it.
@@ -58,5 +59,5 @@ BEGIN
     END IF;
 END $$;
 
-REVOKE ALL ON shardwright.gate, shardwright.decision, shardwright.waiter FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.enter_gate, shardwright.decide TO PUBLIC;
+REVOKE ALL ON shardwright.decision, shardwright.waiter FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION shardwright.require_recoverable, shardwright.decide TO PUBLIC;

@@ -193,25 +193,6 @@ EXCEPTION WHEN undefined_table THEN
     RETURN '';
 END $$;
 
--- Waits out the commits that have prepared entries of an index here. Their rows may be visible on other nodes already.
-CREATE OR REPLACE FUNCTION shardwright.await_prepared_entries(index_id text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    earlier text[] := ARRAY(SELECT gid FROM pg_prepared_xact());
-    deadline timestamptz := clock_timestamp() + interval '15 seconds';
-BEGIN
-    WHILE cardinality(earlier) > 0 AND EXISTS (SELECT FROM pg_prepared_xact() WHERE gid = ANY (earlier)) LOOP
-        EXIT WHEN NOT EXISTS (SELECT FROM pg_locks WHERE pid IS NULL AND mode = 'RowExclusiveLock'
-                                AND relation = to_regclass(format('shardwright.%I', 'index_' || index_id)));
-        IF clock_timestamp() > deadline THEN
-            RAISE lock_not_available USING
-                MESSAGE = 'a commit that changes a global index has been in doubt for 15 seconds, and this statement must wait for it',
-                HINT = 'Bring back any node that is down; the commit is then settled by itself.';
-        END IF;
-        PERFORM pg_sleep(0.001);
-    END LOOP;
-END $$;
-
 -- The ordinary indexes of some tables and of their partitions, but for those that a partition has from its parent.
 CREATE OR REPLACE FUNCTION shardwright.local_indexes(tables regclass[]) RETURNS text LANGUAGE sql STABLE
 SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 3
@@ -269,5 +250,5 @@ END $$;
 REVOKE ALL ON shardwright.owed_entries, shardwright.pending_entry, shardwright.pending_batch FROM PUBLIC;
 REVOKE ALL ON FUNCTION shardwright.owe_entries, shardwright.indexed_table, shardwright.next_entries, shardwright.write_entries,
     shardwright.remove_with_nulls, shardwright.await_entry, shardwright.refuse_duplicate FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.look_up, shardwright.await_prepared_entries, shardwright.local_indexes,
+GRANT EXECUTE ON FUNCTION shardwright.look_up, shardwright.local_indexes,
     shardwright.call_for_index TO PUBLIC;

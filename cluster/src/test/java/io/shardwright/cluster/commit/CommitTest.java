@@ -5,6 +5,7 @@ import static io.shardwright.cluster.commit.TestNodes.NODES;
 import static io.shardwright.cluster.commit.TestNodes.await;
 import static io.shardwright.cluster.commit.TestNodes.column;
 import static io.shardwright.cluster.commit.TestNodes.execute;
+import static io.shardwright.cluster.commit.TestNodes.prepareSql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -57,7 +58,7 @@ class CommitTest {
 
     @Test
     void commitsEverywhere() throws SQLException {
-        TwoPhaseCommit.commit(CLUSTER, client);
+        nodes.commit(client);
         assertThat(balances()).isEqualTo(CHANGED);
         assertThat(inDoubt()).isZero();
         assertThat(client.get("node2").getAutoCommit()).isFalse();
@@ -66,22 +67,20 @@ class CommitTest {
     @Test
     void aDeferredConstraintThatFailsUndoesEveryNode() throws SQLException {
         execute(client.get("node3"), "INSERT INTO late VALUES (1), (1)");
-        assertThatThrownBy(() -> TwoPhaseCommit.commit(CLUSTER, client))
-                .hasFieldOrPropertyWithValue("SQLState", "23505");
+        assertThatThrownBy(() -> nodes.commit(client)).hasFieldOrPropertyWithValue("SQLState", "23505");
         assertThat(balances()).isEqualTo(UNCHANGED);
     }
 
     @Test
     void aTemporaryTableCanBeOnlyOnTheDecider() throws SQLException {
         execute(client.get("node3"), "CREATE TEMPORARY TABLE scratch (n int)");
-        assertThatThrownBy(() -> TwoPhaseCommit.commit(CLUSTER, client))
-                .hasFieldOrPropertyWithValue("SQLState", "0A000");
+        assertThatThrownBy(() -> nodes.commit(client)).hasFieldOrPropertyWithValue("SQLState", "0A000");
         assertThat(balances()).isEqualTo(UNCHANGED);
         assertThat(inDoubt()).isZero();
 
         writeOnEveryNode();
         execute(client.get("node1"), "CREATE TEMPORARY TABLE scratch (n int); NOTIFY channel");
-        TwoPhaseCommit.commit(CLUSTER, client);
+        nodes.commit(client);
         assertThat(balances()).isEqualTo(CHANGED);
     }
 
@@ -89,9 +88,9 @@ class CommitTest {
     @ValueSource(ints = {0, 1, 2, 3, 4, 5})
     void aRouterThatDiesAfterAnyStepLeavesTheTransactionWhole(int steps) throws Exception {
         List<Map.Entry<String, String>> protocol = List.of(
-                Map.entry("node2", id.prepareSql("node2")),
+                Map.entry("node2", prepareSql(id, "node2")),
                 Map.entry("node1", id.decideSql()),
-                Map.entry("node3", id.prepareSql("node3")),
+                Map.entry("node3", prepareSql(id, "node3")),
                 Map.entry("node1", "COMMIT"),
                 Map.entry("node2", id.commitPreparedSql("node2")));
         for (Map.Entry<String, String> step : protocol.subList(0, steps)) {
@@ -117,7 +116,7 @@ class CommitTest {
 
     @Test
     void aRouterThatWakesAfterRecoveryCannotCommit() throws SQLException {
-        execute(client.get("node2"), id.prepareSql("node2"));
+        execute(client.get("node2"), prepareSql(id, "node2"));
         assertThat(recovery.resolve(Duration.ZERO)).isTrue();
         recovery.prune(Duration.ZERO);
         assertThatThrownBy(() -> execute(client.get("node1"), id.decideSql()))
@@ -215,7 +214,7 @@ class CommitTest {
 
     @Test
     void theNameOfAPreparedTransactionDoesNotLetAClientDecideIt() throws SQLException {
-        execute(client.get("node2"), id.prepareSql("node2"));
+        execute(client.get("node2"), prepareSql(id, "node2"));
         Connection guest = nodes.begin("node1", "guest");
         column(guest, "SELECT shardwright.decide(?)", id.name("node2").decision());
         guest.commit();
@@ -226,7 +225,7 @@ class CommitTest {
 
     @Test
     void aRoleThatRecoveryCannotBecomeIsToldTheGrant() {
-        assertThatThrownBy(() -> execute(nodes.begin("node2", "guest"), id.prepareSql("node2")))
+        assertThatThrownBy(() -> execute(nodes.begin("node2", "guest"), prepareSql(id, "node2")))
                 .hasFieldOrPropertyWithValue("SQLState", "42501")
                 .hasMessageContaining("GRANT guest TO router");
     }
@@ -242,54 +241,35 @@ class CommitTest {
     }
 
     @Test
-    void theGateKeepsReadersOutOfHalfACommit() throws SQLException {
-        try (Connection reader = nodes.connect("node2");
-                Connection secondReader = nodes.connect("node2")) {
-            decideAndPrepare();
-            client.get("node1").commit();
-            assertThatThrownBy(() -> execute(reader, Gate.HOLD)).hasFieldOrPropertyWithValue("SQLState", Gate.BUSY);
-            execute(reader, Gate.RELEASE);
-
-            recovery.finish(id, "node2", true);
-            execute(reader, Gate.HOLD);
-            execute(secondReader, Gate.HOLD);
-            assertThat(nodes.query("node2", "TABLE account")).containsExactly("1");
-        }
+    void aSuperuserIsNeverToldToGrantItself() {
+        assertThatThrownBy(() -> execute(nodes.begin("node2", "postgres"), prepareSql(id, "node2")))
+                .hasFieldOrPropertyWithValue("SQLState", "0A000")
+                .hasMessageNotContaining("GRANT");
     }
 
     @Test
-    void aFrozenReaderLosesTheGateAndCanTell() throws SQLException {
-        try (Connection reader = nodes.connect("node2")) {
-            execute(reader, Gate.HOLD);
-            TwoPhaseCommit.commit(CLUSTER, client);
-            assertThat(balances()).isEqualTo(CHANGED);
-            assertThatThrownBy(() -> execute(reader, Gate.RELEASE)).isInstanceOf(SQLException.class);
-        }
-    }
-
-    @Test
-    void aDeferredConstraintWaitsBeforeTheGate() throws Exception {
+    void aDeferredConstraintWaitsBeforeTheBarrier() throws Exception {
         Connection rival = nodes.begin("node2", "app");
         execute(rival, "INSERT INTO late VALUES (7)");
         execute(client.get("node2"), "INSERT INTO late VALUES (7)");
-        FutureTask<Boolean> prepare = new FutureTask<>(() -> {
-            execute(client.get("node2"), id.prepareSql("node2"));
+        FutureTask<Boolean> commit = new FutureTask<>(() -> {
+            nodes.commit(client);
             return true;
         });
-        new Thread(prepare).start();
+        new Thread(commit).start();
         await(() -> !nodes.query("node2", "SELECT pid FROM pg_locks WHERE NOT granted")
                 .isEmpty());
-        try (Connection reader = nodes.connect("node2")) {
-            execute(reader, Gate.HOLD);
+        for (String node : NODES) {
+            assertThat(nodes.query(node, "SELECT shardwright.is_absent(2)")).containsExactly("t");
         }
         rival.rollback();
-        assertThat(prepare.get()).isTrue();
+        assertThat(commit.get()).isTrue();
     }
 
     private void decideAndPrepare() throws SQLException {
         execute(client.get("node1"), id.decideSql());
-        execute(client.get("node2"), id.prepareSql("node2"));
-        execute(client.get("node3"), id.prepareSql("node3"));
+        execute(client.get("node2"), prepareSql(id, "node2"));
+        execute(client.get("node3"), prepareSql(id, "node3"));
     }
 
     private static List<String> balances() throws SQLException {

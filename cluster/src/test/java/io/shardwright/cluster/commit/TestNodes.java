@@ -1,6 +1,8 @@
 package io.shardwright.cluster.commit;
 
 import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.node.JdbcChannel;
+import io.shardwright.core.error.ShardwrightException;
 import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -122,6 +124,22 @@ public final class TestNodes implements NodeConnector, AutoCloseable {
         try (Connection connection = SERVER.getPostgresDatabase().getConnection()) {
             execute(connection, sql);
         }
+    }
+
+    /** Commits the open transactions of these nodes as one. The first decides. */
+    public void commit(Map<String, Connection> transactions) throws SQLException {
+        List<TwoPhaseCommit.Branch> branches = new ArrayList<>();
+        transactions.forEach((node, connection) ->
+                branches.add(new TwoPhaseCommit.Branch(new JdbcChannel(node, connection), AccessSet.EVERYTHING)));
+        try (Recovery recovery = new Recovery(CLUSTER, this)) {
+            new TwoPhaseCommit(CLUSTER, recovery).commit(branches, () -> {});
+        } catch (ShardwrightException e) {
+            throw (SQLException) e.getCause();
+        }
+    }
+
+    public static String prepareSql(TransactionId id, String node) {
+        return id.prepareSql(node, AccessSet.EVERYTHING, false);
     }
 
     public static void execute(Connection connection, String sql) throws SQLException {

@@ -1,6 +1,5 @@
 package io.shardwright.cluster.feed;
 
-import static io.shardwright.cluster.commit.TestNodes.CLUSTER;
 import static io.shardwright.cluster.commit.TestNodes.NODES;
 import static io.shardwright.cluster.commit.TestNodes.PLAIN;
 import static io.shardwright.cluster.commit.TestNodes.column;
@@ -8,7 +7,6 @@ import static io.shardwright.cluster.commit.TestNodes.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.commit.TestNodes;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
@@ -118,7 +116,7 @@ final class FeedCluster implements AutoCloseable {
     void commit(List<String> on, String sql) throws SQLException {
         try {
             run(client, on, sql);
-            TwoPhaseCommit.commit(CLUSTER, client);
+            nodes.commit(client);
         } finally {
             for (Connection connection : client.values()) {
                 connection.rollback();

@@ -5,13 +5,13 @@ import static io.shardwright.cluster.commit.TestNodes.NODES;
 import static io.shardwright.cluster.commit.TestNodes.await;
 import static io.shardwright.cluster.commit.TestNodes.column;
 import static io.shardwright.cluster.commit.TestNodes.execute;
+import static io.shardwright.cluster.commit.TestNodes.prepareSql;
 import static io.shardwright.cluster.feed.FeedCluster.HOME;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.commit.Recovery;
 import io.shardwright.cluster.commit.TransactionId;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -112,7 +112,7 @@ class ReferenceFeedTest {
             sizes.add(reply.length());
             return reply;
         });
-        TwoPhaseCommit.commit(CLUSTER, client);
+        cluster.nodes.commit(client);
         assertThat(sizes).allMatch(size -> size < 2_000_000);
         assertCopiesAgree(5_000);
     }
@@ -293,7 +293,7 @@ class ReferenceFeedTest {
         cluster.reference("r");
         Map<String, Connection> clerk = cluster.nodes.beginOnAll("clerk");
         cluster.run(clerk, HOME, "INSERT INTO r VALUES (1)");
-        TwoPhaseCommit.commit(CLUSTER, clerk);
+        cluster.nodes.commit(clerk);
         assertCopiesAgree(1);
 
         String runner = cluster.nodes
@@ -309,8 +309,8 @@ class ReferenceFeedTest {
         Map<String, Connection> earlier = cluster.nodes.beginOnAll("app");
         cluster.run(earlier, HOME, "INSERT INTO r VALUES (1, 0)");
         TransactionId id = TransactionId.create(CLUSTER, "node1");
-        execute(earlier.get("node2"), id.prepareSql("node2"));
-        execute(earlier.get("node3"), id.prepareSql("node3"));
+        execute(earlier.get("node2"), prepareSql(id, "node2"));
+        execute(earlier.get("node3"), prepareSql(id, "node3"));
         execute(earlier.get("node1"), id.decideSql() + "; COMMIT");
 
         FutureTask<Boolean> later = new FutureTask<>(() -> {

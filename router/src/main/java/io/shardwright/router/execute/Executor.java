@@ -2,10 +2,11 @@ package io.shardwright.router.execute;
 
 import static java.util.Objects.requireNonNull;
 
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.Value;
-import io.shardwright.router.transaction.Commit;
 import io.shardwright.router.transaction.Settings;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
@@ -15,6 +16,7 @@ import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.Planner;
 import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.route.Target;
 import java.time.Duration;
@@ -22,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a client's queries and writes: forwarded to one node where that is enough, and otherwise by a plan. */
@@ -190,6 +193,18 @@ public final class Executor {
 
     /** Sends a node a statement that is the routed one, or holds it. */
     public Outcome forward(Route route, String node, Request statement, Answer answer) {
+        return accessing(route, () -> send(route, node, statement, answer));
+    }
+
+    /** Runs work that uses no rows but the routed statement's. */
+    public <T> T accessing(Route route, Supplier<T> work) {
+        PlanningContext context = schema.context();
+        return transaction
+                .snapshots()
+                .accessing(() -> AccessSets.read(route, context), () -> AccessSets.written(route, context), work);
+    }
+
+    private Outcome send(Route route, String node, Request statement, Answer answer) {
         // If this node is down, reads of reference tables should not keep trying it.
         lastNode = transaction.home();
         transaction.tracer().sent(node, null);
@@ -203,13 +218,18 @@ public final class Executor {
             admission.admit(route, node);
         }
         NodeConnection connection = alone ? transaction.alone(node) : transaction.joinForRows(node, route.writes());
+        AccessSet commits = AccessSet.NOTHING;
+        if (alone) {
+            transaction.awaitCommits(connection);
+            commits = transaction.snapshots().written();
+        }
         sideEffects.before(route, connection);
         Outcome outcome;
         try {
-            outcome = Forward.run(statement, connection, oids, settings.parsing(), answer);
+            outcome = Forward.run(statement, connection, oids, settings.parsing(), commits, answer);
         } catch (SqlError | ShardwrightException e) {
             throw alone && route.has(Effect.WRITES) && connection.isBroken()
-                    ? Commit.unknown(connection, e)
+                    ? TwoPhaseCommit.unknown(connection, e)
                     : admission.explain(e);
         }
         if (!alone && outcome instanceof Outcome.Done done && done.changedRows() && !schema.catalog(node).defers) {
@@ -275,6 +295,10 @@ public final class Executor {
     }
 
     private Outcome run(Route route, List<Step> steps, Function<PlanRun, Outcome> action) {
+        return accessing(route, () -> runSteps(route, steps, action));
+    }
+
+    private Outcome runSteps(Route route, List<Step> steps, Function<PlanRun, Outcome> action) {
         sideEffects.admit(route, steps.get(0).tasks().get(0).node());
         List<String> nodes = steps.stream()
                 .flatMap(step -> step.tasks().stream())

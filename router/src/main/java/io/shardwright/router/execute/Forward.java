@@ -2,7 +2,10 @@ package io.shardwright.router.execute;
 
 import static java.util.Objects.requireNonNull;
 
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.Barrier;
 import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Value;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
@@ -30,16 +33,41 @@ final class Forward implements Outcome.Suspended {
         this.settings = settings;
     }
 
-    /** @param settings equal wherever literals mean the same */
     static Outcome run(Request request, NodeConnection connection, HomeOids oids, Object settings, Answer answer) {
+        return run(request, connection, oids, settings, AccessSet.NOTHING, answer);
+    }
+
+    /**
+     * @param settings equal wherever literals mean the same
+     * @param commits the rows that it writes, if it commits by itself: it then passes the barrier before its commit
+     */
+    static Outcome run(
+            Request request,
+            NodeConnection connection,
+            HomeOids oids,
+            Object settings,
+            AccessSet commits,
+            Answer answer) {
         Forward forward =
                 new Forward(connection, oids, request.maxRows() == 0 ? "" : connection.newPortalName(), settings);
         if (answer instanceof Batch.Place place) {
             return place.hold(forward, request);
-        } else if (request.binding() == null) {
-            connection.query(request.sql().text());
+        }
+        // A procedure may commit, which it cannot do if another statement follows.
+        boolean passesLast = !commits.isEmpty() && request.sql().beginsAsQuery() && request.maxRows() == 0;
+        if (!commits.isEmpty() && !passesLast) {
+            connection.prefix(Barrier.pass(commits));
+        }
+        if (request.binding() == null) {
+            connection.query(
+                    passesLast
+                            ? request.sql().text() + "\n;" + Barrier.pass(commits)
+                            : request.sql().text());
         } else {
             forward.queue(request, answer);
+            if (passesLast) {
+                connection.queuePrepared(Barrier.PASS, Value.text(Barrier.toPass(commits)));
+            }
             connection.sync();
         }
         return forward.relay(answer);

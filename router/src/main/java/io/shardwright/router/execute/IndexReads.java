@@ -2,6 +2,7 @@ package io.shardwright.router.execute;
 
 import static java.util.Objects.requireNonNull;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.index.IndexLookup;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Layout;
@@ -37,10 +38,7 @@ import java.util.concurrent.atomic.AtomicReference;
  *   <li>a plain read by a unique value that finds its row, or that the index does not have.
  * </ul>
  *
- * Any other read holds the gates of the index's nodes and of the rows', looks again, and takes its snapshots.
- *
- * <p>A row can be seen a moment before its entry, which is then still prepared on another node. So a lookup that alone
- * decides that a row does not match must be {@linkplain Look#SETTLED settled}.
+ * Any other read holds the commit barrier on the index's nodes and on the rows', looks again, and takes its snapshots.
  */
 record IndexReads(Executor executor, Transaction transaction, SchemaView schema, Admission admission) {
     private static final int MOST_ATTEMPTS = 3;
@@ -55,7 +53,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         IN_TRANSACTION,
         /** Outside any transaction, if the statement is one by itself. */
         QUICK,
-        /** As quick, but it sees the entries of every commit that has been decided, and each commit whole. */
+        /** As quick, but if it asks several nodes it sees each commit whole. */
         SETTLED
     }
 
@@ -69,9 +67,17 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
     /** Runs a statement that has no one node by its keys. */
     Outcome run(Route route, Answer answer) {
         Set<IndexQuery> queries = queries(route);
-        if (queries.isEmpty()) {
-            return executor.runAsRouted(route, answer);
-        }
+        return queries.isEmpty()
+                ? executor.runAsRouted(route, answer)
+                : transaction
+                        .snapshots()
+                        .accessing(
+                                () -> AccessSets.entries(queries),
+                                () -> AccessSet.NOTHING,
+                                () -> run(route, queries, answer));
+    }
+
+    private Outcome run(Route route, Set<IndexQuery> queries, Answer answer) {
         if (!transaction.isReadCommitted()
                 || queries.stream().noneMatch(query -> query.index().sync())) {
             return executor.runAsRouted(narrow(route, queries, Look.QUICK), answer);
@@ -80,9 +86,6 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         }
         boolean oneRow = route.routing().isPlainScan() && queries.stream().allMatch(IndexQuery::findsOneRow);
         Route narrowed = narrow(route, queries, oneRow ? Look.QUICK : Look.IN_TRANSACTION);
-        if (oneRow && narrowed.arguments().found().containsValue(List.of())) {
-            narrowed = narrow(route, queries, Look.SETTLED);
-        }
         Map<IndexQuery, List<List<KeyValue>>> found = narrowed.arguments().found();
         if (found.isEmpty() || (oneRow && found.containsValue(List.of()))) {
             return executor.runAsRouted(narrowed, answer);
@@ -96,7 +99,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         }
         for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
             try {
-                return runGated(route, narrowed, answer);
+                return runChecked(route, narrowed, answer);
             } catch (Changed e) {
                 narrowed = narrow(route, queries, Look.IN_TRANSACTION);
             }
@@ -130,11 +133,11 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
                 : route.routing().lookups(route.request().sql().shape()::value, route.arguments());
     }
 
-    private Outcome runGated(Route route, Route narrowed, Answer answer) {
+    private Outcome runChecked(Route route, Route narrowed, Answer answer) {
         Set<IndexQuery> queries = narrowed.arguments().found().keySet();
         Set<String> indexNodes = new HashSet<>();
         queries.forEach(query -> indexNodes.addAll(nodes(query)));
-        // Whatever may wait for a lock comes before the gates.
+        // Whatever may wait for a lock comes before the barrier.
         admission.admit(indexNodes);
         Runnable lookAgain = () -> {
             Route again = narrow(route, queries, Look.IN_TRANSACTION);
@@ -147,8 +150,12 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
                 }
             }
         };
-        return transaction.checkingSnapshots(
-                indexNodes, lookAgain, () -> executor.run(narrowed, executor.plan(narrowed), answer, rows -> {}));
+        return transaction
+                .snapshots()
+                .checking(
+                        indexNodes,
+                        lookAgain,
+                        () -> executor.run(narrowed, executor.plan(narrowed), answer, rows -> {}));
     }
 
     private Route narrow(Route route, Set<IndexQuery> queries, Look look) {
@@ -158,7 +165,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
                 && transaction.isReadCommitted();
         Map<IndexQuery, List<List<KeyValue>>> found = new HashMap<>();
         for (IndexQuery query : queries) {
-            (look == Look.SETTLED ? lookUpSettled(query, alone) : lookUp(query, IndexLookup.SQL, alone))
+            (look == Look.SETTLED ? lookUpSettled(query, alone) : lookUp(query, alone))
                     .ifPresent(keys -> found.put(query, keys));
         }
         Arguments given = route.arguments();
@@ -168,17 +175,17 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
     private Optional<List<List<KeyValue>>> lookUpSettled(IndexQuery query, boolean mayBeAlone) {
         List<String> nodes = nodes(query);
         if (nodes.size() <= 1) {
-            return lookUp(query, IndexLookup.SETTLED_SQL, mayBeAlone);
+            return lookUp(query, mayBeAlone);
         }
-        // An entry may pass from one of the nodes to another. The first look takes the locks, ahead of the gates.
+        // An entry may pass from one of the nodes to another. The first look takes the locks, ahead of the barrier.
         AtomicReference<Optional<List<List<KeyValue>>>> keys = new AtomicReference<>(Optional.empty());
-        if (lookUp(query, IndexLookup.SQL, false).isPresent()) {
-            transaction.takeSnapshots(nodes, () -> keys.set(lookUp(query, IndexLookup.SQL, false)));
+        if (lookUp(query, false).isPresent()) {
+            transaction.takeSnapshots(nodes, () -> keys.set(lookUp(query, false)));
         }
         return requireNonNull(keys.get());
     }
 
-    private Optional<List<List<KeyValue>>> lookUp(IndexQuery query, String sql, boolean mayBeAlone) {
+    private Optional<List<List<KeyValue>>> lookUp(IndexQuery query, boolean mayBeAlone) {
         List<String> nodes = nodes(query);
         boolean alone = mayBeAlone
                 && transaction.isAbsent()
@@ -193,7 +200,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
                 nodes.stream()
                         .map(node -> alone ? transaction.alone(node) : transaction.joinForSchema(node, false))
                         .toList(),
-                connection -> send(connection, sql, values),
+                connection -> send(connection, values),
                 connection -> connection.rows().get(0).string(0));
         Table table = schema.context().schema().table(query.index().table()).orElseThrow();
         List<List<KeyValue>> keys = new ArrayList<>();
@@ -207,9 +214,10 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         return Optional.of(keys.stream().distinct().toList());
     }
 
-    /** By a named statement, since the unnamed one may hold the client's, parsed and waiting for the gates. */
-    private static void send(NodeConnection connection, String sql, List<Value> values) {
-        connection.bind("", connection.prepare(sql, sql, NO_TYPES), values, Formats.TEXT);
+    /** By a named statement, since the unnamed one may hold the client's, parsed and waiting for the barrier. */
+    private void send(NodeConnection connection, List<Value> values) {
+        transaction.awaitCommits(connection);
+        connection.bind("", connection.prepare(IndexLookup.SQL, IndexLookup.SQL, NO_TYPES), values, Formats.TEXT);
         connection.execute("", 0);
         connection.sync();
     }

@@ -1,5 +1,6 @@
 package io.shardwright.router.execute;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.core.error.ShardwrightException;
@@ -37,16 +38,14 @@ record IndexWrites(
             }
 
             @Override
-            public String call(String node, String payload, boolean writesEntries) {
-                if (writesEntries) {
+            public String call(String node, String payload, AccessSet entries) {
+                if (!entries.isEmpty()) {
                     admit.accept(node);
                 }
+                transaction.joinForEntries(node, entries);
                 String result = IndexWrites.this.call(node, payload);
-                if (writesEntries) {
-                    transaction.gateAtCommit(node);
-                    if (!schema.catalog(node).defers) {
-                        transaction.readyToPrepare(node);
-                    }
+                if (!entries.isEmpty() && !schema.catalog(node).defers) {
+                    transaction.readyToPrepare(node);
                 }
                 return result;
             }
@@ -56,17 +55,19 @@ record IndexWrites(
     /** Runs statements on every node as the router's role. */
     void define(String sql) {
         String payload = IndexFeed.define(sql);
-        schema.context().layout().nodes().forEach(node -> call(node, payload));
+        schema.context().layout().nodes().forEach(node -> {
+            transaction.joinForSchema(node, true);
+            call(node, payload);
+        });
     }
 
-    /** Entries are not among the rows that keep a SERIALIZABLE transaction to one node. */
     private String call(String node, String payload) {
         return feed.<RuntimeException>call(
                 node,
                 IndexFeed.FUNCTION,
                 payload,
                 (name, sql, parameters) -> transaction
-                        .joinForSchema(name, true)
+                        .joinForSchema(name, false)
                         .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
                         .get(0)
                         .string(0));

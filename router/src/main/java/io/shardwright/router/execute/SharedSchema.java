@@ -8,6 +8,7 @@ import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Membership;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -17,7 +18,6 @@ import io.shardwright.core.map.Claims;
 import io.shardwright.core.map.Shard;
 import io.shardwright.router.node.NodePools;
 import io.shardwright.router.node.StandIns;
-import io.shardwright.router.transaction.Gates;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import java.util.concurrent.atomic.AtomicLong;
@@ -188,8 +188,10 @@ public final class SharedSchema implements Membership.Listener {
 
     NodeCatalog readCatalog(String node) {
         // The home node commits a schema change first, so this node may still have it only prepared.
-        Gates.pass(pools, node);
-        return pools.asRouter(node, NodeCatalog::new);
+        return pools.asRouter(node, connection -> {
+            pools.lease(node).awaitCommits(connection, () -> AccessSet.NOTHING);
+            return new NodeCatalog(connection);
+        });
     }
 
     private String home() {

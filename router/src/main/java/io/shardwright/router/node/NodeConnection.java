@@ -2,6 +2,8 @@ package io.shardwright.router.node;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardwright.cluster.node.NodeChannel;
+import io.shardwright.cluster.node.PinnedSettings;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.wire.Backend;
@@ -15,8 +17,10 @@ import io.shardwright.router.wire.SqlError;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,12 +35,13 @@ import org.jspecify.annotations.Nullable;
  * <p>A request is a {@link #query}, or extended messages that end in {@link #sync}. One is in flight at a time, and its
  * reply is read with {@link #next} up to {@link Backend#READY}. When {@code next} throws, the reply is over.
  */
-public final class NodeConnection {
+public final class NodeConnection implements NodeChannel {
     private static final long SLOW_NANOS = 400_000_000;
     private static final int PROMPT_SECONDS = 5;
     private static final int POLL_AFTER_BYTES = 32 * 1024;
     private static final String STARTING_OR_STOPPING = "57P03";
     private static final int[] NO_TYPES = {};
+    private static final String OWN_PORTAL = "shardwright";
     private static final int LARGEST_ROW =
             (int) Math.min(1 << 30, Runtime.getRuntime().maxMemory() / 4);
 
@@ -48,6 +53,10 @@ public final class NodeConnection {
     private final Map<String, String> reported = new HashMap<>();
     private final Residue residue = new Residue();
     private final PreparedNames preparedNames = new PreparedNames();
+
+    /** For each prefix that has not been answered yet, what takes its rows. */
+    private final Deque<Consumer<Row>> prefixes = new ArrayDeque<>();
+
     private int processId;
     private int cancelKey;
 
@@ -61,7 +70,7 @@ public final class NodeConnection {
     private boolean copying;
     private boolean unsent;
     private boolean abandoning;
-    private int unansweredPrefixes;
+
     private long portals;
 
     private NodeConnection(Endpoint endpoint, Login login, Link link) {
@@ -78,6 +87,10 @@ public final class NodeConnection {
             try {
                 NodeLogin.perform(endpoint, login, connection.in, connection.out);
                 connection.finish();
+                if (login.parameters().entrySet().containsAll(PinnedSettings.AT_LOGIN.entrySet())) {
+                    PinnedSettings.afterLogin(connection.reported.getOrDefault("server_version", ""))
+                            .ifPresent(connection::run);
+                }
                 connection.socket.setSoTimeout(0);
                 return connection;
             } catch (RuntimeException e) {
@@ -101,6 +114,7 @@ public final class NodeConnection {
                 cause);
     }
 
+    @Override
     public String node() {
         return endpoint.node();
     }
@@ -136,10 +150,12 @@ public final class NodeConnection {
         return isBusy() && System.nanoTime() - sentAt > SLOW_NANOS;
     }
 
+    @Override
     public boolean isBroken() {
         return broken;
     }
 
+    @Override
     public boolean inTransaction() {
         return inTransaction;
     }
@@ -162,9 +178,23 @@ public final class NodeConnection {
         parse("", sql, NO_TYPES);
         bind("", "", Arrays.asList(values), Formats.TEXT);
         execute("", 0);
-        unansweredPrefixes++;
+        prefixes.add(row -> {});
     }
 
+    /** As {@link #prefix}, for a frequent statement whose rows are wanted. It leaves the unnamed statement and portal alone. */
+    void prefixPrepared(String sql, Value value, Consumer<Row> reply) {
+        queuePrepared(sql, value);
+        prefixes.add(reply);
+    }
+
+    /** Adds a frequent statement of the router's to the next request. */
+    public void queuePrepared(String sql, Value value) {
+        bind(OWN_PORTAL, prepare(sql, sql, NO_TYPES), List.of(value), Formats.TEXT);
+        execute(OWN_PORTAL, 0);
+        close(Frontend.PORTAL, OWN_PORTAL);
+    }
+
+    @Override
     public void query(String sql) {
         out.begin(Frontend.QUERY).string(sql).end();
         send(true);
@@ -297,11 +327,11 @@ public final class NodeConnection {
             close();
             throw error.severity("ERROR").with(SqlError.HINT, "Node " + node() + " ended the connection.");
         }
-        if (unansweredPrefixes > 0 && simple) {
+        if (!prefixes.isEmpty() && simple) {
             // The node now skips everything, the query included, up to a Sync.
             sync();
         }
-        unansweredPrefixes = 0;
+        prefixes.clear();
         copying = false;
         return error;
     }
@@ -321,11 +351,12 @@ public final class NodeConnection {
             }
             case Backend.CLOSE_COMPLETE, Backend.PARSE_COMPLETE -> {}
             default -> {
-                if (unansweredPrefixes == 0) {
+                if (prefixes.isEmpty()) {
                     return false;
-                }
-                if (type == Backend.COMMAND_COMPLETE) {
-                    unansweredPrefixes--;
+                } else if (type == Backend.DATA_ROW) {
+                    prefixes.element().accept(Row.view(in));
+                } else if (type == Backend.COMMAND_COMPLETE) {
+                    prefixes.remove();
                 }
             }
         }
@@ -360,13 +391,21 @@ public final class NodeConnection {
         return tag;
     }
 
+    @Override
+    public String lastValue() {
+        List<Row> rows = rows();
+        return rows.isEmpty() || rows.get(rows.size() - 1).size() == 0
+                ? ""
+                : String.valueOf(rows.get(rows.size() - 1).text(0));
+    }
+
     /** As {@link #finish}, for a request that only a frozen or cut-off node can be slow to answer. */
     public void finishPromptly() {
         awaitPromptly();
         finish();
     }
 
-    /** Waits for the reply to such a request to begin. */
+    @Override
     public void awaitPromptly() {
         if (!await(PROMPT_SECONDS * 1000)) {
             throw lost(new SocketTimeoutException("it did not answer within " + PROMPT_SECONDS + " seconds"));

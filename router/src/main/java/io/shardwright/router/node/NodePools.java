@@ -15,7 +15,7 @@ public final class NodePools implements AutoCloseable {
     /** Where a node is, and how the router's own role logs in there. */
     public record Access(Endpoint endpoint, Login login) {}
 
-    private record Pools(Login login, NodePool clients, NodePool own) {}
+    private record Pools(Login login, NodePool clients, NodePool own, CommitLease lease) {}
 
     private final Function<String, Access> directory;
     private final int clientConnections;
@@ -31,6 +31,10 @@ public final class NodePools implements AutoCloseable {
 
     public NodePool forClients(String node) {
         return pools(node).clients;
+    }
+
+    public CommitLease lease(String node) {
+        return pools(node).lease;
     }
 
     public Tracer tracer() {
@@ -75,7 +79,8 @@ public final class NodePools implements AutoCloseable {
         return new Pools(
                 access.login,
                 new NodePool(node, () -> directory.apply(node).endpoint, clientConnections),
-                new NodePool(node, () -> directory.apply(node).endpoint, OWN_CONNECTIONS));
+                new NodePool(node, () -> directory.apply(node).endpoint, OWN_CONNECTIONS),
+                new CommitLease());
     }
 
     /** Breaks all connections to a node whose server has fallen silent or is no longer its primary. */

@@ -64,7 +64,7 @@ final class Cursors {
         } else {
             List<Step> steps = executor.resolve(route, executor.plan(route));
             if (!declare.hold() && !Boolean.TRUE.equals(declare.scroll()) && CursorPlans.canStayOnNodes(steps)) {
-                nodes = declareOnEach(route, head, steps.get(0));
+                nodes = executor.accessing(route, () -> declareOnEach(route, declare.name(), head, steps.get(0)));
             } else {
                 Description description = requireNonNull(query.binding()).description();
                 executor.runSilently(
@@ -77,20 +77,19 @@ final class Cursors {
         return new Outcome.Done("DECLARE CURSOR");
     }
 
-    private List<String> declareOnEach(Route route, String head, Step step) {
+    private List<String> declareOnEach(Route route, String name, String head, Step step) {
         List<String> nodes = step.tasks().stream().map(Step.Task::node).toList();
         parts.admission().admit(nodes);
+        Set<String> declared = new HashSet<>();
+        Runnable declare = () -> step.tasks().forEach(task -> {
+            if (!declared.add(task.node())) {
+                transaction.join(task.node()).run("CLOSE " + Quoting.identifier(name));
+            }
+            Request request = new Request(
+                    Sql.of(head + CursorPlans.text(task)), route.request().binding(), 0, false);
+            executor.forward(route, task.node(), request, Answer.DISCARD);
+        });
         nodes.forEach(node -> transaction.joinForRows(node, route.writes()));
-        Runnable declare = () -> step.tasks()
-                .forEach(task -> executor.forward(
-                        route,
-                        task.node(),
-                        new Request(
-                                Sql.of(head + CursorPlans.text(task)),
-                                route.request().binding(),
-                                0,
-                                false),
-                        Answer.DISCARD));
         if (transaction.needsSnapshots(nodes.size())) {
             transaction.takeSnapshots(nodes, declare);
         } else {

@@ -1,5 +1,6 @@
 package io.shardwright.router.transaction;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.router.node.NodeConnection;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -17,8 +18,14 @@ final class Participant {
     /** Whether it has changed rows for certain, and has no deferred constraint that could wait. */
     boolean readyToPrepare;
 
-    /** Whether it has written entries of a global index, and so takes the gate even as the decider. */
-    boolean gated;
+    /** The rows that it may have changed. */
+    AccessSet written = AccessSet.NOTHING;
+
+    /** Whether it has written entries of a global index. */
+    boolean wroteEntries;
+
+    /** Whether a query has fixed its snapshot, at SERIALIZABLE. */
+    boolean hasSnapshot;
 
     /** The client's settings as this node has them; null if they are not known. */
     @Nullable

@@ -1,5 +1,6 @@
 package io.shardwright.router.transaction;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -16,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -46,8 +46,6 @@ public final class Transaction {
         SAVEPOINT
     }
 
-    private record SnapshotCheck(Set<String> nodes, Runnable action) {}
-
     private final Connections connections;
     private final Settings settings;
     private final Commit commit;
@@ -55,6 +53,7 @@ public final class Transaction {
     private final Consumer<Ending> listener;
     private final Map<String, Participant> participants = new LinkedHashMap<>();
     private final Script script = new Script();
+    private final Snapshots snapshots;
 
     private Status status = Status.IDLE;
     private Modes modes = Modes.NONE;
@@ -63,7 +62,9 @@ public final class Transaction {
     private boolean snapshotsAgree;
     private @Nullable Participant first;
     private @Nullable String now;
-    private @Nullable SnapshotCheck snapshotCheck;
+
+    /** Whether a node has run a command of the client's that the script would not repeat. */
+    private boolean commandsRan;
     /** Where this transaction changes settings, if not on the home node. */
     private @Nullable String settingsAway;
 
@@ -79,6 +80,7 @@ public final class Transaction {
         this.commit = commit;
         this.nodes = nodes;
         this.listener = listener;
+        this.snapshots = new Snapshots(connections, nodes);
     }
 
     public Status status() {
@@ -88,6 +90,10 @@ public final class Transaction {
     /** Whether there is no transaction at all, not even an implicit one. */
     public boolean isAbsent() {
         return status == Status.IDLE && participants.isEmpty();
+    }
+
+    public Snapshots snapshots() {
+        return snapshots;
     }
 
     public Tracer tracer() {
@@ -156,19 +162,36 @@ public final class Transaction {
         connections.listenTo(participant.connection);
         if (participant.settings != settings.current() && !node.equals(settingsNode())) {
             // Settings are copied by a query, which would fix this node's snapshot ahead of the others'.
-            pinSnapshots();
+            pinSnapshots(node);
             settings.copyTo(participant.connection, participant.settings);
             participant.settings = settings.current();
         }
+        commandsRan = true;
         return participant.connection;
     }
 
     /** Joins a node for a statement that reads or changes only the catalogs. */
     public NodeConnection joinForSchema(String node, boolean writes) {
-        pinSnapshots();
+        pinSnapshots(node);
         NodeConnection connection = join(node);
-        participant(node).wrote |= writes;
+        if (writes) {
+            wrote(node, AccessSet.EVERYTHING);
+        }
         return connection;
+    }
+
+    /** Joins a node to change its part of a global index, which does not keep a SERIALIZABLE transaction to that node. */
+    public NodeConnection joinForEntries(String node, AccessSet entries) {
+        NodeConnection connection = joinForSchema(node, false);
+        wrote(node, entries).wroteEntries |= !entries.isEmpty();
+        return connection;
+    }
+
+    private Participant wrote(String node, AccessSet rows) {
+        Participant participant = participant(node);
+        participant.wrote = true;
+        participant.written = participant.written.union(rows);
+        return participant;
     }
 
     /** Joins a node for a statement that reads rows, and perhaps writes or locks them. */
@@ -181,11 +204,26 @@ public final class Transaction {
                     "Keep the transaction to one shard key, or use REPEATABLE READ.");
         }
         connections.checkInterruption();
-        NodeConnection connection = joinForSchema(node, writes);
+        NodeConnection connection = joinForSchema(node, false);
+        awaitCommits(connection);
+        if (writes) {
+            wrote(node, snapshots.written());
+        }
         if (first == null) {
             first = participant(node);
         }
         return connection;
+    }
+
+    /** Sees to it that the connection's next request finds each commit of the running statement's rows whole. */
+    public void awaitCommits(NodeConnection connection) {
+        if (!isAbsent() && !isReadCommitted()) {
+            snapshots.requireWhole(connection.node());
+        } else if (snapshots.awaitCommits(connection) && !isReadCommitted()) {
+            // In the statement's own transaction, the snapshot would be taken before the wait.
+            connection.sync();
+            connection.finish();
+        }
     }
 
     /** Notes that a node has changed rows and can defer no constraint, which saves a round if it must prepare. */
@@ -233,14 +271,18 @@ public final class Transaction {
                 }
                 settingsAway = null;
             }
-            participant.connection.prefix("BEGIN" + Script.spell(modes));
-            lockIfSnapshotLasts(participant);
-            for (String command : script.commands()) {
-                participant.connection.prefix(command);
-            }
+            begin(participant);
             participants.put(node, participant);
         }
         return participant;
+    }
+
+    private void begin(Participant participant) {
+        participant.connection.prefix("BEGIN" + Script.spell(modes));
+        lockIfSnapshotLasts(participant);
+        for (String command : script.commands()) {
+            participant.connection.prefix(command);
+        }
     }
 
     /**
@@ -274,6 +316,20 @@ public final class Transaction {
         return isolation;
     }
 
+    /** Precedes a query on a node. At SERIALIZABLE the first one takes that node's snapshot for the whole transaction. */
+    private void pinSnapshots(String node) {
+        pinSnapshots();
+        if (isolation() == Isolation.SERIALIZABLE && !participant(node).hasSnapshot) {
+            snapshots.takeLasting(List.of(node), mayFailLater(), () -> {}, () -> {});
+            participant(node).hasSnapshot = true;
+        }
+    }
+
+    /** Whether a commit in doubt may fail a later statement, rather than hold up the first. A dump must rather wait. */
+    private boolean mayFailLater() {
+        return !Boolean.TRUE.equals(modes.readOnly());
+    }
+
     /** At REPEATABLE READ, gives every node its snapshot at once: one taken later would see later commits. */
     private void pinSnapshots() {
         if (snapshotsPinned && !snapshotsAgree) {
@@ -296,60 +352,53 @@ public final class Transaction {
                 }
             }
         }
-        // A move that holds a node's lock needs the gates to commit, so the wait for that lock comes first.
+        awaitLocks();
+        snapshots.takeLasting(
+                reachable,
+                mayFailLater(),
+                () -> {
+                    snapshotsPinned = true;
+                    Replies.run(joined(), "SELECT");
+                },
+                this::beginAgain);
+        snapshotsPinned = true;
+        snapshotsAgree = true;
+    }
+
+    /** No wait for a move may happen while the barrier is held. */
+    private void awaitLocks() {
         Replies.gather(
                 joined().stream().filter(node -> node.residue().quiet == null).toList(),
                 NodeConnection::sync,
                 NodeConnection::finish);
-        underGates(reachable, () -> {
-            snapshotsPinned = true;
-            Replies.run(joined(), "SELECT");
-        });
-        snapshotsAgree = true;
+    }
+
+    /** A snapshot can be given up only with its transaction. */
+    private void beginAgain() {
+        if (commandsRan) {
+            throw new ShardwrightException(
+                    SqlState.SERIALIZATION_FAILURE,
+                    "the nodes could not all take their snapshots in time",
+                    "Run the transaction again.");
+        }
+        Replies.run(joined(), "ROLLBACK");
+        participants.values().forEach(this::begin);
+        snapshotsPinned = false;
+        awaitLocks();
     }
 
     /** Whether a read of these nodes needs {@link #takeSnapshots} to see each commit whole. */
     public boolean needsSnapshots(int nodeCount) {
-        return (nodeCount > 1 || snapshotCheck != null) && !snapshotsPinned;
+        return snapshots.areNeeded(nodeCount) && !snapshotsPinned;
     }
 
-    /** Runs an action that gives each of these nodes a snapshot, at a time when no commit is half done on them. */
+    /**
+     * Gives these nodes snapshots that are as good as one.
+     *
+     * @param action takes them. It is run again if it was slow, so it must have no other effect and wait for no lock
+     */
     public void takeSnapshots(List<String> some, Runnable action) {
-        SnapshotCheck check = snapshotCheck;
-        if (check == null) {
-            underGates(nodes.get().stream().filter(some::contains).toList(), action);
-            return;
-        }
-        List<String> gated = nodes.get().stream()
-                .filter(node -> some.contains(node) || check.nodes.contains(node))
-                .toList();
-        Gates.hold(connections.pools(), gated, connections::checkInterruption, () -> {
-            check.action.run();
-            action.run();
-        });
-    }
-
-    /** Runs a read. Whenever it takes snapshots, some more gates are held, and a check runs first that may throw. */
-    public <T> T checkingSnapshots(Set<String> more, Runnable check, Supplier<T> read) {
-        snapshotCheck = new SnapshotCheck(more, check);
-        try {
-            return read.get();
-        } finally {
-            snapshotCheck = null;
-        }
-    }
-
-    /** Has a node that has joined take its gate for the commit, even if it is the decider or the only writer. */
-    public void gateAtCommit(String node) {
-        participant(node).gated = true;
-    }
-
-    private void underGates(List<String> some, Runnable action) {
-        if (some.size() > 1) {
-            Gates.hold(connections.pools(), some, connections::checkInterruption, action);
-        } else {
-            action.run();
-        }
+        snapshots.take(some, action);
     }
 
     /** The node whose rows the transaction used first. Its clock is the transaction's. */
@@ -490,6 +539,8 @@ public final class Transaction {
         isolation = null;
         snapshotsPinned = false;
         snapshotsAgree = false;
+        commandsRan = false;
+        snapshots.forget();
         first = null;
         now = null;
         settingsAway = null;
