@@ -1,0 +1,42 @@
+package io.shardwright.app.router;
+
+import static io.shardwright.app.TestCluster.execute;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.shardwright.cluster.node.PinnedSettings;
+import java.sql.Connection;
+import java.util.HashMap;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class PinnedSettingsTest {
+    @Test
+    void theRoutersRoleIgnoresTheDefaultsThatOthersGiveIt() throws Exception {
+        Bank bank = Bank.shared();
+        String role =
+                "ALTER ROLE " + bank.nodes().cluster().login("node2").address().user();
+        Map<String, String> expected = new HashMap<>(PinnedSettings.AT_LOGIN);
+        expected.put("transaction_timeout", "0");
+        try {
+            for (String setting : new String[] {
+                "search_path = public, pg_catalog",
+                "transaction_timeout = '2s'",
+                "statement_timeout = '2s'",
+                "role = postgres"
+            }) {
+                execute(bank.direct(1), role + " SET " + setting);
+            }
+            try (Connection connection = bank.nodes().cluster().connector().connect("node2")) {
+                for (Map.Entry<String, String> setting : expected.entrySet()) {
+                    assertThat(Jdbc.column(connection, "SELECT current_setting(?)", setting.getKey()))
+                            .as(setting.getKey())
+                            .containsExactly(setting.getValue());
+                }
+            }
+        } finally {
+            for (String setting : new String[] {"search_path", "transaction_timeout", "statement_timeout", "role"}) {
+                execute(bank.direct(1), role + " RESET " + setting);
+            }
+        }
+    }
+}
