@@ -7,6 +7,7 @@ import com.google.common.collect.Multimaps;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,15 +18,23 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Schema {
     public static final String TEMPORARY = "pg_temp";
+    public static final String CATALOG = "pg_catalog";
     public static final Schema EMPTY = of(List.of());
 
     private final ImmutableMap<TableName, Table> tables;
     private final ImmutableListMultimap<String, Routine> routines;
     private final ImmutableListMultimap<String, Operator> operators;
     private final ImmutableListMultimap<TableName, Table> children;
+    private final ImmutableListMultimap<String, TypeCode> types;
     private final BuiltIns builtIns;
 
-    public Schema(List<Table> tables, List<Routine> routines, List<Operator> operators, BuiltIns builtIns) {
+    public Schema(
+            List<Table> tables,
+            List<Routine> routines,
+            List<Operator> operators,
+            List<TypeCode> types,
+            BuiltIns builtIns) {
+        this.types = Multimaps.index(types, TypeCode::name);
         this.tables = Maps.uniqueIndex(tables, Table::name);
         this.routines = Multimaps.index(routines, routine -> routine.name().name());
         this.operators = Multimaps.index(operators, Operator::symbol);
@@ -35,8 +44,17 @@ public final class Schema {
         this.children = byParent.build();
     }
 
+    /** A schema whose types have no code. */
+    public Schema(List<Table> tables, List<Routine> routines, List<Operator> operators, BuiltIns builtIns) {
+        this(tables, routines, operators, List.of(), builtIns);
+    }
+
     public static Schema of(List<Table> tables) {
         return new Schema(tables, List.of(), List.of(), BuiltIns.NONE);
+    }
+
+    public Schema withTables(List<Table> others) {
+        return new Schema(others, routines(), operators(), types(), builtIns);
     }
 
     /** Every relation, of every kind. */
@@ -89,12 +107,11 @@ public final class Schema {
         if (named.isEmpty()) {
             return named;
         }
-        return (schema == null ? searchPath : List.of(schema))
-                .stream()
-                        .distinct()
-                        .flatMap(place -> named.stream()
-                                .filter(routine -> routine.name().schema().equals(place)))
-                        .toList();
+        return (schema == null ? Stream.concat(Stream.of(CATALOG), searchPath.stream()) : Stream.of(schema))
+                .distinct()
+                .flatMap(place ->
+                        named.stream().filter(routine -> routine.name().schema().equals(place)))
+                .toList();
     }
 
     public List<Operator> operators() {
@@ -104,6 +121,15 @@ public final class Schema {
     /** The users' operators with this symbol, in any schema. */
     public List<Operator> operators(String symbol) {
         return operators.get(symbol);
+    }
+
+    public List<TypeCode> types() {
+        return types.values().asList();
+    }
+
+    /** The users' types of this name, in any schema. Those of tables' rows are listed only if they have code. */
+    public List<TypeCode> types(String name) {
+        return types.get(name);
     }
 
     public BuiltIns builtIns() {

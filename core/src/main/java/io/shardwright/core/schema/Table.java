@@ -12,6 +12,7 @@ import java.util.Optional;
  * @param uniqueIndexes the primary key among them
  * @param hasRules whether it has rewrite rules, besides the one that defines a view
  * @param checks the expressions of its check constraints
+ * @param indexCode calls, with no arguments, of the users' functions that its indexes and its partition key use
  * @param view present for views and materialized views
  * @param estimatedRows the planner's estimate, or -1 if there is none
  */
@@ -29,6 +30,7 @@ public record Table(
         boolean hasRules,
         RowSecurity rowSecurity,
         List<String> checks,
+        List<String> indexCode,
         Optional<View> view,
         String owner,
         long estimatedRows) {
@@ -40,6 +42,7 @@ public record Table(
         foreignKeys = List.copyOf(foreignKeys);
         triggers = List.copyOf(triggers);
         checks = List.copyOf(checks);
+        indexCode = List.copyOf(indexCode);
     }
 
     /** The relation's {@code relkind}. */
@@ -111,6 +114,7 @@ public record Table(
                 hasRules,
                 rowSecurity,
                 checks,
+                indexCode,
                 view,
                 owner,
                 estimatedRows);
@@ -234,6 +238,7 @@ public record Table(
                     triggers,
                     false,
                     rowSecurity,
+                    List.of(),
                     List.of(),
                     view,
                     "",

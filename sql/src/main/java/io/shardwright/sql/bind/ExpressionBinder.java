@@ -79,8 +79,8 @@ final class ExpressionBinder {
                 owner.aggregates.add(call);
                 owner.aggregatedFromInside |= owner != block;
             }
-        } else if (node instanceof Expression.Special special) {
-            block.calls.add(special);
+        } else if (node instanceof Expression.Special || node instanceof Expression.Field) {
+            block.calls.add((Expression) node);
         } else if (node instanceof Expression.Operation operation
                 && !bindings.schema().operators(operation.operator().simple()).isEmpty()) {
             block.calls.add(operation);

@@ -4,6 +4,7 @@ import com.google.common.base.Ascii;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
+import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
@@ -71,6 +72,36 @@ public final class CodeAnalysis {
 
     public Effects trigger(Trigger trigger) {
         return answers.computeIfAbsent(trigger, unused -> closure(step -> graph.addTrigger(step, trigger)));
+    }
+
+    /** The pieces of {@link #writing}, but for defaults and a view's query. */
+    public List<Attachment> attachments(Table table, Trigger.Event event) {
+        return graph.attachments(table, event);
+    }
+
+    public Effects attachment(Attachment attachment) {
+        Trigger trigger = attachment.trigger();
+        return trigger != null
+                ? trigger(trigger)
+                : answers.computeIfAbsent(
+                        List.of(attachment.kind(), attachment.sql()),
+                        unused -> closure(step -> graph.addAttachment(step, attachment)));
+    }
+
+    /**
+     * What may run for a value of a type or of a relation's row type, whose name is given without its schema.
+     *
+     * @param made whether the value may be made from another, and so be checked
+     */
+    public Effects type(String name, boolean made) {
+        return schema.types(name).isEmpty() && !graph.isRelation(name)
+                ? Effects.NONE
+                : unit(new CodeGraph.Value(name, made));
+    }
+
+    /** The same for a column's type. */
+    public Effects type(Column column, boolean made) {
+        return type(CodeGraph.typeName(column.type()), made);
     }
 
     /** What reading a relation runs: a view's query, or a table's policies. The table itself is left out. */

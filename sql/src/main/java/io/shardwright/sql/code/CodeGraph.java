@@ -12,9 +12,11 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.core.schema.Trigger.Event;
+import io.shardwright.core.schema.TypeCode;
 import io.shardwright.sql.code.CodeScanner.Dialect;
 import io.shardwright.sql.lexer.Tokens;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
@@ -43,6 +45,13 @@ final class CodeGraph {
 
     /** The code that a write to a relation sets off, without the write and its cascades themselves. */
     record Fired(TableName relation, Event event) implements Unit {}
+
+    /**
+     * A value of a type, or of a relation's row type.
+     *
+     * @param made whether it may be made from another, and so be checked
+     */
+    record Value(String type, boolean made) implements Unit {}
 
     /** A unit's own effects, and where it leads. */
     static final class Step {
@@ -122,12 +131,17 @@ final class CodeGraph {
             schema.table(written.relation()).ifPresent(table -> addWrite(step, table, written.event()));
         } else if (unit instanceof Fired fired) {
             schema.table(fired.relation()).ifPresent(table -> addFired(step, table, fired.event()));
+        } else if (unit instanceof Value value) {
+            addValue(step, value);
         }
         return step;
     }
 
     private void addRoutine(Step step, Routine routine) {
         addSql(step, routine.argumentDefaults());
+        Stream.concat(routine.arguments().stream(), routine.results().stream())
+                .forEach(argument -> step.leadTo(new Value(typeName(argument.type()), true)));
+        step.leadTo(new Value(typeName(routine.returnType()), true));
         // A SET clause is undone on return, but leaves a custom setting defined.
         routine.settings().stream()
                 .map(setting -> Ascii.toLowerCase(setting.substring(0, setting.indexOf('='))))
@@ -136,10 +150,42 @@ final class CodeGraph {
         if (routine.language().equals("sql") || routine.language().equals("plpgsql")) {
             Dialect dialect = routine.language().equals("sql") ? Dialect.SQL : Dialect.PLPGSQL;
             addCode(step, routine.body(), dialect, pinnedPath(routine));
+            if (fetchesCallersCursor(routine)) {
+                step.traits.add(Trait.DYNAMIC_SQL);
+            }
         } else if (routine.kind() == Routine.Kind.AGGREGATE && routine.body().contains("(")) {
             addSql(step, routine.body());
         } else {
             step.add(KnownFunctions.unreadable(routine, schema.builtIns()));
+        }
+    }
+
+    private static boolean fetchesCallersCursor(Routine routine) {
+        if (routine.arguments().stream().noneMatch(argument -> argument.type().startsWith("refcursor"))) {
+            return false;
+        }
+        Tokens tokens = Tokens.of(routine.body());
+        return IntStream.range(0, tokens.size())
+                .anyMatch(index -> (tokens.is(index, "fetch") || tokens.is(index, "move"))
+                        && StatementStarts.mayStartAt(tokens, index));
+    }
+
+    /** The name of a user's type, or of its elements, from the text that {@code format_type} gives. */
+    static String typeName(String formatted) {
+        Tokens tokens = Tokens.of(formatted);
+        return tokens.is(1, ".") ? tokens.value(2) : TypeCode.BUILT_IN;
+    }
+
+    private void addValue(Step step, Value value) {
+        for (TypeCode type : schema.types(value.type())) {
+            type.parts().forEach(part -> step.leadTo(new Value(part, value.made())));
+            addSql(step, String.join(", ", type.implied()));
+            if (value.made()) {
+                addSql(step, String.join(", ", type.checks()));
+            }
+        }
+        for (Table table : tablesByName.get(value.type())) {
+            table.columns().forEach(column -> step.leadTo(new Value(typeName(column.type()), value.made())));
         }
     }
 
@@ -184,23 +230,10 @@ final class CodeGraph {
 
     private void addFired(Step step, Table table, Event event) {
         addReadCode(step, table);
-        boolean replaced = false;
-        for (Table member : family(table)) {
-            // An update that moves a row to another partition deletes and inserts it.
-            boolean moves = event == Event.UPDATE && member.partition();
-            for (Trigger trigger : member.triggers()) {
-                if (trigger.events().contains(event) || (moves && trigger.forEachRow())) {
-                    addTrigger(step, trigger);
-                    replaced |= trigger.timing() == Trigger.Timing.INSTEAD_OF;
-                }
-            }
-            if (member.hasRules()) {
-                step.traits.add(Trait.DYNAMIC_SQL);
-            }
-            if (event == Event.INSERT || event == Event.UPDATE) {
-                member.checks().forEach(check -> addSql(step, check));
-            }
-        }
+        family(table).forEach(member -> Attachment.of(member, event).forEach(code -> addAttachment(step, code)));
+        boolean replaced = table.triggers().stream()
+                .anyMatch(trigger -> trigger.timing() == Trigger.Timing.INSTEAD_OF
+                        && trigger.events().contains(event));
         if (event == Event.INSERT) {
             for (Column column : table.columns()) {
                 column.defaultExpression().ifPresent(expression -> addSql(step, expression));
@@ -213,6 +246,34 @@ final class CodeGraph {
                     relations(base, null).forEach(found -> step.leadTo(new Written(found.name(), event))));
         }
         cascades(table, event, (child, cascaded) -> step.leadTo(new Fired(child, cascaded)));
+    }
+
+    /** The code of a relation, its partitions and the tables that a write to it cascades to. */
+    List<Attachment> attachments(Table table, Event event) {
+        List<Fired> reached = new ArrayList<>(List.of(new Fired(table.name(), event)));
+        List<Attachment> found = new ArrayList<>();
+        for (int index = 0; index < reached.size(); index++) {
+            Event fired = reached.get(index).event();
+            Table each = schema.table(reached.get(index).relation()).orElse(table);
+            family(each).forEach(member -> found.addAll(Attachment.of(member, fired)));
+            cascades(each, fired, (child, cascaded) -> {
+                if (!reached.contains(new Fired(child, cascaded))) {
+                    reached.add(new Fired(child, cascaded));
+                }
+            });
+        }
+        return found;
+    }
+
+    void addAttachment(Step step, Attachment attachment) {
+        Trigger trigger = attachment.trigger();
+        if (trigger != null) {
+            addTrigger(step, trigger);
+        } else if (attachment.kind() == Attachment.Kind.RULE) {
+            step.traits.add(Trait.DYNAMIC_SQL);
+        } else {
+            addSql(step, attachment.sql());
+        }
     }
 
     void addTrigger(Step step, Trigger trigger) {
@@ -239,13 +300,19 @@ final class CodeGraph {
         }
     }
 
+    boolean isRelation(String name) {
+        return tablesByName.containsKey(name);
+    }
+
     private List<Table> family(Table table) {
         return Stream.concat(Stream.of(table), schema.descendants(table.name()).stream())
                 .toList();
     }
 
     private void addSql(Step step, String sql) {
-        addCode(step, sql, Dialect.SQL, null);
+        if (!sql.isEmpty()) {
+            addCode(step, sql, Dialect.SQL, null);
+        }
     }
 
     /** Without a search path, a name stands for everything of that name in any schema. */
@@ -271,16 +338,20 @@ final class CodeGraph {
             }
         }
         for (Mentions.Reference call : mentions.calls) {
-            if (call.schema() == null || call.schema().equals("pg_catalog")) {
+            if (call.schema() == null || call.schema().equals(Schema.CATALOG)) {
                 step.add(KnownFunctions.builtIn(call.name(), schema.builtIns()));
             }
             routinesByName.get(call.name()).stream()
                     .filter(routine -> isVisible(routine.name(), call, path))
                     .forEach(routine -> step.leadTo(new Called(routine)));
         }
+        step.leadTo(new Value(TypeCode.BUILT_IN, true));
+        mentions.names.stream()
+                .filter(name -> !schema.types(name).isEmpty() || tablesByName.containsKey(name))
+                .forEach(name -> step.leadTo(new Value(name, true)));
         for (String attribute : mentions.attributes) {
             routinesByName.get(attribute).stream()
-                    .filter(this::takesRow)
+                    .filter(CodeGraph::takesRow)
                     .forEach(routine -> step.leadTo(new Called(routine)));
         }
         mentions.operators.forEach(symbol -> addOperator(step, symbol));
@@ -288,16 +359,17 @@ final class CodeGraph {
 
     void addOperator(Step step, String symbol) {
         for (Operator operator : schema.operators(symbol)) {
+            if (operator.function().schema().equals(Schema.CATALOG)) {
+                step.add(KnownFunctions.builtIn(operator.function().name(), schema.builtIns()));
+            }
             schema.routines(operator.function()).forEach(routine -> step.leadTo(new Called(routine)));
         }
     }
 
-    private boolean takesRow(Routine routine) {
-        if (routine.arguments().isEmpty() || !routine.accepts(1)) {
-            return false;
-        }
-        Tokens type = Tokens.of(routine.arguments().get(0).type());
-        return tablesByName.containsKey(type.value(type.size() - 1));
+    private static boolean takesRow(Routine routine) {
+        return !routine.arguments().isEmpty()
+                && routine.accepts(1)
+                && routine.arguments().get(0).type().matches("(?s).*\\..*|record|\"?any.*");
     }
 
     // Every schema on the path counts, since the code may drop or create what shadows the others.
@@ -311,6 +383,8 @@ final class CodeGraph {
         if (reference.schema() != null) {
             return reference.schema().equals(name.schema());
         }
-        return path == null || path.contains(name.schema()) || name.schema().equals(Schema.TEMPORARY);
+        return path == null
+                || path.contains(name.schema())
+                || List.of(Schema.TEMPORARY, Schema.CATALOG).contains(name.schema());
     }
 }

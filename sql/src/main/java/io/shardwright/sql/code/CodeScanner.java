@@ -55,6 +55,7 @@ final class CodeScanner {
     private boolean truncating;
     private boolean declaring;
     private Mentions.@Nullable Reference inserted;
+    private Mentions.@Nullable Reference updated;
     private int definitionEnd;
 
     private CodeScanner(String code, Dialect dialect, Mentions found, int quotingDepth) {
@@ -79,6 +80,9 @@ final class CodeScanner {
             }
         }
         for (int index = 0; index < tokens.size(); index++) {
+            if (tokens.isName(index)) {
+                found.names.add(tokens.value(index));
+            }
             if (tokens.isName(index) && !tokens.is(index - 1, ".")) {
                 name(index);
                 keyword(index);
@@ -100,9 +104,13 @@ final class CodeScanner {
         } else if (symbol.equals(";")) {
             inRelationList.clear(depth);
             truncating = false;
+            updated = null;
             writeNext = Set.of();
         } else if (tokens.kind(index) == TokenKind.OPERATOR) {
             found.operators.add(symbol);
+        } else if (tokens.isName(index) && (tokens.is(index - 2, ")") || tokens.is(index - 2, "]"))) {
+            // (value).f may be f(value), whatever the type of the value.
+            found.calls.add(new Mentions.Reference(null, tokens.value(index)));
         } else if (tokens.isName(index)) {
             found.attributes.add(tokens.value(index));
         } else if (tokens.kind(index) == TokenKind.STRING && isTimeString(index)) {
@@ -131,6 +139,7 @@ final class CodeScanner {
             (truncating ? Set.of(Event.TRUNCATE) : writeNext)
                     .forEach(event -> found.writes.add(new Mentions.Write(reference, event)));
             inserted = writeNext.contains(Event.INSERT) ? reference : inserted;
+            updated = writeNext.contains(Event.UPDATE) ? reference : updated;
         } else if (tokens.is(last + 1, "(") && dialect != Dialect.UNKNOWN && !tokens.is(first - 1, "copy")) {
             call(reference, last + 1);
         } else if (relationNext || dialect == Dialect.UNKNOWN) {
@@ -187,6 +196,12 @@ final class CodeScanner {
                     cursor.seek(index + 1);
                     cursor.skipTo("from", "to");
                     expectRelation(cursor.at("from") ? Set.of(Event.INSERT) : Set.of());
+                }
+            }
+            case "default" -> {
+                // An insert runs every default.
+                if (updated != null) {
+                    found.writes.add(new Mentions.Write(updated, Event.INSERT));
                 }
             }
             case "execute" -> execute(index);

@@ -20,6 +20,9 @@ final class Mentions {
     /** The {@code f} of each {@code t.f}, which may be the call {@code f(t)}. */
     final Set<String> attributes = new LinkedHashSet<>();
 
+    /** Every name, since any may be that of a type. */
+    final Set<String> names = new LinkedHashSet<>();
+
     final Set<String> operators = new LinkedHashSet<>();
     final Set<Trait> traits = EnumSet.noneOf(Trait.class);
     final Set<String> settings = new LinkedHashSet<>();

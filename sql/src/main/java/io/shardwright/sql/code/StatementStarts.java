@@ -55,6 +55,7 @@ public final class StatementStarts {
     public static boolean executeAt(Tokens tokens, int index) {
         return tokens.is(index, "execute")
                 && !tokens.is(index - 1, ".")
-                && !Set.of("function", "procedure", "on", ",").contains(tokens.symbol(index + 1));
+                && (mayStartAt(tokens, index)
+                        || !Set.of("function", "procedure", "on", ",").contains(tokens.symbol(index + 1)));
     }
 }

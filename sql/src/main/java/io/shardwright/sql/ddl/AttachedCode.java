@@ -13,7 +13,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 
-/** Triggers, rules and policies. */
+/** Triggers, rules, policies, and the code of indexes and domains. */
 final class AttachedCode {
     private AttachedCode() {}
 
@@ -30,7 +30,8 @@ final class AttachedCode {
         boolean forEachRow = in.at("for", "each", "row") || in.at("for", "row");
         for (Routine routine : function(draft)) {
             // When it fires makes no difference to what it can reach.
-            Trigger trigger = new Trigger(name, routine.name(), Trigger.Timing.AFTER, events, forEachRow, List.of());
+            Trigger trigger =
+                    new Trigger(name, routine.name(), Trigger.Timing.AFTER, events, forEachRow, List.of(), "");
             checkTrigger(draft.context, subject, trigger);
         }
         checkLevel(subject, forEachRow, events);
@@ -107,6 +108,29 @@ final class AttachedCode {
                 });
             }
             ConstraintRules.checkCode(draft.context, subject, "policy", effects);
+        }
+    }
+
+    /** An index's expressions, which each node computes for the rows that it has. */
+    static void checkIndex(DdlContext context, Subject subject, String definition) {
+        Effects effects = context.effects(definition);
+        (subject.isDistributed() ? context.differsAmongNodes(effects) : context.namesShards(effects))
+                .ifPresent(obstacle -> {
+                    throw refusal(
+                            "This index on %s would see only one node's rows: it %s.".formatted(subject, obstacle),
+                            "Let it use only the row's own columns.");
+                });
+    }
+
+    /** A new check is tried at once on every column of the domain. */
+    static void alterDomain(Draft draft) {
+        NamedObjects.any(draft);
+        if (draft.in.skipTo("check") && draft.in.accept("check")) {
+            draft.context.namesShards(draft.context.effects(draft.rest())).ifPresent(obstacle -> {
+                throw refusal(
+                        "This check of a domain would see only one node's rows: it " + obstacle + ".",
+                        "Use a foreign key, or check the value in the application.");
+            });
         }
     }
 

@@ -21,8 +21,9 @@ final class Indexes {
         in.skipTo("on");
         in.expect("on");
         Subject subject = Subject.of(draft.target(), draft.context);
+        in.skipTo("(");
+        AttachedCode.checkIndex(draft.context, subject, "SELECT " + draft.rest());
         if (unique) {
-            in.skipTo("(");
             ConstraintRules.checkUniqueKey(subject, "unique index", plainColumns(in));
         }
     }

@@ -3,22 +3,27 @@ package io.shardwright.sql.design;
 import static io.shardwright.sql.design.Finding.Kind.CODE;
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.Trigger;
+import io.shardwright.sql.code.Attachment;
 import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.route.PlanningContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
-/** Finds the triggers, rules and policies that need rows which the node where they run may not have. */
-final class CodeCheck {
+/** Finds the code attached to tables that needs rows which the node where it runs may not have. */
+public final class CodeCheck {
     private final Schema schema;
     private final CodeAnalysis analysis;
     private final Map<TableName, ShardedTable> sharded;
@@ -35,36 +40,81 @@ final class CodeCheck {
         this.declaredLocal = local.stream().map(LocalFunction::name).toList();
     }
 
+    /**
+     * Refuses a schema change that gives a table such code, in whatever way: by attaching it, or by replacing a
+     * function, view, cast or domain that attached code uses.
+     */
+    public static void refuseNew(PlanningContext before, PlanningContext after) {
+        List<Finding> now = reaching(after);
+        List<Finding> earlier = now.isEmpty() ? now : reaching(before);
+        // A change of name rewords what was there, and adds nothing.
+        if (now.size() > earlier.size()) {
+            Finding added = now.stream()
+                    .filter(finding -> !earlier.contains(finding))
+                    .findFirst()
+                    .orElseThrow();
+            throw ShardwrightException.refusal(added.cause(), added.remedy());
+        }
+    }
+
+    private static List<Finding> reaching(PlanningContext context) {
+        Layout layout = context.layout();
+        return new CodeCheck(
+                        context.schema(), layout.shardedTables(), layout.referenceTables(), layout.localFunctions())
+                .checkReach();
+    }
+
     List<Finding> run() {
         for (Table table : schema.tables()) {
             if (table.isTable()) {
                 TableName root = schema.root(table).name();
-                table.triggers().forEach(trigger -> checkTrigger(root, trigger));
+                table.triggers().forEach(trigger -> checkKey(root, trigger));
                 checkRules(table, root);
-                checkPolicies(table, root);
             }
         }
-        return findings;
+        return checkReach();
     }
 
-    private void checkTrigger(TableName root, Trigger trigger) {
-        String subject = "Trigger " + trigger.name() + " on " + root;
+    private List<Finding> checkReach() {
+        for (Table table : schema.tables()) {
+            if (table.isTable()) {
+                TableName root = schema.root(table).name();
+                table.triggers().forEach(trigger -> checkTrigger(root, trigger));
+                Stream.of(Trigger.Event.values())
+                        .flatMap(event -> Attachment.of(table, event).stream())
+                        .filter(code -> !code.sql().isEmpty())
+                        .forEach(code -> checkExpression(root, code));
+            }
+        }
+        return findings.stream().distinct().toList();
+    }
+
+    private static String subject(TableName root, Trigger trigger) {
+        return "Trigger " + trigger.name() + " on " + root;
+    }
+
+    private void checkKey(TableName root, Trigger trigger) {
         ShardedTable placed = sharded.get(root);
         for (String column : placed == null ? List.<String>of() : placed.keyColumns()) {
             if (analysis.mayAssign(trigger, column) && !declaredLocal.contains(trigger.function())) {
                 findings.add(Finding.of(
                         CODE,
                         root,
-                        subject + " may set the shard key " + column + " after the row has been sent to its node.",
+                        subject(root, trigger) + " may set the shard key " + column
+                                + " after the row has been sent to its node.",
                         "Have the statement give that column, or a default, and take it out of the trigger."));
             }
         }
+    }
+
+    private void checkTrigger(TableName root, Trigger trigger) {
+        ShardedTable placed = sharded.get(root);
         if (!declaredLocal.contains(trigger.function())) {
-            reach(root, analysis.trigger(trigger))
+            reach(placed != null, analysis.trigger(trigger))
                     .ifPresent(reach -> findings.add(Finding.of(
                             CODE,
                             root,
-                            subject + " " + reach + ".",
+                            subject(root, trigger) + " " + reach + ".",
                             placed == null
                                     ? "Drop the trigger, or leave those tables unsharded."
                                     : "If it keeps to rows with its own row's key, add \"%s: {group: %s}\" under functions in the design. Else drop it."
@@ -82,23 +132,23 @@ final class CodeCheck {
         }
     }
 
-    private void checkPolicies(Table table, TableName root) {
-        for (String policy :
-                table.rowSecurity().enabled() ? table.rowSecurity().policyExpressions() : List.<String>of()) {
-            if (declaredLocal.stream().noneMatch(function -> policy.contains(function.name() + "("))) {
-                reach(root, analysis.text(policy, List.of()))
-                        .ifPresent(reach -> findings.add(Finding.of(
-                                CODE,
-                                root,
-                                "A row security policy on " + root + " " + reach + ".",
-                                "Have it look only at the row, at settings and at reference tables.")));
-            }
+    private void checkExpression(TableName root, Attachment code) {
+        boolean declared = code.kind() == Attachment.Kind.POLICY
+                && declaredLocal.stream().anyMatch(function -> code.sql().contains(function + "("));
+        boolean onAnyNode = sharded.containsKey(root)
+                || (reference.contains(root) && code.kind().runsOnCopies());
+        if (!declared) {
+            reach(onAnyNode, analysis.attachment(code))
+                    .ifPresent(reach -> findings.add(Finding.of(
+                            CODE,
+                            root,
+                            code.subject() + " " + reach + ".",
+                            "Have it look only at the row, at settings and at reference tables.")));
         }
     }
 
     /** What is wrong with code that runs beside a table's rows, as a predicate of a sentence. */
-    private Optional<String> reach(TableName root, Effects effects) {
-        boolean onAnyNode = sharded.containsKey(root);
+    private Optional<String> reach(boolean onAnyNode, Effects effects) {
         String beyond = effects.tables().stream()
                 .filter(table -> onAnyNode
                         ? !reference.contains(table) || effects.writes().contains(table)

@@ -11,6 +11,7 @@ import io.shardwright.sql.syntax.FromItem.TableRef;
 import io.shardwright.sql.syntax.Name;
 import io.shardwright.sql.syntax.Query;
 import io.shardwright.sql.syntax.Span;
+import io.shardwright.sql.syntax.TypeName;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -167,13 +168,14 @@ final class FromParser {
     private FromItem functionTable(int start) {
         Cursor in = grammar.in;
         List<String> defined = new ArrayList<>();
+        List<TypeName> types = new ArrayList<>();
         List<Expression> functions;
         if (in.at("xmltable", "(")) {
             functions = List.of(grammar.xml.table(defined));
         } else if (in.at("json_table", "(")) {
             functions = List.of(grammar.json.table(defined));
         } else if (in.accept("rows", "from")) {
-            functions = in.parenthesized(() -> functionWithColumns(defined));
+            functions = in.parenthesized(() -> functionWithColumns(defined, types));
         } else {
             functions = List.of(function());
         }
@@ -182,16 +184,17 @@ final class FromParser {
         Alias alias = null;
         if (in.at("as", "(")) {
             in.next();
-            defined.addAll(in.parenthesized(this::columnDefinition));
+            defined.addAll(in.parenthesized(() -> columnDefinition(types)));
         } else if (in.accept("as") || in.atIdentifier()) {
             String name = in.identifier();
             boolean typed = in.at("(") && !in.peek(2).equals(",") && !in.peek(2).equals(")");
             List<String> columns =
-                    in.at("(") ? in.parenthesized(typed ? this::columnDefinition : in::identifier) : List.of();
+                    in.at("(") ? in.parenthesized(typed ? () -> columnDefinition(types) : in::identifier) : List.of();
             defined.addAll(typed ? columns : List.of());
             alias = new Alias(in.spanFrom(aliasStart), name, columns);
         }
-        return new FromItem.FunctionTable(in.spanFrom(start), functions, withOrdinality, List.copyOf(defined), alias);
+        return new FromItem.FunctionTable(
+                in.spanFrom(start), functions, withOrdinality, List.copyOf(defined), List.copyOf(types), alias);
     }
 
     private Expression function() {
@@ -205,17 +208,17 @@ final class FromParser {
         return grammar.calls.call(in.dottedName());
     }
 
-    private Expression functionWithColumns(List<String> defined) {
+    private Expression functionWithColumns(List<String> defined, List<TypeName> types) {
         Expression function = function();
         if (grammar.in.accept("as")) {
-            defined.addAll(grammar.in.parenthesized(this::columnDefinition));
+            defined.addAll(grammar.in.parenthesized(() -> columnDefinition(types)));
         }
         return function;
     }
 
-    private String columnDefinition() {
+    private String columnDefinition(List<TypeName> types) {
         String name = grammar.in.identifier();
-        grammar.types.type();
+        types.add(grammar.types.type());
         if (grammar.in.accept("collate")) {
             grammar.in.qualifiedName();
         }

@@ -94,6 +94,10 @@ final class CodeRules {
         if ((vouched ? NEVER_LOCAL : OF_HOME).stream().anyMatch(effects::has)) {
             needs.needHome(lowerFirst(subject));
         }
+        if (vouched && effects.has(Trait.TEMPORARY_OBJECTS)) {
+            // Only on the home node are they followed up.
+            needs.add(Effect.RUNS_UNKNOWN_CODE);
+        }
         if (effects.isOpaque() && !vouched) {
             needs.needHome(lowerFirst(subject));
             if (!layout.shardedTables().isEmpty()) {
@@ -162,6 +166,18 @@ final class CodeRules {
         }
     }
 
+    /** Adds what code needs that may run in any part of a statement, which therefore cannot be set apart for it. */
+    void applyThroughout(String subject, Effects effects, Needs statement) {
+        if (statement.accesses().isEmpty()) {
+            apply(subject, effects, false, statement);
+        } else {
+            applyOnEveryNode(subject, effects, false, statement);
+        }
+        if (effects.has(Trait.VOLATILE)) {
+            statement.add(Mark.VOLATILE);
+        }
+    }
+
     /** Adds what code needs that must run wherever a sharded table's row is, as its triggers and policies must. */
     void applyOnEveryNode(String subject, Effects effects, boolean vouched, Needs needs) {
         Needs own = new Needs();
@@ -187,6 +203,13 @@ final class CodeRules {
             needs.refuse(
                     subject + " runs on every node, but notifications and advisory locks live on the home node.",
                     "Send the notification or take the lock in a statement of its own.");
+        } else if (effects.has(Trait.LARGE_OBJECTS)) {
+            needs.refuse(
+                    subject + " runs on every node, but large objects live on the home node.",
+                    "Use the large object in a statement of its own.");
+        }
+        if (effects.has(Trait.TEMPORARY_OBJECTS)) {
+            needs.add(Effect.RUNS_UNKNOWN_CODE);
         }
     }
 

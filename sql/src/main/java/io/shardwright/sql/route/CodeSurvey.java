@@ -13,6 +13,7 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
@@ -46,8 +47,11 @@ final class CodeSurvey {
     private final Restrictions restrictions;
     private final CodeAnalysis analysis;
     private final CodeRules rules;
+    private final boolean stored;
 
-    CodeSurvey(PlanningContext context, Bindings bindings, Restrictions restrictions, CodeRules rules) {
+    /** @param stored whether the text is an expression of the schema, and not a client's */
+    CodeSurvey(PlanningContext context, Bindings bindings, Restrictions restrictions, CodeRules rules, boolean stored) {
+        this.stored = stored;
         this.context = context;
         this.bindings = bindings;
         this.restrictions = restrictions;
@@ -65,15 +69,35 @@ final class CodeSurvey {
         } else if (expression instanceof Expression.Operation operation) {
             String symbol = operation.operator().simple();
             rules.apply("Operator " + symbol, analysis.operator(symbol), false, needs);
+            markIf(analysis.operator(symbol).has(Trait.VOLATILE), needs);
         } else if (expression instanceof Expression.ColumnRef column) {
-            for (Routine routine : context.schema().routines(null, column.name().simple(), context.searchPath())) {
-                rules.apply("Function " + routine.name(), analysis.routine(routine), false, needs);
-            }
+            computedField(column.name().simple(), needs);
+        } else if (expression instanceof Expression.Field field && field.name() != null) {
+            computedField(field.name(), needs);
         } else if (expression instanceof Expression.Special special
                 && special.keyword().equals("current_catalog")) {
             needs.needHome("current_catalog");
         }
         return needs;
+    }
+
+    /** A field that a value lacks is a call of the function of that name. */
+    private void computedField(String name, Needs needs) {
+        List<Routine> routines = context.schema().routines(null, name, context.searchPath());
+        for (Routine routine : routines) {
+            if (routine.accepts(1)) {
+                rules.apply("Function " + routine.name(), analysis.routine(routine), false, needs);
+                markIf(routine.volatility() == Routine.Volatility.VOLATILE, needs);
+            }
+        }
+        rules.apply("Function " + name, analysis.builtIn(name), false, needs);
+        markIf(context.schema().builtIns().volatiles().contains(name), needs);
+    }
+
+    private static void markIf(boolean isVolatile, Needs needs) {
+        if (isVolatile) {
+            needs.add(Mark.VOLATILE);
+        }
     }
 
     private void call(Expression.Call call, Block block, Needs needs) {
@@ -99,9 +123,9 @@ final class CodeSurvey {
             needs.add(Mark.VOLATILE);
         }
         if (name.equals("set_config") && !call.arguments().items().isEmpty()) {
-            rules.setConfig(call.arguments().items().get(0), block.inView(), needs);
+            rules.setConfig(call.arguments().items().get(0), isFixed(block), needs);
         } else if (name.equals("current_setting") && !call.arguments().items().isEmpty()) {
-            rules.currentSetting(call.arguments().items().get(0), block.inView());
+            rules.currentSetting(call.arguments().items().get(0), isFixed(block));
         } else if (routines.isEmpty() && ABOUT_THE_SERVER.matcher(name).matches() && !ABOUT_VALUES.contains(name)) {
             needs.needHome(name + "()");
         }
@@ -110,10 +134,13 @@ final class CodeSurvey {
         }
     }
 
+    /** Whether a block's literals are the schema's, and so the same for every statement of this shape. */
+    private boolean isFixed(Block block) {
+        return block.inView() || stored;
+    }
+
     private void routine(Expression.Call call, Routine routine, Block block, Needs needs) {
-        if (routine.volatility() == Routine.Volatility.VOLATILE) {
-            needs.add(Mark.VOLATILE);
-        }
+        markIf(routine.volatility() == Routine.Volatility.VOLATILE, needs);
         String subject = (routine.kind() == Routine.Kind.PROCEDURE ? "Procedure " : "Function ") + routine.name();
         Optional<LocalFunction> declared = context.layout().localFunction(routine.name());
         boolean keyed = declared.filter(local -> !local.arguments().isEmpty()).isPresent();

@@ -44,12 +44,16 @@ public final class Survey {
     private final Set<Source> lockedExclusively = new HashSet<>();
 
     public Survey(Bindings bindings, PlanningContext context) {
+        this(bindings, context, new CodeRules(context.layout()), false);
+    }
+
+    private Survey(Bindings bindings, PlanningContext context, CodeRules rules, boolean stored) {
         this.context = context;
         this.bindings = bindings;
         this.restrictions = new Restrictions(bindings);
-        this.rules = new CodeRules(context.layout());
+        this.rules = rules;
         this.writes = new WriteSurvey(context, bindings, restrictions, rules);
-        CodeSurvey code = new CodeSurvey(context, bindings, restrictions, rules);
+        CodeSurvey code = new CodeSurvey(context, bindings, restrictions, rules, stored);
         for (Block block : bindings.blocks()) {
             block.calls().forEach(call -> calls.put(call, code.of(call, block)));
             for (Query.Locking locking : block.locking()) {
@@ -62,9 +66,14 @@ public final class Survey {
 
     /** What an expression of the schema, such as a default, needs. */
     public static Needs ofExpression(String sql, PlanningContext context) {
+        return ofExpression(sql, context, new CodeRules(context.layout()));
+    }
+
+    /** The same as a part of a statement, whose rules learn what the expression may do. */
+    static Needs ofExpression(String sql, PlanningContext context, CodeRules statement) {
         String query = "SELECT " + sql;
         Bindings bindings = Bindings.of(Parser.parseQuery(query), query, context.schema(), List.of());
-        return new Survey(bindings, context).of(bindings.root());
+        return new Survey(bindings, context, statement, true).of(bindings.root());
     }
 
     public Restrictions restrictions() {
@@ -108,6 +117,9 @@ public final class Survey {
         }
         block.branches().forEach(branch -> needs.add(of(branch)));
         block.subqueries().forEach(subquery -> needs.add(of(subquery)));
+        if (block == bindings.root()) {
+            ImpliedCode.of(bindings).forEach((subject, effects) -> rules.applyThroughout(subject, effects, needs));
+        }
         if (!block.isCorrelated() && (needs.has(Mark.VOLATILE) || dependsOnOrder(block))) {
             needs.add(Mark.UNREPEATABLE);
         }

@@ -14,9 +14,9 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.code.Attachment;
 import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
@@ -77,7 +77,7 @@ final class WriteSurvey {
             needs.add(Effect.FEEDS);
         }
         for (Column column : defaulted(write, target)) {
-            Insertion.defaultOf(target, column).ifPresent(sql -> needs.add(Survey.ofExpression(sql, context)));
+            Insertion.defaultOf(target, column).ifPresent(sql -> needs.add(Survey.ofExpression(sql, context, rules)));
         }
         for (Source written : target.chain()) {
             events(write).forEach(event -> code(written.table(), event, needs));
@@ -198,62 +198,41 @@ final class WriteSurvey {
     private void code(Table table, Event event, Needs needs) {
         Effects all = analysis.writing(table, event);
         rules.note(all, needs);
-        if (all.tables().isEmpty() && !all.isOpaque() && !all.has(Trait.NOTIFY) && !all.has(Trait.ADVISORY_LOCKS)) {
+        if (all.equals(Effects.NONE)) {
             return;
         }
-        // Only now is it worth telling the pieces of code apart, to let those through that are declared local.
-        for (Table each : reached(table, event)) {
-            boolean cascaded =
-                    !context.schema().root(each).equals(context.schema().root(table));
-            for (Trigger trigger : each.triggers()) {
-                if (trigger.events().contains(event)
-                        || (cascaded && trigger.events().contains(Event.UPDATE))) {
-                    boolean declared =
-                            context.layout().localFunction(trigger.function()).isPresent() && !isSalted(each);
-                    Effects effects = analysis.trigger(trigger);
-                    boolean vouched = declared
-                            && (isSharded(each)
-                                    || effects.tables().stream()
-                                            .noneMatch(context.layout().shardedTables()::containsKey));
-                    String subject = "Trigger " + trigger.name() + " on " + each.name();
-                    if (vouched
-                            && (effects.isOpaque()
-                                    || effects.tables().stream()
-                                            .anyMatch(context.layout().shardedTables()::containsKey))) {
-                        rules.refuseIfJoining(
-                                subject, context.schema().root(each).name(), needs);
-                    }
-                    apply(subject, each, effects, vouched, needs);
-                }
+        for (Attachment code : analysis.attachments(table, event)) {
+            Effects effects = analysis.attachment(code);
+            Distribution distribution = context.layout().distribution(context.schema(), code.table());
+            boolean usesShards =
+                    effects.tables().stream().anyMatch(context.layout().shardedTables()::containsKey);
+            boolean sharded = distribution instanceof Distribution.Sharded;
+            boolean vouched = isDeclared(code) && (sharded || !usesShards);
+            if (vouched && (effects.isOpaque() || usesShards)) {
+                rules.refuseIfJoining(
+                        code.subject(), context.schema().root(code.table()).name(), needs);
             }
-            List<String> expressions = new ArrayList<>(each.rowSecurity().policyExpressions());
-            expressions.addAll(event == Event.DELETE ? List.of() : each.checks());
-            for (String expression : expressions) {
-                Effects effects = analysis.text(expression, List.of());
-                apply("A policy or check of " + each.name(), each, effects, false, needs);
-            }
-            if (each.hasRules()) {
-                apply("A rule of " + each.name(), each, all, false, needs);
+            if (sharded
+                    || (distribution instanceof Distribution.Reference
+                            && code.kind().runsOnCopies())) {
+                rules.applyOnEveryNode(code.subject(), effects, vouched, needs);
+            } else {
+                rules.apply(code.subject(), effects, vouched, needs);
             }
         }
     }
 
-    private void apply(String subject, Table table, Effects effects, boolean vouched, Needs needs) {
-        if (isSharded(table)) {
-            rules.applyOnEveryNode(subject, effects, vouched, needs);
-        } else {
-            rules.apply(subject, effects, vouched, needs);
-        }
+    private boolean isDeclared(Attachment code) {
+        Trigger trigger = code.trigger();
+        return trigger != null
+                && context.layout().localFunction(trigger.function()).isPresent()
+                && !isSalted(code.table());
     }
 
     /** Code that keeps to one key may then still need several nodes. */
     private boolean isSalted(Table table) {
         return context.layout().distribution(context.schema(), table) instanceof Distribution.Sharded sharded
                 && sharded.group().salted();
-    }
-
-    private boolean isSharded(Table table) {
-        return context.layout().distribution(context.schema(), table) instanceof Distribution.Sharded;
     }
 
     /** The table, and those that foreign keys may carry the change to. */

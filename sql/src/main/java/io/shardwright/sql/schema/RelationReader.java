@@ -87,6 +87,7 @@ final class RelationReader {
                 constraints(relation, "c")
                         .flatMap(check -> text(check.path("check")).stream())
                         .toList(),
+                texts(relation.path("indexCode")),
                 Optional.of(relation.path("view")).filter(JsonNode::isObject).map(RelationReader::view),
                 relation.path("owner").asText(),
                 relation.path("rows").asLong());
@@ -171,7 +172,8 @@ final class RelationReader {
                 (type & INSTEAD) != 0 ? Trigger.Timing.INSTEAD_OF : rowTiming,
                 events,
                 (type & ROW) != 0,
-                terminated.subList(0, terminated.size() - 1));
+                terminated.subList(0, terminated.size() - 1),
+                trigger.path("condition").asText(""));
     }
 
     private static Table.View view(JsonNode view) {

@@ -13,6 +13,7 @@ import io.shardwright.core.schema.Operator;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.TypeCode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -55,6 +56,7 @@ public final class SchemaReader {
                 new RelationReader(root.path("relations")).tables(),
                 root.path("routines").valueStream().map(SchemaReader::routine).toList(),
                 root.path("operators").valueStream().map(SchemaReader::operator).toList(),
+                root.path("types").valueStream().map(SchemaReader::type).toList(),
                 new BuiltIns(
                         Set.copyOf(texts(builtIns.path("aggregates"))),
                         Set.copyOf(texts(builtIns.path("setReturning"))),
@@ -68,6 +70,14 @@ public final class SchemaReader {
                 operator.path("schema").asText(),
                 operator.path("symbol").asText(),
                 name(operator, "functionSchema", "function"));
+    }
+
+    private static TypeCode type(JsonNode type) {
+        return new TypeCode(
+                type.path("name").asText(),
+                texts(type.path("parts")),
+                texts(type.path("checks")),
+                texts(type.path("implied")));
     }
 
     private static Routine routine(JsonNode routine) {

@@ -45,12 +45,14 @@ public sealed interface FromItem extends Node {
      *
      * @param functions more than one only for ROWS FROM
      * @param definedColumns the names in column definition lists and COLUMNS clauses
+     * @param definedTypes the types in column definition lists
      */
     record FunctionTable(
             Span span,
             List<Expression> functions,
             boolean withOrdinality,
             List<String> definedColumns,
+            List<TypeName> definedTypes,
             @Nullable Alias alias)
             implements FromItem {
         @Override

@@ -103,12 +103,65 @@ WITH RECURSIVE namespaces AS (
 ), triggers AS (
     SELECT t.tgrelid AS relation, json_agg(json_build_object(
         'name', t.tgname, 'schema', n.name, 'function', p.proname, 'type', t.tgtype,
+        'condition', CASE WHEN t.tgqual IS NOT NULL THEN
+            substring(pg_get_triggerdef(t.oid) FROM ' FOR EACH (?:ROW|STATEMENT) WHEN (.*) EXECUTE FUNCTION ') END,
         'arguments', encode(t.tgargs, 'hex')) ORDER BY t.tgname) AS list
     FROM pg_catalog.pg_trigger t
     JOIN pg_catalog.pg_proc p ON p.oid = t.tgfoid
     JOIN namespaces n ON n.oid = p.pronamespace AND n.name <> 'shardwright'
     WHERE NOT t.tgisinternal AND t.tgenabled IN ('O', 'A')
     GROUP BY t.tgrelid
+), class_functions AS (
+    SELECT c.oid, c.opcintype AS type, c.opcdefault AS by_default, f.function
+    FROM pg_catalog.pg_opclass c, LATERAL (
+        SELECT amproc::oid FROM pg_catalog.pg_amproc WHERE amprocfamily = c.opcfamily
+        UNION
+        SELECT oprcode::oid FROM pg_catalog.pg_amop JOIN pg_catalog.pg_operator o ON o.oid = amopopr
+        WHERE amopfamily = c.opcfamily) f (function)
+    -- Compiled functions get only the values that they compare.
+    WHERE c.oid >= 12000 AND (SELECT prolang > 13 FROM pg_catalog.pg_proc WHERE oid = f.function)
+), index_code AS (
+    SELECT coalesce(i.indrelid, d.objid) AS relation, json_agg(DISTINCT f.function::regproc || '()') AS list
+    FROM pg_catalog.pg_depend d LEFT JOIN pg_catalog.pg_index i ON i.indexrelid = d.objid, LATERAL (
+        SELECT d.refobjid WHERE d.refclassid = 'pg_catalog.pg_proc'::regclass
+        UNION ALL
+        SELECT oprcode::oid FROM pg_catalog.pg_operator
+        WHERE d.refclassid = 'pg_catalog.pg_operator'::regclass AND oid = d.refobjid
+        UNION ALL
+        SELECT function FROM class_functions
+        WHERE d.refclassid = 'pg_catalog.pg_opclass'::regclass AND oid = d.refobjid) f (function)
+    WHERE d.classid = 'pg_catalog.pg_class'::regclass AND d.objsubid = 0 AND d.refclassid IN (
+        'pg_catalog.pg_proc'::regclass, 'pg_catalog.pg_operator'::regclass, 'pg_catalog.pg_opclass'::regclass)
+    GROUP BY 1
+), implied_calls (first_type, second_type, function) AS (
+    SELECT castsource, casttarget, castfunc FROM pg_catalog.pg_cast WHERE oid >= 12000 AND castfunc <> 0
+    UNION ALL
+    -- IN, BETWEEN, CASE, NULLIF, USING, LIKE and SIMILAR TO stand for these.
+    SELECT oprleft, oprright, oprcode::oid FROM pg_catalog.pg_operator
+    WHERE oid >= 12000 AND oprcode::oid <> 0 AND oprname ~ '^([<>]=?|=|<>|!?~~?[*]?)$'
+    UNION ALL
+    SELECT type, type, function FROM class_functions WHERE by_default
+    UNION ALL
+    SELECT rngtypid, rngtypid, unnest(array_remove(ARRAY[rngcanonical::oid, rngsubdiff::oid], 0))
+    FROM pg_catalog.pg_range WHERE rngtypid >= 12000
+), type_code (type, part, domain_check, implied) AS (
+    SELECT oid, typbasetype, NULL, NULL FROM pg_catalog.pg_type WHERE typtype = 'd' AND oid >= 16384
+    UNION ALL
+    SELECT unnest(ARRAY[rngtypid, rngmultitypid]), unnest(ARRAY[rngsubtype, rngtypid]), NULL, NULL
+    FROM pg_catalog.pg_range WHERE rngtypid >= 16384
+    UNION ALL
+    SELECT c.reltype, a.atttypid, NULL, NULL
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid
+    WHERE c.relkind = 'c' AND NOT a.attisdropped
+    UNION ALL
+    SELECT contypid, NULL, pg_get_expr(conbin, 0), NULL FROM pg_catalog.pg_constraint WHERE contypid >= 16384 AND contype = 'c'
+    UNION ALL
+    SELECT CASE WHEN first_type >= 16384 THEN first_type ELSE second_type END, NULL, NULL, function::regproc || '()'
+    FROM implied_calls
+), type_names AS (
+    SELECT t.oid, coalesce(e.typname, t.typname)::text AS name
+    FROM pg_catalog.pg_type t LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem AND e.typarray = t.oid
+    WHERE t.oid >= 16384 AND t.oid IN (SELECT unnest(ARRAY[type, part]) FROM type_code)
 )
 SELECT json_build_object(
     'relations', (
@@ -124,6 +177,7 @@ SELECT json_build_object(
             'uniqueIndexes', u.list,
             'constraints', k.list,
             'triggers', t.list,
+            'indexCode', x.list,
             'hasRules', r.oid IN (SELECT ev_class FROM pg_catalog.pg_rewrite WHERE ev_type <> '1'),
             -- What keeps roles to their tenants reads no table, and is the same for a view's owner as for its user.
             'rowSecurity', r.relrowsecurity AND r.oid NOT IN (
@@ -146,7 +200,14 @@ SELECT json_build_object(
         LEFT JOIN columns c ON c.relation = r.oid
         LEFT JOIN unique_indexes u ON u.relation = r.oid
         LEFT JOIN constraints k ON k.relation = r.oid
-        LEFT JOIN triggers t ON t.relation = r.oid),
+        LEFT JOIN triggers t ON t.relation = r.oid
+        LEFT JOIN index_code x ON x.relation = r.oid),
+    'types', (
+        SELECT json_agg(types ORDER BY name) FROM (
+            SELECT coalesce(t.name, '') AS name, json_agg(DISTINCT p.name) AS parts,
+                   json_agg(DISTINCT domain_check) AS checks, json_agg(DISTINCT implied) AS implied
+            FROM type_code LEFT JOIN type_names t ON t.oid = type LEFT JOIN type_names p ON p.oid = part
+            GROUP BY 1) types),
     'routines', (
         SELECT json_agg(json_build_object(
             'schema', n.name,
@@ -177,13 +238,14 @@ SELECT json_build_object(
                 SELECT extname FROM pg_catalog.pg_depend JOIN pg_catalog.pg_extension e ON e.oid = refobjid
                 WHERE classid = 'pg_catalog.pg_proc'::regclass AND objid = p.oid AND deptype = 'e'))
             ORDER BY n.name, p.proname, oidvectortypes(p.proargtypes))
-        FROM pg_catalog.pg_proc p JOIN namespaces n ON n.oid = p.pronamespace AND n.wanted
-        WHERE p.oid >= 12000), -- lower ones are built in
+        FROM pg_catalog.pg_proc p JOIN namespaces n ON n.oid = p.pronamespace
+        -- Those below 12000 are built in, and those below 16384 come from initdb.
+        WHERE n.wanted AND p.oid >= 12000 OR n.name = 'pg_catalog' AND p.oid >= 16384),
     'operators', (
         SELECT json_agg(json_build_object('schema', n.name, 'symbol', o.oprname, 'functionSchema', f.name,
             'function', p.proname) ORDER BY n.name, o.oprname, p.proname)
         FROM pg_catalog.pg_operator o
-        JOIN namespaces n ON n.oid = o.oprnamespace AND n.wanted
+        JOIN namespaces n ON n.oid = o.oprnamespace AND (n.wanted OR n.name = 'pg_catalog')
         JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode
         JOIN namespaces f ON f.oid = p.pronamespace
         WHERE o.oid >= 12000),
@@ -194,5 +256,5 @@ SELECT json_build_object(
             'volatiles', json_agg(proname) FILTER (WHERE provolatile = 'v'),
             'stables', json_agg(proname) FILTER (WHERE provolatile = 's'),
             'immutables', json_agg(DISTINCT proname) FILTER (WHERE provolatile = 'i'))
-        FROM pg_catalog.pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace)
+        FROM pg_catalog.pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace AND oid < 16384)
 )::text

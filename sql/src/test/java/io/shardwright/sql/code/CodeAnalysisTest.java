@@ -51,6 +51,21 @@ class CodeAnalysisTest {
                     CREATE AGGREGATE folded(int) (sfunc = step, stype = int);
                     CREATE AGGREGATE added(int) (sfunc = int4pl, stype = int);
                     CREATE FUNCTION defaulted(n int DEFAULT ping(1)) RETURNS int RETURN n;
+                    CREATE DOMAIN logged AS int CHECK (ping(VALUE) > 0); CREATE TYPE pair AS (x logged[]);
+                    CREATE TYPE mood AS ENUM ('ok');
+                    CREATE FUNCTION rank(mood) RETURNS int RETURN (SELECT max(id) FROM log);
+                    CREATE CAST (mood AS int) WITH FUNCTION rank(mood) AS IMPLICIT;
+                    CREATE FUNCTION fixed(int) RETURNS int IMMUTABLE RETURN (SELECT max(id) FROM log);
+                    CREATE TABLE typed (p pair); CREATE TABLE moods (m mood);
+                    CREATE TABLE computed (id int, g int GENERATED ALWAYS AS (fixed(id)) STORED);
+                    CREATE TABLE indexed (id int); CREATE INDEX ON indexed (id) WHERE fixed(id) > 0;
+                    CREATE TABLE parted (id int) PARTITION BY LIST (fixed(id));
+                    CREATE TABLE watched (id int);
+                    CREATE TRIGGER same BEFORE UPDATE ON watched FOR EACH ROW WHEN (fixed(OLD.id) = NEW.id)
+                        EXECUTE FUNCTION suppress_redundant_updates_trigger();
+                    CREATE OPERATOR @@@@ (rightarg = regclass, function = nextval);
+                    CREATE EXTENSION citext; CREATE EXTENSION hstore; CREATE EXTENSION "uuid-ossp";
+                    CREATE TABLE common (c citext UNIQUE, h hstore); CREATE INDEX ON common USING gin (h);
                     CREATE EXTENSION pg_trgm; CREATE EXTENSION dblink; CREATE EXTENSION tablefunc; CREATE EXTENSION pgcrypto""");
             schema = LiveServer.schema(connection);
         }
@@ -100,6 +115,20 @@ class CodeAnalysisTest {
             PERFORM setseed(0) -> BACKEND_STATE VOLATILE
             PERFORM dblink_connect('') -> FOREIGN_LANGUAGE BACKEND_STATE
             x := txid_current(); y := statement_timestamp() -> CURRENT_TIME STATEMENT_TIME TRANSACTION_IDS VOLATILE
+            x := 1::logged -> reads b log
+            DECLARE p pair; BEGIN NULL; END -> reads b log
+            UPDATE typed SET p = x -> reads b log writes typed
+            PERFORM m + 1 FROM moods -> reads log moods
+            UPDATE computed SET id = 1 -> reads log writes computed
+            UPDATE indexed SET id = 1 -> reads log writes indexed
+            DELETE FROM indexed -> writes indexed
+            INSERT INTO parted VALUES (1) -> reads log writes parted
+            UPDATE watched SET id = 1 -> reads log writes watched
+            UPDATE b SET seen = DEFAULT -> writes b SEQUENCES CURRENT_TIME VOLATILE
+            x := (y).fixed -> reads log
+            x := @@@@ y -> SEQUENCES VOLATILE
+            EXECUTE procedure -> DYNAMIC_SQL
+            INSERT INTO common VALUES (uuid_nil(), hstore('a', crypt('b', 'c'))) -> writes common
             PERFORM defaulted() -> reads b log
             PERFORM pg_advisory_xact_lock(1); NOTIFY x -> ADVISORY_LOCKS NOTIFY VOLATILE
             x := current_date; COMMIT -> CURRENT_TIME TRANSACTION_CONTROL

@@ -124,7 +124,8 @@ class SchemaReaderTest {
                         Trigger.Timing.BEFORE,
                         Set.of(Trigger.Event.INSERT, Trigger.Event.UPDATE),
                         true,
-                        List.of("é", "")));
+                        List.of("é", ""),
+                        ""));
         Routine pick = schema.routines(TableName.of("pick")).get(0);
         assertThat(pick.arguments()).extracting(Routine.Argument::name).containsExactly("a", "c");
         assertThat(pick.body()).contains("public.owners");
