@@ -48,6 +48,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             IndexCommand.class,
             HotCommand.class,
             TenantCommand.class,
+            PublicationCommand.class,
             StatusCommand.class,
             VerifyCommand.class,
             UpgradeCommand.class,

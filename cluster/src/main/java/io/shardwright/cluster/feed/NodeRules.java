@@ -3,7 +3,6 @@ package io.shardwright.cluster.feed;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.Resources;
-import io.shardwright.cluster.commit.Barrier;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.TokenRange;
@@ -35,8 +34,18 @@ public final class NodeRules {
      */
     public static final String REFRESH = "SELECT shardwright.refresh()";
 
-    private static final List<String> SCRIPTS =
-            List.of("members.sql", "record.sql", "take.sql", "apply.sql", "refresh.sql", "tenants.sql");
+    private static final List<String> SCRIPTS = List.of(
+            "commit/commit.sql",
+            "commit/barrier.sql",
+            "owner/code.sql",
+            "owner/generated.sql",
+            "feed/members.sql",
+            "feed/record.sql",
+            "feed/take.sql",
+            "feed/apply.sql",
+            "feed/refresh.sql",
+            "feed/tenants.sql",
+            "owner/owners.sql");
 
     private NodeRules() {}
 
@@ -55,10 +64,8 @@ public final class NodeRules {
     public static void define(Connection connection) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.setEscapeProcessing(false);
-            statement.execute(read(Resources.getResource(Barrier.class, "commit.sql")));
-            statement.execute(read(Resources.getResource(Barrier.class, "barrier.sql")));
             for (String script : SCRIPTS) {
-                statement.execute(read(Resources.getResource(NodeRules.class, script)));
+                statement.execute(read(Resources.getResource(NodeRules.class, "/io/shardwright/cluster/" + script)));
             }
         }
     }

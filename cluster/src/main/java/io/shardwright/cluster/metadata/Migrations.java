@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.Resources;
 import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.node.NodeSession;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -25,6 +26,7 @@ public final class Migrations {
             node.execute(script("format-" + format + ".sql"));
         }
         NodeMetadata.define(node);
+        Indexes.redefine(node);
         node.run(NodeRules::refresh);
         node.execute("UPDATE shardwright.node SET format = ?", NodeMetadata.FORMAT);
     }

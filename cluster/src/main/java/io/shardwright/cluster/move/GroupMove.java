@@ -1,9 +1,5 @@
 package io.shardwright.cluster.move;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.mapping;
-import static java.util.stream.Collectors.toList;
-
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterators;
 import io.shardwright.cluster.ClusterSchema;
@@ -13,11 +9,12 @@ import io.shardwright.cluster.move.RowStream.Amount;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
-import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.Obstacle;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,6 +58,7 @@ final class GroupMove {
 
     Reshaper.Result run() {
         readTables();
+        refuseToChangeValues();
         boolean finished = false;
         while (!finished && !stopped) {
             finished = holdings.separate(group.map(), this::goOn) && moveAll();
@@ -94,16 +92,55 @@ final class GroupMove {
         List<TableName> names =
                 tables.stream().map(table -> table.table().name()).toList();
         maintenance.nodes().forEach(node -> InsistentCode.refuse(node, names));
+        List<Obstacle> obstacles = new ArrayList<>();
+        for (Leg leg : legs().keySet()) {
+            for (String node : List.of(leg.source(), leg.target())) {
+                obstacles.addAll(Publications.obstacles(maintenance.home(), maintenance.node(node), names));
+            }
+        }
+        refuseIfAny(obstacles);
+    }
+
+    /** If a function is replaced later, the target refuses the first slice that would change. */
+    private void refuseToChangeValues() {
+        Map<String, List<TokenRange>> leaving = new LinkedHashMap<>();
+        legs().forEach((leg, ranges) ->
+                leaving.computeIfAbsent(leg.source(), node -> new ArrayList<>()).addAll(ranges));
+        List<Obstacle> obstacles = new ArrayList<>();
+        leaving.forEach((node, ranges) -> {
+            ranges.sort(Comparator.comparing(TokenRange::lower));
+            for (KeyedTable table : tables) {
+                obstacles.addAll(GeneratedValues.obstacles(
+                        maintenance.node(node),
+                        table.table().name(),
+                        table.tokens().withinAny(Slice.joined(ranges))));
+            }
+        });
+        refuseIfAny(obstacles);
+    }
+
+    private void refuseIfAny(List<Obstacle> obstacles) {
+        Obstacle.refuseIfAny("move rows of group " + group.name(), obstacles);
+    }
+
+    /** What has yet to move, in token order, with a range for each entry that is part of one of the map's shards. */
+    private Map<Leg, List<TokenRange>> legs() {
+        Map<Leg, List<TokenRange>> legs = new LinkedHashMap<>();
+        for (Shard entry : holdings.entries()) {
+            for (Shard wanted : group.map().shardsOf(new TokenRange(entry.lower(), entry.upper()))) {
+                if (!wanted.node().equals(entry.node())) {
+                    legs.computeIfAbsent(new Leg(entry.node(), wanted.node()), leg -> new ArrayList<>())
+                            .add(new TokenRange(
+                                    Comparators.max(entry.lower(), wanted.lower()),
+                                    Comparators.min(entry.upper(), wanted.upper())));
+                }
+            }
+        }
+        return legs;
     }
 
     private boolean moveAll() {
-        ShardMap map = group.map();
-        Map<Leg, List<TokenRange>> legs = holdings.entries().stream()
-                .filter(entry -> !entry.node().equals(map.nodeFor(entry.lower())))
-                .collect(groupingBy(
-                        entry -> new Leg(entry.node(), map.nodeFor(entry.lower())),
-                        LinkedHashMap::new,
-                        mapping(entry -> new TokenRange(entry.lower(), entry.upper()), toList())));
+        Map<Leg, List<TokenRange>> legs = legs();
         expectedRows = moved.rows();
         legs.forEach((leg, shards) -> tables.forEach(table -> {
             NodeSession source = maintenance.node(leg.source());

@@ -4,6 +4,7 @@ import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.balance.Weight;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -77,8 +78,21 @@ public record HomeContents(List<TableName> tables, List<TableName> sequences, Li
     }
 
     /** Refuses, with every obstacle, if the home node has anything that a handover could not take along. */
-    public static void requireMovable(NodeSession home) {
-        List<Obstacle> obstacles = home.query(OBSTACLES, row -> new Obstacle(row.getString(1), row.getString(2)));
+    public static void requireMovable(NodeSession home, NodeSession successor) {
+        requireRights(home);
+        List<TableName> tables = of(home).tables();
+        List<Obstacle> obstacles = new ArrayList<>(Publications.obstacles(home, home, tables));
+        obstacles.addAll(Publications.obstacles(home, successor, tables));
+        tables.forEach(table -> obstacles.addAll(GeneratedValues.obstacles(home, table, "true")));
+        refuseIfAny(home, obstacles);
+    }
+
+    /** The part of {@link #requireMovable} that reads no rows. */
+    static void requireRights(NodeSession home) {
+        refuseIfAny(home, home.query(OBSTACLES, row -> new Obstacle(row.getString(1), row.getString(2))));
+    }
+
+    private static void refuseIfAny(NodeSession home, List<Obstacle> obstacles) {
         Obstacle.refuseIfAny("hand over the home role of " + home.name(), obstacles);
     }
 

@@ -85,7 +85,7 @@ public final class HomeHandover {
      * as its lock is on that node.
      */
     public static void run(Maintenance maintenance, Progress progress) {
-        HomeContents.requireMovable(maintenance.home());
+        HomeContents.requireMovable(maintenance.home(), maintenance.node(successor(maintenance.state())));
         maintenance.requireCurrentLayout();
         HomeHandover handover = new HomeHandover(maintenance, progress);
         LockWaits.retry(
@@ -117,7 +117,7 @@ public final class HomeHandover {
         try {
             HomeRecords records = lock(lockTimeout);
             maintenance.requireHeld();
-            HomeContents.requireMovable(from);
+            HomeContents.requireRights(from);
             contents.tables().forEach(table -> copy(current.table(table)));
             contents.sequences().forEach(this::exchange);
             contents.views().forEach(view -> onNewHome(view, "REFRESH MATERIALIZED VIEW " + view.sql()));
@@ -172,16 +172,7 @@ public final class HomeHandover {
 
     /** The old node keeps its rows, as any node that leaves does. The new one may have those that an extension made. */
     private void copy(Table table) {
-        String only = "ONLY " + table.name().sql();
-        RowStream stream = new RowStream(from, to, table);
-        to.execute("DELETE FROM " + only);
-        long[] rows = {0};
-        TableCode.run(
-                to,
-                table.name(),
-                () -> rows[0] = stream.pipe("SELECT " + stream.columns() + " FROM " + only)
-                        .rows());
-        if (rows[0] > 0) {
+        if (new RowStream(from, to, table).copy().rows() > 0) {
             onNewHome(table.name(), "ANALYZE " + table.name().sql());
         }
     }

@@ -121,13 +121,8 @@ public final class ReferenceCopier {
     private void copy(NodeSession home, NodeSession target, Table described) {
         TableName table = described.name();
         progress.step("Copying " + table + " to " + target.name());
-        RowStream stream = new RowStream(home, target, described);
-        target.execute("DELETE FROM " + table.sql());
-        TableCode.run(target, table, () -> {
-            copied += stream.pipe("SELECT " + stream.columns() + " FROM " + table.sql())
-                    .rows();
-            target.execute("ANALYZE " + table.sql());
-        });
+        copied += new RowStream(home, target, described).copy().rows();
+        TableCode.execute(target, table, "ANALYZE " + table.sql());
     }
 
     private static String lock(List<TableName> tables) {

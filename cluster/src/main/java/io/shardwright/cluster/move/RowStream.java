@@ -1,6 +1,8 @@
 package io.shardwright.cluster.move;
 
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
+import io.shardwright.cluster.owner.OwnersLoad;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.Column;
@@ -18,6 +20,9 @@ import org.postgresql.copy.CopyOut;
  * Pipes a table's rows from one node to another, which stores the first while the source still reads the rest. They
  * travel in binary if every column has a plain built-in type. Otherwise they travel as text, under the fixed settings
  * of a {@link NodeSession}: as in a dump that is exact, and it holds no node's OIDs.
+ *
+ * <p>A table with a user's code is read and written {@link AsOwner as its owner}, as text. Its generated columns then
+ * travel too, and the target refuses a row for which it computes other values.
  */
 final class RowStream {
     /**
@@ -61,8 +66,31 @@ final class RowStream {
         this.format = source.test(HAS_PLAIN_TYPES, table.name().sql()) ? " (FORMAT binary)" : "";
     }
 
-    /** The columns that are copied; the target computes the generated ones itself. */
-    String columns() {
+    /**
+     * Deletes the rows that meet a condition, and stores them on the target. Like {@link #copy} it works within the two
+     * sessions' open transactions, which can be rolled back after a failure.
+     *
+     * @param hasCode on either node, as found since the table was locked there
+     */
+    Amount move(String condition, boolean hasCode) {
+        String name = table.name().sql();
+        return hasCode
+                ? pipeAsOwner(AsOwner.over(name, name).delete(condition, table.columnNames()))
+                : pipe("DELETE FROM %s WHERE %s RETURNING %s".formatted(name, condition, columns()));
+    }
+
+    /** Gives the target the source's rows in place of its own, and leaves out those of tables that inherit. */
+    Amount copy() {
+        String name = table.name().sql();
+        String own = table.kind() == Table.Kind.TABLE ? "ONLY " + name : name;
+        target.execute(AsOwner.over(name, own).delete("true"));
+        return AsOwner.isNeeded(source, table.name()) || AsOwner.isNeeded(target, table.name())
+                ? pipeAsOwner(AsOwner.over(name, own).texts("true", table.columnNames()))
+                : pipe("SELECT " + columns() + " FROM " + own);
+    }
+
+    /** The target computes the generated columns itself. */
+    private String columns() {
         List<String> stored = table.columns().stream()
                 .filter(column -> !column.generated())
                 .map(Column::name)
@@ -70,12 +98,26 @@ final class RowStream {
         return Quoting.identifiers(stored);
     }
 
-    /**
-     * Copies within the two sessions' open transactions, which can be rolled back after a failure.
-     *
-     * @param query gives {@link #columns}
-     */
-    Amount pipe(String query) {
+    private Amount pipeAsOwner(String query) {
+        CopyOut out = null;
+        try {
+            out = copies(source).copyOut("COPY (" + query + ") TO STDOUT");
+            OwnersLoad load = null;
+            long bytes = 0;
+            for (byte @Nullable [] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
+                load = load == null ? new OwnersLoad(target, table.name(), table.columnNames(), "true") : load;
+                load.write(row, 0, row.length);
+                bytes += row.length;
+            }
+            return checked(load == null ? 0 : load.finish(), out, bytes);
+        } catch (SQLException e) {
+            throw source.failure(e);
+        } finally {
+            abandon(null, out);
+        }
+    }
+
+    private Amount pipe(String query) {
         NodeSession active = source;
         CopyIn in = null;
         CopyOut out = null;
@@ -104,18 +146,21 @@ final class RowStream {
             active = target;
             in = in == null ? copyIn() : in;
             in.writeToCopy(chunk, 0, filled);
-            long stored = in.endCopy();
-            if (stored != out.getHandledRowCount()) {
-                throw new ShardwrightException(
-                        SqlState.INTERNAL_ERROR,
-                        "%s stored %d of %d rows of %s."
-                                .formatted(target.name(), stored, out.getHandledRowCount(), table.name()));
-            }
-            return new Amount(stored, bytes);
+            return checked(in.endCopy(), out, bytes);
         } catch (SQLException e) {
             abandon(in, out);
             throw active.failure(e);
         }
+    }
+
+    private Amount checked(long stored, CopyOut out, long bytes) {
+        if (stored != out.getHandledRowCount()) {
+            throw new ShardwrightException(
+                    SqlState.INTERNAL_ERROR,
+                    "%s stored %d of %d rows of %s."
+                            .formatted(target.name(), stored, out.getHandledRowCount(), table.name()));
+        }
+        return new Amount(stored, bytes);
     }
 
     private CopyIn copyIn() throws SQLException {

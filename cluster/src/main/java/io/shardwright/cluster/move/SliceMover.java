@@ -9,11 +9,13 @@ import io.shardwright.cluster.guard.Guard;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.move.RowStream.Amount;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.TokenRange;
+import io.shardwright.core.schema.TableName;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -64,10 +66,11 @@ final class SliceMover {
                 group, holdings.ranges(entry -> entry.node().equals(target.name()) || moving.contains(entry)));
         Moved moved = inTransaction(lockTimeout, keep, gain, () -> {
             new OwnershipList(target, group.name()).add(entries);
+            Set<TableName> withCode = tablesWithCode();
             Guard.lockShards(source, group.name(), entries);
             Stopwatch held = Stopwatch.createStarted();
             new OwnershipList(source, group.name()).remove(entries);
-            return commit(moveRows(OwnershipList.ranges(entries)), held);
+            return commit(moveRows(OwnershipList.ranges(entries), withCode), held);
         });
         holdings.record(entries.stream().map(entry -> entry.on(target.name())).toList());
         return moved;
@@ -87,13 +90,23 @@ final class SliceMover {
         }
     }
 
-    private Amount moveRows(List<TokenRange> ranges) {
+    /** Asked for each slice, since DDL may come between two, and not only through a router. */
+    private Set<TableName> tablesWithCode() {
+        List<TableName> names =
+                tables.stream().map(table -> table.table().name()).toList();
+        Set<TableName> withCode = new HashSet<>(AsOwner.neededFor(source, names));
+        withCode.addAll(AsOwner.neededFor(target, names));
+        return withCode;
+    }
+
+    private Amount moveRows(List<TokenRange> ranges, Set<TableName> withCode) {
         Amount amount = Amount.NONE;
         for (int index = 0; index < tables.size(); index++) {
             KeyedTable table = tables.get(index);
-            RowStream stream = streams.get(index);
-            amount = amount.plus(stream.pipe("DELETE FROM %s WHERE %s RETURNING %s"
-                    .formatted(table.sql(), IndexedRanges.predicate(table.tokens(), ranges), stream.columns())));
+            amount = amount.plus(streams.get(index)
+                    .move(
+                            IndexedRanges.predicate(table.tokens(), ranges),
+                            withCode.contains(table.table().name())));
         }
         return amount;
     }
@@ -107,15 +120,13 @@ final class SliceMover {
 
     private Moved inTransaction(int lockTimeout, String onSource, String onTarget, Supplier<Moved> work) {
         try {
-            String allowCode = TableCode.allowing(
-                    tables.stream().map(table -> table.table().name()).toList());
             String keepDdlOut = tables.stream()
                     .map(table -> "; LOCK TABLE " + table.sql() + " IN ROW EXCLUSIVE MODE")
                     .collect(Collectors.joining());
             begin(source, lockTimeout, SOURCE_SETTINGS + keepDdlOut + "; " + onSource);
             // After a long freeze DDL may have got through, and added a column that would not be copied.
             maintenance.requireHeld();
-            begin(target, TARGET_PATIENCE * lockTimeout, TARGET_SETTINGS + "; " + onTarget + "; " + allowCode);
+            begin(target, TARGET_PATIENCE * lockTimeout, TARGET_SETTINGS + keepDdlOut + "; " + onTarget);
             return work.get();
         } finally {
             source.end();

@@ -3,6 +3,7 @@ package io.shardwright.cluster.move;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.Token;
@@ -33,15 +34,18 @@ public final class TokenSample {
     static long estimateRows(NodeSession node, KeyedTable table, List<TokenRange> ranges) {
         long bytes = TableSize.of(node, table.table().name()).bytes();
         double share = Math.min(1, BYTES_READ_TO_ESTIMATE / Math.max(1, bytes));
-        long found = node.number("SELECT count(*) FROM %s TABLESAMPLE SYSTEM (%s) WHERE %s"
-                .formatted(table.sql(), percent(share), table.tokens().withinAny(ranges)));
+        long found = node.number(AsOwner.select(
+                table.table().name(),
+                "SELECT count(*) FROM %s TABLESAMPLE SYSTEM (%s) WHERE %s"
+                        .formatted(table.sql(), percent(share), table.tokens().withinAny(ranges)),
+                "bigint"));
         return Math.round(found / share);
     }
 
     /** The tokens of a query, given the SQL of each field and all that follows FROM. */
     static List<Token> read(NodeSession node, KeyedTable table, IntFunction<String> expression, String from) {
         return node.query(
-                "SELECT " + sql(table, expression) + " FROM " + from,
+                AsOwner.select(table.table().name(), "SELECT " + sql(table, expression) + " FROM " + from, "bytea"),
                 row -> decode(table.tokens().fields(), row.getBytes(1)));
     }
 

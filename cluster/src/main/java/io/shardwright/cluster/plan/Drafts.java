@@ -92,7 +92,7 @@ public final class Drafts {
         if (node.equals(state.home().name())) {
             try (NodeSession home = cluster.homeSession();
                     NodeSession successor = cluster.session(HomeHandover.successor(state))) {
-                HomeContents.requireMovable(home);
+                HomeContents.requireMovable(home, successor);
                 draft.handOver(successor.name(), HomeContents.of(home), HomeRole.haveSameTypes(home, successor));
             }
         }

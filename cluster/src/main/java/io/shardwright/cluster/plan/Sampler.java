@@ -8,6 +8,7 @@ import io.shardwright.cluster.move.KeyedTable;
 import io.shardwright.cluster.move.TableSize;
 import io.shardwright.cluster.move.TokenSample;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.balance.Census;
 import io.shardwright.core.balance.Weight;
 import io.shardwright.core.layout.Group;
@@ -102,14 +103,18 @@ final class Sampler {
                 .map(column -> "coalesce(pg_column_size(" + Quoting.identifier(column) + "), 0)")
                 .collect(joining(" + ", ROW_HEADER_BYTES + "::int8 + ", ""));
         return node.query(
-                "SELECT %s, %s FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE random() < %s"
-                        .formatted(
-                                TokenSample.sql(table),
-                                size,
-                                table.sql(),
-                                BigDecimal.valueOf(100 * pageShare).toPlainString(),
-                                BigDecimal.valueOf(1 / ((double) stride * pageShare))
-                                        .toPlainString()),
+                AsOwner.select(
+                        table.table().name(),
+                        "SELECT %s, %s FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE random() < %s"
+                                .formatted(
+                                        TokenSample.sql(table),
+                                        size,
+                                        table.sql(),
+                                        BigDecimal.valueOf(100 * pageShare).toPlainString(),
+                                        BigDecimal.valueOf(1 / ((double) stride * pageShare))
+                                                .toPlainString()),
+                        "bytea",
+                        "bigint"),
                 row -> new Census.Point(
                         group.cuttable(TokenSample.decode(table.tokens().fields(), row.getBytes(1))),
                         new Weight(stride, stride * row.getLong(2), 0)));

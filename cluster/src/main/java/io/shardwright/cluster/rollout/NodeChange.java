@@ -4,6 +4,7 @@ import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.move.LockWaits;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.ddl.Addition;
 import java.util.List;
@@ -47,43 +48,41 @@ record NodeChange(NodeSession node, Rollout rollout, Progress progress) {
         if (rollout.concurrent()) {
             undo();
             try {
-                node.execute(asOwner(""));
+                // PostgreSQL builds an index as the table's owner, and lets its code change no role.
+                node.execute("SET ROLE " + owner() + "; " + settings(""));
                 rollout.commands().forEach(node::execute);
             } finally {
                 node.execute("RESET ROLE; RESET search_path; RESET TimeZone");
             }
         } else {
-            locked(() -> {
-                node.execute(asOwner("LOCAL"));
-                rollout.commands().forEach(node::execute);
-            });
+            locked(settings("LOCAL") + ";" + String.join("\n;", rollout.commands()));
         }
     }
 
     void undo() {
         if (nameIsTaken()) {
             progress.step("Dropping " + rollout.addition() + " on " + node.name());
-            locked(() -> node.execute(rollout.addition().removal()));
+            locked(rollout.addition().removal());
         }
     }
 
     /** Clients hardly wait for a lock that is itself waiting. */
-    private void locked(Runnable change) {
+    private void locked(String statements) {
         LockWaits.withTables(node, List.of(rollout.addition().table()), progress, () -> {
-            change.run();
+            node.execute(AsOwner.alter(rollout.addition().table(), statements));
             node.execute(NodeRules.REFRESH);
         });
     }
 
-    /**
-     * The statement's expressions are the user's code, and do not get the router's rights. Its times must mean the same
-     * wherever the command for the next node is run.
-     */
-    private String asOwner(String scope) {
-        String owner = node.text(
+    private String owner() {
+        return node.text(
                 "SELECT relowner::regrole FROM pg_class WHERE oid = ?::regclass",
                 rollout.addition().table().sql());
-        return "SET %1$s ROLE %2$s; SET %1$s search_path = %3$s; SET %1$s TimeZone = 'UTC'"
-                .formatted(scope, owner, String.join(", ", SEARCH_PATH));
+    }
+
+    /** The statement's times must mean the same wherever the command for the next node is run. */
+    private static String settings(String scope) {
+        return "SET %1$s search_path = %2$s; SET %1$s TimeZone = 'UTC'"
+                .formatted(scope, String.join(", ", SEARCH_PATH));
     }
 }

@@ -12,6 +12,7 @@ import io.shardwright.cluster.metadata.Migrations;
 import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.WriteGuards;
+import io.shardwright.cluster.move.GeneratedValues;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.move.ReferenceCopier;
 import io.shardwright.cluster.node.Node;
@@ -82,6 +83,9 @@ public final class Join {
         if (!needsSchema) {
             obstacles.addAll(contentObstacles(facts));
         }
+        current.placed().stream()
+                .filter(Placed::isReference)
+                .forEach(placed -> obstacles.addAll(GeneratedValues.obstacles(home, placed.table(), "true")));
         refuse(obstacles);
 
         RouterVerifier.align(home, joiner, passwords);

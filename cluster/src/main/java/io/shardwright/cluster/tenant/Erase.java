@@ -29,16 +29,14 @@ public final class Erase {
                 .map(table -> new TableRows(
                         table.name().toString(),
                         owners.stream()
-                                .mapToLong(node -> node.number("SELECT count(*) FROM " + table.rowsOf(tenant)))
+                                .mapToLong(node -> node.number(table.asOwner().count(table.belongsTo(tenant))))
                                 .sum()))
                 .toList();
     }
 
     public static Outcome run(Cluster cluster, Tenant tenant, Progress progress) {
-        List<TableRows> erased = TenantTransaction.run(cluster, tenant, progress, transaction -> {
-            transaction.allowTableCode();
-            return within(transaction, "erase " + tenant, progress);
-        });
+        List<TableRows> erased = TenantTransaction.run(
+                cluster, tenant, progress, transaction -> within(transaction, "erase " + tenant, progress));
         return new Outcome(erased, TenantTransaction.catchUpIndexesAndCaches(cluster, progress));
     }
 
@@ -57,8 +55,7 @@ public final class Erase {
             progress.step("Erasing from " + table.name());
             long rows = 0;
             for (NodeSession node : transaction.owners()) {
-                rows += node.number("WITH gone AS (DELETE FROM " + table.rowsOf(tenant)
-                        + " RETURNING 1) SELECT count(*) FROM gone");
+                rows += node.number(table.asOwner().delete(table.belongsTo(tenant)));
             }
             tables.add(new TableRows(table.name().toString(), rows));
         }

@@ -1,6 +1,7 @@
 package io.shardwright.cluster.tenant;
 
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.layout.Tenant;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;
@@ -31,16 +32,17 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             WHERE c.contype = 'f' AND c.conparentid = 0 AND coalesce(pg_partition_root(c.%1$s), c.%1$s) = ?::regclass
             GROUP BY c.oid, c.conname, c.conrelid, c.confrelid, n.nspname, root.relname ORDER BY 1""";
 
-    /** A query for each, to be completed by a filter, which counts the rows that conflict with another. */
+    /** A query for each, to be completed by a filter, which counts the rows of {@code source} that conflict with another. */
     private static final String DEFERRABLE = """
             SELECT quote_ident(c.conname), format(
                 'SELECT count(*) FROM (%1$s AND ', rows.query), format(
-                ') a WHERE EXISTS (SELECT FROM (%1$s) b WHERE a.ctid <> b.ctid AND %2$s)', rows.query, rows.conflict)
+                ') a WHERE EXISTS (SELECT FROM (%1$s) b WHERE a.ctid <> b.ctid AND %2$s)', rows.query, rows.conflict),
+                c.conrelid::regclass
             FROM pg_constraint c JOIN pg_index i ON i.indexrelid = c.conindid JOIN pg_class t ON t.oid = c.conrelid,
                 LATERAL (
-                    SELECT format('SELECT ctid, %s FROM %s WHERE (%s)',
+                    SELECT format('SELECT ctid, %s FROM source WHERE (%s)',
                                string_agg(format('%s AS k%s', pg_get_indexdef(i.indexrelid, k, false), k), ', '),
-                               c.conrelid::regclass, coalesce(pg_get_expr(i.indpred, i.indrelid), 'true')) AS query,
+                               coalesce(pg_get_expr(i.indpred, i.indrelid), 'true')) AS query,
                            string_agg(format('(a.k%1$s %2$s b.k%1$s%3$s)', k,
                                shardwright.operator_sql(coalesce(c.conexclop[k], (
                                    SELECT amopopr FROM pg_opclass o JOIN pg_amop ON
@@ -76,15 +78,17 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
                 }
                 String parents = key.parent() + " p WHERE p." + tenant.predicate(table.tenantColumn());
                 // Other tenants' clients are not locked out, and could add a reference after the count.
-                node.number("SELECT count(*) FROM (SELECT FROM " + parents + " FOR UPDATE) locked");
-                long count = node.number("SELECT count(*) FROM %s c, %s AND %s AND (%s) IS NOT TRUE"
-                        .formatted(
-                                key.child(),
-                                parents,
-                                key.match(),
-                                childColumn
-                                        .map(column -> "c." + tenant.predicate(column))
-                                        .orElse("false")));
+                count(key, "SELECT count(*) FROM (SELECT FROM " + parents + " FOR UPDATE) locked");
+                long count = count(
+                        key,
+                        "SELECT count(*) FROM %s c, %s AND %s AND (%s) IS NOT TRUE"
+                                .formatted(
+                                        key.child(),
+                                        parents,
+                                        key.match(),
+                                        childColumn
+                                                .map(column -> "c." + tenant.predicate(column))
+                                                .orElse("false")));
                 if (count > 0) {
                     obstacles.add(new Obstacle(
                             "By foreign key %s, the tenant's rows of %s are referenced by %s of %s that it does not own."
@@ -102,7 +106,8 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
         for (TenantTable table : tables) {
             String own = tenant.predicate(table.tenantColumn());
             for (ForeignKey key : foreignKeys("conrelid", table)) {
-                long count = node.number(
+                long count = count(
+                        key,
                         "SELECT count(*) FROM %s c WHERE c.%s AND (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s FOR KEY SHARE)"
                                 .formatted(key.child(), own, key.applies(), key.parent(), key.match()));
                 if (count > 0) {
@@ -114,9 +119,10 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             }
             for (String[] check : node.query(
                     DEFERRABLE,
-                    row -> new String[] {row.getString(1), row.getString(2) + own + row.getString(3)},
+                    row -> new String[] {row.getString(1), row.getString(2) + own + row.getString(3), row.getString(4)},
                     table.sql())) {
-                long count = node.number(check[1]);
+                long count = node.number(AsOwner.over(check[2], "(SELECT ctid, * FROM " + check[2] + ")")
+                        .query(check[1], "bigint"));
                 if (count > 0) {
                     obstacles.add(
                             new Obstacle(
@@ -126,6 +132,10 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             }
         }
         return obstacles;
+    }
+
+    private long count(ForeignKey key, String query) {
+        return node.number(AsOwner.select(List.of(key.child(), key.parent()), query, "bigint"));
     }
 
     /** @param side the column of {@code pg_constraint} that is to name the table or one of its partitions */

@@ -9,7 +9,6 @@ import io.shardwright.cluster.tenant.ExportFormat.Section;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Tenant;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.sql.design.Obstacle;
 import java.io.IOException;
 import java.io.InputStream;
@@ -79,7 +78,6 @@ public final class Restore {
     private Outcome within(TenantTransaction transaction, boolean replace) {
         String action = "restore " + tenant;
         Obstacle.refuseIfAny(action, obstacles(transaction, replace));
-        transaction.allowTableCode();
         long replaced = replace ? total(Erase.within(transaction, action, progress)) : 0;
         List<TableRows> restored = load(transaction);
         progress.step("Checking constraints");
@@ -139,25 +137,18 @@ public final class Restore {
     private void load(ExportReader reader, Section section, TenantTable table, TenantTransaction transaction)
             throws IOException {
         progress.step("Restoring " + table.name());
-        Map<NodeSession, String> copies = new LinkedHashMap<>();
+        Map<NodeSession, String> conditions = new LinkedHashMap<>();
         for (Holding holding : transaction.holdings()) {
             String owned = transaction.holdings().size() == 1
                     ? "true"
                     : tenant.group()
                             .sql(table.placed().keyColumns(), table.placed().saltColumns())
                             .withinAny(OwnershipList.ranges(holding.entries()));
-            copies.put(
-                    holding.node(),
-                    "COPY %s (%s) FROM STDIN WHERE %s AND %s"
-                            .formatted(
-                                    table.sql(),
-                                    Quoting.identifiers(section.columnNames()),
-                                    tenant.predicate(table.tenantColumn()),
-                                    owned));
+            conditions.put(holding.node(), table.belongsTo(tenant) + " AND " + owned);
         }
         long strangers;
         try {
-            strangers = CopyToNodes.run(copies, reader);
+            strangers = CopyToNodes.run(table, section.columnNames(), conditions, reader);
         } catch (ShardwrightException e) {
             throw new ShardwrightException(
                     e.state(), "Cannot restore " + table.name() + ". " + e.getMessage(), "Nothing was restored.", e);

@@ -10,6 +10,7 @@ import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.move.TableSize;
 import io.shardwright.cluster.move.TokenSample;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
@@ -104,16 +105,19 @@ final class TenantSizes {
                         / (double) Math.max(1, TableSize.of(node, table.name()).bytes()));
         sampled |= share < 1;
         KeyType type = Tenant.typeIn(group);
+        String collation = type.isText() ? " COLLATE \"C\"" : "";
         String bytes = table.columnsOn(List.of(node)).stream()
                 .map(column -> "coalesce(pg_column_size(" + Quoting.identifier(column.name()) + "), 0)")
                 .collect(joining(" + ", ROW_HEADER_BYTES + "::int8 + ", ""));
-        return "SELECT %1$s::%2$s%3$s, count(*) / %4$s, sum(%5$s) / %4$s FROM %6$s TABLESAMPLE SYSTEM (100 * %4$s) GROUP BY 1"
-                .formatted(
-                        Quoting.identifier(table.tenantColumn()),
-                        type.sqlName(),
-                        type.isText() ? " COLLATE \"C\"" : "",
-                        BigDecimal.valueOf(share).toPlainString(),
-                        bytes,
-                        table.sql());
+        String query =
+                "SELECT %1$s::%2$s%3$s, count(*) / %4$s, sum(%5$s) / %4$s FROM %6$s TABLESAMPLE SYSTEM (100 * %4$s) GROUP BY 1"
+                        .formatted(
+                                Quoting.identifier(table.tenantColumn()),
+                                type.sqlName(),
+                                collation,
+                                BigDecimal.valueOf(share).toPlainString(),
+                                bytes,
+                                table.sql());
+        return AsOwner.select(table.name(), query, type.sqlName() + collation, "numeric", "numeric");
     }
 }

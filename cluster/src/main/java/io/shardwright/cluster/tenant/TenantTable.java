@@ -3,6 +3,7 @@ package io.shardwright.cluster.tenant;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.GlobalIndex;
@@ -57,9 +58,13 @@ record TenantTable(Placed placed) {
         return placed.keyColumns().get(0);
     }
 
-    /** What follows FROM to select a tenant's rows. */
-    String rowsOf(Tenant tenant) {
-        return sql() + " WHERE " + tenant.predicate(tenantColumn());
+    AsOwner asOwner() {
+        return AsOwner.over(sql(), sql());
+    }
+
+    /** The condition for a tenant's rows. */
+    String belongsTo(Tenant tenant) {
+        return tenant.predicate(tenantColumn());
     }
 
     /** The columns on some nodes, which must agree. The home node's may be others while a change is rolled out. */

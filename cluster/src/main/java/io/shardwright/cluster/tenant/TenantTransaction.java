@@ -12,7 +12,6 @@ import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.cluster.index.IndexUpkeep;
 import io.shardwright.cluster.move.LockWaits;
 import io.shardwright.cluster.move.Progress;
-import io.shardwright.cluster.move.TableCode;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -220,15 +219,6 @@ final class TenantTransaction implements AutoCloseable {
             warnings.add("The rows are changed, but caches and asynchronous indexes may lag. " + e.getMessage());
         }
         return warnings;
-    }
-
-    /** Lets the tables' checks, generated columns and indexes find their functions. */
-    void allowTableCode() {
-        if (!tables.isEmpty()) {
-            String allowing =
-                    TableCode.allowing(tables.stream().map(TenantTable::name).toList());
-            owners().forEach(node -> node.execute(allowing));
-        }
     }
 
     @Override

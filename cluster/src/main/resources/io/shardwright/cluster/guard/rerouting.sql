@@ -29,3 +29,14 @@ BEGIN
     RETURN (SELECT last_value FROM shardwright.rerouting_number);
 END $$;
 GRANT EXECUTE ON FUNCTION shardwright.introduce TO PUBLIC;
+
+-- On the home node: the tables that a waiting statement is about to lock on every node. Routers hold new users of them
+-- back. Nothing but that statement's progress depends on these rows.
+CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.lock_claim (
+    claimant uuid,
+    schema_name text,
+    table_name text,
+    blocks_reads boolean NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (claimant, schema_name, table_name)
+);
