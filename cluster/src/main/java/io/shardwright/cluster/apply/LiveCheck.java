@@ -5,8 +5,11 @@ import static java.util.stream.Collectors.joining;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.inspect.SchemaFacts;
+import io.shardwright.cluster.inspect.StrayRows;
 import io.shardwright.cluster.move.InsistentCode;
+import io.shardwright.cluster.move.MoveCheck;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.schema.Quoting;
@@ -86,6 +89,12 @@ final class LiveCheck {
                 unreadable.add(table.name());
             } else if (request.adds(table.name())) {
                 checkRows(node, table, oid);
+                if (isHome(node)) {
+                    obstacles.addAll(MoveCheck.ofNewTable(
+                            maintenance,
+                            table.name(),
+                            !request.design().reference().contains(table.name())));
+                }
             }
         }
     }
@@ -132,7 +141,7 @@ final class LiveCheck {
     private void checkRows(NodeSession node, Table table, long oid) {
         if (isHome(node)) {
             checkUnvalidatedConstraints(node, oid);
-        } else if (node.test("SELECT EXISTS (SELECT FROM " + table.name().sql() + ")")) {
+        } else if (StrayRows.hasRows(node, table.name())) {
             obstacles.add(new Obstacle(
                     table.name() + " has rows on " + node.name() + ", where no router looks for an unsharded table's.",
                     "Delete them there, after inserting through a router any that you need."));
@@ -145,7 +154,7 @@ final class LiveCheck {
                 TREE + """
                 SELECT conrelid::regclass, quote_ident(conname), pg_get_expr(conbin, conrelid)
                 FROM tree JOIN pg_constraint ON conrelid = tree.oid WHERE contype = 'c' AND NOT convalidated AND conislocal""", row -> new String[] {row.getString(1), row.getString(2), row.getString(3)}, oid)) {
-            long broken = home.number("SELECT count(*) FROM " + check[0] + " WHERE NOT (" + check[2] + ")");
+            long broken = home.number(AsOwner.count(check[0], "NOT (" + check[2] + ")"));
             if (broken > 0) {
                 obstacles.add(new Obstacle(
                         "Constraint %s on %s is NOT VALID and fails for %s, which another node would not take."
@@ -168,7 +177,12 @@ final class LiveCheck {
         String condition = "parent WHERE " + join + " AND (" + differ + ")";
         String child = link.holder().sql();
         String parent = link.foreignKey().target().sql();
-        long apart = maintenance.home().number("SELECT count(*) FROM " + child + " child, " + parent + " " + condition);
+        long apart = maintenance
+                .home()
+                .number(AsOwner.select(
+                        List.of(child, parent),
+                        "SELECT count(*) FROM " + child + " child, " + parent + " " + condition,
+                        "bigint"));
         if (apart > 0) {
             String assignments = IntStream.range(0, link.holderKey().size())
                     .mapToObj(field -> Quoting.identifier(link.holderKey().get(field)) + " = parent."

@@ -5,6 +5,7 @@ import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.move.KeyedTable;
 import io.shardwright.cluster.move.TokenSample;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.balance.Balancer;
 import io.shardwright.core.balance.Census;
 import io.shardwright.core.balance.Rules;
@@ -61,7 +62,7 @@ record MapDrawing(
         long rows = 0;
         for (NodeSession node : maintenance.nodes()) {
             for (KeyedTable table : tables) {
-                rows += node.number("SELECT count(*) FROM " + table.sql());
+                rows += node.number(AsOwner.count(table.sql(), "true"));
             }
         }
         int shards = design.placement().shardCount(nodes().size());

@@ -12,6 +12,7 @@ import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.move.TableSize;
 import io.shardwright.cluster.move.TokenSample;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.KeyValue;
@@ -132,6 +133,9 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
     private void fill(GlobalIndex index, Group group) {
         IndexSql sql = new IndexSql(index);
         long expected = estimateRows(index);
+        String entries = maintenance.nodes().stream().anyMatch(node -> AsOwner.isNeeded(node, index.table()))
+                ? sql.entriesAsOwner("true")
+                : sql.entriesOf(index.table().sql());
         List<NodeSession> readers = new ArrayList<>();
         try {
             maintenance.state().nodeNames().forEach(node -> readers.add(maintenance.anotherSession(node)));
@@ -141,10 +145,7 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
                     () -> readers.forEach(reader -> reader.execute(
                             "ROLLBACK; %s; SET LOCAL lock_timeout = %d; %s; DECLARE entries CURSOR FOR %s"
                                     .formatted(
-                                            CommonSnapshot.BEGIN,
-                                            FIRST_TIMEOUT_MILLIS,
-                                            IndexSql.SETTINGS,
-                                            sql.entriesOf(index.table().sql())))));
+                                            CommonSnapshot.BEGIN, FIRST_TIMEOUT_MILLIS, IndexSql.SETTINGS, entries))));
             String task = "Building index " + index.name();
             long done = 0;
             for (NodeSession reader : readers) {
@@ -152,7 +153,7 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
                     Map<String, List<Entry>> byNode = new HashMap<>();
                     batch.forEach(entry -> byNode.computeIfAbsent(entry.nodeIn(group), node -> new ArrayList<>())
                             .add(entry));
-                    byNode.forEach((node, entries) -> OwnTransaction.write(maintenance.node(node), entries));
+                    byNode.forEach((node, its) -> OwnTransaction.write(maintenance.node(node), its));
                     done += batch.size();
                     progress.report(task, done, Math.max(expected, done + 1));
                 }

@@ -3,6 +3,7 @@ package io.shardwright.cluster.index;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;
 import java.math.BigDecimal;
@@ -79,20 +80,21 @@ public final class IndexCheck {
 
     private static void compare(GlobalIndex index, List<NodeSession> nodes, List<String> problems) {
         IndexSql sql = new IndexSql(index);
-        Sum wanted = sum(
-                nodes, "SELECT 1 AS n, * FROM (" + sql.entriesOf(index.table().sql()) + ") rows");
-        Sum stored = sum(nodes, sql.storedEntries());
+        String table = index.table().sql();
+        String rows = SUM.formatted("SELECT 1 AS n, * FROM (" + sql.entriesOf("source") + ") rows");
+        Sum wanted = sum(nodes, AsOwner.over(table, table).query(rows, "bigint", "numeric"));
+        Sum stored = sum(nodes, SUM.formatted(sql.storedEntries()));
         if (wanted.entries != stored.entries || wanted.hashes.compareTo(stored.hashes) != 0) {
             problems.add("Index %s disagrees with %s (%d entries for %d rows). Run: shardwright index rebuild %1$s"
                     .formatted(index.name(), index.table(), stored.entries, wanted.entries));
         }
     }
 
-    private static Sum sum(List<NodeSession> nodes, String entries) {
+    private static Sum sum(List<NodeSession> nodes, String query) {
         return nodes.parallelStream()
                 .map(node -> {
                     node.execute(IndexSql.SETTINGS);
-                    return node.query(SUM.formatted(entries), row -> new Sum(row.getLong(1), row.getBigDecimal(2)))
+                    return node.query(query, row -> new Sum(row.getLong(1), row.getBigDecimal(2)))
                             .get(0);
                 })
                 .reduce(Sum::plus)

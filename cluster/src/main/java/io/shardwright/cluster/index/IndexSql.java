@@ -4,6 +4,7 @@ import static io.shardwright.core.schema.Quoting.identifier;
 import static io.shardwright.core.schema.Quoting.literal;
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.GlobalIndex.Term;
@@ -108,13 +109,23 @@ record IndexSql(GlobalIndex index) {
 
     /** Has the transaction owe the index an entry, counting {@code sign}, for each row that meets a condition. */
     public String note(String condition, int sign) {
-        String rows = "(SELECT * FROM " + index.table().sql() + " WHERE " + condition + ")";
-        return pend(rows, sign) + "; SELECT shardwright.owe_entries();";
+        return pendEntries(entriesAsOwner(condition), sign) + "; SELECT shardwright.owe_entries();";
     }
 
     private String pend(String rows, int sign) {
+        return pendEntries(entriesOf(rows), sign);
+    }
+
+    private String pendEntries(String entries, int sign) {
         return "INSERT INTO shardwright.pending_entry SELECT pg_current_xact_id(), '%s', %d, e.* FROM (%s) e"
-                .formatted(index.id(), sign, entriesOf(rows));
+                .formatted(index.id(), sign, entries);
+    }
+
+    /** As {@link #entriesOf} the table's rows that meet a condition, for a session of the router's role. */
+    String entriesAsOwner(String condition) {
+        String table = index.table().sql();
+        return AsOwner.over(table, table)
+                .query(entriesOf("(SELECT * FROM source WHERE " + condition + ")"), "text[]", "text");
     }
 
     /** A query for the {@code terms} and {@code row_key} of some rows that have the table's columns. */

@@ -10,6 +10,7 @@ import io.shardwright.cluster.move.TableSize;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.rollout.Rollout;
 import io.shardwright.cluster.rollout.Rollouts;
 import io.shardwright.core.error.ShardwrightException;
@@ -154,8 +155,7 @@ public record Status(
             TableSize size = TableSize.of(node, table.table());
             return size.bytes() > LARGEST_COUNTED_BYTES
                     ? new Count(size.estimatedRows(), true)
-                    : new Count(
-                            node.number("SELECT count(*) FROM " + table.table().sql()), false);
+                    : new Count(node.number(AsOwner.count(table.table().sql(), "true")), false);
         } catch (ShardwrightException lockedOrDropped) {
             return new Count(
                     node.number(

@@ -2,8 +2,11 @@ package io.shardwright.cluster.inspect;
 
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.schema.TableName;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
 
 /** Finds rows in tables that should be empty on a node. */
 public final class StrayRows {
@@ -16,12 +19,39 @@ public final class StrayRows {
                 AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
             ORDER BY 1, 2""";
 
+    private static final String WRITTEN_PARTITIONS = """
+            SELECT c.oid::regclass FROM (SELECT ?::regclass) t (root), pg_class c
+            WHERE c.oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
+                AND CASE relkind WHEN 'r' THEN pg_relation_size(c.oid) > 0 AND has_table_privilege(c.oid, 'SELECT') END""";
+
     private StrayRows() {}
 
     public static List<TableName> tablesWithRows(NodeSession node, Set<TableName> except) {
         return node.query(TABLES, row -> new TableName(row.getString(1), row.getString(2))).stream()
                 .filter(table -> !except.contains(table))
-                .filter(table -> node.test("SELECT EXISTS (SELECT FROM " + table.sql() + ")"))
+                .filter(table -> hasRows(node, table))
                 .toList();
+    }
+
+    /** It uses COPY, which needs no plan and so runs none of the table's code, even on a database that is no node yet. */
+    public static boolean hasRows(NodeSession node, TableName table) {
+        for (String partition : node.texts(WRITTEN_PARTITIONS, table.sql())) {
+            try {
+                CopyOut rows = node.connection()
+                        .unwrap(PGConnection.class)
+                        .getCopyAPI()
+                        .copyOut("COPY " + partition + " TO STDOUT");
+                boolean found = false;
+                while (rows.readFromCopy() != null) {
+                    found = true;
+                }
+                if (found) {
+                    return true;
+                }
+            } catch (SQLException e) {
+                throw node.failure(e);
+            }
+        }
+        return false;
     }
 }

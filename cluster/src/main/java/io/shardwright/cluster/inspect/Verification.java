@@ -13,6 +13,7 @@ import io.shardwright.cluster.metadata.TargetMaps;
 import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.rollout.Rollout;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.balance.Constraints;
@@ -211,8 +212,12 @@ public final class Verification {
     private Map<String, Scan> scan(Table table, @Nullable String group, UnaryOperator<String> check) {
         progress.step("Reading " + table.name());
         Map<String, Scan> scans = snapshots.onEachNode(node -> node.query(
-                        "SELECT count(*), " + check.apply(node.name()) + " FROM "
-                                + table.name().sql(),
+                        AsOwner.select(
+                                table.name(),
+                                "SELECT count(*), " + check.apply(node.name()) + " FROM "
+                                        + table.name().sql(),
+                                "bigint",
+                                "text"),
                         row -> new Scan(row.getLong(1), row.getString(2)))
                 .get(0));
         Map<String, Long> rows = new LinkedHashMap<>();

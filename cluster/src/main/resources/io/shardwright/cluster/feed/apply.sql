@@ -13,11 +13,11 @@ CREATE OR REPLACE FUNCTION shardwright.operator_sql(operator oid) RETURNS text L
     SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = operator
 $$;
 
--- An INSERT of the whole rows that are in column "new" of a subquery.
+-- An INSERT of the whole rows that are in column "new" of a subquery. It fails if it would change a generated value.
 CREATE OR REPLACE FUNCTION shardwright.insert_sql(target oid, source text) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT format('INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM %s AS c',
+    SELECT format('INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM %s AS c WHERE (SELECT %s FROM (SELECT (c.new).*) given)',
                   target::regclass, '(' || string_agg(name, ', ' ORDER BY position) || ')',
-                  string_agg('(c.new).' || name, ', ' ORDER BY position), source)
+                  string_agg('(c.new).' || name, ', ' ORDER BY position), source, shardwright.keeps_values_sql(target))
     FROM shardwright.written_column WHERE relation = target
 $$;
 
@@ -39,8 +39,6 @@ LANGUAGE plpgsql STABLE AS $$
 DECLARE
     key_match text := shardwright.key_match_sql(target);
     located text := format('SELECT * FROM change%s', n);
-    assignments text;
-    unchanged text;
 BEGIN
     IF key_match IS NULL THEN
         -- Of rows that are equal in every column, the k-th change takes the k-th.
@@ -54,9 +52,6 @@ BEGIN
                   WHERE old_row IN (SELECT old_row FROM change%1$s)) t USING (old_row, k)
             $query$, n, target::regclass);
     END IF;
-    SELECT string_agg(format('%1$s = (c.new).%1$s', name), ', ') FILTER (WHERE NOT fixed),
-           string_agg(format(' AND t.%1$s = (c.new).%1$s', name), '') FILTER (WHERE fixed)
-    INTO assignments, unchanged FROM shardwright.written_column WHERE relation = target;
     RETURN format(
         $query$
         change%1$s AS MATERIALIZED (
@@ -65,15 +60,13 @@ BEGIN
         located%1$s AS (%5$s),
         deleted%1$s AS (
             DELETE FROM ONLY %2$s AS t USING located%1$s c WHERE c.new_row IS NULL AND %6$s RETURNING 1),
-        updated%1$s AS (%7$s),
+        %7$s,
         inserted%1$s AS (%8$s RETURNING 1),
         done%1$s AS (
             SELECT (SELECT count(*) FROM deleted%1$s) + (SELECT count(*) FROM updated%1$s) + (SELECT count(*) FROM inserted%1$s) AS rows)
         $query$,
         n, target::regclass, first, last, located, key_match,
-        CASE WHEN assignments IS NULL THEN 'SELECT WHERE false' ELSE format(
-            'UPDATE ONLY %s AS t SET %s FROM located%s c WHERE c.new_row IS NOT NULL AND %s%s RETURNING 1',
-            target::regclass, assignments, n, key_match, unchanged) END,
+        shardwright.updates_sql(target, n, key_match),
         shardwright.insert_sql(target, format('(SELECT * FROM change%s WHERE old_row IS NULL)', n)));
 END $$;
 
