@@ -192,7 +192,7 @@ class CrashSuite {
             traffic.awaitMore(5, clients);
             victim.freeze();
             try {
-                // Long enough for the nodes to take the gates and the decisions from it.
+                // Long enough for the nodes to take the locks and the decisions from it.
                 Thread.sleep(6_000);
                 bank.awaitNothingInDoubt();
             } finally {
@@ -218,6 +218,14 @@ class CrashSuite {
                 held.release().close();
                 assertThat(outcome(held.commit())).isEqualTo("done");
                 servers.get(node).restart();
+                String there =
+                        bank.accountsOn(node).toString().replace('[', '(').replace(']', ')');
+                assertThat(number(
+                                client,
+                                "SELECT count(*) FROM entries WHERE transfer = " + transfer + " AND account IN "
+                                        + there))
+                        .as("the acknowledged commit, read on that node alone")
+                        .isOne();
             }
             assertThat(ledger.audit()).contains(transfer);
         }

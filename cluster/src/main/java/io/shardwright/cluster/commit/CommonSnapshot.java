@@ -10,8 +10,8 @@ import java.util.Map;
 
 /** Gives a command's sessions on several nodes snapshots that no commit or move divides. */
 public final class CommonSnapshot {
-    /** Opens a transaction and takes no snapshot yet. */
-    public static final String BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+    /** Opens a transaction and takes no snapshot yet. Not read-only: reading as a table's owner may need a view. */
+    public static final String BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ";
 
     private CommonSnapshot() {}
 

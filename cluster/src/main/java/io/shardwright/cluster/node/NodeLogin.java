@@ -36,6 +36,8 @@ public record NodeLogin(NodeAddress address, String password) {
         Properties properties = new Properties();
         properties.putAll(extra);
         properties.setProperty("options", PinnedSettings.options());
+        // A table's code, which some commands run, could put a statement of its own in the place of a named one.
+        properties.setProperty("prepareThreshold", "0");
         Connection connection = connect(properties);
         try (Statement statement = connection.createStatement()) {
             Optional<String> rest =
