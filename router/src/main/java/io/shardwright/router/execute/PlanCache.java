@@ -19,7 +19,8 @@ final class PlanCache {
     private static final int BYTES_PER_TASK = 200;
 
     /** @param size of the text and the values */
-    record Key(List<String> searchPath, String sql, List<Object> values, Optional<ZoneId> zone, int size) {}
+    record Key(
+            String role, List<String> searchPath, String sql, List<Object> values, Optional<ZoneId> zone, int size) {}
 
     private final Cache<Key, Plan.Steps> plans = Caffeine.newBuilder()
             .executor(Runnable::run)
@@ -43,7 +44,13 @@ final class PlanCache {
         return size > SchemaSnapshot.LONGEST_CACHED_TEXT
                         || !route.arguments().found().isEmpty()
                 ? null
-                : new Key(context.searchPath(), sql, values, route.arguments().zone(), (int) size);
+                : new Key(
+                        context.privileges().role(),
+                        context.searchPath(),
+                        sql,
+                        values,
+                        route.arguments().zone(),
+                        (int) size);
     }
 
     Plan.@Nullable Steps find(Key key) {

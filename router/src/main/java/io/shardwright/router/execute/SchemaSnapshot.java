@@ -41,6 +41,7 @@ final class SchemaSnapshot {
     final @Nullable MixedNodes mixed;
 
     final Cache<ShapeKey, Routing> routings = cache(key -> key.shape.length());
+    final Cache<TextKey, Boolean> privileges = cache(key -> key.sql.length());
     final PlanCache plans = new PlanCache();
     final Cache<TextKey, Description> descriptions;
     final Cache<List<Object>, List<String>> searchPaths;

@@ -11,6 +11,7 @@ import io.shardwright.router.wire.Frontend;
 import io.shardwright.sql.code.ChangedNames;
 import io.shardwright.sql.planner.Planner;
 import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.route.Privileges;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Statement;
@@ -80,11 +81,24 @@ public final class SchemaView {
             String newScope = settings.role() + '\0' + String.join("\0", path);
             if (!newScope.equals(scope)) {
                 scope = newScope;
-                context = new PlanningContext(snapshot.schema, snapshot.layout, path);
+                context = new PlanningContext(
+                        snapshot.schema, snapshot.layout, path, new Privileges(settings.role(), this::holds));
             }
             scopeSettings = settings.current();
         }
         return context;
+    }
+
+    /** Every change of privileges is a change of the schema, so the answer lasts as long as the snapshot. */
+    private boolean holds(String condition) {
+        SchemaSnapshot.TextKey key = new SchemaSnapshot.TextKey(scope, condition, List.of());
+        Boolean known = snapshot.privileges.getIfPresent(key);
+        if (known == null) {
+            known = transaction.askHomeOrStandIn(
+                    node -> node.select("SELECT " + condition).get(0).isTrue(0));
+            snapshot.privileges.put(key, known);
+        }
+        return known;
     }
 
     /** Above READ COMMITTED the catalogs are read as they were, while the nodes take names as they are. */

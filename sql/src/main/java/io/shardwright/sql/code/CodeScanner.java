@@ -204,6 +204,11 @@ final class CodeScanner {
                     found.writes.add(new Mentions.Write(updated, Event.INSERT));
                 }
             }
+            case "restart" -> {
+                if (truncating || index < definitionEnd) {
+                    found.traits.addAll(List.of(Trait.SEQUENCES, Trait.RESETS_SEQUENCES));
+                }
+            }
             case "execute" -> execute(index);
             case "like", "ilike" -> found.operators.addAll(List.of("~~", "~~*", "!~~", "!~~*"));
             default -> {

@@ -36,10 +36,11 @@ final class KnownFunctions {
 
     static Effects builtIn(String name, BuiltIns builtIns) {
         return switch (name) {
-            case "nextval", "currval", "setval", "lastval", "pg_sequence_last_value", "pg_get_sequence_data" ->
+            case "nextval", "currval", "lastval", "pg_sequence_last_value", "pg_get_sequence_data" ->
                 Effects.of(Trait.SEQUENCES, Trait.VOLATILE);
             case "now", "transaction_timestamp" -> Effects.of(Trait.CURRENT_TIME);
             case "statement_timestamp" -> Effects.of(Trait.CURRENT_TIME, Trait.STATEMENT_TIME);
+            case "setval", "setval3" -> Effects.of(Trait.SEQUENCES, Trait.RESETS_SEQUENCES, Trait.VOLATILE);
             case "pg_notify" -> Effects.of(Trait.NOTIFY);
             case "set_config", "set_config_by_name" -> Effects.of(Trait.SETTINGS, Trait.UNKNOWN_SETTINGS);
             case "current_setting", "pg_show_all_settings" -> Effects.of(Trait.READS_UNKNOWN_SETTINGS);

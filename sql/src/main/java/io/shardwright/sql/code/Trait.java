@@ -9,6 +9,8 @@ public enum Trait {
     /** Changes the schema, other than its own temporary objects. */
     DDL,
     SEQUENCES,
+    /** Sets or restarts a sequence, which may then repeat its values. It comes with {@link #SEQUENCES}. */
+    RESETS_SEQUENCES,
     /** Changes settings; {@link Effects#settings} has those whose names are known. */
     SETTINGS,
     /** Changes settings whose names are not known. It comes with {@link #SETTINGS}. */

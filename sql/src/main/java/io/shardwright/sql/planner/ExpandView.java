@@ -2,17 +2,15 @@ package io.shardwright.sql.planner;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Quoting;
-import io.shardwright.core.schema.Table;
-import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.syntax.Expression;
 import java.util.List;
-import java.util.Objects;
 
 /**
- * Puts a view's definition in its place. The client's own privileges then apply to what the view reads.
+ * Puts a view's definition in its place. The client's own privileges and policies then apply to what the view reads, so
+ * this is done only where they give what the owner's would.
  *
  * <pre>
  * SELECT a FROM v
@@ -22,17 +20,28 @@ import java.util.Objects;
 final class ExpandView {
     private ExpandView() {}
 
-    static void apply(Source source, Edits edits) {
-        Table.View view = source.table().view().orElseThrow();
-        if (!view.securityInvoker()) {
-            refuseRowSecurity(source, Objects.requireNonNull(source.body()));
+    static void apply(Analysis analysis, Source source, Edits edits) {
+        Grants grants = new Grants(analysis);
+        grants.requireUse(source);
+        if (!grants.clientCanRunDefinition(source)) {
+            throw ShardwrightException.refusal(
+                    "The view " + source.table().name() + " must be taken apart to run across nodes, and would then"
+                            + " read its tables with your privileges and row security in place of its owner's.",
+                    "Give the shard key, so that one node runs it. Or grant access to its tables and, if they have"
+                            + " row security, set security_invoker on the view.");
         }
+        grants.requireOwnersUse(source);
+        replace(source, source.table().view().orElseThrow().definition().strip(), edits);
+    }
+
+    /** Puts a query that gives a view's rows in its place. */
+    static void replace(Source source, String query, Edits edits) {
         String alias = Quoting.identifier(source.name());
         List<String> columns = source.fields().stream().map(Field::name).toList();
         // OFFSET keeps the statement's conditions from running on rows that the barrier hides.
-        String definition = view.securityBarrier()
-                ? "SELECT * FROM (" + view.definition().strip() + ") AS " + alias + " OFFSET 0"
-                : view.definition().strip();
+        String definition = source.table().view().orElseThrow().securityBarrier()
+                ? "SELECT * FROM (" + query + ") AS " + alias + " OFFSET 0"
+                : query;
         edits.replace(
                 source.span(),
                 "(" + definition + ") AS " + alias
@@ -48,20 +57,5 @@ final class ExpandView {
                 edits.replace(star.span(), alias + ".*");
             }
         }
-    }
-
-    /** A view reads its tables as its owner, whose policies are not the client's. */
-    private static void refuseRowSecurity(Source view, Block block) {
-        for (Source source : block.sources()) {
-            if (source.kind() == Source.Kind.TABLE
-                    && source.table().rowSecurity().enabled()) {
-                throw ShardwrightException.refusal(
-                        "The view " + view.table().name() + " must be taken apart to run across nodes, and would then"
-                                + " apply your row security on "
-                                + source.table().name() + " in place of its owner's.",
-                        "Set security_invoker on the view, or give the shard key so that one node runs it.");
-            }
-        }
-        block.children().forEach(child -> refuseRowSecurity(view, child));
     }
 }

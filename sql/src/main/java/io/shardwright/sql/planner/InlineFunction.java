@@ -10,9 +10,9 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Effects;
 import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.parser.Parser;
-import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.FromItem;
@@ -23,9 +23,11 @@ import io.shardwright.sql.syntax.TypeName;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Puts the query of a SQL function in the place of its call, where that changes nothing: the function is one query, and
@@ -40,6 +42,10 @@ import java.util.stream.IntStream;
 final class InlineFunction {
     private static final Pattern STANDARD_BODY =
             Pattern.compile("\\s*(?:BEGIN ATOMIC(.*)END|RETURN\\b(.*))\\s*", Pattern.DOTALL);
+
+    /** The traits that do not show how often a query runs, or when. */
+    private static final Set<Trait> OF_A_PLAIN_QUERY =
+            Set.of(Trait.CURRENT_TIME, Trait.STATEMENT_TIME, Trait.READS_UNKNOWN_SETTINGS);
 
     private final Analysis analysis;
     private final Expression.Call call;
@@ -69,8 +75,10 @@ final class InlineFunction {
             return false;
         }
         Bindings body = Bindings.of(query, text, analysis.context.schema(), analysis.context.searchPath());
+        Grants grants = new Grants(analysis);
+        grants.requireExecute(routines.get(0));
         return !callsItself(body, routines.get(0))
-                && body.blocks().stream().allMatch(each -> each.locking().isEmpty() && !each.isWrite())
+                && (!standard.matches() || grants.canName(text))
                 && new InlineFunction(analysis, call, routines.get(0), body).apply(block, edits);
     }
 
@@ -80,22 +88,57 @@ final class InlineFunction {
     }
 
     private static boolean isSimple(Analysis analysis, Expression.Call call, Routine routine) {
-        // A volatile function sees what its statement has written so far, which a subquery does not.
-        boolean seesWrites = routine.volatility() == Routine.Volatility.VOLATILE
-                && analysis.needs().has(Effect.WRITES);
+        Effects effects = CodeAnalysis.of(analysis.context.schema()).routine(routine);
         return routine.kind() == Routine.Kind.FUNCTION
                 && routine.language().equals("sql")
                 && !routine.securityDefiner()
                 && routine.settings().isEmpty()
                 && !routine.variadic()
-                && !seesWrites
-                && !CodeAnalysis.of(analysis.context.schema()).routine(routine).has(Trait.VOLATILE)
+                && isPlainQuery(effects)
+                && (routine.volatility() != Routine.Volatility.VOLATILE || keepsItsSnapshot(analysis))
                 && routine.arguments().size() == call.arguments().items().size()
                 && routine.arguments().stream()
                         .noneMatch(argument -> argument.type().startsWith("any"))
                 && call.argumentNames().stream().allMatch(String::isEmpty)
                 && !analysis.returnsSet(
                         new Expression.Row(call.span(), call.arguments().items()));
+    }
+
+    /**
+     * A volatile function takes a new snapshot for each call, which a subquery does not. That shows if its statement
+     * writes, or waits for a lock or in any other way.
+     */
+    private static boolean keepsItsSnapshot(Analysis analysis) {
+        List<Expression.Call> calls = analysis.root().node().findAll(Expression.Call.class);
+        return !analysis.needs().changesRows()
+                && calls.stream().noneMatch(each -> each.name().simple().startsWith("pg_sleep"))
+                && effectsOf(analysis, calls).noneMatch(effects -> effects.may(Trait.ADVISORY_LOCKS));
+    }
+
+    /** A subquery that uses no column runs once, where the call would have run for each row. */
+    private boolean repeatsItsArguments(Block block) {
+        return (block == analysis.root() && block.from().isEmpty())
+                || analysis.bindings.referencesIn(call).stream()
+                        .anyMatch(reference -> reference.sources().get(0).block() == block)
+                || effectsOf(analysis, call.findAll(Expression.Call.class)).allMatch(InlineFunction::isPlainQuery);
+    }
+
+    private static Stream<Effects> effectsOf(Analysis analysis, List<Expression.Call> calls) {
+        CodeAnalysis code = CodeAnalysis.of(analysis.context.schema());
+        return calls.stream()
+                .flatMap(each -> Stream.concat(
+                        Stream.of(code.builtIn(each.name().simple())),
+                        analysis.bindings.routines(each).stream().map(code::routine)));
+    }
+
+    private static boolean isPlainQuery(Effects effects) {
+        return effects.writes().isEmpty() && OF_A_PLAIN_QUERY.containsAll(effects.traits());
+    }
+
+    /** Without a length, these two would cut a value to one character or bit. */
+    private static String whole(String type) {
+        return type.replaceFirst("^character(?=(\\[])?$)", "pg_catalog.bpchar")
+                .replaceFirst("^bit(?=(\\[])?$)", "pg_catalog.\"bit\"");
     }
 
     private boolean apply(Block block, Edits edits) {
@@ -109,7 +152,7 @@ final class InlineFunction {
                 .findFirst()
                 .orElse(null);
         List<Routine.Argument> results = results();
-        if (aggregated || results.isEmpty()) {
+        if (aggregated || results.isEmpty() || !repeatsItsArguments(block)) {
             return false;
         }
         boolean scalar = results.size() == 1 && rowType().isEmpty();
@@ -166,7 +209,7 @@ final class InlineFunction {
         List<String> arguments = new ArrayList<>();
         for (Expression argument : call.arguments().items()) {
             String sql = "CAST(" + analysis.sql(argument) + " AS "
-                    + routine.arguments().get(arguments.size()).type() + ")";
+                    + whole(routine.arguments().get(arguments.size()).type()) + ")";
             boolean constant = analysis.bindings.referencesIn(argument).isEmpty()
                     && analysis.bindings.subqueriesIn(argument).isEmpty()
                     && !analysis.survey.in(argument).has(Needs.Mark.VOLATILE);
@@ -200,7 +243,7 @@ final class InlineFunction {
             return column;
         }
         boolean text = rowType().isEmpty() && result.type().matches("text|character varying");
-        return "CAST(" + column + " AS " + result.type() + ")" + (text ? " COLLATE pg_catalog.\"default\"" : "");
+        return "CAST(" + column + " AS " + whole(result.type()) + ")" + (text ? " COLLATE pg_catalog.\"default\"" : "");
     }
 
     /** The body with the arguments in place, and with tables' names that no common table of the caller can capture. */

@@ -1,11 +1,21 @@
 package io.shardwright.sql.planner;
 
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
+import java.util.Collections;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Puts the definitions of some views and functions in their place, so that they can be taken apart. */
 final class Unfolding {
@@ -33,6 +43,7 @@ final class Unfolding {
 
     /** Unfolds the functions that read sharded tables, and the views that call those or read the clock. */
     static Optional<String> ofWhatNoNodeCanRun(Analysis analysis) {
+        refuseCallsThatSeeWrites(analysis);
         if (analysis.needs().obstacle().isEmpty() && !analysis.needs().has(Effect.READS_NOW)) {
             return Optional.empty();
         }
@@ -56,8 +67,38 @@ final class Unfolding {
         return unfolding.edits.result(analysis.bindings);
     }
 
+    /** A plan reads a write's inputs first, and a volatile function among them would have seen the rows written so far. */
+    private static void refuseCallsThatSeeWrites(Analysis analysis) {
+        if (!analysis.needs().has(Effect.WRITES)
+                || analysis.onlyNode(analysis.needs()).isPresent()) {
+            return;
+        }
+        Schema schema = analysis.context.schema();
+        CodeAnalysis code = CodeAnalysis.of(schema);
+        Set<TableName> written = analysis.ownBlocks().stream()
+                .filter(Block::isWrite)
+                .flatMap(write -> WriteTarget.of(write).stream())
+                .map(target -> schema.root(target.table()).name())
+                .collect(Collectors.toSet());
+        analysis.bindings.blocks().stream()
+                .filter(block -> !block.isWrite())
+                .flatMap(block -> block.calls().stream())
+                .flatMap(call -> call instanceof Expression.Call named
+                        ? analysis.bindings.routines(named).stream()
+                        : Stream.empty())
+                .filter(routine -> routine.volatility() == Routine.Volatility.VOLATILE
+                        && !Collections.disjoint(code.routine(routine).reads(), written))
+                .findFirst()
+                .ifPresent(routine -> {
+                    throw ShardwrightException.refusal(
+                            "The volatile function " + routine.name() + " reads a table that this statement writes,"
+                                    + " and across nodes it would not see the rows that have been written so far.",
+                            "Write the rows of one key at a time or, if it need not see them, make the function STABLE.");
+                });
+    }
+
     void view(Source view) {
-        ExpandView.apply(view, edits);
+        ExpandView.apply(analysis, view, edits);
     }
 
     /** False if the function is not simple enough. */

@@ -9,8 +9,12 @@ import java.util.List;
  *
  * @param searchPath schema names, with {@code $user} already replaced
  */
-public record PlanningContext(Schema schema, Layout layout, List<String> searchPath) {
+public record PlanningContext(Schema schema, Layout layout, List<String> searchPath, Privileges privileges) {
     public PlanningContext {
         searchPath = List.copyOf(searchPath);
+    }
+
+    public PlanningContext(Schema schema, Layout layout, List<String> searchPath) {
+        this(schema, layout, searchPath, Privileges.ALL);
     }
 }
