@@ -79,45 +79,6 @@ BEGIN
     END LOOP;
 END $$;
 
--- Keeps one function for as_owner() for each role that owns a member. Only the router's role can call it. Its owner
--- could make it SECURITY INVOKER but cannot change its body, so the body refuses to run as the router's role.
-CREATE OR REPLACE FUNCTION shardwright.refresh_runners() RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    role record;
-    runner text;
-BEGIN
-    FOR role IN
-        SELECT owners.owner::regrole AS owner, runners.oid::regprocedure AS runner
-        FROM (SELECT DISTINCT c.relowner AS owner FROM shardwright.member_part p JOIN pg_class c ON c.oid = p.relation) owners
-        FULL JOIN (SELECT oid, proowner FROM pg_proc
-                   WHERE pronamespace = 'shardwright'::regnamespace AND proname >= 'run_as_' AND proname < 'run_at') runners
-            ON runners.proowner = owners.owner
-        WHERE (owners.owner IS NULL OR runners.oid IS NULL) AND pg_has_role(coalesce(owners.owner, runners.proowner), 'USAGE')
-    LOOP
-        IF role.owner IS NULL THEN
-            EXECUTE format('DROP FUNCTION %s', role.runner);
-            CONTINUE;
-        END IF;
-        runner := 'shardwright.run_as_' || left(md5(gen_random_uuid()::text), 16);
-        EXECUTE format(
-            $sql$CREATE FUNCTION %1$s(text[], text[], text, name) RETURNS text[] LANGUAGE plpgsql SECURITY DEFINER AS $body$
-            DECLARE
-                result pg_catalog.text[];
-            BEGIN
-                IF current_user OPERATOR(pg_catalog.=) $4 THEN
-                    RAISE insufficient_privilege USING MESSAGE = 'function %1$s must be SECURITY DEFINER';
-                END IF;
-                EXECUTE $3 INTO result USING $1, $2;
-                RETURN result;
-            END $body$;
-            REVOKE ALL ON FUNCTION %1$s FROM PUBLIC$sql$, runner);
-        IF role.owner <> to_regrole(quote_ident(current_user)) THEN
-            EXECUTE format('GRANT CREATE ON SCHEMA shardwright TO %2$s; ALTER FUNCTION %1$s OWNER TO %2$s;
-                            REVOKE CREATE ON SCHEMA shardwright FROM %2$s', runner, role.owner);
-        END IF;
-    END LOOP;
-END $$;
-
 -- The home node hands out every sequence's values. So that code on another node cannot repeat one, the sequence there
 -- continues 2^43 steps further on for each node number or, if its type is too narrow for that, is used up.
 CREATE OR REPLACE FUNCTION shardwright.fence_sequences(node_number integer) RETURNS void LANGUAGE sql AS $$
@@ -170,6 +131,6 @@ BEGIN
     END IF;
 END $$;
 
-REVOKE ALL ON FUNCTION shardwright.refresh_triggers, shardwright.refresh_runners, shardwright.fence_sequences,
+REVOKE ALL ON FUNCTION shardwright.refresh_triggers, shardwright.fence_sequences,
     shardwright.refresh_rules FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.refresh TO PUBLIC;
