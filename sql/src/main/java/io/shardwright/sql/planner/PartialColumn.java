@@ -44,6 +44,6 @@ public record PartialColumn(TableName table, String name, String type, Set<Strin
                 tables.add(each);
             }
         }
-        return new Schema(tables, schema.routines(), schema.operators(), schema.builtIns());
+        return schema.withTables(tables);
     }
 }
