@@ -24,33 +24,6 @@ BEGIN
     END IF;
 END $$;
 
--- Runs a query as the owner of a table, so that the table's own code (checks, generated columns, index expressions)
--- never has the router's rights. refresh() keeps a function for each owner.
-CREATE OR REPLACE FUNCTION shardwright.as_owner(target oid, query text, first text[], second text[]) RETURNS text[]
-LANGUAGE plpgsql AS $$
-DECLARE
-    runner regproc;
-    result text[];
-BEGIN
-    SELECT p.oid INTO runner FROM pg_class c JOIN pg_proc p ON p.proowner = c.relowner
-    WHERE c.oid = target AND p.pronamespace = 'shardwright'::regnamespace AND p.proname >= 'run_as_' AND p.proname < 'run_at'
-    LIMIT 1;
-    IF NOT FOUND THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('the owner of %s was changed without a router', target::regclass),
-            HINT = format('On every node, make %I a member of the new owner, then run SELECT shardwright.refresh().', current_user);
-    END IF;
-    EXECUTE format('SELECT %s($1, $2, $3, $4)', runner) INTO result USING first, second, query,
-        CASE WHEN (SELECT relowner FROM pg_class WHERE oid = target) <> to_regrole(quote_ident(current_user)) THEN current_user END;
-    RETURN result;
-END $$;
-
--- The same, with no trigger or foreign key firing.
-CREATE OR REPLACE FUNCTION shardwright.quietly_as_owner(target oid, query text, first text[]) RETURNS text[]
-LANGUAGE sql SET session_replication_role = replica AS $$
-    SELECT shardwright.as_owner(target, query, first, NULL)
-$$;
-
 -- A challenge if the transaction has changes to take, and otherwise an empty string.
 CREATE OR REPLACE FUNCTION shardwright.pending_changes() RETURNS text
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -139,6 +112,5 @@ BEGIN
         'challenge', CASE WHEN more THEN shardwright.challenge() ELSE '' END)::text, 'UTF8'), 'base64');
 END $$;
 
-REVOKE ALL ON FUNCTION shardwright.check_signature, shardwright.as_owner, shardwright.quietly_as_owner,
-    shardwright.remove_moved, shardwright.refuse_partition_change FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.check_signature, shardwright.remove_moved, shardwright.refuse_partition_change FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.challenge, shardwright.pending_changes, shardwright.take_changes TO PUBLIC;
