@@ -2,34 +2,53 @@ package io.shardwright.app.queries;
 
 import static java.util.stream.Collectors.joining;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** The seeded choices of one generated statement. */
-final class Dice {
+/** The seeded choices of a generator, for one thread. */
+public final class Dice {
     private final SplittableRandom random;
     private int aliases;
 
-    Dice(long seed) {
+    public Dice(long seed) {
         this.random = new SplittableRandom(seed);
     }
 
-    int below(int bound) {
+    public int below(int bound) {
         return random.nextInt(bound);
     }
 
-    boolean chance(int percent) {
+    /** Both ends are included. */
+    public int between(int least, int most) {
+        return least + below(most - least + 1);
+    }
+
+    public boolean chance(int percent) {
         return below(100) < percent;
     }
 
-    <T> T pick(List<T> options) {
+    public <T> T pick(List<T> options) {
         return options.get(below(options.size()));
     }
 
-    String pick(String... options) {
+    public String pick(String... options) {
         return options[below(options.length)];
+    }
+
+    /** So many of the options, each at most once, in any order. */
+    public <T> List<T> draw(int count, List<T> options) {
+        List<T> left = new ArrayList<>(options);
+        return Stream.generate(() -> left.remove(below(left.size())))
+                .limit(count)
+                .toList();
+    }
+
+    /** Dice for another thread. */
+    public Dice split() {
+        return new Dice(random.nextLong());
     }
 
     /** From one item up to the most, with commas between. */

@@ -1,0 +1,11 @@
+package io.shardwright.app.interleavings;
+
+import org.junit.jupiter.api.Test;
+
+/** It takes the same system properties as {@link GeneratedInterleavingsTest}. */
+class GeneratedInterleavingsSuite {
+    @Test
+    void thousandsKeepEveryInvariant() throws Exception {
+        GeneratedInterleavingsTest.check(2_000);
+    }
+}
