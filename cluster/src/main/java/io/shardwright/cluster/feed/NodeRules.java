@@ -42,6 +42,7 @@ public final class NodeRules {
             "feed/members.sql",
             "feed/record.sql",
             "feed/take.sql",
+            "statement/rows.sql",
             "feed/apply.sql",
             "feed/refresh.sql",
             "feed/tenants.sql",
