@@ -77,6 +77,12 @@ public record Column(
                 sequence);
     }
 
+    /** What gives it a value that an insert leaves out. An identity takes no privilege on its sequence. */
+    public Optional<String> defaultSql() {
+        return defaultExpression.or(
+                () -> sequence.map(name -> StandIns.SCHEMA + ".next_identity(" + Quoting.literal(name.sql()) + ")"));
+    }
+
     /** The column as a serial one if {@code kind} is {@code NONE}, and otherwise as an identity column. */
     public Column withSequence(TableName source, Identity kind) {
         Optional<String> next = kind == Identity.NONE

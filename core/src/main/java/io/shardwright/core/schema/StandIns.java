@@ -1,6 +1,7 @@
 package io.shardwright.core.schema;
 
 import com.google.common.base.Ascii;
+import java.util.List;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
@@ -29,6 +30,14 @@ public final class StandIns {
 
     public static boolean is(@Nullable String schema, String name) {
         return SCHEMA.equals(schema) && NAMES.contains(name);
+    }
+
+    /** The names of those that some code calls, also in statements that it puts together. */
+    public static List<String> calledIn(String code) {
+        return CALL.matcher(code)
+                .results()
+                .map(call -> Ascii.toLowerCase(call.group(2) != null ? call.group(2) : call.group(4)))
+                .toList();
     }
 
     /** Code as its author wrote it. */

@@ -29,7 +29,7 @@ final class PgDump {
             "pg_policy",
             "(SELECT tableoid, * FROM pg_catalog.pg_policy WHERE polname NOT IN ('shardwright_open', 'shardwright_tenant'))",
             "pg_trigger",
-            "(SELECT tableoid, * FROM pg_catalog.pg_trigger WHERE NOT pg_catalog.starts_with(tgname, 'shardwright_'))");
+            "(SELECT tableoid, * FROM pg_catalog.pg_trigger WHERE tgname !~ '^shardwright_| shardwright$')");
 
     private PgDump() {}
 

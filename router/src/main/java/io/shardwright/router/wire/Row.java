@@ -19,12 +19,20 @@ public record Row(byte[] array, int offset, int length) {
     }
 
     public static Row ofText(String value) {
-        byte[] bytes = value.getBytes(UTF_8);
+        return of(List.of(value.getBytes(UTF_8)));
+    }
+
+    public static Row of(List<byte @Nullable []> values) {
         ByteArrayDataOutput body = ByteStreams.newDataOutput();
-        body.writeShort(1);
-        body.writeInt(bytes.length);
-        body.write(bytes);
-        return new Row(body.toByteArray(), 0, 6 + bytes.length);
+        body.writeShort(values.size());
+        for (byte[] value : values) {
+            body.writeInt(value == null ? -1 : value.length);
+            if (value != null) {
+                body.write(value);
+            }
+        }
+        byte[] bytes = body.toByteArray();
+        return new Row(bytes, 0, bytes.length);
     }
 
     public Row copy() {

@@ -11,12 +11,15 @@ import java.util.Map;
 /** An error or a notice with all the fields that the protocol carries, from a node or on its way to a client. */
 public final class SqlError extends RuntimeException {
     public static final char HINT = 'H';
+    public static final char MESSAGE = 'M';
+    public static final char DETAIL = 'D';
+    public static final char SCHEMA = 's';
+    public static final char TABLE = 't';
     static final char POSITION = 'P';
     public static final char ROUTINE = 'R';
     private static final char SEVERITY = 'S';
     private static final char UNTRANSLATED_SEVERITY = 'V';
     private static final char STATE = 'C';
-    private static final char MESSAGE = 'M';
 
     private final Map<Character, String> fields;
 
@@ -64,6 +67,11 @@ public final class SqlError extends RuntimeException {
     public SqlError shifted(int characters) {
         String position = fields.get(POSITION);
         return position == null ? this : with(POSITION, String.valueOf(Integer.parseInt(position) + characters));
+    }
+
+    /** Empty if it is absent. */
+    public String field(char field) {
+        return fields.getOrDefault(field, "");
     }
 
     public String state() {

@@ -17,6 +17,8 @@ public final class Needs {
         READS_UNSHARDED,
         /** It reads a relation that the schema does not list. */
         READS_CATALOG,
+        /** It calls a function that prints a definition. */
+        PRINTS_CODE,
         VOLATILE,
         /** It has a part that PostgreSQL evaluates once, and that may give other rows a second time. */
         UNREPEATABLE,
