@@ -110,6 +110,13 @@ public final class Admission {
         watch.begin(sql);
     }
 
+    /** Has a statement wait before it has done anything, after which it must be routed again. */
+    void unrouted(Sql sql, Runnable wait) {
+        watch.end();
+        wait.run();
+        watch.begin(sql);
+    }
+
     /** Starts DDL again unless it was planned with the version just before the one that it has been given. */
     public void requireNextVersion(long given) {
         if (given != schema.snapshot().version + 1) {

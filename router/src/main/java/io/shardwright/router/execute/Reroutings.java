@@ -45,6 +45,7 @@ public final class Reroutings {
     private final Cluster cluster;
     private final NodePools pools;
     private final Runnable reloadSchema;
+    private final LockClaims claims;
     private final Set<StatementWatch> watches =
             Collections.newSetFromMap(new MapMaker().weakKeys().makeMap());
     private final Object heeding = new Object();
@@ -55,6 +56,12 @@ public final class Reroutings {
         this.cluster = cluster;
         this.pools = pools;
         this.reloadSchema = reloadSchema;
+        this.claims = new LockClaims(pools, () -> cluster.state().home().name(), this::wakeRouters);
+    }
+
+    /** The other thing that a schema change asks of all routers. */
+    LockClaims claims() {
+        return claims;
     }
 
     void register(StatementWatch watch) {
@@ -100,6 +107,7 @@ public final class Reroutings {
 
     /** Does this router's part for a change that is waiting to commit, if there is one. */
     void heed() {
+        claims.read();
         synchronized (heeding) {
             Rerouting change = learn();
             if (change.open && change.number != readyFor) {

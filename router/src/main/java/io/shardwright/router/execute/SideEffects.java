@@ -9,19 +9,14 @@ import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.code.Effects;
 import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.route.Effect;
-import java.util.HashSet;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
 /** Follows up what a statement does besides giving its answer. */
 public final class SideEffects {
-    private static final String SET_IN_SESSION = "SELECT pg_catalog.lower(name) FROM pg_catalog.pg_settings"
-            + " WHERE source = 'session' AND name NOT LIKE 'transaction%' UNION SELECT 'role'";
-
     private final Transaction transaction;
     private final Connections connections;
-    private final Settings settings;
+    private final SettingEffects settings;
     private final SchemaView schema;
     private final ChangeFeed feed;
     private final Admission admission;
@@ -42,8 +37,12 @@ public final class SideEffects {
         this.indexes = new IndexWrites(transaction, connections, schema, feed, admission);
         this.transaction = transaction;
         this.connections = connections;
-        this.settings = settings;
+        this.settings = new SettingEffects(transaction, connections, settings, schema);
         this.schema = schema;
+    }
+
+    public SettingEffects settings() {
+        return settings;
     }
 
     /** Whether there is more to do between the statement and its commit. */
@@ -63,9 +62,7 @@ public final class SideEffects {
         if (route.has(Effect.WRITES)) {
             cacheWrites.before(route);
         }
-        if (route.has(Effect.CHANGES_SETTINGS)) {
-            connection.residue().settings = null;
-        }
+        settings.before(route, connection);
         if (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES)) {
             connection.residue().sequences |= connection.node().equals(connections.home());
         }
@@ -81,9 +78,7 @@ public final class SideEffects {
             connections.keepHome();
             schema.changedTemporary();
         }
-        if (route.has(Effect.CHANGES_SETTINGS)) {
-            settingsChanged(route.routing().settings(route.request().sql().shape()::value, route.arguments()));
-        }
+        settings.after(route);
     }
 
     /** The same as for a routed statement, for one that is known only by what its code may do. */
@@ -102,11 +97,7 @@ public final class SideEffects {
         if (effects.has(Trait.TEMPORARY_OBJECTS)) {
             schema.changedTemporary();
         }
-        if (effects.has(Trait.UNKNOWN_SETTINGS)) {
-            settingsChanged(Optional.empty());
-        } else if (effects.has(Trait.SETTINGS)) {
-            settingsChanged(Optional.of(effects.settings()));
-        }
+        settings.after();
     }
 
     /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
@@ -131,26 +122,5 @@ public final class SideEffects {
     /** Precedes DDL that goes to every node. */
     public IndexDdl beforeDdl(Sql sql, NodeConnection home) {
         return new IndexDdl(indexes, sql, home);
-    }
-
-    /** @param names the settings that code on the home node may have changed; empty if they cannot all be told */
-    private void settingsChanged(Optional<Set<String>> names) {
-        NodeConnection home = transaction.joinForSchema(transaction.home(), false);
-        Set<String> changed = new HashSet<>();
-        if (names.isEmpty()) {
-            // PostgreSQL cannot list custom settings, so those stay where they were made.
-            connections.keepHome();
-            changed.addAll(settings.current().keySet());
-            home.select(SET_IN_SESSION).forEach(row -> changed.add(row.string(0)));
-        }
-        for (String name : names.orElse(Set.of())) {
-            if (settings.current().containsKey(name)
-                    || home.select("SELECT pg_catalog.current_setting($1, true) IS NOT NULL", Value.text(name))
-                            .get(0)
-                            .isTrue(0)) {
-                changed.add(name);
-            }
-        }
-        settings.changed(home, changed);
     }
 }

@@ -36,6 +36,9 @@ import org.jspecify.annotations.Nullable;
  * reply is read with {@link #next} up to {@link Backend#READY}. When {@code next} throws, the reply is over.
  */
 public final class NodeConnection implements NodeChannel {
+    /** The SQLSTATE of the notice by which a running statement asks the router for something, and waits. */
+    public static final String WAITING_NOTICE = "01SW5";
+
     private static final long SLOW_NANOS = 400_000_000;
     private static final int PROMPT_SECONDS = 5;
     private static final int POLL_AFTER_BYTES = 32 * 1024;
@@ -50,6 +53,7 @@ public final class NodeConnection implements NodeChannel {
     private final Socket socket;
     private final MessageReader in;
     private final MessageWriter out;
+    private final KeepAlive keepAlive;
     private final Map<String, String> reported = new HashMap<>();
     private final Residue residue = new Residue();
     private final PreparedNames preparedNames = new PreparedNames();
@@ -71,6 +75,7 @@ public final class NodeConnection implements NodeChannel {
     private boolean unsent;
     private boolean abandoning;
 
+    private @Nullable List<Object> queuedOnce;
     private long portals;
 
     private NodeConnection(Endpoint endpoint, Login login, Link link) {
@@ -78,7 +83,8 @@ public final class NodeConnection implements NodeChannel {
         this.login = login;
         this.socket = link.socket();
         this.in = new MessageReader(link.input(), LARGEST_ROW, this::lost);
-        this.out = new MessageWriter(link.output(), this::lost);
+        this.keepAlive = new KeepAlive(link.output());
+        this.out = new MessageWriter(keepAlive, this::lost);
     }
 
     static NodeConnection open(Endpoint endpoint, Login login) {
@@ -175,10 +181,25 @@ public final class NodeConnection implements NodeChannel {
      * does the request, without having run.
      */
     public void prefix(String sql, Value... values) {
-        parse("", sql, NO_TYPES);
-        bind("", "", Arrays.asList(values), Formats.TEXT);
+        prefix(sql, NO_TYPES, Arrays.asList(values));
+    }
+
+    /** The same, for parameters whose types are given. */
+    public void prefix(String sql, int[] types, List<Value> values) {
+        parse("", sql, types);
+        bind("", "", values, Formats.TEXT);
         execute("", 0);
         prefixes.add(row -> {});
+    }
+
+    /** As {@link #prefix}, unless the next request has just the same already, as a batch's may. */
+    public void prefixOnce(String sql, String... values) {
+        List<Object> call = List.of(sql, List.of(values));
+        if (!call.equals(queuedOnce)) {
+            queuedOnce = call;
+            queuePrepared(sql, Arrays.stream(values).map(Value::text).toArray(Value[]::new));
+            prefixes.add(row -> {});
+        }
     }
 
     /** As {@link #prefix}, for a frequent statement whose rows are wanted. It leaves the unnamed statement and portal alone. */
@@ -188,14 +209,15 @@ public final class NodeConnection implements NodeChannel {
     }
 
     /** Adds a frequent statement of the router's to the next request. */
-    public void queuePrepared(String sql, Value value) {
-        bind(OWN_PORTAL, prepare(sql, sql, NO_TYPES), List.of(value), Formats.TEXT);
+    public void queuePrepared(String sql, Value... values) {
+        bind(OWN_PORTAL, prepare(sql, sql, NO_TYPES), Arrays.asList(values), Formats.TEXT);
         execute(OWN_PORTAL, 0);
         close(Frontend.PORTAL, OWN_PORTAL);
     }
 
     @Override
     public void query(String sql) {
+        keepAlive.beforeQuery(sql);
         out.begin(Frontend.QUERY).string(sql).end();
         send(true);
     }
@@ -285,14 +307,26 @@ public final class NodeConnection implements NodeChannel {
         copying = false;
         out.message(Frontend.COPY_DONE);
         out.flush();
+        keepAlive.copySent();
     }
 
     private void send(boolean simpleRequest) {
         simple = simpleRequest;
+        queuedOnce = null;
         unsent = false;
         sentAt = System.nanoTime();
         busy = true;
         out.flush();
+        keepAlive.requestSent();
+    }
+
+    /** Restarts the node's idle timeouts. Any thread may call this. */
+    public void keepAlive() {
+        try {
+            keepAlive.send();
+        } catch (IOException e) {
+            close();
+        }
     }
 
     /**
@@ -306,7 +340,8 @@ public final class NodeConnection implements NodeChannel {
             char type = in.next();
             if (type == Backend.ERROR) {
                 error = failed();
-            } else if (type == Backend.READY) {
+            } else if (type == Backend.READY && !keepAlive.isEchoDue()) {
+                keepAlive.requestAnswered();
                 inTransaction = in.int8() != 'I';
                 busy = false;
                 preparedNames.settle(error == null);
@@ -329,6 +364,7 @@ public final class NodeConnection implements NodeChannel {
         }
         if (!prefixes.isEmpty() && simple) {
             // The node now skips everything, the query included, up to a Sync.
+            keepAlive.requestAnswered();
             sync();
         }
         prefixes.clear();
@@ -342,6 +378,8 @@ public final class NodeConnection implements NodeChannel {
             case Backend.NOTICE, Backend.NOTIFICATION -> {
                 if (listener != null && !(abandoning && type == Backend.NOTICE)) {
                     listener.accept(in);
+                } else if (type == Backend.NOTICE && SqlError.read(in).state().equals(WAITING_NOTICE)) {
+                    cancel();
                 }
             }
             case Backend.PARAMETER_STATUS -> reported.put(in.string(), in.string());
@@ -349,6 +387,7 @@ public final class NodeConnection implements NodeChannel {
                 processId = in.int32();
                 cancelKey = in.int32();
             }
+            case Backend.READY -> keepAlive.echoed();
             case Backend.CLOSE_COMPLETE, Backend.PARSE_COMPLETE -> {}
             default -> {
                 if (prefixes.isEmpty()) {

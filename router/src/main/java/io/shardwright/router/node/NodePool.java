@@ -6,6 +6,7 @@ import io.shardwright.router.wire.SqlError;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
@@ -16,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * A set of connections to one node, for any logins, bounded by {@link Permits}.
  *
  * <p>A client gets the connection that it used last if that is free, as its settings and sequence values are there.
- * A connection that holds a live client's sequence values goes to another only when the pool can grow no more.
+ * It never gets one that it does not {@linkplain Borrower#accepts accept}, and of the rest it gets one that others are
+ * least likely to. A connection that holds a live client's sequence values goes to another only when the pool can grow no more.
  */
 public final class NodePool implements AutoCloseable {
     private static final Duration WAIT = Duration.ofSeconds(30);
@@ -66,7 +68,7 @@ public final class NodePool implements AutoCloseable {
      * @param holdsOthers whether the client has a connection to another node
      * @param whileWaiting may throw to give up
      */
-    public NodeConnection acquire(Login login, @Nullable Object client, boolean holdsOthers, Runnable whileWaiting) {
+    public NodeConnection acquire(Login login, @Nullable Borrower client, boolean holdsOthers, Runnable whileWaiting) {
         awaitPermit(holdsOthers, whileWaiting);
         synchronized (this) {
             lent++;
@@ -74,7 +76,7 @@ public final class NodePool implements AutoCloseable {
         try {
             Idle found = take(login, client);
             if (found != null) {
-                if (found.connection.login().equals(login) && isAlive(found)) {
+                if (suits(found.connection, login, client) && isAlive(found)) {
                     return found.connection;
                 }
                 found.connection.terminate();
@@ -135,22 +137,23 @@ public final class NodePool implements AutoCloseable {
         }
     }
 
-    /** An idle connection to use or, if it has another login, to close to make room; null if a new one is due. */
-    private synchronized @Nullable Idle take(Login login, @Nullable Object client) {
+    /** An idle connection to use or, if it does not suit, to close to make room; null if a new one is due. */
+    private synchronized @Nullable Idle take(Login login, @Nullable Borrower client) {
         int free = -1;
         int reserved = -1;
+        int mostDefined = -1;
         for (int i = idle.size() - 1; i >= 0; i--) {
             NodeConnection connection = idle.get(i).connection;
             Residue residue = connection.residue();
-            if (client != null && residue.client == client && connection.login().equals(login)) {
+            if (!suits(connection, login, client)) {
+                continue;
+            } else if (client != null && residue.client == client) {
                 return idle.remove(i);
-            }
-            if (free < 0 && connection.login().equals(login)) {
-                if (residue.sequences && residue.client != null) {
-                    reserved = i;
-                } else {
-                    free = i;
-                }
+            } else if (residue.sequences && residue.client != null) {
+                reserved = i;
+            } else if (residue.defined.size() > mostDefined) {
+                free = i;
+                mostDefined = residue.defined.size();
             }
         }
         if (free >= 0) {
@@ -159,9 +162,15 @@ public final class NodePool implements AutoCloseable {
         return idle.isEmpty() || lent + idle.size() <= limit ? null : idle.remove(Math.max(reserved, 0));
     }
 
+    private static boolean suits(NodeConnection connection, Login login, @Nullable Borrower client) {
+        return connection.login().equals(login) && (client == null || client.accepts(connection.residue()));
+    }
+
     private boolean isAlive(Idle candidate) {
+        long limit = candidate.connection.residue().idleLimit.toNanos();
+        long trusted = limit == 0 ? CHECK_AFTER_NANOS : Math.min(CHECK_AFTER_NANOS, limit / 2);
         synchronized (this) {
-            if (System.nanoTime() - candidate.since < CHECK_AFTER_NANOS && candidate.since - lastFailure > 0) {
+            if (System.nanoTime() - candidate.since < trusted && candidate.since - lastFailure > 0) {
                 return true;
             }
         }
@@ -232,11 +241,16 @@ public final class NodePool implements AutoCloseable {
         return null;
     }
 
-    /** Ends a client's claim on the idle connections that it used. */
+    /** Ends a client's claim on the idle connections that it used, and closes those that no other may have. */
     public synchronized void forget(Object client) {
-        for (Idle entry : idle) {
-            if (entry.connection.residue().client == client) {
-                entry.connection.residue().client = null;
+        for (Iterator<Idle> entries = idle.iterator(); entries.hasNext(); ) {
+            NodeConnection connection = entries.next().connection;
+            if (connection.residue().client == client) {
+                connection.residue().client = null;
+                if (connection.residue().reservation != null) {
+                    entries.remove();
+                    connection.terminate();
+                }
             }
         }
     }

@@ -1,6 +1,9 @@
 package io.shardwright.router.node;
 
+import java.time.Duration;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What clients have left on a node connection, which the next client must not see. */
@@ -10,6 +13,18 @@ public final class Residue {
 
     /** The settings that differ from those at login; null if they are not known. */
     public @Nullable Map<String, String> settings = Map.of();
+
+    /** The custom settings that are defined, which nothing undoes. */
+    public final Set<String> defined = new HashSet<>();
+
+    /** Stands for the only client that may use the connection, if it may have state that nothing resets. */
+    public @Nullable Object reservation;
+
+    /** Whether that client may have custom settings here that the router does not know of. */
+    public boolean unlisted;
+
+    /** How long the node lets the connection idle; zero for ever. */
+    public Duration idleLimit = Duration.ZERO;
 
     /** Whether currval and lastval may have an answer. */
     public boolean sequences;

@@ -23,4 +23,7 @@ public interface Carrier {
 
     /** Refuses a client that has proved who it is, if there is no room for it. */
     default void afterLogin() {}
+
+    /** Ends a wait for the client's next message. Any thread may call this. */
+    default void endInput() {}
 }

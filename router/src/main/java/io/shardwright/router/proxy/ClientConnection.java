@@ -235,7 +235,8 @@ final class ClientConnection implements Carrier {
         }
     }
 
-    private void endInput() {
+    @Override
+    public void endInput() {
         try {
             socket.shutdownInput();
         } catch (IOException e) {

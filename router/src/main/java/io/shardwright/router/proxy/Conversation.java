@@ -60,7 +60,7 @@ public final class Conversation {
         carrier.beforeLogin(connect.certificate().isPresent());
         Login login = Authentication.perform(services, connect, in, out);
         carrier.afterLogin();
-        Session opened = new Session(services, login, in, out);
+        Session opened = new Session(services, login, in, out, carrier::endInput);
         session = opened;
         opened.start();
         out.begin(Backend.BACKEND_KEY).int32(id).int32(cancelKey).end();
@@ -76,7 +76,10 @@ public final class Conversation {
     /** Tells the client why the conversation ends, if this is a failure that clients are told of; else throws it. */
     public void sayGoodbye(Exception failure) {
         SqlError error;
-        if (failure instanceof SqlError own) {
+        Optional<SqlError> expiry = Optional.ofNullable(session).flatMap(Session::expiry);
+        if (expiry.isPresent()) {
+            error = expiry.get();
+        } else if (failure instanceof SqlError own) {
             error = own;
         } else if (failure instanceof ShardwrightException own) {
             error = SqlError.of(own);

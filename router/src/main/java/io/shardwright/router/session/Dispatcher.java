@@ -4,6 +4,7 @@ import io.shardwright.router.execute.Admission;
 import io.shardwright.router.execute.Answer;
 import io.shardwright.router.execute.Batch;
 import io.shardwright.router.execute.CachedReads;
+import io.shardwright.router.execute.LockQueue;
 import io.shardwright.router.execute.Metering;
 import io.shardwright.router.execute.Outcome;
 import io.shardwright.router.execute.Request;
@@ -13,6 +14,7 @@ import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import io.shardwright.sql.syntax.TransactionCommand;
+import java.util.function.Supplier;
 
 /** Hands each statement to the handler for its kind, and ends the implicit transaction after the last. */
 final class Dispatcher {
@@ -25,9 +27,12 @@ final class Dispatcher {
     private final Explain explain;
     private final Metering metering;
     private final TenantTurn turn;
+    private final Timeouts timeouts;
+    private final LockQueue lockQueue;
     private final UtilityStatements utilities;
 
-    Dispatcher(SessionParts parts, CachedReads reads, TenantTurn turn) {
+    Dispatcher(SessionParts parts, CachedReads reads, TenantTurn turn, Timeouts timeouts) {
+        this.timeouts = timeouts;
         this.turn = turn;
         this.parts = parts;
         transaction = parts.transaction();
@@ -38,6 +43,7 @@ final class Dispatcher {
         explain = new Explain(parts.executor(), prepared, reads);
         metering = new Metering(parts.services().meter(), reads, parts.executor(), parts.schema());
         utilities = new UtilityStatements(parts);
+        lockQueue = new LockQueue(parts.services().schema(), parts.admission(), parts.connections(), parts.settings());
     }
 
     PreparedStatements prepared() {
@@ -55,11 +61,22 @@ final class Dispatcher {
     /** Runs a statement. If it is the last, the outcome is known only once its implicit transaction has committed. */
     Outcome run(Request request, Answer answer) {
         TransactionCommands.checkUsable(transaction, request.sql());
-        Outcome outcome = parts.admission().run(request, parts.client()::answered, () -> dispatch(request, answer));
+        Supplier<Outcome> statement =
+                () -> parts.admission().run(request, parts.client()::answered, () -> dispatch(request, answer));
+        Outcome outcome = isTransactionCommand(request) ? statement.get() : timeouts.limit(statement);
         if (request.last()) {
             endImplicit();
         }
         return outcome;
+    }
+
+    private static boolean isTransactionCommand(Request request) {
+        return !request.sql().beginsAsQuery() && request.sql().statement() instanceof TransactionCommand;
+    }
+
+    /** Goes on with a portal, which to PostgreSQL is one more statement. */
+    Outcome resume(Outcome.Suspended rest, int maxRows, Answer answer) {
+        return timeouts.limit(() -> rest.resume(maxRows, answer));
     }
 
     Batch newBatch(Request first) {
@@ -71,19 +88,25 @@ final class Dispatcher {
         Admission admission = parts.admission();
         TransactionCommands.checkUsable(transaction, batch.first().sql());
         admission.run(batch.first(), parts.client()::answered, () -> {
-            batch.run((request, answer) -> admission.retrying(() -> dispatch(request, answer)));
+            batch.run((request, answer) -> timeouts.limit(() -> admission.retrying(() -> dispatch(request, answer))));
             return new Outcome.Done("");
         });
     }
 
     void endImplicit() {
         if (transaction.status() == Transaction.Status.IDLE) {
-            utilities.committing();
+            committing();
             transaction.commit();
         }
     }
 
+    private void committing() {
+        utilities.committing();
+        timeouts.committing();
+    }
+
     void ended(boolean committed) {
+        lockQueue.ended();
         cursors.ended();
         utilities.ended(committed);
     }
@@ -92,13 +115,18 @@ final class Dispatcher {
         turn.takeForRole(request.sql());
         if (request.sql().beginsAsQuery() || request.sql().statement() instanceof Statement.CallProcedure) {
             Route route = parts.executor().tryRoute(PgDump.hideInternals(request, parts.settings()));
+            if (route != null && lockQueue.await(route)) {
+                return dispatch(request, answer);
+            }
             if (answer instanceof Batch.Place place) {
                 answer = place.answerFor(route);
             }
             if (route != null) {
+                parts.sideEffects().settings().prepare(route);
                 return metering.run(route, answer);
             }
         }
+        parts.sideEffects().settings().prepare(request);
         Statement statement = request.sql().statement();
         if (statement instanceof Statement.Copy
                 || statement instanceof Statement.Explain
@@ -110,9 +138,12 @@ final class Dispatcher {
         }
         if (statement instanceof TransactionCommand command) {
             if (command instanceof TransactionCommand.Commit && transaction.status() != Transaction.Status.FAILED) {
-                utilities.committing();
+                committing();
             }
             return new Outcome.Done(transactions.run(request, command));
+        }
+        if (statement instanceof SessionCommand.Declare || !(statement instanceof SessionCommand)) {
+            lockQueue.mayUseAnything();
         }
         if (statement instanceof SessionCommand command) {
             return dispatch(request, command, answer);

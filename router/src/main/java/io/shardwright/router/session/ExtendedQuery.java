@@ -281,7 +281,7 @@ final class ExtendedQuery {
         } else if (transaction.status() == Transaction.Status.FAILED) {
             throw TransactionCommands.aborted();
         } else if (outcome instanceof Outcome.Suspended rest) {
-            outcome = rest.resume(maxRows, answer);
+            outcome = dispatcher.resume(rest, maxRows, answer);
         } else if (portal.binding.description().columns() != null) {
             outcome = ((Outcome.Done) outcome).withCount(0);
         } else {

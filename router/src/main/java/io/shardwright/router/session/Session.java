@@ -26,6 +26,7 @@ import io.shardwright.router.wire.MessageWriter;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.lexer.Shape;
 import java.util.List;
+import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -56,10 +57,12 @@ public final class Session implements AutoCloseable {
     private final TenantTurn turn;
     private final Dispatcher dispatcher;
     private final ExtendedQuery extended;
+    private final Timeouts timeouts;
     private boolean skippingToSync;
     private boolean atRest;
 
-    public Session(Services services, Login login, MessageReader in, MessageWriter out) {
+    /** @param endInput makes a wait for the client's next message fail; any thread may call it */
+    public Session(Services services, Login login, MessageReader in, MessageWriter out, Runnable endInput) {
         client = new Client(in, out, services.statements().open());
         errors = services.errors();
         connections = new Connections(
@@ -70,6 +73,7 @@ public final class Session implements AutoCloseable {
                 services.commit(),
                 () -> services.schema().lastLayout().nodes(),
                 this::ended);
+        timeouts = new Timeouts(settings, connections, transaction, endInput);
         schema = new SchemaView(services.schema(), transaction, settings);
         admission = new Admission(transaction, connections, schema, services.schema());
         cacheWrites = new CacheWrites(services.cache(), schema);
@@ -89,7 +93,8 @@ public final class Session implements AutoCloseable {
                 new SessionParts(
                         services, client, settings, connections, transaction, schema, executor, sideEffects, admission),
                 new CachedReads(services.cache(), login, executor, transaction, connections, settings, schema),
-                turn);
+                turn,
+                timeouts);
         extended = new ExtendedQuery(client, dispatcher, transaction);
     }
 
@@ -104,6 +109,7 @@ public final class Session implements AutoCloseable {
         admission.forget();
         schema.ended(ending != Transaction.Ending.SAVEPOINT);
         if (ending != Transaction.Ending.SAVEPOINT) {
+            timeouts.transactionEnded();
             turn.release();
             cacheWrites.ended();
             extended.dropPortals();
@@ -133,6 +139,12 @@ public final class Session implements AutoCloseable {
         client.out.begin(Backend.READY).int8(status).end();
         client.out.flush();
         atRest = status == 'I';
+        timeouts.idle();
+    }
+
+    /** The timeout that has ended the session, if one has. */
+    public Optional<SqlError> expiry() {
+        return Optional.ofNullable(timeouts.expiry());
     }
 
     /** Whether the client is between transactions, so that ending the session would undo nothing. */
@@ -154,6 +166,7 @@ public final class Session implements AutoCloseable {
             return;
         }
         atRest = false;
+        timeouts.active();
         boolean whole = type == Frontend.QUERY || type == Frontend.FUNCTION_CALL;
         if (!skippingToSync && !attempt(() -> extended.settle(type))) {
             skippingToSync = true;
@@ -213,6 +226,7 @@ public final class Session implements AutoCloseable {
             error = SqlError.of(SqlState.INTERNAL_ERROR, "the router failed: " + e);
         }
         errors.incrementAndGet(Ascii.truncate(error.state(), 2, ""));
+        timeouts.failed(error);
         transaction.fail();
         if (connections.lostState()) {
             throw !connections.keepsHome()
@@ -228,6 +242,7 @@ public final class Session implements AutoCloseable {
 
     @Override
     public void close() {
+        timeouts.close();
         client.memory.close();
         connections.close();
         turn.release();

@@ -11,9 +11,6 @@ import java.util.List;
 
 /** SET, SHOW, LISTEN, NOTIFY and DISCARD, which run on the home node. */
 final class StateCommands {
-    private static final List<String> TRANSACTION_MODES =
-            List.of("transaction_isolation", "transaction_read_only", "transaction_deferrable");
-
     private final SessionParts parts;
     private final PreparedStatements prepared;
     private boolean listening;
@@ -30,6 +27,9 @@ final class StateCommands {
     Outcome run(Request request, SessionCommand command, Answer answer) {
         if (command instanceof SessionCommand.Discard discard && discard.target() == SessionCommand.Discarded.ALL) {
             return discardAll(request);
+        }
+        if (command instanceof SessionCommand.SetSetting set) {
+            parts.settings().aboutToDefine(set.names());
         }
         NodeConnection home = command instanceof SessionCommand.SetSetting || command instanceof SessionCommand.Show
                 ? parts.transaction().joinForSettings()
@@ -52,15 +52,18 @@ final class StateCommands {
         Settings settings = parts.settings();
         if (set.isResetAll()) {
             settings.changed(home, List.copyOf(settings.current().keySet()));
-        } else if (TRANSACTION_MODES.contains(set.names().get(0))) {
-            home.query("SHOW " + String.join("; SHOW ", TRANSACTION_MODES));
+            parts.sideEffects().settings().resetSources();
+        } else if (Settings.TRANSACTION_MODES.contains(set.names().get(0))) {
+            home.query("SHOW " + String.join("; SHOW ", Settings.TRANSACTION_MODES));
             List<String> values = home.rows().stream().map(row -> row.string(0)).toList();
             parts.transaction()
                     .setModes(new Modes(
                             Settings.isolation(values.get(0)),
                             values.get(1).equals("on"),
                             values.get(2).equals("on") ? true : null));
-        } else if (!set.names().contains("seed")) {
+        } else if (set.names().contains("seed")) {
+            settings.reserve(home);
+        } else {
             settings.changed(home, set.names());
         }
     }

@@ -1,5 +1,6 @@
 package io.shardwright.router.session;
 
+import com.google.common.collect.Lists;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.node.NodeAddress;
@@ -8,6 +9,7 @@ import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Quoting;
 import io.shardwright.router.execute.Answer;
 import io.shardwright.router.execute.IndexDdl;
+import io.shardwright.router.execute.LockTrial;
 import io.shardwright.router.execute.Outcome;
 import io.shardwright.router.execute.Request;
 import io.shardwright.router.execute.Sql;
@@ -28,9 +30,16 @@ import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** DDL, LOCK, DO, maintenance, and whatever the parser does not know. What goes to all nodes goes to home first. */
 final class UtilityStatements {
+    private static final Pattern ADD_VALUE = Pattern.compile("\\badd\\s+value\\b", Pattern.CASE_INSENSITIVE);
+
+    private record Ran(Outcome outcome, @Nullable IndexDdl indexes) {}
+
     private final SessionParts parts;
     private final Transaction transaction;
     private boolean changedSchema;
@@ -79,38 +88,64 @@ final class UtilityStatements {
             home = transaction.joinForRows(transaction.home(), true);
         }
         home.residue().sequences = true;
+        List<NodeConnection> nodes = Lists.newArrayList(home);
+        if (plan.others().isPresent()) {
+            otherNodes(parts.schema().context()).forEach(node -> nodes.add(transaction.joinForSchema(node, true)));
+        }
+        Ran ran = needsTrial(request, plan)
+                ? onTrial(nodes, trial -> runOnEach(nodes, request, plan, trial::lockAhead))
+                : runOnEach(nodes, request, plan, () -> {});
+        parts.sideEffects().after(plan.effects());
+        if (ran.indexes != null) {
+            ran.indexes.follow();
+        }
+        if (plan.fill().isPresent()) {
+            Outcome filled = parts.select(request, plan.fill().get(), Formats.TEXT, Answer.DISCARD);
+            return new Outcome.Done("SELECT " + ((Outcome.Done) filled).count());
+        }
+        return ran.outcome;
+    }
+
+    private Ran runOnEach(List<NodeConnection> nodes, Request request, DdlPlan plan, Runnable lockAhead) {
+        NodeConnection home = nodes.get(0);
         if (plan.changesSchema()) {
             changedSchema = true;
             parts.schema().changedEverywhere();
             beginChange(home);
         }
         if (!transaction.isAbsent()) {
-            parts.admission()
-                    .admit(
-                            plan.others().isPresent()
-                                    ? parts.schema().context().layout().nodes()
-                                    : List.of(home.node()));
+            parts.admission().admit(Lists.transform(nodes, NodeConnection::node));
         }
+        lockAhead.run();
         parts.sideEffects().before(plan.effects());
         IndexDdl indexes = plan.changesSchema() ? parts.sideEffects().beforeDdl(request.sql(), home) : null;
         Outcome outcome = runOn(home, request, plan, plan.home());
+        for (NodeConnection other : nodes.subList(1, nodes.size())) {
+            parts.connections().silence(other);
+            runOn(other, request, plan, plan.others().orElseThrow());
+        }
+        return new Ran(outcome, indexes);
+    }
 
-        if (plan.others().isPresent()) {
-            for (String node : otherNodes(parts.schema().context())) {
-                NodeConnection other = transaction.joinForSchema(node, true);
-                parts.connections().silence(other);
-                runOn(other, request, plan, plan.others().get());
-            }
-        }
-        parts.sideEffects().after(plan.effects());
-        if (indexes != null) {
-            indexes.follow();
-        }
-        if (plan.fill().isPresent()) {
-            Outcome filled = parts.select(request, plan.fill().get(), Formats.TEXT, Answer.DISCARD);
-            return new Outcome.Done("SELECT " + ((Outcome.Done) filled).count());
-        }
-        return outcome;
+    /** In a savepoint, a new enum's added values could not be used before the commit. Neither step waits for a table. */
+    private static boolean needsTrial(Request request, DdlPlan plan) {
+        String command = request.sql().statement() instanceof Statement.Utility utility ? utility.command() : "";
+        boolean definesEnum = command.equals("CREATE TYPE")
+                || (command.equals("ALTER TYPE")
+                        && ADD_VALUE.matcher(request.sql().text()).find());
+        return (plan.others().isPresent() || command.equals("TRUNCATE")) && !definesEnum;
+    }
+
+    private <T> T onTrial(List<NodeConnection> nodes, Function<LockTrial, T> statement) {
+        LockTrial trial = new LockTrial(
+                parts.services().pools(),
+                parts.services().schema(),
+                parts.connections(),
+                nodes,
+                parts.settings().timeLimits().lock());
+        return parts.connections().nodes().size() == 1
+                ? statement.apply(trial)
+                : trial.run(() -> statement.apply(trial), parts.admission()::forget);
     }
 
     /** It waits for other schema changes, which may make the statement's plan wrong. */
@@ -127,8 +162,10 @@ final class UtilityStatements {
 
     private Outcome runOn(NodeConnection node, Request request, DdlPlan plan, String sql) {
         plan.before().forEach(node::run);
-        if (plan.effects().has(Trait.SETTINGS) || plan.effects().has(Trait.UNKNOWN_SETTINGS)) {
-            node.residue().settings = null;
+        parts.sideEffects().settings().before(request, plan.effects(), node);
+        if (plan.changesSchema()) {
+            // It may load a library, or define the settings that it names.
+            parts.settings().reserve(node);
         }
         Outcome outcome = request.values().isEmpty()
                 ? new Outcome.Done(node.run(sql))
@@ -220,12 +257,14 @@ final class UtilityStatements {
         }
         // LOCK takes no snapshot, and clients count on that, so the names are not looked up on a node.
         PlanningContext context = parts.schema().peek();
-        String tag = parts.joinHome().run(request.sql().text());
+        List<NodeConnection> nodes = Lists.newArrayList(parts.joinHome());
         if (lock.tables().stream().anyMatch(table -> mayBeOffHome(table, context))) {
-            otherNodes(context)
-                    .forEach(node -> transaction.join(node).run(request.sql().text()));
+            otherNodes(context).forEach(node -> nodes.add(transaction.join(node)));
         }
-        return new Outcome.Done(tag);
+        return onTrial(nodes, trial -> {
+            nodes.forEach(node -> node.run(request.sql().text()));
+            return new Outcome.Done("LOCK TABLE");
+        });
     }
 
     private static boolean mayBeOffHome(FromItem.TableRef reference, PlanningContext context) {
@@ -254,6 +293,7 @@ final class UtilityStatements {
         NodeConnection home = transaction.joinForRows(transaction.home(), true);
         home.residue().sequences = true;
         parts.sideEffects().before(effects);
+        parts.sideEffects().settings().before(request, effects, home);
         Outcome outcome = parts.executor().forward(request, home, answer);
         parts.sideEffects().after(effects);
         return outcome;

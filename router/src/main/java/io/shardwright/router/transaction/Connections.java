@@ -1,11 +1,15 @@
 package io.shardwright.router.transaction;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.base.Ascii;
 import io.shardwright.cluster.commit.Waiter;
 import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.cluster.metadata.HomeRole;
+import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.router.node.Borrower;
 import io.shardwright.router.node.Login;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.NodePool;
@@ -17,6 +21,7 @@ import io.shardwright.router.node.Value;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -38,7 +43,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Only the client's thread borrows and returns. Other threads interrupt, under the same lock, so that a cancel can
  * never reach a connection that has passed to another client.
  */
-public final class Connections {
+public final class Connections implements Borrower {
     private final NodePools pools;
     private final Settings settings;
     private final Consumer<MessageReader> listener;
@@ -103,7 +108,12 @@ public final class Connections {
                 .toList();
     }
 
-    NodePools pools() {
+    /** All nodes, the home node first. */
+    public List<String> nodes() {
+        return nodes.get();
+    }
+
+    public NodePools pools() {
         return pools;
     }
 
@@ -146,6 +156,7 @@ public final class Connections {
             }
             residue.client = this;
             settings.conform(connection);
+            residue.idleLimit = settings.idleLimit();
             if (pools.allowsQuiet()) {
                 Quiet.enter(connection);
             }
@@ -161,16 +172,27 @@ public final class Connections {
         return connection;
     }
 
+    @Override
+    public boolean accepts(Residue residue) {
+        return settings.accepts(residue);
+    }
+
+    /** Runs a request of the router's own on a node, while the client has no transaction. */
+    public void betweenTransactions(String node, Consumer<NodeConnection> request) {
+        request.accept(to(node));
+        release();
+    }
+
     /** Lends a connection to a standby for one request, all of which has one snapshot. */
     public <T> T onStandby(NodePool pool, Function<NodeConnection, T> request) {
-        NodeConnection connection = pool.acquire(login, null, false, this::checkInterruption);
+        NodeConnection connection = pool.acquire(login, this, false, this::checkInterruption);
         try {
-            if (connection.residue().client == null || !settings.committed().equals(connection.residue().settings)) {
-                settings.conform(connection);
+            if (settings.conform(connection) || connection.residue().client == null) {
                 connection.run("SET default_transaction_isolation = 'repeatable read'");
                 connection.residue().client = pool;
             }
             connection.listen(listener);
+            connection.residue().idleLimit = settings.idleLimit();
             useStandby(connection);
             return request.apply(connection);
         } finally {
@@ -262,7 +284,19 @@ public final class Connections {
         held.forEach(NodeConnection::abandon);
     }
 
-    synchronized void release() {
+    void release() {
+        settings.released();
+        if (kept != null && kept.isAtRest()) {
+            try {
+                settings.conform(kept);
+            } catch (SqlError | ShardwrightException e) {
+                kept.close();
+            }
+        }
+        giveBack();
+    }
+
+    private synchronized void giveBack() {
         withChanges.clear();
         withEntries.clear();
         shielded = false;
@@ -277,9 +311,17 @@ public final class Connections {
             }
             if (held.get(i) != kept) {
                 NodeConnection connection = held.remove(i);
+                if (settings.hasTimeLimits()) {
+                    // It has the limit that it was lent with, or the one that the transaction has left.
+                    connection.residue().idleLimit = shorter(connection.residue().idleLimit, settings.idleLimit());
+                }
                 pools.forClients(connection.node()).release(connection);
             }
         }
+    }
+
+    private static Duration shorter(Duration limit, Duration other) {
+        return limit.isZero() || (!other.isZero() && other.compareTo(limit) < 0) ? other : limit;
     }
 
     /** Ends the client's hold on every connection, which rolls back what it has left open. */
@@ -290,7 +332,8 @@ public final class Connections {
             pools.forClients(home).discard(kept);
             kept = null;
         }
-        release();
+        settings.code().clear();
+        giveBack();
         pools.forget(this);
     }
 
@@ -300,6 +343,23 @@ public final class Connections {
             interruption = reason;
             cancelBusy();
         }
+    }
+
+    /** As {@link #interrupt}, but another reason that has come stands. */
+    public synchronized void interruptUnlessInterrupted(SqlError reason) {
+        interrupt(requireNonNullElse(interruption, reason));
+    }
+
+    /** Takes back an interruption that has come too late, or has done its work, and says whether it was the latest. */
+    public synchronized boolean withdraw(SqlError reason) {
+        boolean latest = reason.equals(interruption);
+        interruption = latest ? null : interruption;
+        return latest;
+    }
+
+    /** Tells the nodes that the client is not idle. Any thread may call this. */
+    public synchronized void keepAlive() {
+        held.forEach(NodeConnection::keepAlive);
     }
 
     /** Throws an interruption that has come, and ignores any later one until the transaction has ended. */

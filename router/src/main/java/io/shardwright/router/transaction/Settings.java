@@ -3,10 +3,15 @@ package io.shardwright.router.transaction;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Quoting;
 import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Residue;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
@@ -17,6 +22,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -32,10 +38,20 @@ import org.jspecify.annotations.Nullable;
  * <p>The router does not model SET, SET LOCAL or what a rollback does to them. A change always runs on the home node,
  * and the values are read back from there: after the change, after ROLLBACK TO, and when the transaction has ended.
  * Other nodes get copies that last for the transaction, and any connection gets the committed values when it is lent.
+ * What code changes on another node is found by {@link CodeSettings}, and repeated on the home node.
+ *
+ * <p>A custom setting that has once been set stays defined in its PostgreSQL session, and reads as an empty string in
+ * place of NULL. So a client gets only connections whose custom settings it has all defined itself.
  */
 public final class Settings {
     private static final String ROLE = "role";
     private static final String AUTHORIZATION = "session_authorization";
+
+    static final Set<String> ROLES = Set.of(AUTHORIZATION, ROLE);
+
+    /** Settings that belong to the transaction, and not to the session. */
+    public static final List<String> TRANSACTION_MODES =
+            List.of("transaction_isolation", "transaction_read_only", "transaction_deferrable");
 
     /** Roles change last, as the new one may lack the right to change the rest. */
     private static final Comparator<String> ORDER = Comparator.<String>comparingInt(
@@ -59,6 +75,12 @@ public final class Settings {
             "default_transaction_isolation",
             "default_transaction_read_only");
 
+    private static final String UNLESS_ZERO =
+            "SELECT value FROM pg_catalog.current_setting($1, true) value WHERE value OPERATOR(pg_catalog.<>) '0'";
+
+    private TimeLimits timeLimits = TimeLimits.NONE;
+    private boolean hasTimeLimits;
+    private Duration idleLimit = Duration.ZERO;
     private Map<String, String> atLogin = Map.of();
     private Object identity = "";
     private Map<String, String> parsing = Map.of();
@@ -68,6 +90,50 @@ public final class Settings {
     private Map<String, String> reported = Map.of();
     private @Nullable Duration standbyLagAtLogin;
     private @Nullable Duration standbyLag;
+    private final CodeSettings code = new CodeSettings(this);
+    private final Set<String> defined = new HashSet<>();
+    private final Set<String> foundLate = new HashSet<>();
+    private Collection<String> aboutToDefine = List.of();
+    private Object reservation = new Object();
+    private @Nullable NodeConnection readBack;
+
+    public CodeSettings code() {
+        return code;
+    }
+
+    /** Whether a setting is an application's or an extension's. */
+    public static boolean isCustom(String name) {
+        return name.indexOf('.') >= 0;
+    }
+
+    boolean accepts(Residue residue) {
+        if (residue.reservation != null) {
+            return residue.reservation == reservation;
+        }
+        return residue.defined.isEmpty()
+                || residue.defined.stream().allMatch(name -> defined.contains(name) || aboutToDefine.contains(name));
+    }
+
+    /** Lets the client's next statement, which sets these names and reads none, use a connection that has them. */
+    public void aboutToDefine(Collection<String> names) {
+        aboutToDefine = names;
+    }
+
+    /** Keeps a connection from all other clients, as it may get state that nothing resets. */
+    public void reserve(NodeConnection connection) {
+        connection.residue().reservation = reservation;
+    }
+
+    /** Notes that a connection of this client has values for these names. */
+    void defined(NodeConnection connection, Collection<String> names) {
+        Residue residue = connection.residue();
+        for (String name : names) {
+            if (isCustom(name)) {
+                defined.add(name);
+                residue.defined.add(name);
+            }
+        }
+    }
 
     /** The values now in force. The map is immutable, and is replaced whenever one changes. */
     public Map<String, String> current() {
@@ -86,7 +152,11 @@ public final class Settings {
     /** Reads the values that a login gets on the home node, and gives those that every node must agree on. */
     Map<String, String> logIn(NodeConnection home) {
         observe(home);
-        atLogin = show(home, INHERITED);
+        atLogin = show(home, Lists.newArrayList(Iterables.concat(INHERITED, TimeLimits.OF_EVERY_VERSION)));
+        // A node of an earlier version would refuse even a zero.
+        home.select(UNLESS_ZERO, Value.text(TimeLimits.TRANSACTION))
+                .forEach(row -> atLogin.put(TimeLimits.TRANSACTION, row.string(0)));
+        followTimeLimits();
         identity = home.login();
         standbyLagAtLogin =
                 StandbyLag.parse(home.select(StandbyLag.AT_LOGIN).get(0).string(0));
@@ -96,6 +166,25 @@ public final class Settings {
 
     private String value(String name) {
         return current.getOrDefault(name, atLogin.getOrDefault(name, ""));
+    }
+
+    public TimeLimits timeLimits() {
+        return timeLimits;
+    }
+
+    public boolean hasTimeLimits() {
+        return hasTimeLimits;
+    }
+
+    /** How long a node lets a connection with the committed values idle. */
+    Duration idleLimit() {
+        return idleLimit;
+    }
+
+    private void followTimeLimits() {
+        timeLimits = TimeLimits.of(this::value);
+        idleLimit = current.equals(committed) ? timeLimits.idleSession() : idleLimit;
+        hasTimeLimits = !timeLimits.equals(TimeLimits.NONE);
     }
 
     Isolation defaultIsolation() {
@@ -163,10 +252,32 @@ public final class Settings {
     /** Reads back settings that a statement has just changed on the home node. */
     public void changed(NodeConnection home, Collection<String> names) {
         home.residue().settings = null;
+        defined(home, names);
+        changed(home, show(home, names));
+    }
+
+    /** Takes values that the home node has just been found to have. */
+    public void changed(NodeConnection home, Map<String, String> values) {
         observe(home);
-        changedInTransaction.addAll(names);
-        read(home, names);
-        if ("replica".equals(current.get("session_replication_role"))) {
+        changedInTransaction.addAll(values.keySet());
+        put(values);
+        checkTriggersFire(current);
+    }
+
+    /** Gives the home node values that code has set elsewhere, so that it follows them through savepoints. */
+    public void repeat(NodeConnection home, Map<String, String> values) {
+        home.residue().settings = null;
+        values.keySet().stream().sorted(ORDER).forEach(name -> assign(home, name, values.get(name), true));
+        changed(home, values.keySet());
+    }
+
+    /** Notes values that were set some time before they came to light, perhaps ahead of a savepoint. */
+    void foundLate(Collection<String> names) {
+        foundLate.addAll(names);
+    }
+
+    private static void checkTriggersFire(Map<String, String> values) {
+        if ("replica".equals(values.get("session_replication_role"))) {
             throw ShardwrightException.refusal(
                     "session_replication_role = replica would switch off the triggers that keep rows on their nodes",
                     "Defer the constraints, or disable your own triggers by name.");
@@ -177,8 +288,23 @@ public final class Settings {
     void rolledBack(NodeConnection home) {
         if (!changedInTransaction.isEmpty()) {
             observe(home);
-            read(home, changedInTransaction);
+            put(show(home, changedInTransaction));
+            forgetUndoneFinds();
         }
+    }
+
+    /** Only the connection that had such a value knows whether the rollback has undone it, so it is asked again. */
+    private void forgetUndoneFinds() {
+        Set<String> undone = Set.copyOf(Sets.filter(foundLate, name -> "".equals(current.get(name))));
+        if (!undone.isEmpty()) {
+            foundLate.removeAll(undone);
+            changedInTransaction.removeAll(undone);
+            setCurrent(ImmutableSortedMap.copyOf(Maps.filterKeys(current, name -> !undone.contains(name)), ORDER));
+        }
+    }
+
+    boolean changedInTransaction(String name) {
+        return changedInTransaction.contains(name);
     }
 
     boolean changedInTransaction() {
@@ -188,11 +314,45 @@ public final class Settings {
     /** Reads back the values that have outlasted a transaction. */
     void ended(NodeConnection home) {
         try {
+            Map<String, String> before = committed;
+            Map<String, String> last = current;
             rolledBack(home);
             committed = current;
             home.residue().settings = committed;
+            readBack = home;
+            code.settle(before, last);
         } finally {
+            readBack = null;
             abandon();
+        }
+    }
+
+    /** Whether the end of the transaction has already read these names from a connection. */
+    boolean hasReadBack(NodeConnection connection, Set<String> names) {
+        return connection == readBack && changedInTransaction.containsAll(names);
+    }
+
+    /** Precedes the return of the client's connections. */
+    void released() {
+        code.settle(committed, committed);
+        foundLate.clear();
+        aboutToDefine = List.of();
+    }
+
+    /** Takes values that a connection has for its session, unless the router could not work with them. */
+    void adopt(NodeConnection connection, Map<String, String> values) {
+        if (!values.isEmpty()) {
+            connection.residue().settings = null;
+            try {
+                checkTriggersFire(values);
+                observe(connection);
+                put(values);
+                committed = current;
+                followTimeLimits();
+            } catch (ShardwrightException e) {
+                // The transaction is over, so there is no statement left to refuse.
+                connection.close();
+            }
         }
     }
 
@@ -205,13 +365,15 @@ public final class Settings {
     /** Forgets every change. */
     void clear() {
         committed = Map.of();
+        reservation = new Object();
+        code.clear();
         abandon();
     }
 
-    private void read(NodeConnection home, Collection<String> names) {
+    private void put(Map<String, String> changes) {
         Map<String, String> values = new TreeMap<>(ORDER);
         values.putAll(current);
-        values.putAll(show(home, names));
+        values.putAll(changes);
         if (!values.equals(current)) {
             setCurrent(Collections.unmodifiableMap(values));
         }
@@ -221,8 +383,9 @@ public final class Settings {
         String lag = values.get(StandbyLag.SETTING);
         standbyLag = lag == null ? standbyLagAtLogin : StandbyLag.parse(lag);
         current = values;
+        followTimeLimits();
         // Custom settings have a dot, and often a value for each tenant.
-        parsing = Map.copyOf(Maps.filterKeys(values, name -> !name.contains(".")));
+        parsing = Map.copyOf(Maps.filterKeys(values, name -> !isCustom(name)));
     }
 
     /** Reads by SHOW, which unlike a query does not fix the transaction's snapshot. */
@@ -238,18 +401,35 @@ public final class Settings {
         return values;
     }
 
-    /** Gives a connection that is in no transaction exactly the committed values. */
-    void conform(NodeConnection connection) {
-        if (!committed.equals(connection.residue().settings)) {
-            connection.residue().settings = null;
-            connection.prefix("SET SESSION AUTHORIZATION DEFAULT");
-            connection.prefix("RESET ROLE");
-            connection.prefix("RESET ALL");
-            committed.forEach((name, value) -> assign(connection, name, value, false));
-            connection.sync();
-            connection.finish();
-            connection.residue().settings = committed;
+    /** Gives a connection that is in no transaction exactly the committed values, and says whether it had others. */
+    boolean conform(NodeConnection connection) {
+        Residue residue = connection.residue();
+        if (committed.equals(residue.settings) && residue.defined.containsAll(defined)) {
+            return false;
         }
+        residue.settings = null;
+        connection.prefix("SET SESSION AUTHORIZATION DEFAULT");
+        connection.prefix("RESET ROLE");
+        if (!residue.unlisted) {
+            connection.prefix("RESET ALL");
+        }
+        for (String name : defined) {
+            if (residue.defined.add(name) && !committed.containsKey(name)) {
+                define(connection, name);
+            }
+        }
+        committed.forEach((name, value) -> assign(connection, name, value, false));
+        connection.sync();
+        connection.finish();
+        residue.settings = committed;
+        return true;
+    }
+
+    /** Makes a custom setting read as an empty string if it reads as NULL, with the next request. */
+    private static void define(NodeConnection connection, String name) {
+        connection.prefix(
+                "SELECT pg_catalog.set_config($1, NULL, true) WHERE pg_catalog.current_setting($1, true) IS NULL",
+                Value.text(name));
     }
 
     /**
@@ -262,6 +442,7 @@ public final class Settings {
         current.forEach((name, value) -> {
             if (!value.equals(known.get(name)) && (held != null || changedInTransaction.contains(name))) {
                 assign(connection, name, value, true);
+                defined(connection, List.of(name));
             }
         });
     }
