@@ -37,6 +37,7 @@ DECLARE
     member shardwright.member;
 BEGIN
     SELECT * INTO STRICT member FROM shardwright.member WHERE relation = coalesce(pg_partition_root(target), target);
+    PERFORM shardwright.note_departure(member.relation);
     RETURN QUERY SELECT unnest(shardwright.quietly_as_owner(target, format(
         $query$
         WITH gone AS (

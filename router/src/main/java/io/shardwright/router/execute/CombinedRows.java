@@ -15,10 +15,13 @@ final class CombinedRows implements Outcome.Suspended {
     private final RowOrder order;
     private final int visibleColumns;
     private final boolean returnsRows;
+    private final Runnable afterLast;
     private long toSkip;
     private long toGive = Long.MAX_VALUE;
 
-    CombinedRows(List<NodeRows> nodes, Combine combine, boolean returnsRows) {
+    /** @param afterLast runs once all nodes have finished, and may still fail the statement */
+    CombinedRows(List<NodeRows> nodes, Combine combine, boolean returnsRows, Runnable afterLast) {
+        this.afterLast = afterLast;
         this.nodes = nodes;
         this.returnsRows = returnsRows;
         nodes.forEach(node -> rewriters.put(node, node.oids().rewriter(node.columns())));
@@ -63,6 +66,7 @@ final class CombinedRows implements Outcome.Suspended {
             }
         }
         List<Outcome.Done> tags = nodes.stream().map(NodeRows::finish).toList();
+        afterLast.run();
         return tags.get(0)
                 .withCount(
                         returnsRows

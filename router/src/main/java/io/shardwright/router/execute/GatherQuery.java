@@ -42,6 +42,15 @@ final class GatherQuery {
     }
 
     NodeStatement writeTo(NodeStatement statement) {
+        return write(statement, true);
+    }
+
+    /** Only the probes, for which no fragment that is a query runs. */
+    NodeStatement writeProbeTo(NodeStatement statement) {
+        return write(statement, false);
+    }
+
+    private NodeStatement write(NodeStatement statement, boolean withRows) {
         StringJoiner branches = new StringJoiner("\nUNION ALL ");
         for (int index = 0; index < fragments.size(); index++) {
             Fragment fragment = fragments.get(index);
@@ -52,7 +61,9 @@ final class GatherQuery {
                     .append(name + (names.isEmpty() ? "" : " (" + names + ")") + " AS NOT MATERIALIZED (")
                     .append(fragment.sql)
                     .append("\n)");
-            branches.add(select(index, "NULL", fragment) + " FROM " + name);
+            if (withRows) {
+                branches.add(select(index, "NULL", fragment) + " FROM " + name);
+            }
             if (fragment.probed) {
                 String probe = "pg_catalog.array_to_json(ARRAY[" + each(fragment, ShippedColumn::probe) + "])";
                 branches.add(select(index, probe, null) + " FROM (SELECT) one LEFT JOIN (SELECT * FROM " + name

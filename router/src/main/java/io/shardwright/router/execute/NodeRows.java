@@ -1,5 +1,7 @@
 package io.shardwright.router.execute;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.primitives.Ints;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.wire.Backend;
@@ -22,27 +24,39 @@ final class NodeRows {
 
     private final NodeConnection connection;
     private final HomeOids oids;
-    private final String portal;
+    private final NodeStatement statement;
+    private final Formats formats;
     private final int batch;
     private final List<NodeRows> siblings;
     private final Deque<Row> early = new ArrayDeque<>();
     private long earlyBytes;
-    private List<Field> columns = List.of();
+    private long count;
+    private @Nullable List<Field> columns;
     private Outcome.@Nullable Done done;
+    private @Nullable Object meaning;
+    private @Nullable String statementName;
+    private String portal = "";
+    private boolean bound;
     private boolean inFlight;
-    private String statementName = "";
     private boolean commits;
 
     /**
      * @param batch how many rows to ask for at a time; 0 for all
      * @param siblings the same step's rows on all nodes, whose failure should end a wait for this one
      */
-    NodeRows(NodeConnection connection, HomeOids oids, int batch, List<NodeRows> siblings) {
+    NodeRows(
+            NodeConnection connection,
+            HomeOids oids,
+            NodeStatement statement,
+            Formats formats,
+            int batch,
+            List<NodeRows> siblings) {
         this.connection = connection;
         this.oids = oids;
+        this.statement = statement;
+        this.formats = formats;
         this.batch = batch;
         this.siblings = siblings;
-        this.portal = batch == 0 ? "" : connection.newPortalName();
     }
 
     String node() {
@@ -57,66 +71,128 @@ final class NodeRows {
         return connection;
     }
 
-    void parse(NodeStatement statement) {
-        connection.parse("", statement.sql(), oids.toNode(statement.types()));
+    String portal() {
+        return portal;
     }
 
     /**
-     * As {@link #parse}, for a query that the connection should keep prepared.
+     * Has the connection keep the query prepared.
      *
-     * @param meaning equal wherever the same text means the same
+     * @param sameMeaning equal wherever the same text means the same
      */
-    void prepare(NodeStatement statement, Object meaning) {
+    void keepPrepared(Object sameMeaning) {
+        meaning = sameMeaning;
+    }
+
+    /** Ends the node's transaction with the statement. Only for all rows at once. */
+    void thenCommit() {
+        commits = true;
+    }
+
+    /** Queues what takes the locks of the statement's tables. */
+    void parse(String name) {
         int[] types = oids.toNode(statement.types());
         String sql = statement.sql();
-        statementName = connection.prepare(List.of(meaning, sql, Ints.asList(types)), sql, types);
-    }
-
-    /** Sends a request whose reply comes once the statement has its tables' locks. */
-    void requestLocks() {
-        if (!statementName.isEmpty()) {
-            connection.describe(Frontend.STATEMENT, statementName);
+        if (meaning != null) {
+            statementName = connection.prepare(List.of(meaning, sql, Ints.asList(types)), sql, types);
+            if (!name.isEmpty()) {
+                connection.describe(Frontend.STATEMENT, statementName);
+            }
+        } else {
+            statementName = name;
+            // A statement that failed may have left its own behind.
+            closeStatement();
+            connection.parse(name, sql, types);
         }
-        connection.sync();
     }
 
-    /**
-     * Starts the statement that was parsed.
-     *
-     * @param thenCommit whether the node's transaction ends with it; only for all rows at once
-     */
-    void start(NodeStatement statement, Formats formats, boolean thenCommit) {
-        commits = thenCommit;
-        connection.bind(portal, statementName, statement.values(), formats);
+    void closeStatement() {
+        if (meaning == null && statementName != null && !statementName.isEmpty()) {
+            connection.close(Frontend.STATEMENT, statementName);
+        }
+    }
+
+    /** Queues what gives a query that was parsed its snapshot, in place of any that it had. */
+    void bind() {
+        close();
+        bind(connection.newPortalName());
+    }
+
+    private void bind(String name) {
+        portal = name;
+        bound = true;
+        connection.bind(portal, requireNonNull(statementName), statement.values(), formats);
         connection.describe(Frontend.PORTAL, portal);
-        connection.requestFlush();
-        requestMore();
     }
 
-    /** Waits until the statement has its snapshot, which it takes when it is bound. */
-    void awaitStart() {
-        char type;
-        do {
-            type = connection.next();
-        } while (type != Backend.ROW_DESCRIPTION && type != Backend.NO_DATA);
-        if (type == Backend.ROW_DESCRIPTION) {
-            columns = oids.toHome(Field.read(connection.in()));
-        }
+    /** Reads the reply to {@link #bind()}. */
+    void awaitBind() {
+        columns = null;
+        columns();
     }
 
-    /** In the home node's OIDs. */
+    /** In the home node's OIDs. The statement must have been bound or started. */
     List<Field> columns() {
+        while (columns == null) {
+            read();
+        }
         return columns;
     }
 
-    private void requestMore() {
-        connection.execute(portal, batch);
+    /** How many rows have come. */
+    long count() {
+        return count;
+    }
+
+    void execute() {
+        request(batch);
+    }
+
+    /** A write has changed all its rows before it returns the first. */
+    void executeUntilFirstRow() {
+        execute();
+        while (inFlight && early.isEmpty()) {
+            keep(read());
+        }
+    }
+
+    /** Asks for rows, first parsing and binding the statement if that has not been done. */
+    void request(int rows) {
+        if (!bound) {
+            if (statementName == null) {
+                parse("");
+            }
+            bind(rows == 0 ? "" : connection.newPortalName());
+            closeStatement();
+            connection.requestFlush();
+        }
+        connection.execute(portal, rows);
         if (commits) {
             connection.request("COMMIT");
         } else {
             connection.sync();
         }
         inFlight = true;
+    }
+
+    /** The rows that were asked for last. */
+    List<Row> takeBatch() {
+        park();
+        List<Row> rows = List.copyOf(early);
+        early.clear();
+        earlyBytes = 0;
+        return rows;
+    }
+
+    /** Forgets a run that was rolled back, so that the statement can start again. */
+    void reset() {
+        early.clear();
+        earlyBytes = 0;
+        count = 0;
+        done = null;
+        statementName = null;
+        bound = false;
+        inFlight = false;
     }
 
     /** The next row, valid until this or a sibling is used again; null after the last. */
@@ -131,7 +207,7 @@ final class NodeRows {
                 if (done != null) {
                     return null;
                 }
-                requestMore();
+                execute();
             }
             while (siblings.size() > 1 && !connection.await(WATCH_MILLISECONDS)) {
                 siblings.forEach(NodeRows::readAhead);
@@ -149,8 +225,11 @@ final class NodeRows {
     private @Nullable Row read() {
         switch (connection.next()) {
             case Backend.DATA_ROW -> {
+                count++;
                 return Row.view(connection.in());
             }
+            case Backend.ROW_DESCRIPTION -> columns = oids.toHome(Field.read(connection.in()));
+            case Backend.NO_DATA -> columns = List.of();
             case Backend.COMMAND_COMPLETE ->
                 done = done != null ? done : new Outcome.Done(connection.in().string());
             case Backend.READY -> inFlight = false;
@@ -190,7 +269,7 @@ final class NodeRows {
     }
 
     void close() {
-        if (!portal.isEmpty()) {
+        if (!portal.isEmpty() && !commits) {
             connection.close(Frontend.PORTAL, portal);
         }
     }

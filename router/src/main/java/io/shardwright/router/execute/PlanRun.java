@@ -1,31 +1,31 @@
 package io.shardwright.router.execute;
 
-import static java.util.Objects.requireNonNull;
-
+import com.google.common.primitives.Ints;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Row;
+import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.plan.Step;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** One run of a plan's steps, in the client's transaction. */
+/**
+ * One run of a plan's steps, in the client's transaction. All steps that read tables are bound first, in one snapshot.
+ * Then the steps run in their order.
+ */
 final class PlanRun {
-    /** A task with the rows that it sees of each earlier step. */
-    private record Assignment(Step.Task task, IntFunction<Shipment> earlierRows) {}
-
     /**
      * Work that a plan which only reads can save.
      *
@@ -42,7 +42,10 @@ final class PlanRun {
     private final Request request;
     private final List<Step> steps;
     private final Consumer<NodeConnection> beforeUse;
-    private final List<Shipment> gathered = new ArrayList<>();
+    private final StepRows rows;
+    private final MovedRows moved = new MovedRows();
+    private final List<Integer> counts = new ArrayList<>();
+    private final List<NodeRows> portals = new ArrayList<>();
     private Shortcuts shortcuts = Shortcuts.NONE;
 
     PlanRun(
@@ -58,6 +61,7 @@ final class PlanRun {
         this.budget = budget;
         this.request = request;
         this.steps = steps;
+        this.rows = new StepRows(transaction, schema, steps, this::statement);
     }
 
     PlanRun taking(Shortcuts allowed) {
@@ -67,44 +71,55 @@ final class PlanRun {
 
     /** How many rows each step but the last has given. */
     List<Integer> gatheredRows() {
-        return gathered.stream().map(Shipment::rows).toList();
+        return counts;
     }
 
     /** @param expected the columns that the client's statement has, which the last step must match; null if unknown */
     Outcome run(@Nullable Description expected, Formats formats, int maxRows, Answer answer) {
         int last = steps.size() - 1;
-        int leading = 0;
-        while (leading < last && isPlainRead(steps.get(leading))) {
-            leading++;
-        }
-        if (leading > 0) {
-            gather(steps.subList(0, leading));
-        }
-        for (int index = leading; index < last; index++) {
-            gather(List.of(steps.get(index)));
-        }
-
         Step step = steps.get(last);
         List<Field> columns = expected == null ? null : expected.columns();
         int hidden = CombinedRows.hiddenColumns(step.combine());
-        List<NodeRows> nodes = start(
-                statements(step),
-                List.of(step),
-                hidden == 0 || columns == null ? formats : formats.withHidden(columns.size(), hidden),
-                maxRows,
-                shortcuts.commits && maxRows == 0);
+        Formats wanted = hidden == 0 || columns == null ? formats : formats.withHidden(columns.size(), hidden);
+
+        CommonBind snapshot = new CommonBind(transaction, schema.context().layout());
+        List<Runnable> earlier = prepareAllButLast(snapshot);
+        List<NodeRows> bound =
+                (isPlainRead(step) && last == 0) || step.concurrency().sharesSnapshot()
+                        ? bindAhead(snapshot, open(last, statements(last, true), wanted, maxRows))
+                        : List.of();
+        for (int index = 0; index <= last; index++) {
+            prepareLocks(snapshot, index);
+        }
+        snapshot.run(steps.stream()
+                .allMatch(each ->
+                        each.access() == Step.Access.READ && !each.concurrency().sharesSnapshot()));
+        earlier.forEach(Runnable::run);
+
+        List<NodeRows> nodes = bound.isEmpty() ? open(last, statements(last, false), wanted, maxRows) : bound;
+        if (shortcuts.commits && maxRows == 0) {
+            nodes.forEach(NodeRows::thenCommit);
+        }
+        start(last, nodes);
         if (columns != null) {
             nodes.forEach(node -> checkTypes(columns, node.columns(), hidden));
             answer.columns(formats.applyTo(columns));
         }
-        return new CombinedRows(nodes, step.combine(), columns != null).resume(maxRows, answer);
+        return new CombinedRows(nodes, step.combine(), columns != null, () -> finish(nodes)).resume(maxRows, answer);
+    }
+
+    private void finish(List<NodeRows> nodes) {
+        nodes.forEach(node -> moved.check(steps.size() - 1, node.node(), node.count()));
+        if (!shortcuts.commits) {
+            portals.forEach(NodeRows::close);
+            rows.close();
+        }
     }
 
     private static boolean isPlainRead(Step step) {
-        return step.access() != Step.Access.WRITE
-                && step.tasks().stream()
-                        .flatMap(task -> task.sql().parts().stream())
-                        .noneMatch(SqlText.Rows.class::isInstance);
+        return step.access() == Step.Access.READ
+                && step.combine() instanceof Combine.Merge
+                && step.inputs().isEmpty();
     }
 
     private static void checkTypes(List<Field> expected, List<Field> actual, int hidden) {
@@ -119,135 +134,230 @@ final class PlanRun {
         }
     }
 
-    /** Runs steps at once, and keeps their rows. */
-    private void gather(List<Step> together) {
-        Map<String, GatherQuery> queries = new LinkedHashMap<>();
-        Map<String, NodeStatement> statements = new LinkedHashMap<>();
-        NodeCatalog home = schema.catalog(transaction.home());
-        for (Step step : together) {
-            List<Assignment> assignments = assign(step);
-            NodeStatement sample =
-                    statement(assignments.get(0)).append(assignments.get(0).task.sql());
-            List<Field> columns = schema.describe(sample.sql(), sample.types()).columns();
-            if (columns == null) {
-                start(statements(step), together, Formats.TEXT, 0, false).forEach(NodeRows::finish);
-                gathered.add(new Shipment(List.of()));
-                return;
-            }
-            Shipment shipment = new Shipment(columns.stream()
-                    .map(column -> new ShippedColumn(column, home, schema.textIsExact()))
-                    .toList());
-            for (Assignment assignment : assignments) {
-                String node = assignment.task.node();
-                note(assignment.task);
-                statements.computeIfAbsent(node, name -> statement(assignment));
-                queries.computeIfAbsent(node, name -> new GatherQuery())
-                        .add(assignment.task.sql(), shipment, assignment.equals(assignments.get(0)));
-            }
-            gathered.add(shipment);
+    /** Gives what runs the steps, once those that share the snapshot have it. The leading reads run as one query. */
+    private List<Runnable> prepareAllButLast(CommonBind snapshot) {
+        int last = steps.size() - 1;
+        int leading = 0;
+        while (leading < last && isPlainRead(steps.get(leading))) {
+            leading++;
         }
-        queries.forEach((node, query) -> statements.computeIfPresent(node, (name, empty) -> query.writeTo(empty)));
-        for (NodeRows node : start(statements, together, Formats.BINARY, 0, false)) {
-            GatherQuery query = queries.getOrDefault(node.node(), new GatherQuery());
-            for (Row row = node.next(); row != null; row = node.next()) {
-                budget.spend(query.accept(row, node.oids(), home));
+        List<Runnable> runs = new ArrayList<>();
+        if (leading > 0) {
+            runs.add(gather(0, leading, snapshot));
+        }
+        for (int each = leading; each < last; each++) {
+            int index = each;
+            Step step = steps.get(index);
+            if (step.combine() instanceof Combine.LockInOrder rule) {
+                runs.add(lockInOrder(index, rule, snapshot));
+            } else if (step.combine() instanceof Combine.Keep) {
+                runs.add(keep(index, snapshot));
+            } else if (step.concurrency().sharesSnapshot()) {
+                runs.add(gather(index, index + 1, snapshot));
+            } else {
+                runs.add(() -> gather(index, index + 1, null).run());
             }
+        }
+        return runs;
+    }
+
+    /** Adds what a step that locks or writes rows needs ahead of time. */
+    private void prepareLocks(CommonBind snapshot, int index) {
+        Step step = steps.get(index);
+        Optional<SqlText> check = step.concurrency().movedRows().filter(any -> transaction.isReadCommitted());
+        if (check.isPresent()) {
+            moved.add(index, portals(snapshot, index, Formats.TEXT, statement -> statement.append(check.get())));
+        }
+        if (step.access() == Step.Access.WRITE
+                && step.inputs().stream().anyMatch(input -> steps.get(input).combine() instanceof Combine.Keep)) {
+            Map<String, NodeStatement> samples = new LinkedHashMap<>();
+            step.tasks()
+                    .forEach(task ->
+                            samples.put(task.node(), rows.sample(task.node()).append(task.sql())));
+            open(index, samples, Formats.TEXT, 0).forEach(snapshot::lockTablesOf);
         }
     }
 
-    private Map<String, NodeStatement> statements(Step step) {
+    /**
+     * Gives what runs some steps at once, and keeps their rows in the router.
+     *
+     * @param snapshot null if their inputs are at hand, and they need no snapshot of the statement's
+     */
+    private Runnable gather(int from, int to, @Nullable CommonBind snapshot) {
+        Map<String, GatherQuery> queries = new LinkedHashMap<>();
         Map<String, NodeStatement> statements = new LinkedHashMap<>();
-        for (Assignment assignment : assign(step)) {
-            note(assignment.task);
-            statements.put(assignment.task.node(), statement(assignment).append(assignment.task.sql()));
+        if (rows.columns(from) == null) {
+            statements.putAll(statements(from, false));
+        } else {
+            for (int index = from; index < to; index++) {
+                List<Step.Task> tasks = tasks(index, snapshot != null);
+                for (Step.Task task : tasks) {
+                    queries.computeIfAbsent(task.node(), name -> new GatherQuery())
+                            .add(task.sql(), rows.of(index), task.equals(tasks.get(0)));
+                }
+            }
+            queries.forEach(
+                    (node, query) -> statements.put(node, query.writeTo(statement(from, node, snapshot != null))));
+        }
+        List<NodeRows> nodes = open(from, statements, Formats.BINARY, 0);
+        if (snapshot != null) {
+            bindAhead(snapshot, nodes);
+        }
+        NodeCatalog home = schema.catalog(transaction.home());
+        return () -> {
+            start(from, nodes);
+            for (NodeRows node : nodes) {
+                GatherQuery query = queries.getOrDefault(node.node(), new GatherQuery());
+                int before = rows.of(from).rows();
+                for (Row row = node.next(); row != null; row = node.next()) {
+                    budget.spend(query.accept(row, node.oids(), home));
+                }
+                node.close();
+                moved.check(from, node.node(), rows.of(from).rows() - before);
+            }
+            for (int index = from; index < to; index++) {
+                rows.gathered(index);
+                counts.add(rows.of(index).rows());
+            }
+        };
+    }
+
+    /** Gives what runs a step whose rows stay on their nodes. If it locks them, the nodes take turns. */
+    private Runnable keep(int index, CommonBind snapshot) {
+        List<NodeRows> nodes = packedPortals(snapshot, index, rows.of(index));
+        return () -> {
+            long count = 0;
+            for (NodeRows node : nodes) {
+                rows.supply(index, node.connection());
+                rows.keep(index, node);
+                if (steps.get(index).access() != Step.Access.READ) {
+                    long found = rows.fill(index, node.connection());
+                    moved.check(index, node.node(), found);
+                    count += found;
+                }
+            }
+            counts.add(Ints.saturatedCast(count));
+        };
+    }
+
+    private Runnable lockInOrder(int index, Combine.LockInOrder rule, CommonBind snapshot) {
+        Shipment sortKeys = rows.describe(index);
+        rows.probe(index, sortKeys);
+        List<NodeRows> candidates = packedPortals(snapshot, index, sortKeys);
+        List<NodeRows> locks =
+                portals(snapshot, index, Formats.BINARY, statement -> OrderedLocks.lockQuery(statement, rule));
+        return () -> {
+            List<OrderedLocks.Portals> nodes = new ArrayList<>();
+            for (NodeRows node : candidates) {
+                rows.supply(index, node.connection());
+                nodes.add(new OrderedLocks.Portals(
+                        node, locks.get(nodes.size()), () -> moved.checkLost(index, node.node())));
+            }
+            NodeRows any = candidates.get(0);
+            Function<String, Shipment> locked = new OrderedLocks(
+                            rule,
+                            nodes,
+                            sortKeys,
+                            budget,
+                            writer -> new NodeRows(
+                                    any.connection(),
+                                    any.oids(),
+                                    writer.apply(statement(index, any.node(), false)),
+                                    Formats.TEXT,
+                                    0,
+                                    List.of()))
+                    .run(rows.of(index));
+            rows.setByNode(index, locked);
+            counts.add(candidates.stream()
+                    .mapToInt(node -> locked.apply(node.node()).rows() / 2)
+                    .sum());
+        };
+    }
+
+    /** Portals for a step's own SQL, with each value in the type that a shipment carries it in. */
+    private List<NodeRows> packedPortals(CommonBind snapshot, int index, Shipment shape) {
+        SqlText sql = tasks(index, true).get(0).sql();
+        return portals(
+                snapshot,
+                index,
+                Formats.BINARY,
+                statement -> statement.append(shape.packing() + "(").append(sql).append("\n) AS r" + shape.aliases()));
+    }
+
+    /** The same query on each of a step's nodes, in the statement's snapshot. It need not be read to its end. */
+    private List<NodeRows> portals(
+            CommonBind snapshot, int index, Formats formats, UnaryOperator<NodeStatement> query) {
+        Map<String, NodeStatement> statements = new LinkedHashMap<>();
+        steps.get(index)
+                .tasks()
+                .forEach(task -> statements.put(task.node(), query.apply(statement(index, task.node(), true))));
+        List<NodeRows> nodes = bindAhead(snapshot, open(index, statements, formats, 0));
+        portals.addAll(nodes);
+        return nodes;
+    }
+
+    private static List<NodeRows> bindAhead(CommonBind snapshot, List<NodeRows> nodes) {
+        nodes.forEach(snapshot::add);
+        return nodes;
+    }
+
+    /** @param ahead whether the steps before it have yet to run */
+    private List<Step.Task> tasks(int index, boolean ahead) {
+        List<Step.Task> tasks = ahead ? steps.get(index).tasks() : rows.tasksWithRows(index);
+        for (Step.Task task : tasks) {
+            budget.copy(task.sql().parts().stream()
+                    .mapToLong(part ->
+                            part instanceof SqlText.Text text ? text.sql().length() : 0)
+                    .sum());
+            transaction.tracer().sent(task.node(), task.sql());
+        }
+        return tasks;
+    }
+
+    private Map<String, NodeStatement> statements(int index, boolean ahead) {
+        Map<String, NodeStatement> statements = new LinkedHashMap<>();
+        for (Step.Task task : tasks(index, ahead)) {
+            statements.put(task.node(), statement(index, task.node(), ahead).append(task.sql()));
         }
         return statements;
     }
 
-    private void note(Step.Task task) {
-        budget.copy(task.sql().parts().stream()
-                .mapToLong(
-                        part -> part instanceof SqlText.Text text ? text.sql().length() : 0)
-                .sum());
-        transaction.tracer().sent(task.node(), task.sql());
+    private NodeStatement statement(int index, String node, boolean ahead) {
+        return statement(node, ahead ? rows.awaitedBy(index) : rows.seenBy(index, node));
     }
 
-    private NodeStatement statement(Assignment assignment) {
-        return new NodeStatement(request, assignment.earlierRows, () -> transaction.now(assignment.task.node()));
+    private NodeStatement statement(String node, IntFunction<Shipment> earlierRows) {
+        return new NodeStatement(request, earlierRows, () -> transaction.now(node));
     }
 
-    /** The tasks of a step that have anything to do. */
-    private List<Assignment> assign(Step step) {
-        Step.Partition partition = step.partition().orElse(null);
-        if (partition == null) {
-            return step.tasks().stream()
-                    .map(task -> new Assignment(task, gathered::get))
-                    .toList();
-        }
-        Map<String, Shipment> parts = gathered.get(partition.input())
-                .split(schema.context().layout().group(partition.group()), partition.keyColumns());
-        List<Assignment> assignments = new ArrayList<>();
-        for (Step.Task task : step.tasks()) {
-            Shipment part = parts.remove(task.node());
-            if (part != null) {
-                assignments.add(new Assignment(task, index -> index == partition.input() ? part : gathered.get(index)));
-            }
-        }
-        if (!parts.isEmpty()) {
-            throw new IllegalStateException("the plan has no task for the rows of " + parts.keySet());
-        }
-        return assignments.isEmpty() ? List.of(new Assignment(step.tasks().get(0), gathered::get)) : assignments;
-    }
-
-    /** Starts a statement on each node. Reads get snapshots in which every commit is whole. */
-    private List<NodeRows> start(
-            Map<String, NodeStatement> statements, List<Step> of, Formats formats, int batch, boolean commits) {
-        Set<String> written = new HashSet<>();
-        for (Step step : of) {
-            if (step.access() != Step.Access.READ) {
-                step.tasks().forEach(task -> written.add(task.node()));
-            }
-        }
+    /** Joins the statements' nodes, and sends nothing yet. */
+    private List<NodeRows> open(int index, Map<String, NodeStatement> statements, Formats formats, int batch) {
         // Looking up OIDs may use the connections, so it comes before anything is queued on them.
         statements.keySet().forEach(schema::oids);
         List<NodeRows> nodes = new ArrayList<>();
-        List<Runnable> starts = new ArrayList<>();
         statements.forEach((name, statement) -> {
-            NodeConnection connection = transaction.joinForRows(name, written.contains(name));
+            NodeConnection connection =
+                    transaction.joinForRows(name, steps.get(index).access() != Step.Access.READ);
             beforeUse.accept(connection);
-            NodeRows node = new NodeRows(connection, schema.oids(name), batch, nodes);
+            NodeRows node = new NodeRows(connection, schema.oids(name), statement, formats, batch, nodes);
             Object meaning = shortcuts.meaning;
             if (meaning != null && statement.values().size() == request.values().size()) {
-                node.prepare(statement, meaning);
-            } else {
-                node.parse(statement);
+                node.keepPrepared(meaning);
             }
             nodes.add(node);
-            starts.add(() -> node.start(statement, formats, commits));
         });
-        Runnable bind = () -> {
-            starts.forEach(Runnable::run);
-            nodes.forEach(NodeRows::awaitStart);
-        };
-        Map<NodeConnection, NodeRows> unlocked = new LinkedHashMap<>();
-        nodes.forEach(node -> unlocked.put(node.connection(), node));
-        if (nodes.size() > 1) {
-            // DDL locks a table node by node. Waiting at the first node, with no lock on the rest, is no deadlock.
-            NodeConnection first = transaction.join(
-                    schema.context().layout().inOrder(statements.keySet()).get(0));
-            requireNonNull(unlocked.remove(first)).requestLocks();
-            first.finish();
-        }
-        if (of.get(0).access() != Step.Access.WRITE && transaction.needsSnapshots(nodes.size())) {
-            // No wait for a table's lock may happen while the gates hold up every commit.
-            Replies.gather(
-                    unlocked.keySet(),
-                    node -> requireNonNull(unlocked.get(node)).requestLocks(),
-                    NodeConnection::finish);
-            transaction.takeSnapshots(List.copyOf(statements.keySet()), bind);
-        } else {
-            bind.run();
-        }
         return nodes;
+    }
+
+    private void start(int index, List<NodeRows> nodes) {
+        Step step = steps.get(index);
+        Step.Turns turns = step.concurrency().turns();
+        if (step.concurrency().sharesSnapshot()) {
+            nodes.forEach(node -> rows.supply(index, node.connection()));
+        }
+        // A query locks as its rows are fetched, and each node's are fetched after the last one's.
+        if (turns != Step.Turns.BY_NODE || !step.concurrency().sharesSnapshot()) {
+            WriteTurns.start(nodes, turns);
+        }
     }
 }

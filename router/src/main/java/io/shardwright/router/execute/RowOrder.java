@@ -8,10 +8,7 @@ import io.shardwright.sql.plan.Combine;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -24,9 +21,6 @@ sealed interface RowOrder {
 
     /** @param read gives a node's next row */
     static RowOrder of(Combine combine, List<NodeRows> nodes, Function<NodeRows, @Nullable Row> read) {
-        if (combine instanceof Combine.Interleave interleave) {
-            return new Interleaved(nodes, read, interleave.nodes());
-        }
         List<Combine.SortColumn> order = ((Combine.Merge) combine).order();
         return order.isEmpty() ? new Concatenated(nodes, read) : new Sorted(nodes, read, order);
     }
@@ -117,33 +111,6 @@ sealed interface RowOrder {
                 }
             }
             return 0;
-        }
-    }
-
-    /** The order of a VALUES list. Where a node skipped rows, the order is that of each node's own. */
-    final class Interleaved implements RowOrder {
-        private final Map<String, NodeRows> nodes = new HashMap<>();
-        private final Function<NodeRows, @Nullable Row> read;
-        private final Iterator<String> turns;
-        private final RowOrder rest;
-
-        Interleaved(List<NodeRows> nodes, Function<NodeRows, @Nullable Row> read, List<String> turns) {
-            nodes.forEach(node -> this.nodes.put(node.node(), node));
-            this.read = read;
-            this.turns = turns.iterator();
-            this.rest = new Concatenated(nodes, read);
-        }
-
-        @Override
-        public @Nullable Row next() {
-            while (turns.hasNext()) {
-                NodeRows node = nodes.get(turns.next());
-                Row row = node == null ? null : read.apply(node);
-                if (row != null) {
-                    return row;
-                }
-            }
-            return rest.next();
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.shardwright.router.execute;
 
+import static java.util.stream.Collectors.joining;
+
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Group;
@@ -12,6 +14,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rows of one step on their way to another. Each column is kept as the binary form of an array, to be bound as one
@@ -19,10 +24,12 @@ import java.util.StringJoiner;
  */
 final class Shipment {
     private static final int ARRAY_HEADER = 20;
+    private static final int TEXT = 25;
 
     private final List<ShippedColumn> columns;
     private final ByteBuffer[] arrays;
     private int rows;
+    private @Nullable String cursor;
 
     Shipment(List<ShippedColumn> columns) {
         this.columns = columns;
@@ -61,10 +68,34 @@ final class Shipment {
         array.put(bytes, offset, length);
     }
 
+    /** Stands for rows with these columns that a node has in a cursor, as {@link #packing} selects them. */
+    Shipment inCursor(String name) {
+        Shipment elsewhere = new Shipment(columns);
+        elsewhere.cursor = name;
+        return elsewhere;
+    }
+
+    /** The start of a query, up to its FROM, for a relation with the {@link #aliases}. A first column is always true. */
+    String packing() {
+        return "SELECT true" + each(i -> ", " + columns.get(i).pack("c" + i), "") + " FROM ";
+    }
+
+    String aliases() {
+        return columns.isEmpty() ? "" : " (" + each(i -> "c" + i, ", ") + ")";
+    }
+
+    private String each(IntFunction<String> item, String separator) {
+        return IntStream.range(0, columns.size()).mapToObj(item).collect(joining(separator));
+    }
+
     /** Binds the rows to a statement, and gives the subquery that yields them in their order. */
     @SuppressWarnings("ByteBufferBackingArray") // All are allocated here.
     String subquery(NodeStatement statement) {
-        if (columns.isEmpty()) {
+        if (cursor != null) {
+            return "(SELECT " + each(i -> columns.get(i).unpack("r.c" + i), ", ") + " FROM shardwright.cursor_rows"
+                    + statement.parameter(TEXT, Value.text(cursor)) + " AS r (present pg_catalog.bool"
+                    + each(i -> ", c" + i + " " + columns.get(i).carrier().name(), "") + "))";
+        } else if (columns.isEmpty()) {
             return "(SELECT FROM pg_catalog.generate_series(1, " + rows + "))";
         }
         StringJoiner select = new StringJoiner(", ", "(SELECT ", ")");

@@ -24,11 +24,22 @@ final class ShippedColumn {
     private String declared;
     private String collation = "";
 
-    /** @param exactText whether the session's settings let every value pass through text unchanged */
-    ShippedColumn(Field field, NodeCatalog home, boolean exactText) {
+    private ShippedColumn(Field field, DataType type, DataType carrier) {
         this.field = field;
-        this.type = home.type(field.type());
+        this.type = type;
         this.declared = type.name();
+        this.carrier = carrier;
+    }
+
+    /** A column whose values pass from one statement to another on their own node. */
+    static ShippedColumn staying(Field field, NodeCatalog home) {
+        DataType type = home.type(field.type());
+        return type.kind() == 'p' ? travelling(field, home, true) : new ShippedColumn(field, type, type);
+    }
+
+    /** @param exactText whether the session's settings let every value pass through text unchanged */
+    static ShippedColumn travelling(Field field, NodeCatalog home, boolean exactText) {
+        DataType type = home.type(field.type());
         DataType innermost = type.element() == 0 ? type : home.baseType(type.element());
         if (innermost.kind() == 'p' || innermost.name().startsWith("pg_catalog.reg")) {
             throw ShardwrightException.refusal(
@@ -42,7 +53,15 @@ final class ShippedColumn {
                             + " extra_float_digits could change",
                     "Use DateStyle ISO, and extra_float_digits above 0.");
         }
-        this.carrier = asText ? home.type(TEXT) : type;
+        return new ShippedColumn(field, type, asText ? home.type(TEXT) : type);
+    }
+
+    boolean isCollatable() {
+        return type.collatable();
+    }
+
+    boolean hasOwnCollation() {
+        return !collation.isEmpty();
     }
 
     /** The type in which it travels. */

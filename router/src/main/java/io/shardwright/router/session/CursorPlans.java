@@ -48,17 +48,31 @@ final class CursorPlans {
                         .mapToObj(i -> "c" + i + " AS "
                                 + Quoting.identifier(columns.get(i).name()))
                         .collect(joining(", ", "SELECT ", " FROM "))));
-        if (last.tasks().size() == 1 && last.tasks().get(0).node().equals(home)) {
+        if (last.tasks().size() == 1
+                && last.tasks().get(0).node().equals(home)
+                && last.concurrency().equals(Step.Concurrency.NONE)) {
             parts.add(new SqlText.Text("("));
             parts.addAll(last.tasks().get(0).sql().parts());
             parts.add(new SqlText.Text("\n)"));
         } else {
             parts.add(new SqlText.Rows(steps.size()));
-            steps.add(new Step(last.reason(), last.access(), last.tasks(), last.partition(), Combine.CONCATENATE));
+            steps.add(new Step(
+                    last.reason(),
+                    last.access(),
+                    last.tasks(),
+                    last.partition(),
+                    Combine.CONCATENATE,
+                    last.concurrency()));
         }
         parts.add(new SqlText.Text(" cursor_rows" + aliases(columns.size() + merge.hiddenColumns()) + tail(merge)));
         Step.Task declare = new Step.Task(home, new SqlText(parts));
-        steps.add(new Step("the cursor", last.access(), List.of(declare), Optional.empty(), Combine.CONCATENATE));
+        steps.add(new Step(
+                "the cursor",
+                last.access(),
+                List.of(declare),
+                Optional.empty(),
+                Combine.CONCATENATE,
+                Step.Concurrency.NONE));
         return steps;
     }
 

@@ -75,8 +75,8 @@ final class Explain {
         } else {
             lines.add("Planned across nodes: " + route.reason());
             lines.addAll(PlanText.lines(plan));
-            if (!explain.isOn("shards") && plan instanceof Plan.Steps steps) {
-                addNodePlans(route, steps.steps(), lines);
+            if (!explain.isOn("shards")) {
+                plan.usual().ifPresent(steps -> addNodePlans(route, steps.steps(), lines));
             }
         }
         reads.explain(route).ifPresent(lines::add);

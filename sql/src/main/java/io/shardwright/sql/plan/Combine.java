@@ -19,15 +19,21 @@ public sealed interface Combine {
         }
     }
 
+    /** Leaves each node's rows on that node, for the later steps there. All tasks have the same SQL. */
+    record Keep() implements Combine {}
+
     /**
-     * Puts the RETURNING rows of a split VALUES list back in the order of that list, provided that each node returned
-     * one row for each that it was sent.
+     * Takes the nodes' rows as candidates, and locks them in one order until there are enough. A candidate's columns are
+     * its identity, the number of rows that are wanted or NULL for all, both as text, and then its sort keys. In later
+     * steps, each node sees the identities of its locked rows: as they were in the snapshot, and as they are now.
      *
-     * @param nodes the node of each row of the list
+     * @param lock a query that locks one candidate and gives its present identity, or no row
+     * @param candidate the alias by which that query finds the candidate, in a column {@code identity}
+     * @param directions what follows each sort key in an ORDER BY
      */
-    record Interleave(List<String> nodes) implements Combine {
-        public Interleave {
-            nodes = List.copyOf(nodes);
+    record LockInOrder(SqlText lock, String candidate, List<String> directions, boolean withTies) implements Combine {
+        public LockInOrder {
+            directions = List.copyOf(directions);
         }
     }
 

@@ -1,51 +1,96 @@
 package io.shardwright.sql.planner;
 
+import com.google.common.collect.Maps;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.plan.Plan;
+import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.plan.Step;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** The steps of a plan in the making. Their SQL has {@link Markers}, with steps numbered in the order of their adding. */
 final class Draft {
-    /** A step whose SQL is still text. */
+    /** A step whose SQL is still text. See {@link Step} for its parts. */
     record Pending(
             String reason,
             Step.Access access,
             Map<String, String> sqlByNode,
             Optional<Step.Partition> partition,
-            Combine combine) {
+            Combine combine,
+            boolean sharesSnapshot,
+            Step.Turns turns,
+            Optional<String> movedRows) {
 
         static Pending of(String reason, Step.Access access, List<String> nodes, String sql) {
-            Map<String, String> sqlByNode = new LinkedHashMap<>();
-            nodes.forEach(node -> sqlByNode.put(node, sql));
-            return new Pending(reason, access, sqlByNode, Optional.empty(), Combine.CONCATENATE);
+            return of(reason, access, Maps.toMap(nodes, node -> sql));
+        }
+
+        static Pending of(String reason, Step.Access access, Map<String, String> sqlByNode) {
+            return new Pending(
+                    reason,
+                    access,
+                    sqlByNode,
+                    Optional.empty(),
+                    Combine.CONCATENATE,
+                    false,
+                    Step.Turns.AT_ONCE,
+                    Optional.empty());
+        }
+
+        List<String> nodes() {
+            return List.copyOf(sqlByNode.keySet());
+        }
+
+        String anySql() {
+            return sqlByNode.values().iterator().next();
+        }
+
+        Pending running(String sql) {
+            return placed(Maps.toMap(nodes(), node -> sql), partition);
         }
 
         Pending combining(Combine other) {
-            return new Pending(reason, access, sqlByNode, partition, other);
+            return new Pending(reason, access, sqlByNode, partition, other, sharesSnapshot, turns, movedRows);
+        }
+
+        Pending inSnapshot() {
+            return new Pending(reason, access, sqlByNode, partition, combine, true, turns, movedRows);
+        }
+
+        Pending taking(Step.Turns other) {
+            return new Pending(reason, access, sqlByNode, partition, combine, sharesSnapshot, other, movedRows);
+        }
+
+        Pending watching(Optional<String> check) {
+            return new Pending(reason, access, sqlByNode, partition, combine, sharesSnapshot, turns, check);
+        }
+
+        Pending partitionedAs(Pending other) {
+            return placed(sqlByNode, other.partition);
+        }
+
+        private Pending placed(Map<String, String> tasks, Optional<Step.Partition> split) {
+            return new Pending(reason, access, tasks, split, combine, sharesSnapshot, turns, movedRows);
         }
 
         /** Any node of the group may get rows, if only those with a NULL key. */
         Pending partitioning(int input, Layout layout, Group group, List<Integer> keyColumns) {
-            Map<String, String> everywhere = new LinkedHashMap<>();
-            layout.inOrder(group.map().nodes())
-                    .forEach(node ->
-                            everywhere.put(node, sqlByNode.values().iterator().next()));
-            return new Pending(
-                    reason,
-                    access,
-                    everywhere,
-                    Optional.of(new Step.Partition(input, group.name(), keyColumns)),
-                    combine);
+            return placed(
+                    Maps.toMap(layout.inOrder(group.map().nodes()), node -> anySql()),
+                    Optional.of(new Step.Partition(input, group.name(), keyColumns)));
+        }
+
+        /** Whether it is a query that can run along with others of its kind, before all other steps. */
+        boolean isPlainRead() {
+            return access == Step.Access.READ && combine instanceof Combine.Merge && inputs().isEmpty();
         }
 
         List<Integer> inputs() {
@@ -71,6 +116,14 @@ final class Draft {
         return steps.size() - 1;
     }
 
+    Pending get(int step) {
+        return steps.get(step);
+    }
+
+    void set(int step, Pending other) {
+        steps.set(step, other);
+    }
+
     int size() {
         return steps.size();
     }
@@ -84,8 +137,12 @@ final class Draft {
         return steps.stream().anyMatch(step -> step.access() == Step.Access.WRITE);
     }
 
-    /** The plan whose answer is that of the step added last. */
-    Plan.Steps finish() {
+    /**
+     * The plan whose answer is that of the step added last.
+     *
+     * @param scheduling is applied to each query that does not run with the leading reads
+     */
+    Plan.Steps finish(UnaryOperator<Pending> scheduling) {
         List<Phase> phases = new ArrayList<>();
         for (Pending step : steps) {
             List<Integer> inputs = step.inputs();
@@ -95,8 +152,14 @@ final class Draft {
                     || inputs.stream().anyMatch(input -> phases.get(input) == Phase.WRITES)) {
                 phases.add(Phase.WRITES);
             } else {
-                phases.add(
-                        step.access() == Step.Access.READ && inputs.isEmpty() ? Phase.SNAPSHOT : Phase.BEFORE_WRITES);
+                phases.add(step.isPlainRead() ? Phase.SNAPSHOT : Phase.BEFORE_WRITES);
+            }
+        }
+        for (int index = 0; index < steps.size(); index++) {
+            Pending step = steps.get(index);
+            boolean leads = step.isPlainRead() && (phases.get(index) == Phase.SNAPSHOT || steps.size() == 1);
+            if (!leads && step.access() != Step.Access.WRITE) {
+                steps.set(index, scheduling.apply(step));
             }
         }
         List<Integer> order = IntStream.range(0, steps.size())
@@ -117,6 +180,23 @@ final class Draft {
                 .forEach((node, sql) -> tasks.add(new Step.Task(node, Markers.resolve(sql, input -> numbers[input]))));
         Optional<Step.Partition> partition = step.partition()
                 .map(split -> new Step.Partition(numbers[split.input()], split.group(), split.keyColumns()));
-        return new Step(step.reason(), step.access(), tasks, partition, step.combine());
+        Combine combine = step.combine() instanceof Combine.LockInOrder rule
+                ? new Combine.LockInOrder(
+                        renumbered(rule.lock(), numbers), rule.candidate(), rule.directions(), rule.withTies())
+                : step.combine();
+        Optional<SqlText> movedRows = step.movedRows().map(sql -> Markers.resolve(sql, input -> numbers[input]));
+        return new Step(
+                step.reason(),
+                step.access(),
+                tasks,
+                partition,
+                combine,
+                new Step.Concurrency(step.sharesSnapshot(), step.turns(), movedRows));
+    }
+
+    private static SqlText renumbered(SqlText sql, int[] numbers) {
+        return new SqlText(sql.parts().stream()
+                .map(part -> part instanceof SqlText.Rows rows ? new SqlText.Rows(numbers[rows.step()]) : part)
+                .toList());
     }
 }

@@ -125,7 +125,9 @@ final class GatherReads {
         if (gather(block, List.of(source))) {
             return;
         } else if (source.kind() == Source.Kind.VIEW) {
-            unfolding.view(source);
+            if (!ReadThroughView.apply(remainder, source, forNodes)) {
+                unfolding.view(source);
+            }
         } else if (body != null && (common == null || visited.add(common))) {
             block(body);
         } else if (source.kind() == Source.Kind.TABLE

@@ -96,7 +96,12 @@ final class LookUpValues {
     private boolean runsAnywhere(Expression value) {
         return value instanceof Expression.Literal
                 || value instanceof Expression.Parameter
-                || analysis.colocation.isReplicated(analysis.survey.in(value));
+                || isSameEverywhere(analysis.survey.in(value));
+    }
+
+    /** Nodes that each read a reference table would do so at different moments. */
+    private boolean isSameEverywhere(Needs needs) {
+        return analysis.colocation.isReplicated(needs) && !needs.readsTables();
     }
 
     private Plan values(List<Integer> rows, List<Set<Integer>> asked, List<Integer> positions) {
@@ -129,9 +134,8 @@ final class LookUpValues {
 
     /** Clients match RETURNING to their rows by position, also where they pass those as arrays or sort them. */
     private Optional<Plan> orderedRows(Block query) {
-        Needs needs = analysis.survey.of(query);
         Dml.Insert insert = (Dml.Insert) analysis.root().core();
-        if (!insert.returning().isPresent() || (!needs.accesses().isEmpty() && !isOrdered(query))) {
+        if (!insert.returning().isPresent() || !hasOrder(analysis, query)) {
             return Optional.empty();
         }
         List<Column> listed = Casts.listed(insertion);
@@ -156,6 +160,11 @@ final class LookUpValues {
         }));
     }
 
+    /** Whether clients can rely on the order of a query's rows. */
+    static boolean hasOrder(Analysis analysis, Block query) {
+        return analysis.survey.of(query).accesses().isEmpty() || isOrdered(query);
+    }
+
     /** Whether a query is sorted, or only adds columns to one that is. */
     private static boolean isOrdered(Block query) {
         Block inner = query.sources().size() == 1 && query.sources().get(0).commonTable() == null
@@ -165,7 +174,7 @@ final class LookUpValues {
     }
 
     private Plan deferred(String subject, String lookup, Function<List<List<@Nullable String>>, String> splice) {
-        return new Plan.Deferred(subject, plan(lookup), found -> plan(splice.apply(found)));
+        return new Plan.Deferred(subject, plan(lookup), Optional.empty(), found -> plan(splice.apply(found)));
     }
 
     private Plan.Steps plan(String sql) {

@@ -43,6 +43,12 @@ final class PartitionInsert {
         for (Column column : listed) {
             columns.add(Casts.to(column, names.get(columns.size())));
         }
+        Block query = insertion.query();
+        boolean numbered = NumberRows.canNumber(write) && (query == null || LookUpValues.hasOrder(analysis, query));
+        String number = numbered ? analysis.names.column() : "";
+        if (numbered) {
+            columns.add("pg_catalog.row_number() OVER () AS " + number);
+        }
         List<Integer> keyColumns = new ArrayList<>();
         for (String name : sharded.placingColumns()) {
             Column column = insertion.target().table().column(name).orElseThrow();
@@ -61,7 +67,9 @@ final class PartitionInsert {
                 with + "SELECT " + String.join(", ", columns) + " FROM (" + rowsOf(analysis, insertion) + ")" + alias);
 
         remainder.edits.replace(
-                insert.sourceSpan(), "SELECT " + String.join(", ", names) + " FROM " + Markers.rows(rows) + alias);
+                insert.sourceSpan(),
+                "SELECT " + String.join(", ", names) + " FROM " + Markers.rows(rows) + alias
+                        + (numbered ? " WHERE " + NumberRows.noting(number) : ""));
         Edits edits = remainder.finish();
         boolean usesWith = write.subqueries().stream()
                 .anyMatch(subquery -> !analysis.prefix.usedBy(subquery).isEmpty());
@@ -71,9 +79,12 @@ final class PartitionInsert {
                         .map(clause -> clause.span().end())
                         .orElse(write.span().start());
         String sql = edits.render(new Span(start, write.span().end())).strip();
-        return planning.draft.add(
-                analysis.write("each row goes to the node of its key", analysis.survey.ofTarget(write), sql)
-                        .partitioning(rows, analysis.layout(), sharded.group(), keyColumns));
+        Draft.Pending step = analysis.write(
+                        "each row goes to the node of its key",
+                        analysis.survey.ofTarget(write),
+                        numbered ? NumberRows.returning(sql) : sql)
+                .partitioning(rows, analysis.layout(), sharded.group(), keyColumns);
+        return planning.draft.add(numbered ? step.combining(NumberRows.merging(write)) : step);
     }
 
     /** A query for the rows that an insertion lists, whose constants have their columns' types. */
@@ -94,7 +105,7 @@ final class PartitionInsert {
         return rows.size() == 1 ? "SELECT " + rows.get(0) : rows.stream().collect(joining("), (", "VALUES (", ")"));
     }
 
-    private static String value(Analysis analysis, Insertion insertion, Column column, Expression value) {
+    static String value(Analysis analysis, Insertion insertion, Column column, Expression value) {
         return Casts.to(
                 column,
                 Insertion.isDefault(value)

@@ -18,12 +18,12 @@ public final class PlanText {
 
     public static List<String> lines(Plan plan) {
         List<String> lines = new ArrayList<>();
-        if (plan instanceof Plan.Deferred deferred) {
+        if (plan instanceof Plan.Deferred deferred && plan.usual().isEmpty()) {
             lines.add("Look up " + deferred.reason() + ", then plan the rest");
             lines(deferred.lookup()).forEach(line -> lines.add("  " + line));
             return lines;
         }
-        List<Step> steps = ((Plan.Steps) plan).steps();
+        List<Step> steps = plan.usual().orElseThrow().steps();
         for (int index = 0; index < steps.size(); index++) {
             Step step = steps.get(index);
             lines.add("Step " + (index + 1) + verb(step.access()) + step.reason());
@@ -60,8 +60,10 @@ public final class PlanText {
     }
 
     private static void describe(Combine combine, List<String> lines) {
+        if (combine instanceof Combine.LockInOrder rule) {
+            lines.add("  for each in turn: " + text(rule.lock()));
+        }
         if (!(combine instanceof Combine.Merge merge)) {
-            lines.add("  the router returns rows in the order of VALUES");
             return;
         }
         List<String> actions = new ArrayList<>();

@@ -1,11 +1,15 @@
 package io.shardwright.sql.planner;
 
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.syntax.Statement;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /** Decides where and how queries, writes and calls run. It does no I/O. */
 public final class Planner {
@@ -29,6 +33,21 @@ public final class Planner {
     public static Plan plan(String sql, PlanningContext context, Arguments arguments) {
         Planning planning = new Planning(context, arguments);
         Analysis analysis = planning.prepare(sql);
-        return LookUpValues.of(analysis).orElseGet(() -> planning.finish(analysis));
+        return LookUpValues.of(analysis).orElseGet(() -> givenRights(planning, analysis));
+    }
+
+    /** Plans for a role that has every right, and has that checked if the plan relies on it. */
+    private static Plan givenRights(Planning planning, Analysis analysis) {
+        Plan.Steps usual = planning.finish(analysis);
+        List<RowRights.Question> questions = planning.questions();
+        if (questions.isEmpty()) {
+            return usual;
+        }
+        return new Plan.Deferred("the role's rights", RowRights.lookup(questions), Optional.of(usual), found -> {
+            Map<TableName, RowRights> rights = RowRights.answers(questions, found.get(0));
+            return rights.values().stream().allMatch(RowRights.ALL::equals)
+                    ? usual
+                    : planning.again(rights).finish(analysis);
+        });
     }
 }

@@ -2,13 +2,22 @@ package io.shardwright.sql.planner;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.plan.Plan;
+import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.syntax.Statement;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 
 /**
@@ -30,12 +39,39 @@ final class Planning {
             JoinAddressesOnKeys::apply);
 
     final Draft draft = new Draft();
+
+    /** The targets of the writes that have been planned. */
+    final Set<Table> written = new HashSet<>();
+
     private final PlanningContext context;
     private final Arguments arguments;
 
+    private final Map<TableName, RowRights> rights;
+    private final Set<RowRights.Question> questions = new LinkedHashSet<>();
+
     Planning(PlanningContext context, Arguments arguments) {
+        this(context, arguments, Map.of());
+    }
+
+    /** @param rights those that are known; the role is taken to have all others */
+    Planning(PlanningContext context, Arguments arguments, Map<TableName, RowRights> rights) {
+        this.rights = rights;
         this.context = context;
         this.arguments = arguments;
+    }
+
+    Planning again(Map<TableName, RowRights> known) {
+        return new Planning(context, arguments, known);
+    }
+
+    RowRights rights(Table named, Table base, String node) {
+        questions.add(new RowRights.Question(named, base, node));
+        return rights.getOrDefault(named.name(), RowRights.ALL);
+    }
+
+    /** The tables whose rights the plan has relied on. */
+    List<RowRights.Question> questions() {
+        return List.copyOf(questions);
     }
 
     Analysis analyse(String sql) {
@@ -76,7 +112,23 @@ final class Planning {
     /** The plan that gives a prepared statement's answer. */
     Plan.Steps finish(Analysis analysis) {
         plan(analysis, true);
-        return draft.finish();
+        return draft.finish(this::schedule);
+    }
+
+    /** A query that reads tables gets the statement's snapshot, and one that locks runs on one node after another. */
+    private Draft.Pending schedule(Draft.Pending step) {
+        Analysis query = analyse(step.anySql());
+        boolean locks = query.bindings.blocks().stream()
+                .anyMatch(block -> !block.locking().isEmpty());
+        Draft.Pending result = step.access() == Step.Access.READ ? step : step.taking(Step.Turns.BY_NODE);
+        // A function that writes takes snapshots of its own.
+        boolean shares = step.access() == Step.Access.READ
+                ? query.needs().readsTables()
+                : locks || query.bindings.sources().stream().anyMatch(source -> source.kind() == Source.Kind.TABLE);
+        if (shares || !(step.combine() instanceof Combine.Merge)) {
+            result = result.inSnapshot();
+        }
+        return locks && step.movedRows().isEmpty() ? result.watching(MovedRowsCheck.of(query)) : result;
     }
 
     /** Plans a part of a statement, and gives the step that has its rows. */
@@ -100,9 +152,24 @@ final class Planning {
     }
 
     private int attempt(Analysis analysis, boolean last) {
+        int step = attemptInPlace(
+                CarriedValues.spellOutStars(analysis).map(this::analyse).orElse(analysis), last);
+        Draft.Pending write = draft.get(step);
+        boolean alone = last && draft.size() == 1 && write.nodes().size() == 1;
+        if (write.access() != Step.Access.WRITE || alone || writesInWith(analysis.root())) {
+            return step;
+        }
+        draft.truncate(step);
+        return ReadAhead.add(this, write);
+    }
+
+    private static boolean writesInWith(Block root) {
+        return root.commonTables().stream().anyMatch(table -> table.body().isWrite());
+    }
+
+    private int attemptInPlace(Analysis analysis, boolean last) {
         Block root = analysis.root();
-        boolean writesInWith =
-                root.commonTables().stream().anyMatch(table -> table.body().isWrite());
+        boolean writesInWith = writesInWith(root);
         boolean writes = root.isWrite() || writesInWith || root.core() instanceof Statement.CallProcedure;
         if (writes
                 && !draft.hasWrites()

@@ -55,6 +55,23 @@ final class QueryPlanner {
                             ? step
                             : onHome("SELECT * FROM " + Markers.rows(step) + " AS " + query.names.relation(), false));
         }
+        if (SplitOrdering.of(query, root).isEmpty()) {
+            return Optional.empty();
+        }
+        int size = draft.size();
+        Optional<Integer> step = merged(
+                LockInOrder.apply(planning, query)
+                        .map(rest -> planning.analyse(rest).withStepsEverywhere())
+                        .orElse(query),
+                mayEnd);
+        if (step.isEmpty()) {
+            draft.truncate(size);
+        }
+        return step;
+    }
+
+    private Optional<Integer> merged(Analysis query, boolean mayEnd) {
+        Block root = query.root();
         Optional<SplitOrdering> split = SplitOrdering.of(query, root);
         return split.filter(any -> last && mayEnd)
                 .flatMap(SplitOrdering::mergedByRouter)

@@ -135,11 +135,11 @@ final class SplitOrdering {
                 || !column.collation().map(Collation::byteOrdered).orElse(true)) {
             return null;
         }
-        String sql = expression != null ? analysis.sql(expression) : nameInStar(field);
+        String sql = expression != null ? analysis.sql(expression) : nameInStar(analysis, block, field);
         return sql == null || column.collation().isEmpty() ? sql : sql + " COLLATE pg_catalog.\"C\"";
     }
 
-    private @Nullable String nameInStar(Field field) {
+    static @Nullable String nameInStar(Analysis analysis, Block block, Field field) {
         return block.items().stream()
                 .flatMap(item -> analysis.bindings.expansion(item.expression()).stream())
                 .filter(Bindings.Expansion::nameable)

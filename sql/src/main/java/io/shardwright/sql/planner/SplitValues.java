@@ -3,14 +3,13 @@ package io.shardwright.sql.planner;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.Column;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
-import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.route.Condition;
 import io.shardwright.sql.route.InsertedKeys;
 import io.shardwright.sql.route.Needs;
-import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.Span;
@@ -38,7 +37,6 @@ final class SplitValues {
     /** Empty if a key is not known, or a value cannot be computed on its row's node. */
     static Optional<Draft.Pending> apply(Remainder remainder, Insertion insertion, Distribution.Sharded sharded) {
         Analysis analysis = remainder.analysis;
-        boolean afterWrites = remainder.draft.hasWrites();
         List<String> nodes = new ArrayList<>();
         for (Set<String> candidates : nodesOfRows(analysis, insertion, sharded)) {
             if (candidates.size() != 1) {
@@ -48,11 +46,16 @@ final class SplitValues {
         }
         Block write = analysis.root();
         for (Block source : write.branches()) {
-            if (!runsAnywhere(analysis, source, afterWrites)) {
+            if (!runsAnywhere(analysis, source)) {
                 return Optional.empty();
             }
         }
         Edits edits = remainder.finish();
+        boolean numbered =
+                NumberRows.canNumber(write) && nodes.stream().distinct().count() > 1;
+        if (numbered) {
+            number(analysis, insertion, sharded, edits);
+        }
         Map<String, String> sqlByNode = new LinkedHashMap<>();
         if (write.branches().isEmpty()) {
             sqlByNode.put(nodes.get(0), edits.render(write.span()));
@@ -72,17 +75,28 @@ final class SplitValues {
                 sqlByNode.put(
                         node,
                         byNode.getOrDefault(node, List.of()).stream()
-                                .map(analysis::sql)
-                                .collect(joining(", ", before, after)));
+                                .map(row -> edits.render(row.span()))
+                                .collect(joining(", ", before, numbered ? NumberRows.returning(after) : after)));
             }
         }
-        boolean returns = ((Dml.Write) write.core()).returning().isPresent();
-        return Optional.of(new Draft.Pending(
-                "each row goes to the node of its key",
-                Step.Access.WRITE,
-                sqlByNode,
-                Optional.empty(),
-                returns && sqlByNode.size() > 1 ? new Combine.Interleave(nodes) : Combine.CONCATENATE));
+        Draft.Pending step = Draft.Pending.of("each row goes to the node of its key", Step.Access.WRITE, sqlByNode);
+        return Optional.of(numbered ? step.combining(NumberRows.merging(write)) : step);
+    }
+
+    /** Rows that go to different nodes have a key column in their list, and that is certain to be evaluated. */
+    private static void number(Analysis analysis, Insertion insertion, Distribution.Sharded sharded, Edits edits) {
+        Column key = sharded.placingColumns().stream()
+                .map(name -> insertion.target().table().column(name).orElseThrow())
+                .filter(column -> insertion.valuePosition(column) >= 0)
+                .findFirst()
+                .orElseThrow();
+        for (int index = 0; index < insertion.rows().size(); index++) {
+            Expression value = insertion.rows().get(index).get(insertion.valuePosition(key));
+            edits.replace(
+                    value.span(),
+                    "CASE WHEN " + NumberRows.noting(String.valueOf(index)) + " THEN "
+                            + PartitionInsert.value(analysis, insertion, key, value) + " END");
+        }
     }
 
     /** The nodes that each row may belong on. */
@@ -94,7 +108,7 @@ final class SplitValues {
                 .toList();
     }
 
-    private static boolean runsAnywhere(Analysis analysis, Block values, boolean afterWrites) {
+    private static boolean runsAnywhere(Analysis analysis, Block values) {
         for (Expression call : values.calls()) {
             if (!analysis.colocation.isReplicated(analysis.survey.own(call))) {
                 return false;
@@ -102,7 +116,7 @@ final class SplitValues {
         }
         for (Block subquery : values.subqueries()) {
             Needs needs = analysis.survey.of(subquery);
-            if (!analysis.colocation.isReplicated(needs) || (afterWrites && needs.readsTables())) {
+            if (!analysis.colocation.isReplicated(needs) || needs.readsTables()) {
                 return false;
             }
         }

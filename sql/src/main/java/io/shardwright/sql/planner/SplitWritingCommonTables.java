@@ -7,7 +7,6 @@ import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.CommonTable;
-import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
@@ -47,7 +46,7 @@ final class SplitWritingCommonTables {
                 int step = planning.part(standingAlone(analysis, body, done, edits));
                 String rows = body.isWrite() && body.items().isEmpty()
                         ? "(SELECT)"
-                        : "(SELECT * FROM " + Markers.rows(step) + " AS " + analysis.names.relation() + ")";
+                        : "(" + NumberRows.rowsOf(planning, analysis, body, step) + ")";
                 edits.replace(table.definition().parenthesized(), rows);
             }
             done.add(table);

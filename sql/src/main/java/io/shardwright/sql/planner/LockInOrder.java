@@ -1,0 +1,210 @@
+package io.shardwright.sql.planner;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.core.schema.Quoting;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Field;
+import io.shardwright.sql.bind.Markers;
+import io.shardwright.sql.bind.Output;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.plan.Combine;
+import io.shardwright.sql.route.Needs;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Name;
+import io.shardwright.sql.syntax.Query;
+import io.shardwright.sql.syntax.QueryBody;
+import io.shardwright.sql.syntax.Span;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Locks just the rows that a query with LIMIT needs, and in the order of its ORDER BY, before the query itself runs on
+ * those rows alone.
+ *
+ * <pre>
+ * SELECT a FROM t WHERE p ORDER BY b LIMIT 2 FOR UPDATE
+ *
+ * 1: SELECT identity, 2, b FROM t WHERE p ORDER BY 3
+ *    for each in turn: SELECT identity FROM t WHERE p AND (it is that row) LIMIT 1 FOR UPDATE
+ *    SELECT a FROM t WHERE p AND identity IN {1} ORDER BY b LIMIT 2 FOR UPDATE SKIP LOCKED
+ * </pre>
+ *
+ * An identity is the {@code tableoid} and {@code ctid} of each locked table, as one text.
+ */
+final class LockInOrder {
+    private static final long NO_LIMIT = 1L << 62;
+
+    private final Analysis analysis;
+    private final Block block;
+    private final QueryBody.Select select;
+    private final List<Source> locked;
+    private final String identity;
+
+    private LockInOrder(Analysis analysis, QueryBody.Select select) {
+        this.analysis = analysis;
+        this.block = analysis.root();
+        this.select = select;
+        this.locked = block.sources().stream()
+                .filter(source -> LockRows.isLocked(analysis, source))
+                .toList();
+        this.identity = locked.stream()
+                .map(source -> column(source, "tableoid") + ", " + column(source, "ctid"))
+                .collect(joining(", ", "pg_catalog.concat_ws(' ', ", ")"));
+    }
+
+    /**
+     * Adds the step that locks, and gives the query that is left. Empty if the nodes may lock by themselves, or the rows
+     * cannot be told apart.
+     *
+     * @param query one that the nodes can run apart, but for its ORDER BY and LIMIT
+     */
+    static Optional<String> apply(Planning planning, Analysis query) {
+        Block block = query.root();
+        boolean waits = block.locking().stream().anyMatch(locking -> !locking.skipLocked() && !locking.noWait());
+        return !block.locking().isEmpty() && (block.isLimited() || waits)
+                ? block.select().flatMap(select -> new LockInOrder(query, select).apply(planning))
+                : Optional.empty();
+    }
+
+    private Optional<String> apply(Planning planning) {
+        List<String> keys = new ArrayList<>();
+        block.orderBy().forEach(item -> sortKey(item.expression()).ifPresent(keys::add));
+        Needs needs = analysis.needs();
+        List<String> nodes = analysis.nodes(needs);
+        if (keys.size() < block.orderBy().size()
+                || locked.isEmpty()
+                || !block.sources().stream().allMatch(this::isRepeatable)
+                || !locked.stream()
+                        .allMatch(source -> source.kind() == Source.Kind.TABLE
+                                && !source.isRenamed()
+                                && planning.rights(source.table(), source.table(), nodes.get(0))
+                                        .identifies())) {
+            return Optional.empty();
+        }
+        List<String> directions = block.orderBy().stream()
+                .map(item -> new Span(
+                                item.expression().span().end(), item.span().end())
+                        .of(analysis.text)
+                        .strip())
+                .toList();
+        String candidate = analysis.names.relation();
+        Combine rule = new Combine.LockInOrder(
+                Markers.resolve(lockOne(candidate + ".identity"), IntUnaryOperator.identity()),
+                candidate,
+                directions,
+                block.limiting().filter(Query::withTies).isPresent());
+        int step = planning.draft.add(
+                analysis.read("the rows to lock, in order", needs, nodes, candidates(keys, directions))
+                        .combining(rule)
+                        .watching(MovedRowsCheck.of(analysis)));
+        return Optional.of(rest(Markers.rows(step) + " AS " + analysis.names.relation()));
+    }
+
+    private boolean isRepeatable(Source source) {
+        Needs needs = analysis.survey.of(source);
+        return !needs.has(Needs.Mark.VOLATILE) && !needs.has(Needs.Mark.UNREPEATABLE) && !needs.changesRows();
+    }
+
+    private Optional<String> sortKey(Expression item) {
+        Optional<Integer> position = block.outputNamedBy(item);
+        if (position.filter(index -> index < 0).isPresent()) {
+            return Optional.empty();
+        }
+        Output output = position.map(block.outputs()::get).orElse(null);
+        Expression expression = output == null ? item : output.expression();
+        if (expression != null) {
+            return Optional.of(analysis.sql(expression)).filter(any -> Shipping.keepsType(analysis, expression));
+        }
+        Field field = requireNonNull(output).field();
+        return field == null ? Optional.empty() : Optional.ofNullable(SplitOrdering.nameInStar(analysis, block, field));
+    }
+
+    private String candidates(List<String> keys, List<String> directions) {
+        String limit = block.limiting()
+                .map(query -> query.impliedOne()
+                        ? "1"
+                        : query.limit().item().map(analysis::sql).orElse("NULL"))
+                .orElse("NULL");
+        String offset = block.skipping()
+                .flatMap(query -> query.offset().item())
+                .map(analysis::sql)
+                .orElse("0");
+        String wanted = "CAST(least(CAST(CAST(" + limit + " AS pg_catalog.int8) AS pg_catalog.numeric) + coalesce(CAST("
+                + offset + " AS pg_catalog.int8), 0), " + NO_LIMIT + ") AS pg_catalog.text)";
+        String order = IntStream.range(0, keys.size())
+                .mapToObj(key -> (key + 3 + " " + directions.get(key)).strip())
+                .collect(joining(", ", keys.isEmpty() ? "" : " ORDER BY ", ""));
+        // A limit that the planner cannot know makes it favour plans that give their first rows soon.
+        return with() + "SELECT " + identity + ", " + wanted
+                + keys.stream().map(key -> ", " + key).collect(joining()) + " "
+                + select.from()
+                        .span()
+                        .through(select.where().span())
+                        .of(analysis.text)
+                        .strip() + order
+                + (block.isLimited() ? " LIMIT (SELECT CAST(NULL AS pg_catalog.int8))" : "");
+    }
+
+    private String lockOne(String candidate) {
+        List<String> tests = new ArrayList<>();
+        for (int index = 0; index < locked.size(); index++) {
+            String table = part(candidate, 2 * index, "oid");
+            String place = part(candidate, 2 * index + 1, "tid");
+            tests.add(column(locked.get(index), "tableoid") + " = " + table);
+            tests.add(column(locked.get(index), "ctid") + " IN (" + place + ", shardwright.latest_place(" + table + ", "
+                    + place + "))");
+        }
+        return with() + "SELECT " + identity + " " + select.from().span().of(analysis.text) + where(tests) + " LIMIT 1 "
+                + block.locking().stream().map(analysis::sql).collect(joining(" "));
+    }
+
+    /** Its rows are locked already, so it has nothing to wait for. */
+    private String rest(String rows) {
+        List<String> tests = new ArrayList<>();
+        for (int index = 0; index < locked.size(); index++) {
+            tests.add(column(locked.get(index), "ctid") + " = ANY (ARRAY(SELECT "
+                    + part("identity", 2 * index + 1, "tid") + " FROM " + rows + " (identity)))");
+        }
+        // As a join, this would be checked again against the one row that the old version matched.
+        tests.add("(" + identity + " IN (SELECT * FROM " + rows + ")) IS TRUE");
+        Edits edits = new Edits(analysis.text);
+        edits.replace(select.where().span(), where(tests) + " ");
+        for (Query.Locking locking : block.locking()) {
+            String tables = Quoting.identifiers(
+                    locking.tables().stream().map(Name::simple).toList());
+            edits.replace(
+                    locking.span(),
+                    "FOR " + locking.strength().toUpperCase(Locale.ROOT) + (tables.isEmpty() ? "" : " OF " + tables)
+                            + " SKIP LOCKED");
+        }
+        return edits.render(block.span());
+    }
+
+    /** The query's conditions and some more. The volatile ones have had their say in choosing the candidates. */
+    private String where(List<String> more) {
+        Stream<String> own = block.where().stream()
+                .map(condition -> requireNonNull(condition.expression()))
+                .filter(condition -> !analysis.survey.in(condition).has(Needs.Mark.VOLATILE))
+                .map(condition -> "(" + analysis.sql(condition) + ")");
+        return Stream.concat(own, more.stream()).collect(joining(" AND ", " WHERE ", ""));
+    }
+
+    private String with() {
+        return block.with().map(with -> analysis.sql(with) + " ").orElse("");
+    }
+
+    private static String column(Source source, String name) {
+        return Quoting.identifier(source.name()) + "." + name;
+    }
+
+    private static String part(String identity, int index, String type) {
+        return "CAST(pg_catalog.split_part(" + identity + ", ' ', " + (index + 1) + ") AS pg_catalog." + type + ")";
+    }
+}
