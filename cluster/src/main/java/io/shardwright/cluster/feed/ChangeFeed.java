@@ -146,8 +146,13 @@ public final class ChangeFeed {
 
     /** As {@code shardwright.check_signature} computes it. */
     private String sign(String node, String challenge, String message) {
+        return sign(node, challenge + ":" + message);
+    }
+
+    /** As {@code shardwright.signature_of} computes it. The message must begin with a word that names its purpose. */
+    public String sign(String node, String message) {
         String secret = secrets.computeIfAbsent(node, this::readSecret);
-        return sha256(secret + sha256(secret + challenge + ":" + message));
+        return sha256(secret + sha256(secret + message));
     }
 
     private static String sha256(String text) {
