@@ -376,7 +376,7 @@ BEGIN;
 MERGE INTO customers c USING (VALUES ('new@example.com')) v (email) ON c.email = v.email WHEN NOT MATCHED THEN INSERT (customer_id, name) VALUES (1001, 'a');
 ROLLBACK;
 
--- case: refused/view-over-row-security
+-- case: views/over-row-security
 BEGIN;
 ALTER TABLE transactions ENABLE ROW LEVEL SECURITY;
 SELECT * FROM merchant_totals;
