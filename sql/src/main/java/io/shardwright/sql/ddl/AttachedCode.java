@@ -4,13 +4,17 @@ import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import com.google.common.base.Ascii;
 import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
+import io.shardwright.sql.code.Attachment;
 import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Triggers, rules, policies, and the code of indexes and domains. */
@@ -120,6 +124,51 @@ final class AttachedCode {
                             "This index on %s would see only one node's rows: it %s.".formatted(subject, obstacle),
                             "Let it use only the row's own columns.");
                 });
+    }
+
+    /** The triggers that truncating an unsharded table fires on the home node. */
+    static void truncate(Draft draft, Table table) {
+        DdlContext context = draft.context;
+        CodeAnalysis analysis = CodeAnalysis.of(context.schema());
+        boolean cascades = draft.in.tokens().is(draft.in.tokens().size() - 1, "cascade");
+        for (Attachment code : analysis.attachments(table, Trigger.Event.TRUNCATE)) {
+            Trigger trigger = code.trigger();
+            if (trigger != null
+                    && (cascades
+                            || context.schema()
+                                    .root(code.table())
+                                    .equals(context.schema().root(table)))) {
+                Effects effects = analysis.trigger(trigger);
+                boolean declared =
+                        context.layout().localFunction(trigger.function()).isPresent();
+                (declared ? context.namesShards(effects) : context.reachesShards(effects)).ifPresent(obstacle -> {
+                    throw refusal(
+                            code.subject() + " would see only one node's rows: it " + obstacle + ".",
+                            "Do that work in a statement of its own.");
+                });
+                draft.addEffects(effects);
+            }
+        }
+    }
+
+    /** A new default, check or conversion runs at once for the rows that the table has, on their nodes alone. */
+    static void alterTable(Draft draft) {
+        int start = draft.in.index();
+        draft.acceptIfExists();
+        if (draft.context.layout().nodes().size() > 1 && !draft.in.at("all", "in")) {
+            Optional<Table> table = draft.context.table(draft.relation());
+            if (draft.in.skipTo("add", "using")
+                    && draft.context.effects("SELECT " + draft.rest()).may(Trait.DDL)) {
+                table.ifPresent(
+                        found -> draft.refuseUnlessEmpty(
+                                found,
+                                "This would run DDL, or code that cannot be analysed, for the rows of " + found.name()
+                                        + ".",
+                                "Add the column with no default, set the default, and fill it with UPDATE. Let checks use only their row."));
+            }
+        }
+        draft.in.seek(start);
+        TableAlteration.plan(draft);
     }
 
     /** A new check is tried at once on every column of the domain. */

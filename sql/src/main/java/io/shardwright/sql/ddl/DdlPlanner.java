@@ -52,7 +52,7 @@ public final class DdlPlanner {
     private static void planUtility(Draft draft, String command) {
         switch (command) {
             case "CREATE TABLE", "CREATE FOREIGN TABLE" -> TableDefinition.create(draft, command.contains("FOREIGN"));
-            case "ALTER TABLE", "ALTER FOREIGN TABLE" -> TableAlteration.plan(draft);
+            case "ALTER TABLE", "ALTER FOREIGN TABLE" -> AttachedCode.alterTable(draft);
             case "CREATE INDEX" -> Indexes.create(draft);
             case "ALTER INDEX", "DROP INDEX" -> Indexes.alterOrDrop(draft);
             case "CREATE TRIGGER" -> AttachedCode.createTrigger(draft);

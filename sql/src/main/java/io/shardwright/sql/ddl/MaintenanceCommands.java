@@ -25,6 +25,8 @@ final class MaintenanceCommands {
                 && tables.stream().allMatch(table -> context.table(table.name()).isPresent())) {
             draft.homeOnly();
             draft.keepsSchema();
+            tables.forEach(table ->
+                    AttachedCode.truncate(draft, context.table(table.name()).orElseThrow()));
             return;
         } else if (!in.at("restart", "identity")) {
             // A restart undoes the sequences' fences, which are renewed when the schema changes.
@@ -105,8 +107,11 @@ final class MaintenanceCommands {
             draft.context
                     .table(name)
                     .flatMap(Table::view)
-                    .ifPresent(view -> TableFromQuery.checkMaterializedView(
-                            draft.context, name, draft.context.effects(view.definition())));
+                    .map(view -> draft.context.effects(view.definition()))
+                    .ifPresent(effects -> {
+                        TableFromQuery.checkMaterializedView(draft.context, name, effects);
+                        draft.addEffects(effects);
+                    });
         }
     }
 }

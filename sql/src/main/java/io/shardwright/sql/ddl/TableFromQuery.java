@@ -7,6 +7,7 @@ import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.FromItem;
@@ -62,7 +63,7 @@ final class TableFromQuery {
         }
         if (!create.withData()) {
             return;
-        } else if (context.reachesShards(effects).isEmpty()) {
+        } else if (context.reachesShards(effects).isEmpty() && (create.materializedView() || !effects.may(Trait.DDL))) {
             draft.replaceOnOthers(tail, NO_DATA);
             draft.addEffects(effects);
             return;
@@ -99,6 +100,14 @@ final class TableFromQuery {
     }
 
     static void checkMaterializedView(DdlContext context, Name name, Effects effects) {
+        if (effects.may(Trait.DDL)
+                && context.reachesShards(effects).isEmpty()
+                && context.layout().nodes().size() > 1) {
+            throw refusal(
+                    "The materialized view %s runs DDL, or code that cannot be analysed, on the home node alone."
+                            .formatted(name),
+                    "Use a plain view, or a table that you refill with TRUNCATE and INSERT ... SELECT.");
+        }
         context.reachesShards(effects).ifPresent(obstacle -> {
             throw refusal(
                     "The materialized view %s would hold only the home node's rows: it %s.".formatted(name, obstacle),

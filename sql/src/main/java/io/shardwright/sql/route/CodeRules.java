@@ -94,6 +94,11 @@ final class CodeRules {
         if ((vouched ? NEVER_LOCAL : OF_HOME).stream().anyMatch(effects::has)) {
             needs.needHome(lowerFirst(subject));
         }
+        if (effects.may(Trait.DDL) && effects.has(Trait.TRANSACTION_CONTROL)) {
+            needs.refuse(
+                    subject + " commits, and runs DDL or dynamic SQL, so it could commit a schema change on one node.",
+                    "Take the COMMIT out of it, and call it once for each transaction.");
+        }
         if (vouched && effects.has(Trait.TEMPORARY_OBJECTS)) {
             // Only on the home node are they followed up.
             needs.add(Effect.RUNS_UNKNOWN_CODE);

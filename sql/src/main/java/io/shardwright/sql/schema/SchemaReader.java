@@ -37,7 +37,7 @@ public final class SchemaReader {
      * were. Every name outside {@code pg_catalog} and {@code pg_temp} is qualified in the definitions. It sees the
      * caller's uncommitted DDL and temporary tables, and takes the locks of a SELECT on the tables that views name.
      */
-    public static final String QUERY = withPrintingSettings(resource());
+    public static final String QUERY = printing("schema.sql");
 
     private static final ObjectMapper JSON = new ObjectMapper();
 
@@ -45,12 +45,7 @@ public final class SchemaReader {
 
     /** @param json the result of {@link #QUERY} */
     public static Schema parse(String json) {
-        JsonNode root;
-        try {
-            root = JSON.readTree(json);
-        } catch (JsonProcessingException e) {
-            throw new IllegalArgumentException("not the result of the schema query", e);
-        }
+        JsonNode root = tree(json);
         JsonNode builtIns = root.path("builtIns");
         return new Schema(
                 new RelationReader(root.path("relations")).tables(),
@@ -63,6 +58,14 @@ public final class SchemaReader {
                         Set.copyOf(texts(builtIns.path("volatiles"))),
                         Set.copyOf(texts(builtIns.path("stables"))),
                         Set.copyOf(texts(builtIns.path("immutables")))));
+    }
+
+    static JsonNode tree(String json) {
+        try {
+            return JSON.readTree(json);
+        } catch (JsonProcessingException e) {
+            throw new IllegalArgumentException("not the result of a schema query", e);
+        }
     }
 
     private static Operator operator(JsonNode operator) {
@@ -140,7 +143,8 @@ public final class SchemaReader {
     }
 
     /** An array's elements are evaluated in order: change the settings, run the query, put the settings back. */
-    private static String withPrintingSettings(String query) {
+    static String printing(String resource) {
+        String query = resource(resource);
         List<String> change = new ArrayList<>();
         List<String> restore = new ArrayList<>();
         for (Map.Entry<String, String> setting : PRINTING.entrySet()) {
@@ -154,9 +158,9 @@ public final class SchemaReader {
                 .formatted(saved, String.join(", ", change), query, String.join(", ", restore), change.size() + 1);
     }
 
-    private static String resource() {
+    private static String resource(String name) {
         try {
-            return Resources.toString(Resources.getResource(SchemaReader.class, "schema.sql"), UTF_8);
+            return Resources.toString(Resources.getResource(SchemaReader.class, name), UTF_8);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
