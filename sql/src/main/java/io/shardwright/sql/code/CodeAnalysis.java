@@ -7,6 +7,7 @@ import com.google.common.cache.LoadingCache;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.sql.code.CodeScanner.Dialect;
@@ -68,6 +69,11 @@ public final class CodeAnalysis {
     public Set<String> settingsRead() {
         return answers.computeIfAbsent(schema, unused -> closure(graph::addEverything))
                 .namedReads();
+    }
+
+    /** One of the {@link StandIns}. */
+    public Effects standIn(String name) {
+        return KnownFunctions.standIn(name, schema.builtIns());
     }
 
     public Effects trigger(Trigger trigger) {

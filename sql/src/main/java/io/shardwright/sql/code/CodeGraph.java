@@ -8,6 +8,7 @@ import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Operator;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.Trigger;
@@ -45,6 +46,9 @@ final class CodeGraph {
 
     /** The code that a write to a relation sets off, without the write and its cascades themselves. */
     record Fired(TableName relation, Event event) implements Unit {}
+
+    /** The defaults that code leaves an insert into a relation to compute. */
+    record Defaulted(TableName relation) implements Unit {}
 
     /**
      * A value of a type, or of a relation's row type.
@@ -131,6 +135,11 @@ final class CodeGraph {
             schema.table(written.relation()).ifPresent(table -> addWrite(step, table, written.event()));
         } else if (unit instanceof Fired fired) {
             schema.table(fired.relation()).ifPresent(table -> addFired(step, table, fired.event()));
+        } else if (unit instanceof Defaulted defaulted) {
+            schema.table(defaulted.relation()).ifPresent(table -> {
+                addDefaults(step, table);
+                bases(table).forEach(base -> step.leadTo(new Defaulted(base.name())));
+            });
         } else if (unit instanceof Value value) {
             addValue(step, value);
         }
@@ -204,7 +213,7 @@ final class CodeGraph {
 
     private void addRead(Step step, Table table) {
         if (table.kind() == Table.Kind.SEQUENCE) {
-            step.traits.add(Trait.SEQUENCES);
+            step.traits.addAll(List.of(Trait.SEQUENCES, Trait.HOME_STATE));
         } else if (table.kind() != Table.Kind.VIEW) {
             family(table).forEach(member -> step.reads.add(schema.root(member).name()));
         }
@@ -235,17 +244,32 @@ final class CodeGraph {
                 .anyMatch(trigger -> trigger.timing() == Trigger.Timing.INSTEAD_OF
                         && trigger.events().contains(event));
         if (event == Event.INSERT) {
-            for (Column column : table.columns()) {
-                column.defaultExpression().ifPresent(expression -> addSql(step, expression));
-                column.sequence().ifPresent(sequence -> step.traits.add(Trait.SEQUENCES));
+            boolean unpinned = step.traits.contains(Trait.UNPINNED);
+            addDefaults(step, table);
+            if (!unpinned) {
+                // The planner spells out the defaults of a statement's own target.
+                step.traits.remove(Trait.UNPINNED);
             }
         }
         if (table.kind() == Table.Kind.VIEW && !replaced) {
-            Mentions mentions = CodeScanner.scan(table.view().orElseThrow().definition(), Dialect.SQL);
-            mentions.reads.forEach(base ->
-                    relations(base, null).forEach(found -> step.leadTo(new Written(found.name(), event))));
+            bases(table).forEach(base -> step.leadTo(new Written(base.name(), event)));
         }
         cascades(table, event, (child, cascaded) -> step.leadTo(new Fired(child, cascaded)));
+    }
+
+    private void addDefaults(Step step, Table table) {
+        for (Column column : table.columns()) {
+            column.defaultExpression().ifPresent(expression -> addSql(step, expression));
+            column.sequence().ifPresent(sequence -> step.traits.add(Trait.SEQUENCES));
+        }
+    }
+
+    /** The relations that a view reads. A table has none. */
+    private List<Table> bases(Table table) {
+        return table.view().stream()
+                .flatMap(view -> CodeScanner.scan(view.definition(), Dialect.SQL).reads.stream())
+                .flatMap(base -> relations(base, null).stream())
+                .toList();
     }
 
     /** The code of a relation, its partitions and the tables that a write to it cascades to. */
@@ -332,14 +356,25 @@ final class CodeGraph {
             step.add(KnownFunctions.catalog(write.relation().name(), true));
             List<Table> targets = relations(write.relation(), path);
             targets.forEach(table -> step.leadTo(new Written(table.name(), write.event())));
+            if (write.event() == Event.INSERT) {
+                targets.forEach(table -> step.leadTo(new Defaulted(table.name())));
+            }
             if (targets.isEmpty() && !mentions.traits.contains(Trait.DDL)) {
                 // Only a table that the caller's session creates can make such code work.
                 step.traits.add(Trait.TEMPORARY_OBJECTS);
             }
         }
+        StandIns.calledIn(code).forEach(name -> step.add(KnownFunctions.standIn(name, schema.builtIns())));
+        if (mentions.traits.contains(Trait.CURRENT_TIME)) {
+            step.traits.add(Trait.UNPINNED);
+        }
         for (Mentions.Reference call : mentions.calls) {
             if (call.schema() == null || call.schema().equals(Schema.CATALOG)) {
-                step.add(KnownFunctions.builtIn(call.name(), schema.builtIns()));
+                Effects builtIn = KnownFunctions.builtIn(call.name(), schema.builtIns());
+                step.add(builtIn);
+                if (builtIn.has(Trait.CURRENT_TIME) || builtIn.has(Trait.OWN_TRANSACTION_ID)) {
+                    step.traits.add(Trait.UNPINNED);
+                }
             }
             routinesByName.get(call.name()).stream()
                     .filter(routine -> isVisible(routine.name(), call, path))

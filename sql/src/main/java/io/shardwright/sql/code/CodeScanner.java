@@ -2,6 +2,7 @@ package io.shardwright.sql.code;
 
 import com.google.common.base.Ascii;
 import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.Trigger.Event;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
@@ -162,7 +163,7 @@ final class CodeScanner {
             return;
         }
         found.calls.add(function);
-        if (function.name().equals("age")) {
+        if (function.name().equals("age") && !StandIns.is(function.schema(), "age")) {
             cursor.seek(open + 1);
             if (cursor.skipTo(",", ")") && cursor.at(")")) {
                 found.traits.add(Trait.CURRENT_TIME);

@@ -36,11 +36,14 @@ final class KnownFunctions {
 
     static Effects builtIn(String name, BuiltIns builtIns) {
         return switch (name) {
-            case "nextval", "currval", "lastval", "pg_sequence_last_value", "pg_get_sequence_data" ->
-                Effects.of(Trait.SEQUENCES, Trait.VOLATILE);
+            case "nextval", "currval", "lastval" -> Effects.of(Trait.SEQUENCES, Trait.VOLATILE);
+            case "pg_sequence_last_value", "pg_get_sequence_data" ->
+                Effects.of(Trait.SEQUENCES, Trait.HOME_STATE, Trait.VOLATILE);
+            case "txid_current", "pg_current_xact_id" -> Effects.of(Trait.OWN_TRANSACTION_ID, Trait.VOLATILE);
             case "now", "transaction_timestamp" -> Effects.of(Trait.CURRENT_TIME);
             case "statement_timestamp" -> Effects.of(Trait.CURRENT_TIME, Trait.STATEMENT_TIME);
-            case "setval", "setval3" -> Effects.of(Trait.SEQUENCES, Trait.RESETS_SEQUENCES, Trait.VOLATILE);
+            case "setval", "setval3" ->
+                Effects.of(Trait.SEQUENCES, Trait.RESETS_SEQUENCES, Trait.HOME_STATE, Trait.VOLATILE);
             case "pg_notify" -> Effects.of(Trait.NOTIFY);
             case "set_config", "set_config_by_name" -> Effects.of(Trait.SETTINGS, Trait.UNKNOWN_SETTINGS);
             case "current_setting", "pg_show_all_settings" -> Effects.of(Trait.READS_UNKNOWN_SETTINGS);
@@ -51,7 +54,7 @@ final class KnownFunctions {
                 } else if (ADVISORY_LOCKS.matcher(name).matches()) {
                     yield Effects.of(Trait.ADVISORY_LOCKS, Trait.VOLATILE);
                 } else if (TRANSACTION_IDS.matcher(name).matches()) {
-                    yield Effects.of(Trait.TRANSACTION_IDS, Trait.VOLATILE);
+                    yield Effects.of(Trait.TRANSACTION_IDS, Trait.HOME_STATE, Trait.VOLATILE);
                 }
                 boolean declared = builtIns.volatiles().contains(name);
                 if (declared && LARGE_OBJECTS.matcher(name).matches()) {
@@ -64,12 +67,23 @@ final class KnownFunctions {
         };
     }
 
+    static Effects standIn(String name, BuiltIns builtIns) {
+        Effects original = builtIn(name.equals("next_identity") ? "nextval" : name, builtIns);
+        if (original.has(Trait.SEQUENCES)) {
+            return original;
+        }
+        return original.plus(
+                original.has(Trait.OWN_TRANSACTION_ID)
+                        ? Effects.of(Trait.PINNED)
+                        : Effects.of(Trait.PINNED, Trait.CURRENT_TIME));
+    }
+
     /** The functions behind the system views. */
     static Effects catalog(String name, boolean written) {
         return switch (name) {
             case "pg_settings" ->
                 written ? Effects.of(Trait.SETTINGS, Trait.UNKNOWN_SETTINGS) : Effects.of(Trait.READS_UNKNOWN_SETTINGS);
-            case "pg_sequences" -> Effects.of(Trait.SEQUENCES);
+            case "pg_sequences" -> Effects.of(Trait.SEQUENCES, Trait.HOME_STATE);
             case "pg_largeobject", "pg_largeobject_metadata" -> Effects.of(Trait.LARGE_OBJECTS);
             default -> Effects.NONE;
         };
@@ -98,8 +112,8 @@ final class KnownFunctions {
             return Effects.of(Trait.DYNAMIC_SQL);
         }
         return switch (name) {
-            case "moddatetime" -> Effects.of(Trait.CURRENT_TIME);
-            case "autoinc" -> Effects.of(Trait.SEQUENCES);
+            case "moddatetime" -> Effects.of(Trait.CURRENT_TIME, Trait.PINNED);
+            case "autoinc" -> Effects.of(Trait.SEQUENCES, Trait.HOME_STATE);
             case "triggered_change_notification" -> Effects.of(Trait.NOTIFY);
             case "lo_manage" -> Effects.of(Trait.LARGE_OBJECTS);
             case "set_limit" -> Effects.changing("pg_trgm.similarity_threshold");

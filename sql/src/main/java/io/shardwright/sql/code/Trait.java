@@ -27,8 +27,16 @@ public enum Trait {
     CURRENT_TIME,
     /** Reads the time at which the statement began. It comes with {@link #CURRENT_TIME}. */
     STATEMENT_TIME,
-    /** Reads its transaction's id or snapshot, or the status of another transaction. */
+    /** Gives its transaction an id, and reads it. */
+    OWN_TRANSACTION_ID,
+    /** Reads a snapshot, the status of a transaction, or whether its own has an id. */
     TRANSACTION_IDS,
+    /** Reads the clock or its transaction's id through a stand-in, which gives the value that the router has pinned. */
+    PINNED,
+    /** Reads one of them otherwise, in stored code, and so gets the value of the node that it runs on. */
+    UNPINNED,
+    /** Sets or inspects a sequence or other transactions, of which only the home node knows. */
+    HOME_STATE,
     /** Calls a built-in or compiled function that is volatile, such as {@code random}. */
     VOLATILE,
     /** Commits or rolls back. */

@@ -44,8 +44,8 @@ final class InlineFunction {
             Pattern.compile("\\s*(?:BEGIN ATOMIC(.*)END|RETURN\\b(.*))\\s*", Pattern.DOTALL);
 
     /** The traits that do not show how often a query runs, or when. */
-    private static final Set<Trait> OF_A_PLAIN_QUERY =
-            Set.of(Trait.CURRENT_TIME, Trait.STATEMENT_TIME, Trait.READS_UNKNOWN_SETTINGS);
+    private static final Set<Trait> OF_A_PLAIN_QUERY = Set.of(
+            Trait.CURRENT_TIME, Trait.STATEMENT_TIME, Trait.PINNED, Trait.UNPINNED, Trait.READS_UNKNOWN_SETTINGS);
 
     private final Analysis analysis;
     private final Expression.Call call;

@@ -39,6 +39,7 @@ final class CodeRules {
     private static final List<Trait> OF_HOME = List.of(
             Trait.DDL,
             Trait.SEQUENCES,
+            Trait.HOME_STATE,
             Trait.ADVISORY_LOCKS,
             Trait.TEMPORARY_OBJECTS,
             Trait.CURSORS,
@@ -50,7 +51,7 @@ final class CodeRules {
 
     /** What a function that keeps to one key cannot do on that key's node, unless it is the home node. */
     private static final List<Trait> NEVER_LOCAL =
-            List.of(Trait.DDL, Trait.ADVISORY_LOCKS, Trait.NOTIFY, Trait.LARGE_OBJECTS);
+            List.of(Trait.HOME_STATE, Trait.ADVISORY_LOCKS, Trait.NOTIFY, Trait.LARGE_OBJECTS);
 
     private final Layout layout;
     final List<Operand> settingOperands = new ArrayList<>();
@@ -212,6 +213,10 @@ final class CodeRules {
             needs.refuse(
                     subject + " runs on every node, but large objects live on the home node.",
                     "Use the large object in a statement of its own.");
+        } else if (effects.has(Trait.HOME_STATE)) {
+            needs.refuse(
+                    subject + " runs on every node, but sets or inspects a sequence or a snapshot of the home node.",
+                    "Do that in a statement of its own. nextval, currval and pg_current_xact_id work anywhere.");
         }
         if (effects.has(Trait.TEMPORARY_OBJECTS)) {
             needs.add(Effect.RUNS_UNKNOWN_CODE);

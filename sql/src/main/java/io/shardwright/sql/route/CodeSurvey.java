@@ -7,12 +7,14 @@ import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.schema.BuiltIns;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.code.Effects;
 import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Expression;
@@ -106,7 +108,12 @@ final class CodeSurvey {
         for (Routine routine : routines) {
             routine(call, routine, block, needs);
         }
-        if (!call.name().isBuiltIn(name)) {
+        if (StandIns.is(call.name().schema().orElse(null), name)) {
+            Effects effects = analysis.standIn(name);
+            rules.apply("Function " + name, effects, false, needs);
+            markIf(effects.has(Trait.SEQUENCES), needs);
+            return;
+        } else if (!call.name().isBuiltIn(name)) {
             if (routines.isEmpty()) {
                 needs.needHome(call.name() + "()");
                 if (!call.name().schema().orElseThrow().equals("information_schema")) {
@@ -115,11 +122,14 @@ final class CodeSurvey {
             }
             return;
         }
+        if (name.startsWith("pg_get_")) {
+            needs.add(Mark.PRINTS_CODE);
+        }
         BuiltIns builtIns = context.schema().builtIns();
         if (routines.isEmpty() && !builtIns.contains(name)) {
             needs.add(Effect.NAMES_UNKNOWN);
         }
-        if (builtIns.volatiles().contains(name) || name.equals("statement_timestamp")) {
+        if (builtIns.volatiles().contains(name)) {
             needs.add(Mark.VOLATILE);
         }
         if (name.equals("set_config") && !call.arguments().items().isEmpty()) {

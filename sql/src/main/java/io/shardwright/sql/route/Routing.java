@@ -156,6 +156,11 @@ public final class Routing {
         return plainScan;
     }
 
+    /** Whether its rows may hold the text of stored code. */
+    public boolean showsCode() {
+        return needs.has(Mark.READS_CATALOG) || needs.has(Mark.PRINTS_CODE);
+    }
+
     public TableUse tables() {
         return tables;
     }

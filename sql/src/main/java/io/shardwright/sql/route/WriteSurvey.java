@@ -77,7 +77,13 @@ final class WriteSurvey {
             needs.add(Effect.FEEDS);
         }
         for (Column column : defaulted(write, target)) {
-            Insertion.defaultOf(target, column).ifPresent(sql -> needs.add(Survey.ofExpression(sql, context, rules)));
+            Insertion.defaultOf(target, column).ifPresent(sql -> {
+                needs.add(Survey.ofExpression(sql, context, rules));
+                if (target.nameOf(column.name()).isEmpty()) {
+                    // A view hides the column, so the planner cannot spell its default out.
+                    rules.note(analysis.text(sql, List.of()), needs);
+                }
+            });
         }
         for (Source written : target.chain()) {
             events(write).forEach(event -> code(written.table(), event, needs));

@@ -86,7 +86,7 @@ class CodeAnalysisTest {
             MERGE INTO log USING a ON true WHEN MATCHED THEN UPDATE SET id = 1 WHEN NOT MATCHED THEN INSERT VALUES (1) -> reads a writes log
             TRUNCATE TABLE log, part -> writes log parts
             INSERT INTO v VALUES (1) -> reads parts writes parts
-            INSERT INTO b DEFAULT VALUES -> writes b SEQUENCES CURRENT_TIME VOLATILE
+            INSERT INTO b DEFAULT VALUES -> writes b SEQUENCES CURRENT_TIME UNPINNED VOLATILE
             INSERT INTO ruled VALUES (1) -> writes ruled DYNAMIC_SQL
             PERFORM FROM guarded -> reads guarded log
             PERFORM ping(1) -> reads b log
@@ -114,7 +114,7 @@ class CodeAnalysisTest {
             x := current_setting('app.' || x) -> READS_UNKNOWN_SETTINGS
             PERFORM setseed(0) -> BACKEND_STATE VOLATILE
             PERFORM dblink_connect('') -> FOREIGN_LANGUAGE BACKEND_STATE
-            x := txid_current(); y := statement_timestamp() -> CURRENT_TIME STATEMENT_TIME TRANSACTION_IDS VOLATILE
+            x := txid_current(); y := statement_timestamp() -> CURRENT_TIME STATEMENT_TIME OWN_TRANSACTION_ID UNPINNED VOLATILE
             x := 1::logged -> reads b log
             DECLARE p pair; BEGIN NULL; END -> reads b log
             UPDATE typed SET p = x -> reads b log writes typed
@@ -124,15 +124,15 @@ class CodeAnalysisTest {
             DELETE FROM indexed -> writes indexed
             INSERT INTO parted VALUES (1) -> reads log writes parted
             UPDATE watched SET id = 1 -> reads log writes watched
-            UPDATE b SET seen = DEFAULT -> writes b SEQUENCES CURRENT_TIME VOLATILE
+            UPDATE b SET seen = DEFAULT -> writes b SEQUENCES CURRENT_TIME UNPINNED VOLATILE
             x := (y).fixed -> reads log
             x := @@@@ y -> SEQUENCES VOLATILE
             EXECUTE procedure -> DYNAMIC_SQL
             INSERT INTO common VALUES (uuid_nil(), hstore('a', crypt('b', 'c'))) -> writes common
             PERFORM defaulted() -> reads b log
             PERFORM pg_advisory_xact_lock(1); NOTIFY x -> ADVISORY_LOCKS NOTIFY VOLATILE
-            x := current_date; COMMIT -> CURRENT_TIME TRANSACTION_CONTROL
-            x := 'today'::date -> CURRENT_TIME
+            x := current_date; COMMIT -> CURRENT_TIME UNPINNED TRANSACTION_CONTROL
+            x := 'today'::date -> CURRENT_TIME UNPINNED
             OPEN c FOR SELECT lo_get(1) -> VOLATILE CURSORS LARGE_OBJECTS
             """)
     void tellsWhatCodeMayDo(String statements, String expected) {
