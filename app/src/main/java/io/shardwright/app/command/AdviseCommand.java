@@ -109,8 +109,12 @@ final class AdviseCommand extends ReportingSubcommand {
     }
 
     private AdviceRequest request() throws IOException {
-        if ((source != null) == cluster.isGiven()) {
+        if (source == null && !cluster.isGiven()) {
             throw wrongUsage("Give one of SOURCE, --dir DIR and --catalog URL.");
+        }
+        if (source != null && cluster.isGiven() && !source.matches("postgres(ql)?://.*")) {
+            throw wrongUsage(
+                    "Give one of SOURCE, --dir DIR and --catalog URL, or a cluster with its router's URL as SOURCE.");
         }
         if (sampleRows < FEWEST_SAMPLE_ROWS) {
             throw wrongUsage("--sample must be at least " + FEWEST_SAMPLE_ROWS + " rows.");
@@ -118,7 +122,7 @@ final class AdviseCommand extends ReportingSubcommand {
         int nodeCount = Question.DEFAULT_NODES;
         Optional<Design> current = Optional.empty();
         List<Dataset.RecordedStatement> sampled = new ArrayList<>();
-        if (source == null) {
+        if (cluster.isGiven()) {
             try (Cluster running = cluster.open()) {
                 int count = running.state().nodes().size();
                 nodeCount = count > 1 ? count : nodeCount;

@@ -6,11 +6,14 @@ import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -82,6 +85,9 @@ final class ClusterOptions {
     String databaseUrl() throws IOException {
         try (Cluster cluster = open()) {
             Optional<LocalFolder> folder = folder();
+            if (folder.isEmpty()) {
+                requireNoCodeOnReading(cluster);
+            }
             NodeLogin home = folder.isPresent()
                     ? folder.get()
                             .running()
@@ -106,6 +112,18 @@ final class ClusterOptions {
                     home.address().database(),
                     home.address().user());
             return new NodeLogin(address, home.password()).urlWithPassword();
+        }
+    }
+
+    private static void requireNoCodeOnReading(Cluster cluster) {
+        try (NodeSession home = cluster.homeSession()) {
+            List<String> tables = AsOwner.neededToRead(home);
+            if (!tables.isEmpty()) {
+                throw ShardwrightException.refusal(
+                        "Reading " + tables.get(0)
+                                + " may run its owner's code, which must not get the rights of the router's role.",
+                        "Beside --catalog, give a router's URL with a role of your own as SOURCE.");
+            }
         }
     }
 }

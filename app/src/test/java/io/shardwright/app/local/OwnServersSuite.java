@@ -124,6 +124,56 @@ class OwnServersSuite {
                 .isEqualTo("904|904|0");
     }
 
+    @Test
+    void copyingTheSchemaAndAdvisingRunNoCodeAsTheRoutersRole() throws Exception {
+        String catalog = "zk://127.0.0.1:" + zooKeeper.port() + "/shop";
+        user.environment().put("PGPASSWORD", ROUTERS_PASSWORD);
+        String verifier = sql(newServer("UTC"), """
+                CREATE ROLE any_role PASSWORD 'app'; SELECT rolpassword FROM pg_authid WHERE rolname = 'any_role'""");
+        for (int server : List.of(0, newServer("UTC"))) {
+            sql(server, """
+                    CREATE ROLE app LOGIN PASSWORD '%s'; CREATE ROLE "other app" ROLE app;
+                    GRANT CREATE ON SCHEMA public TO app, "other app";
+                    GRANT CREATE ON DATABASE postgres TO app; GRANT app, "other app" TO sw""".formatted(verifier));
+        }
+        sql(0, """
+                SET ROLE app; CREATE SCHEMA shop;
+                CREATE FUNCTION probe(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$
+                BEGIN
+                    ASSERT NOT has_table_privilege('pg_authid', 'SELECT'), current_user;
+                    RETURN $1;
+                END $$;
+                CREATE FUNCTION twice(n int) RETURNS int LANGUAGE sql BEGIN ATOMIC SELECT 1; SELECT 2 * n; END;
+                CREATE TABLE kinds (id int PRIMARY KEY, next int GENERATED ALWAYS AS (id + probe(1)) STORED);
+                CREATE INDEX ON kinds ((id + probe(0))); GRANT REFERENCES ON kinds TO "other app";
+                CREATE TABLE shop.notes (words text DEFAULT E'é?\\n\\\\restrict a');
+                SET ROLE "other app";
+                CREATE TABLE orders (id serial PRIMARY KEY, customer int, kind int REFERENCES kinds, code int UNIQUE);
+                RESET ROLE; SET ROLE app; INSERT INTO kinds VALUES (1);
+                SET ROLE "other app"; INSERT INTO orders (customer, kind) SELECT i, 1 FROM generate_series(1, 900) i""");
+        fix(
+                0,
+                user.shardwright("init", "--catalog", catalog, "--node", url(0, "sw"))
+                        .fails());
+        user.shardwright("init", "--catalog", catalog, "--node", url(0, "sw")).succeeds();
+        Path design = user.file("design.yaml", DESIGN);
+        user.shardwright("apply", design, "--catalog", catalog).succeeds();
+        fix(
+                1,
+                user.shardwright("node", "add", url(1, "sw"), "--catalog", catalog)
+                        .fails());
+        user.shardwright("node", "add", url(1, "sw"), "--catalog", catalog).succeeds();
+        user.shardwright("apply", design, "--catalog", catalog).succeeds();
+        user.shardwright("verify", "--catalog", catalog).succeeds();
+
+        assertThat(user.shardwright("advise", "--catalog", catalog).fails()).contains("Reading public.kinds may run");
+        String router =
+                user.shardwright("router", "--catalog", catalog, "--port", 0).url();
+        assertThat(user.shardwright("advise", router.replace("//", "//app:app@"), "--catalog", catalog)
+                        .succeeds())
+                .contains("orders");
+    }
+
     /** Runs each fix as it is printed: a command in the shell, or statements as a superuser. */
     private void fix(int server, String refusal) throws Exception {
         for (MatchResult fix : Pattern.compile("(?m)^ +(?:Fix: |(?=pg_dump))(.*)")

@@ -45,7 +45,7 @@ class OwnersCodeSuite {
     /** Each is what follows the key of a table T, and then any further statement. */
     private static final List<String> PLACES = List.of(
             "n int CHECK (probe(n) > 0))",
-            "n int CHECK (query_to_xml('SELECT public.probe(1)', true, true, '') IS NOT NULL))",
+            "n int CHECK (NOT has_table_privilege('pg_catalog.pg_authid', 'SELECT')))",
             "n probed)",
             "n int, pairs pair[] DEFAULT ARRAY[(1, 2)::pair])",
             "n int, twice int GENERATED ALWAYS AS (2 * probe(n)) STORED)",
@@ -56,7 +56,8 @@ class OwnersCodeSuite {
             "n int REFERENCES reference0 (n) CHECK (probe(n) > 0)); CREATE INDEX ON T ((n + probe(0)));"
                     + " ALTER TABLE T ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;"
                     + " CREATE POLICY clients ON T USING (session_user = 'author')",
-            "n int) PARTITION BY RANGE (n); CREATE TABLE T_all PARTITION OF T (CHECK (probe(n) > 0)) DEFAULT");
+            "n int) PARTITION BY RANGE (n); CREATE TABLE T_all PARTITION OF T (CHECK (probe(n) > 0)) DEFAULT",
+            "n int) PARTITION BY RANGE ((n + probe(0))); CREATE TABLE T_all PARTITION OF T DEFAULT");
 
     private static final String FILL = "; INSERT INTO T (k, n) SELECT n % 20, n FROM generate_series(1, 60) n;";
 
@@ -145,7 +146,11 @@ class OwnersCodeSuite {
                 AS 'SELECT public.require_plain_rights(); SELECT pg_catalog.current_setting($1::text)';
                 CREATE FUNCTION set_config(text, text, boolean) RETURNS text LANGUAGE sql
                 AS 'SELECT public.require_plain_rights(); SELECT pg_catalog.set_config($1, $2, $3)';
-                CREATE FUNCTION litter() RETURNS boolean LANGUAGE plpgsql AS $$
+                CREATE FUNCTION litter() RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RETURN true; END';
+                CREATE TABLE items (k int CHECK (litter())); INSERT INTO items SELECT generate_series(1, 40)""");
+        nodes.apply("{groups: {g: {tables: {items: {k: hashed}}}}}");
+        nodes.onEveryNode("""
+                CREATE OR REPLACE FUNCTION litter() RETURNS boolean LANGUAGE plpgsql AS $$
                 DECLARE
                     prepared text;
                 BEGIN
@@ -157,9 +162,8 @@ class OwnersCodeSuite {
                         END LOOP;
                     END IF;
                     RETURN true;
-                END $$;
-                CREATE TABLE items (k int CHECK (litter())); INSERT INTO items SELECT generate_series(1, 40)""");
-        nodes.apply("{groups: {g: {tables: {items: {k: hashed}}}}}");
+                END $$""");
+        run("node", "drain", "node2");
         run("tenant", "export", 7, directory.resolve("export"));
         run("tenant", "restore", 7, directory.resolve("export"), "--replace");
         assertThat(rows(author, "SELECT count(*) FROM items")).containsExactly("40");

@@ -44,7 +44,8 @@ public final class HomeHandover {
     private static final String TRIGGERS_OF_HOME = """
             SELECT format('ALTER TABLE ONLY %%s DISABLE TRIGGER %%I', tgrelid::regclass, tgname) %s
             UNION ALL
-            SELECT format('CREATE TRIGGER %%I %%s ON %%s %%s', name, events, relation, action)
+            SELECT format('SELECT shardwright.create_trigger(%%L, %%L)', relation,
+                          format('CREATE TRIGGER %%I %%s ON %%s %%s', name, events, relation, action))
             FROM shardwright.wanted_triggers(true) w
             WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = w.relation AND tgname = w.name COLLATE "C")""".formatted(UNWANTED_TRIGGERS);
 

@@ -44,6 +44,14 @@ public final class AsOwner {
                 names);
     }
 
+    /** The users' tables of which even a plain SELECT by the router's role may run a user's code. */
+    public static List<String> neededToRead(NodeSession node) {
+        return node.texts("""
+                SELECT relation FROM shardwright.user_relation
+                WHERE kind <> 'S' AND (shardwright.has_planned_code(ARRAY[relation::oid]) OR row_security_active(relation))
+                ORDER BY relation::text""");
+    }
+
     /**
      * A query with the rows of another, which reads one table and holds no expression of a user's.
      *
@@ -81,7 +89,8 @@ public final class AsOwner {
 
     /** A statement that runs DDL on a table. */
     public static String alter(TableName table, String statements) {
-        return "SELECT shardwright.alter_as_owner(%s, %s)".formatted(literal(table.sql()), literal(statements));
+        return "SELECT shardwright.alter_as(relowner, %s) FROM pg_class WHERE oid = %s::regclass"
+                .formatted(literal(statements), literal(table.sql()));
     }
 
     /** A query with the rows of another, which calls the source {@code source}. */

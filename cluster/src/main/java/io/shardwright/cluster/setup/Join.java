@@ -104,7 +104,7 @@ public final class Join {
         });
         if (needsSchema) {
             progress.step("Copying the schema");
-            new SchemaTransfer(home.node().address(), joiner.node().address(), passwords).run();
+            new SchemaTransfer(home, joiner, passwords).run();
             refuse(contentObstacles(SchemaFacts.of(joiner)));
         }
         joiner.transaction(() -> {

@@ -16,6 +16,20 @@ BEGIN
                OFFSET 0) END);
 END $$;
 
+-- Whether planning a query of a table may run a user's code. Checks count where they could rule out a partition.
+CREATE OR REPLACE FUNCTION shardwright.has_planned_code(tables oid[]) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM (
+            SELECT nullif(concat(indexprs, indpred), '') FROM pg_index WHERE indrelid = ANY (tables)
+            UNION ALL SELECT stxexprs::text FROM pg_statistic_ext WHERE stxrelid = ANY (tables)
+            UNION ALL SELECT partexprs::text FROM pg_partitioned_table WHERE partrelid = ANY (tables)
+            UNION ALL SELECT conbin::text FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
+                      WHERE conrelid = ANY (tables) AND (relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid))
+            OFFSET 0) stored (expression)
+        WHERE NOT shardwright.is_inert(expression));
+END $$;
+
 -- Whether reading, deleting or storing whole rows of a table may run a user's code, while ordinary triggers are silenced.
 CREATE OR REPLACE FUNCTION shardwright.has_code(target regclass) RETURNS boolean
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -34,7 +48,8 @@ DECLARE
             WHERE part >= 16384)
         TABLE used);
 BEGIN
-    RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (tables) AND tgenabled IN ('A', 'R'))
+    RETURN shardwright.has_planned_code(tables)
+        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (tables) AND tgenabled IN ('A', 'R'))
         OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY (tables) AND ev_enabled IN ('A', 'R'))
         OR EXISTS (SELECT FROM pg_range WHERE rngtypid = ANY (types) AND rngsubdiff::oid >= 16384)
         OR EXISTS (
@@ -43,9 +58,6 @@ BEGIN
                 UNION ALL SELECT conbin::text FROM pg_constraint WHERE contypid = ANY (types)
                 UNION ALL SELECT adbin::text FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
                           WHERE adrelid = ANY (tables) AND attgenerated <> ''
-                UNION ALL SELECT nullif(concat(indexprs, indpred), '') FROM pg_index WHERE indrelid = ANY (tables)
-                UNION ALL SELECT stxexprs::text FROM pg_statistic_ext WHERE stxrelid = ANY (tables)
-                UNION ALL SELECT partexprs::text FROM pg_partitioned_table WHERE partrelid = ANY (tables)
                 OFFSET 0) stored (expression)
             WHERE NOT shardwright.is_inert(expression));
 END $$;

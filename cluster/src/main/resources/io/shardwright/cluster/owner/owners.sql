@@ -12,6 +12,11 @@ CREATE OR REPLACE FUNCTION shardwright.make_runner(owner regrole) RETURNS regpro
 DECLARE
     runner text := 'shardwright.run_as_' || left(md5(gen_random_uuid()::text), 16);
 BEGIN
+    IF NOT pg_has_role(owner, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('the router''s role lacks the rights of %s, which owns a table that it must use', owner),
+            HINT = format('Run on every node: GRANT %s TO %I', owner, current_user);
+    END IF;
     EXECUTE format(
         $sql$CREATE FUNCTION %1$s(text[], text[], text, name, boolean) RETURNS SETOF text[]
         LANGUAGE plpgsql SECURITY DEFINER AS $body$
@@ -57,21 +62,14 @@ END $$;
 -- Gives all rows of a query of one text[] column, or else the first value of the last of some statements. The query has
 -- two parameters, and this search path. The caller must be SECURITY DEFINER, or a runner's own SET clause could take a role.
 CREATE OR REPLACE FUNCTION shardwright.call_runner(
-    target oid, query text, first text[], second text[], all_rows boolean, path text) RETURNS SETOF text[]
+    role regrole, query text, first text[], second text[], all_rows boolean, path text) RETURNS SETOF text[]
 LANGUAGE plpgsql AS $$
 DECLARE
     callers_path text := current_setting('search_path');
-    invocation text;
-    forbidden name;
+    runner regproc := (SELECT name FROM shardwright.runner WHERE owner = role::oid LIMIT 1);
+    invocation text := format('SELECT * FROM %s($1, $2, $3, $4, $5)', coalesce(runner, shardwright.make_runner(role)));
+    forbidden name := CASE WHEN role <> to_regrole(quote_ident(current_user)) THEN current_user END;
 BEGIN
-    SELECT format('SELECT * FROM %s($1, $2, $3, $4, $5)', r.name),
-           CASE WHEN r.owner <> to_regrole(quote_ident(current_user)) THEN current_user END
-    INTO invocation, forbidden FROM pg_class c JOIN shardwright.runner r ON r.owner = c.relowner WHERE c.oid = target LIMIT 1;
-    IF NOT FOUND THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('the owner of %s was changed without a router', target::regclass),
-            HINT = format('On every node, make %I a member of the new owner, then run SELECT shardwright.refresh().', current_user);
-    END IF;
     -- Until the path is restored, no name may be looked up in it. The code may also have set one of its own.
     PERFORM set_config('search_path', path, true);
     RETURN QUERY EXECUTE invocation USING first, second, query, forbidden, all_rows;
@@ -81,8 +79,10 @@ END $$;
 -- For the change feed, on a client's connection: the value of a query. What the code leaves behind there is the client's.
 CREATE OR REPLACE FUNCTION shardwright.as_owner(target oid, query text, first text[], second text[]) RETURNS text[]
 LANGUAGE plpgsql AS $$
+DECLARE
+    role regrole := (SELECT relowner FROM pg_class WHERE oid = target);
 BEGIN
-    RETURN (SELECT result FROM shardwright.call_runner(target, query, first, second, false, 'pg_catalog, pg_temp') result);
+    RETURN (SELECT result FROM shardwright.call_runner(role, query, first, second, false, 'pg_catalog, pg_temp') result);
 END $$;
 
 -- The same, with no trigger or foreign key firing.
@@ -94,7 +94,7 @@ $$;
 -- On a connection of the router's role, whatever the code leaves behind would run with that role's rights: a cursor that
 -- is filled at the commit, a deferred trigger, or a name that a changed setting gives another meaning.
 CREATE OR REPLACE FUNCTION shardwright.call_and_clean_up(
-    executor regclass, query text, first text[], all_rows boolean, path text) RETURNS SETOF text[]
+    role regrole, query text, first text[], all_rows boolean, path text) RETURNS SETOF text[]
 LANGUAGE plpgsql AS $$
 DECLARE
     names text[] := ARRAY['search_path', 'standard_conforming_strings', 'row_security', 'array_nulls', 'IntervalStyle',
@@ -102,10 +102,7 @@ DECLARE
     settings text[] := ARRAY(SELECT current_setting(name) FROM unnest(names) name);
     leftover record;
 BEGIN
-    IF NOT EXISTS (SELECT FROM pg_class c JOIN shardwright.runner r ON r.owner = c.relowner WHERE c.oid = executor) THEN
-        PERFORM shardwright.make_runner(relowner) FROM pg_class WHERE oid = executor;
-    END IF;
-    RETURN QUERY SELECT * FROM shardwright.call_runner(executor, query, first, NULL, all_rows, path);
+    RETURN QUERY SELECT * FROM shardwright.call_runner(role, query, first, NULL, all_rows, path);
     PERFORM set_config(name, setting, false) FROM unnest(names, settings) s (name, setting);
     FOR leftover IN SELECT name FROM pg_cursors WHERE is_holdable LOOP
         EXECUTE format('CLOSE %I', leftover.name);
@@ -125,11 +122,24 @@ BEGIN
     END IF;
 END $$;
 
--- For the router's role: runs DDL as a table's owner.
-CREATE OR REPLACE FUNCTION shardwright.alter_as_owner(target regclass, statements text) RETURNS void
+-- For the router's role: runs DDL as another role.
+CREATE OR REPLACE FUNCTION shardwright.alter_as(role regrole, statements text) RETURNS void
 LANGUAGE sql SECURITY DEFINER AS $$
-    SELECT FROM shardwright.call_and_clean_up(target, statements || E'\n; SELECT NULL::pg_catalog.text[]', NULL, false, 'pg_catalog, pg_temp')
+    SELECT FROM shardwright.call_and_clean_up(role, statements || E'\n; SELECT NULL::pg_catalog.text[]', NULL, false, 'pg_catalog, pg_temp')
 $$;
+
+-- Runs a CREATE TRIGGER. For a row trigger PostgreSQL loads a partitioned table's key, and calls the functions in it.
+CREATE OR REPLACE FUNCTION shardwright.create_trigger(target regclass, command text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_partition_tree(target) JOIN pg_partitioned_table ON partrelid = relid
+                   WHERE NOT shardwright.is_inert(partexprs::text)) THEN
+        EXECUTE command;
+    ELSIF session_user = current_user THEN
+        PERFORM shardwright.alter_as(relowner, command) FROM pg_class WHERE oid = target;
+    ELSE
+        PERFORM shardwright.as_owner(target, command || '; SELECT NULL::pg_catalog.text[]', NULL, NULL);
+    END IF;
+END $$;
 
 -- For the router's role: the rows of the statement "head source tail", whose source is a table or subquery that reads just
 -- the given tables. An owner that would not see all their rows, as under FORCE ROW LEVEL SECURITY, gets them through a
@@ -139,8 +149,7 @@ CREATE OR REPLACE FUNCTION shardwright.rows_as_owner(
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     with_code regclass := (SELECT t FROM unnest(tables) t WHERE has_own_code OR shardwright.has_code(t) LIMIT 1);
-    executor regclass := coalesce(with_code, tables[1]);
-    role regrole := (SELECT relowner FROM pg_class WHERE oid = executor);
+    role regrole := (SELECT relowner FROM pg_class WHERE oid = coalesce(with_code, tables[1]));
     passing text := 'shardwright.passing_' || pg_backend_pid();
     sees_all boolean;
     path text;
@@ -154,14 +163,15 @@ BEGIN
     IF with_code IS NULL AND NOT (sees_all AND role::oid IN (SELECT owner FROM shardwright.runner)) THEN
         RETURN QUERY EXECUTE head || source || tail USING first;
     ELSIF sees_all THEN
-        RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(executor, head || source || tail, first, true, path);
+        RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(role, head || source || tail, first, true, path);
     ELSE
         EXECUTE format('CREATE VIEW %1$s AS SELECT * FROM %2$s s; GRANT SELECT, INSERT, UPDATE, DELETE ON %1$s TO %3$s',
                        passing, source, role);
-        RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(executor, head || passing || tail, first, true, path);
+        RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(role, head || passing || tail, first, true, path);
         EXECUTE format('DROP VIEW %s CASCADE', passing);
     END IF;
 END $$;
 
 REVOKE ALL ON FUNCTION shardwright.make_runner, shardwright.refresh_runners, shardwright.call_runner, shardwright.as_owner,
-    shardwright.quietly_as_owner, shardwright.call_and_clean_up, shardwright.alter_as_owner, shardwright.rows_as_owner FROM PUBLIC;
+    shardwright.quietly_as_owner, shardwright.call_and_clean_up, shardwright.alter_as, shardwright.create_trigger,
+    shardwright.rows_as_owner FROM PUBLIC;
