@@ -29,7 +29,7 @@ import java.util.stream.IntStream;
  */
 public final class NodeRules {
     /**
-     * Brings a node's triggers and sequence fences up to date with its schema. Any role may run it. Run it on every node
+     * Brings a node's triggers, stand-ins and sequences up to date with its schema. Any role may run it. Run it on every node
      * after DDL or {@code TRUNCATE … RESTART IDENTITY}, in the same transaction.
      */
     public static final String REFRESH = "SELECT shardwright.refresh()";
@@ -45,6 +45,9 @@ public final class NodeRules {
             "statement/rows.sql",
             "feed/apply.sql",
             "feed/refresh.sql",
+            "feed/sequences.sql",
+            "feed/clock.sql",
+            "feed/stand-ins.sql",
             "feed/tenants.sql",
             "owner/owners.sql");
 
@@ -54,7 +57,7 @@ public final class NodeRules {
      * Creates the tables and functions of commits and of the feed in schema {@code shardwright}, which must exist and be
      * usable by the clients' roles.
      *
-     * @param nodeNumber 0 for the home node; it chooses the node's range of sequence values
+     * @param nodeNumber 0 for the home node
      */
     public static void install(Connection connection, int nodeNumber) throws SQLException {
         define(connection);
@@ -144,6 +147,11 @@ public final class NodeRules {
                 "UPDATE shardwright.feed_setting SET awaits_copies = ? WHERE awaits_copies <> ?",
                 awaits,
                 awaits);
+    }
+
+    /** Says whether the node is all of its cluster. Its stored code then stays as it was written. */
+    public static void setOnlyNode(Connection connection, boolean only) throws SQLException {
+        call(connection, "SELECT shardwright.set_only_node(?)", only);
     }
 
     /** Makes a table a reference table: the original on the home node, a copy on any other. */

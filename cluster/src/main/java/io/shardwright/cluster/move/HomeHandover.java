@@ -99,7 +99,7 @@ public final class HomeHandover {
         cluster.replace(cluster.refresh());
     }
 
-    /** Drops the triggers that a handover has only disabled, one table at a time. */
+    /** Drops the triggers that a handover has only disabled, one table at a time, and the stand-ins for sequences. */
     public static void tidy(NodeSession home, Progress progress) {
         for (String[] trigger :
                 home.query("SELECT nspname, relname, tgname " + UNWANTED_TRIGGERS + " AND tgparentid = 0", row ->
@@ -111,6 +111,7 @@ public final class HomeHandover {
                     progress,
                     () -> home.execute("DROP TRIGGER " + trigger[2] + " ON " + table.sql()));
         }
+        LockWaits.withTables(home, List.of(), progress, () -> home.run(NodeRules::refresh));
     }
 
     private void attempt(int lockTimeout) {
@@ -194,7 +195,7 @@ public final class HomeHandover {
         }
     }
 
-    /** Each node goes on in the other's range of values, so that none comes twice. */
+    /** The new home node goes on where the old one stops, so that no value comes twice. */
     private void exchange(TableName sequence) {
         List<String[]> positions = new ArrayList<>();
         for (NodeSession node : List.of(from, to)) {

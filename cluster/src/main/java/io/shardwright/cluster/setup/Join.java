@@ -13,6 +13,7 @@ import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.GeneratedValues;
+import io.shardwright.cluster.move.LockWaits;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.move.ReferenceCopier;
 import io.shardwright.cluster.node.Node;
@@ -102,6 +103,10 @@ public final class Join {
                     .forEach(group -> joiner.run(connection -> NodeRules.own(connection, group, joiner.name())));
             Indexes.prepare(joiner, current.indexes());
         });
+        if (state.nodes().size() == 1) {
+            LockWaits.withTables(
+                    home, List.of(), progress, () -> home.run(connection -> NodeRules.setOnlyNode(connection, false)));
+        }
         if (needsSchema) {
             progress.step("Copying the schema");
             new SchemaTransfer(home, joiner, passwords).run();
@@ -111,7 +116,7 @@ public final class Join {
             NodeMetadata.assignName(joiner);
             TenantRoles.copy(home, joiner);
             Indexes.attach(joiner, current.indexes());
-            joiner.run(NodeRules::refresh);
+            joiner.run(connection -> NodeRules.setOnlyNode(connection, false));
             // The home node's triggers would pass an empty table off as a copy.
             current.placed().stream()
                     .filter(Placed::isReference)
