@@ -11,12 +11,18 @@ groups:
       uses: {shop: hashed}
       marks: {spot: hashed}
       copies: {spot: hashed}
+      branches: {shop: hashed}
+      prices: {shop: hashed}
+      price_log: {shop: hashed}
       secrets: {shop: hashed}
   file:
     tables:
       files: {file: hashed}
       file_marks: {spot: hashed}
-reference: [rates, reference_marks]
+reference: [rates, reference_marks, regions]
 functions:
+  mark: {group: shop, argument: at}
+  marks_at: {group: shop, argument: at}
+  log_price: {group: shop}
   become: {group: shop, argument: shop}
   enter: {group: shop, argument: shop}

@@ -9,6 +9,7 @@ CREATE TABLE home_marks (spot int NOT NULL, tx int NOT NULL);
 -- Reference.
 CREATE TABLE rates (name text PRIMARY KEY, value int NOT NULL);
 CREATE TABLE reference_marks (spot int NOT NULL, tx int NOT NULL, PRIMARY KEY (spot, tx));
+CREATE TABLE regions (code int PRIMARY KEY, label int NOT NULL DEFAULT 0);
 
 -- Group shop.
 CREATE TABLE accounts (shop int PRIMARY KEY, balance int NOT NULL);
@@ -21,6 +22,9 @@ CREATE TABLE lines (id bigserial PRIMARY KEY, shop int NOT NULL, order_id bigint
 CREATE TABLE uses (shop int NOT NULL, file int NOT NULL, PRIMARY KEY (shop, file));
 CREATE TABLE marks (spot int NOT NULL, tx int NOT NULL);
 CREATE TABLE copies (spot int NOT NULL, tx int NOT NULL);
+CREATE TABLE branches (shop int PRIMARY KEY, region int REFERENCES regions ON DELETE CASCADE);
+CREATE TABLE prices (shop int PRIMARY KEY, cents int NOT NULL, updated_at timestamptz);
+CREATE TABLE price_log (id serial PRIMARY KEY, shop int NOT NULL, cents int NOT NULL);
 CREATE TABLE secrets (shop int PRIMARY KEY);
 ALTER TABLE secrets ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON secrets USING (shop = nullif(current_setting('app.shop', true), '')::int);
@@ -29,6 +33,17 @@ INSERT INTO secrets SELECT generate_series(1, 6);
 -- Group file.
 CREATE TABLE files (file int PRIMARY KEY);
 CREATE TABLE file_marks (spot int NOT NULL, tx int NOT NULL);
+
+CREATE VIEW all_marks AS SELECT * FROM marks UNION ALL SELECT * FROM home_marks
+  UNION ALL SELECT * FROM reference_marks UNION ALL SELECT * FROM file_marks;
+CREATE FUNCTION mark(at int, number int) RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO marks VALUES (at, number); END';
+CREATE FUNCTION marks_at(at int) RETURNS SETOF marks LANGUAGE plpgsql AS 'BEGIN RETURN QUERY SELECT * FROM marks WHERE spot = at; END';
+
+CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.updated_at := now(); RETURN NEW; END';
+CREATE TRIGGER touch BEFORE UPDATE ON prices FOR EACH ROW EXECUTE FUNCTION touch();
+CREATE FUNCTION log_price() RETURNS trigger LANGUAGE plpgsql AS
+  'BEGIN INSERT INTO price_log (shop, cents) VALUES (NEW.shop, NEW.cents); RETURN NULL; END';
+CREATE TRIGGER log_price AFTER UPDATE ON prices FOR EACH ROW EXECUTE FUNCTION log_price();
 
 CREATE FUNCTION become(shop int, who text) RETURNS int LANGUAGE plpgsql AS
   $$BEGIN EXECUTE format('SET ROLE %I', who); RETURN shop; END$$;

@@ -1,5 +1,9 @@
 package io.shardwright.app.interleavings;
 
+import java.io.IOException;
+import java.io.StringReader;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -8,6 +12,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.StringJoiner;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
 
 /**
  * What a server said to a statement.
@@ -20,6 +26,27 @@ record Answer(String state, List<String> rows, int count, String message) {
     private static final String SUCCESS = "00000";
 
     static Answer to(Sql sql, Connection connection) {
+        try {
+            return sql.text().startsWith("COPY") ? copy(sql, connection) : execute(sql, connection);
+        } catch (SQLException e) {
+            return new Answer(String.valueOf(e.getSQLState()), List.of(), 0, e.getMessage());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The rows for COPY FROM are on the lines after the statement. */
+    private static Answer copy(Sql sql, Connection connection) throws SQLException, IOException {
+        CopyManager copies = connection.unwrap(PGConnection.class).getCopyAPI();
+        String[] parts = sql.text().split("\n", 2);
+        StringWriter out = new StringWriter();
+        long count =
+                parts.length > 1 ? copies.copyIn(parts[0], new StringReader(parts[1])) : copies.copyOut(parts[0], out);
+        return new Answer(
+                SUCCESS, out.toString().replace('\t', '|').lines().sorted().toList(), (int) count, "");
+    }
+
+    private static Answer execute(Sql sql, Connection connection) throws SQLException {
         try (PreparedStatement statement = connection.prepareStatement(sql.text())) {
             for (int i = 0; i < sql.parameters().size(); i++) {
                 statement.setObject(i + 1, sql.parameters().get(i));
@@ -39,8 +66,6 @@ record Answer(String state, List<String> rows, int count, String message) {
                 Collections.sort(rows);
             }
             return new Answer(SUCCESS, rows, rows.size(), "");
-        } catch (SQLException e) {
-            return new Answer(String.valueOf(e.getSQLState()), List.of(), 0, e.getMessage());
         }
     }
 

@@ -161,6 +161,28 @@ enum Topic {
         }
     },
 
+    /** A foreign key to a reference table. */
+    REGIONS(
+            "DELETE FROM regions; INSERT INTO regions VALUES (1), (2); INSERT INTO branches VALUES (4, 1)",
+            "SELECT 0, code, label FROM regions UNION ALL SELECT shop, region, 0 FROM branches") {
+        @Override
+        Step step(Dice dice, int a, int b) {
+            int region = dice.between(1, 2);
+            return dice.pick(List.of(
+                    free(
+                            "SELECT code, label, count(shop) FROM regions LEFT JOIN branches ON region = code GROUP BY 1, 2"),
+                    ordered("INSERT INTO branches VALUES (?, ?)", a, region),
+                    ordered("INSERT INTO branches VALUES (?, ?)", b, region),
+                    ordered("INSERT INTO regions VALUES (?) ON CONFLICT DO NOTHING", region),
+                    ordered("UPDATE regions SET label = label + 1 WHERE code = ? RETURNING label", region),
+                    ordered(
+                            "SELECT label FROM regions WHERE code = ? FOR "
+                                    + dice.pick("UPDATE", "NO KEY UPDATE", "SHARE"),
+                            region),
+                    unordered("DELETE FROM regions WHERE code = ?", region)));
+        }
+    },
+
     /** Roles and settings, and row security that depends on them. No statement here takes a lock. */
     SESSIONS("SELECT 1", "SELECT current_user, shop FROM secrets") {
         @Override

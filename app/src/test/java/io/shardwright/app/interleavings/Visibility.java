@@ -84,29 +84,26 @@ final class Visibility extends Race {
         Dice own = client.dice();
         List<Integer> written = own.chance(percentOnSeveral) ? several(own) : List.of(own.pick(spots));
         int tx = history.now();
-        Runnable inserts = () -> {
-            client.run(own.chance(80) ? READ_COMMITTED : REPEATABLE_READ);
-            written.forEach(spot -> client.run("INSERT INTO " + table(spot) + " VALUES (?, ?)", spot, tx));
-            if (notify) {
-                client.run(own.pick("NOTIFY marks, '%d'", "SELECT pg_notify('marks', '%d')")
-                        .formatted(tx));
-            }
-        };
-        boolean oneStatement =
-                !notify && written.stream().map(Visibility::table).distinct().count() == 1 && own.chance(75);
+        List<String> statements = new ArrayList<>();
+        if (written.stream().map(Visibility::table).distinct().count() == 1 && own.chance(70)) {
+            statements.add(insert(own, written, tx));
+        } else {
+            written.forEach(spot -> statements.add(insert(own, List.of(spot), tx)));
+        }
+        if (notify) {
+            statements.add(own.pick("NOTIFY marks, '%d'", "SELECT pg_notify('marks', '%d')")
+                    .formatted(tx));
+        }
+        if (statements.size() > 1 || own.chance(20)) {
+            statements.add(0, own.chance(80) ? READ_COMMITTED : REPEATABLE_READ);
+            statements.add(own.chance(90) ? "COMMIT" : "ROLLBACK");
+        }
+        String last = statements.remove(statements.size() - 1);
         attempt(client, () -> {
-            String last = "COMMIT";
-            if (oneStatement) {
-                last = "INSERT INTO " + table(written.get(0)) + " VALUES "
-                        + written.stream()
-                                .map(spot -> "(" + spot + ", " + tx + ")")
-                                .collect(joining(", "));
-            } else {
-                inserts.run();
-                if (own.chance(10)) {
-                    client.run("ROLLBACK");
-                    return;
-                }
+            statements.forEach(client::run);
+            if (last.equals("ROLLBACK")) {
+                client.run(last);
+                return;
             }
             history.committing(tx, new TreeSet<>(written));
             client.run(last);
@@ -117,34 +114,84 @@ final class Visibility extends Race {
         });
     }
 
+    /** In some of these forms a router cannot read the keys from the text. */
+    private static String insert(Dice own, List<Integer> inOneTable, int tx) {
+        int first = inOneTable.get(0);
+        String table = table(first);
+        String values =
+                inOneTable.stream().map(spot -> "(" + spot + ", " + tx + ")").collect(joining(", "));
+        return switch (own.below(8)) {
+            case 0 -> "INSERT INTO " + table + " SELECT spot + 0, " + tx + " FROM unnest(ARRAY" + inOneTable + ") spot";
+            case 1 ->
+                "COPY " + table + " FROM STDIN\n"
+                        + inOneTable.stream()
+                                .map(spot -> spot + "\t" + tx + "\n")
+                                .collect(joining());
+            case 2 ->
+                first < HOME && inOneTable.size() == 1
+                        ? "SELECT mark" + values
+                        : "WITH made AS (INSERT INTO " + table + " VALUES " + values
+                                + " RETURNING 1) SELECT count(*) FROM made";
+            default -> "INSERT INTO " + table + " VALUES " + values;
+        };
+    }
+
     private void read(Client client) {
         Dice own = client.dice();
         List<Integer> chosen = several(own);
-        String union = chosen.stream().map(Visibility::select).collect(joining(" UNION ALL "));
-        List<Integer> sharded = spots.stream().filter(spot -> spot < HOME).toList();
-        switch (own.below(percentOnSeveral == 0 ? 4 : 7)) {
-            case 0 -> snapshot(client, chosen, List.of(union));
-            case 1 ->
-                snapshot(
-                        client,
-                        sharded,
-                        List.of(own.pick(
-                                "SELECT spot, tx FROM marks",
-                                "SELECT spot, tx FROM marks ORDER BY tx LIMIT 1000",
-                                "SELECT DISTINCT spot + 0, tx FROM marks")));
-            case 2 -> snapshot(client, chosen, List.of("INSERT INTO copies " + union + " RETURNING spot, tx"));
-            case 3 -> {
-                List<String> statements = new ArrayList<>(List.of(REPEATABLE_READ));
-                chosen.forEach(spot -> statements.add(select(spot)));
-                statements.add("COMMIT");
-                snapshot(client, chosen, statements);
-            }
-            default -> chosen.forEach(spot -> snapshot(client, List.of(spot), List.of(select(spot))));
+        if (percentOnSeveral > 0 && own.chance(50)) {
+            chosen.forEach(spot -> readOne(client, spot));
+        } else if (own.chance(25)) {
+            snapshot(
+                    client,
+                    spots.stream().filter(spot -> spot < HOME).toList(),
+                    List.of(own.pick(
+                            "SELECT spot, tx FROM marks",
+                            "SELECT spot, tx FROM marks ORDER BY tx LIMIT 1000",
+                            "SELECT DISTINCT spot + 0, tx FROM marks",
+                            "COPY marks TO STDOUT")));
+        } else {
+            String union = union(chosen);
+            List<String> oneByOne = new ArrayList<>(List.of(REPEATABLE_READ));
+            chosen.forEach(spot -> oneByOne.add(select(spot)));
+            oneByOne.add("COMMIT");
+            snapshot(
+                    client,
+                    chosen,
+                    own.pick(List.of(
+                            List.of(union),
+                            List.of("SELECT spot, tx FROM all_marks WHERE spot = ANY (ARRAY" + chosen + ")"),
+                            List.of("INSERT INTO copies " + union + " RETURNING spot, tx"),
+                            List.of(
+                                    READ_COMMITTED,
+                                    "DECLARE part CURSOR FOR " + union,
+                                    "FETCH 1 FROM part",
+                                    "FETCH ALL FROM part",
+                                    "COMMIT"),
+                            oneByOne)));
         }
+    }
+
+    private void readOne(Client client, int spot) {
+        String query = select(spot);
+        snapshot(
+                client,
+                List.of(spot),
+                client.dice()
+                        .pick(List.of(
+                                List.of(query),
+                                List.of(query),
+                                List.of(spot < HOME ? "SELECT * FROM marks_at(" + spot + ")" : query),
+                                List.of("COPY (" + query + ") TO STDOUT"),
+                                List.of("INSERT INTO copies " + query + " RETURNING spot, tx"))));
     }
 
     private static String select(int spot) {
         return "SELECT spot, tx FROM " + table(spot) + " WHERE spot = " + spot;
+    }
+
+    private static String union(List<Integer> read) {
+        return read.stream().map(Visibility::select).collect(joining(" UNION ALL "));
     }
 
     /** @param statements together they read the spots in one snapshot */
@@ -180,7 +227,7 @@ final class Visibility extends Race {
                 int tx = Integer.parseInt(notification.getParameter());
                 client.note("hears of " + tx);
                 heard.add(tx);
-                history.announced(tx).forEach(spot -> snapshot(client, List.of(spot), List.of(select(spot))));
+                history.announced(tx).forEach(spot -> readOne(client, spot));
             }
         }
         client.run("DISCARD ALL");
@@ -188,7 +235,7 @@ final class Visibility extends Race {
 
     @Override
     public void audit(Client auditor) {
-        snapshot(auditor, spots, List.of(spots.stream().map(Visibility::select).collect(joining(" UNION ALL "))));
+        snapshot(auditor, spots, List.of(union(spots)));
         history.check();
     }
 }
