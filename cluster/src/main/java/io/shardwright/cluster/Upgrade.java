@@ -120,7 +120,10 @@ public final class Upgrade {
         for (NodeSession node : nodes) {
             progress.step("Upgrading " + node.name());
             requireSettled(node);
-            awaitingLocks(node, () -> Migrations.run(node, format(node)));
+            awaitingLocks(
+                    node,
+                    () -> Migrations.run(
+                            node, format(node), cluster.state().nodes().size() == 1));
         }
         for (NodeSession node : Lists.reverse(nodes)) {
             progress.step("Committing on " + node.name() + " and its synchronous standbys");

@@ -19,15 +19,20 @@ import java.io.UncheckedIOException;
 public final class Migrations {
     private Migrations() {}
 
-    /** Works within the caller's transaction, so that the node has either format whole. */
-    public static void run(NodeSession node, int from) {
+    /**
+     * Works within the caller's transaction, so that the node has either format whole.
+     *
+     * @param isOnlyNode whether the node is all of its cluster
+     */
+    public static void run(NodeSession node, int from, boolean isOnlyNode) {
         node.execute(script("drop-code.sql"));
         for (int format = from + 1; format <= NodeMetadata.FORMAT; format++) {
             node.execute(script("format-" + format + ".sql"));
         }
         NodeMetadata.define(node);
         Indexes.redefine(node);
-        node.run(NodeRules::refresh);
+        // This also derives the triggers again.
+        node.run(connection -> NodeRules.setOnlyNode(connection, isOnlyNode));
         node.execute("UPDATE shardwright.node SET format = ?", NodeMetadata.FORMAT);
     }
 

@@ -95,7 +95,7 @@ public final class Join {
             if (identity.isEmpty()) {
                 NodeMetadata.install(joiner, state.id());
             } else if (identity.get().isOutdated()) {
-                Migrations.run(joiner, identity.get().format());
+                Migrations.run(joiner, identity.get().format(), false);
             }
             // The home node's triggers, which come with its schema, call these.
             state.groups()
