@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Group;
 import java.util.ArrayList;
@@ -13,11 +14,13 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
  * Carries the entries that a statement has caused to their indexes, within its transaction. All removals come before any
- * addition, so a unique value can pass from a row on one node to a row on another.
+ * addition, so a unique value can pass from a row on one node to a row on another. The ids for an {@link IdCheck} come
+ * along as entries.
  */
 public final class IndexFeed {
     /**
@@ -60,9 +63,16 @@ public final class IndexFeed {
         return "define:" + Base64.getEncoder().encodeToString(sql.getBytes(UTF_8));
     }
 
-    /** @param sources the nodes that have sent the notice */
     public static void drain(Collection<String> sources, Calls calls) {
-        carry(sources, new Nodes() {
+        Function<String, NodeSession> none = node -> {
+            throw new IllegalStateException("no id check is set up");
+        };
+        drain(sources, calls, new IdCheck(new OwnKeyCalls(calls.names(), none, none)));
+    }
+
+    /** @param sources the nodes that have sent the notice */
+    public static void drain(Collection<String> sources, Calls calls, IdCheck ids) {
+        carry(sources, ids, new Nodes() {
             @Override
             public List<String> names() {
                 return calls.names();
@@ -91,7 +101,7 @@ public final class IndexFeed {
         });
     }
 
-    static void carry(Collection<String> sources, Nodes nodes) {
+    static void carry(Collection<String> sources, IdCheck ids, Nodes nodes) {
         List<Entry> held = new ArrayList<>();
         List<String> unfinished = new ArrayList<>();
         Multiset<String> truncations = HashMultiset.create();
@@ -113,14 +123,20 @@ public final class IndexFeed {
                     "a table with a global index was truncated on some nodes only",
                     "Run TRUNCATE as a statement of its own, or use DELETE.");
         }
-        write(held, nodes);
+        deliver(held, ids, nodes);
         for (String source : unfinished) {
             Entry.Batch batch;
             do {
                 batch = nodes.take(source);
-                write(batch.entries(), nodes);
+                deliver(batch.entries(), ids, nodes);
             } while (batch.more());
         }
+    }
+
+    private static void deliver(List<Entry> entries, IdCheck ids, Nodes nodes) {
+        Map<Boolean, List<Entry>> areIds = entries.stream().collect(Collectors.partitioningBy(IdCheck::isId));
+        ids.check(areIds.getOrDefault(true, List.of()));
+        write(areIds.getOrDefault(false, List.of()), nodes);
     }
 
     /** Node after node in the cluster's order, so that two statements which want the same terms do not deadlock. */

@@ -38,6 +38,12 @@ public final class IndexUpkeep {
                 node.execute(IndexSql.SETTINGS + ";" + new IndexSql(index).note(condition, sign));
             }
         }
+        if (sign > 0 && node.test("SELECT to_regproc('shardwright.note_ids') IS NOT NULL")) {
+            node.execute(
+                    "SELECT shardwright.note_ids(t, c), shardwright.check_children(t, c) FROM (SELECT ?::regclass, ?::text) given (t, c)",
+                    table.sql(),
+                    condition);
+        }
     }
 
     /**
@@ -47,13 +53,17 @@ public final class IndexUpkeep {
      * @param join gives a node's session in the same transaction; all that it gives must take part in the commit
      */
     public static void carry(Cluster cluster, Collection<NodeSession> sources, Function<String, NodeSession> join) {
-        List<GlobalIndex> indexes = sources.isEmpty()
-                ? List.of()
-                : IndexCatalog.read(sources.iterator().next());
-        if (!indexes.isEmpty()) {
+        try (NodeSessions apart = new NodeSessions(cluster)) {
             IndexFeed.carry(
                     sources.stream().map(NodeSession::name).toList(),
-                    new OwnTransaction(cluster.state(), indexes, join));
+                    new IdCheck(new OwnKeyCalls(cluster.state().nodeNames(), join, apart::on)),
+                    new OwnTransaction(
+                            cluster.state(),
+                            sources.stream()
+                                    .limit(1)
+                                    .flatMap(node -> IndexCatalog.read(node).stream())
+                                    .toList(),
+                            join));
         }
     }
 

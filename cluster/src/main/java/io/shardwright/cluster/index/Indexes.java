@@ -1,5 +1,6 @@
 package io.shardwright.cluster.index;
 
+import com.google.common.collect.Maps;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
@@ -15,7 +16,9 @@ import io.shardwright.sql.design.Obstacle;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 
 /** Creates, rebuilds and drops global indexes, while clients go on. Each call can be repeated after a failure. */
 public final class Indexes {
@@ -95,6 +98,22 @@ public final class Indexes {
             IndexSql sql = new IndexSql(index);
             joiner.execute(sql.create() + (index.unique() && index.ready() ? sql.enforce(false) : ""));
         }
+    }
+
+    /** Gives it the functions of the triggers that check ids and foreign keys too. */
+    public static void prepareKeys(NodeSession joiner, NodeSession home) {
+        home.query(
+                        "SELECT proname, prosrc FROM pg_proc WHERE pronamespace = 'shardwright'::regnamespace AND proname ^@ 'keys_'",
+                        row -> List.of(row.getString(1), row.getString(2)))
+                .forEach(function -> joiner.execute(
+                        "SELECT shardwright.define_key_trigger(?, ?)", function.get(0), function.get(1)));
+    }
+
+    /** Has the nodes trust the sequences of the id keys, which would otherwise cost each one's first insert a check. */
+    public static void trustSequences(List<NodeSession> nodes) {
+        Map<String, NodeSession> byName = Maps.uniqueIndex(nodes, NodeSession::name);
+        Function<String, NodeSession> session = name -> Objects.requireNonNull(byName.get(name));
+        new IdCheck(new OwnKeyCalls(List.copyOf(byName.keySet()), session, session)).completeAll();
     }
 
     /** Gives a node's indexes the functions of this release. */

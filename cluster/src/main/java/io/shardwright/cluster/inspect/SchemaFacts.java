@@ -3,6 +3,7 @@ package io.shardwright.cluster.inspect;
 import com.google.common.collect.Maps;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.ddl.Addition;
 import java.util.ArrayList;
@@ -61,7 +62,7 @@ public final class SchemaFacts {
                 FROM relations r JOIN pg_policy ON polrelid = r.oid
                 WHERE polname NOT IN ('shardwright_open', 'shardwright_tenant')
                 UNION ALL
-                SELECT NULL, 'function ' || oid::regprocedure, concat_ws(' ', prorettype::regtype, prosecdef, encode(sha256(textsend(prosrc)), 'hex')), NULL
+                SELECT NULL, 'function ' || oid::regprocedure, concat_ws(' ', prorettype::regtype, prosecdef, prosrc), NULL
                 FROM pg_proc WHERE pronamespace IN (SELECT oid FROM schemas)
                 UNION ALL
                 SELECT NULL, 'type ' || t.oid::regtype, concat_ws(' ', typtype, typbasetype::regtype,
@@ -91,7 +92,7 @@ public final class SchemaFacts {
                                 row.getString(2) == null
                                         ? Optional.empty()
                                         : Optional.of(new TableName(row.getString(2), row.getString(3))),
-                                row.getString(4)))
+                                StandIns.original(row.getString(4))))
                 .forEach(fact -> facts.put(fact.object(), fact));
         return new SchemaFacts(facts);
     }

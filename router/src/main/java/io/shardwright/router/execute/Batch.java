@@ -55,14 +55,25 @@ public final class Batch {
 
     private final Connections connections;
     private final Request first;
+    private final Runnable afterWrites;
     private final List<Place> places = new ArrayList<>();
     private List<Place> held = new ArrayList<>();
     private long bytes;
 
-    /** @param first is still to be {@linkplain #add added} */
-    public Batch(Connections connections, Request first) {
+    /**
+     * Begins a batch.
+     *
+     * @param first is still to be {@linkplain #add added}
+     * @param afterWrites checks the ids that held writes have given; its failure counts as that of the first of them
+     */
+    public Batch(Connections connections, Request first, Runnable afterWrites) {
+        this.afterWrites = afterWrites;
         this.connections = connections;
         this.first = first;
+    }
+
+    public Batch(Connections connections, Request first) {
+        this(connections, first, () -> {});
     }
 
     public Request first() {
@@ -143,6 +154,12 @@ public final class Batch {
             } else if (writes.size() < FEWEST_ON_TRIAL || !runOnTrial(writes, nodes)) {
                 writes.forEach(
                         write -> run(List.of(write), List.of(write.forward().connection()), false));
+            }
+            try {
+                afterWrites.run();
+            } catch (RuntimeException e) {
+                writes.forEach(Place::forget);
+                throw e;
             }
         } finally {
             writes.stream().takeWhile(write -> write.outcome != null).forEach(Place::tell);

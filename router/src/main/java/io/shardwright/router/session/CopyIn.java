@@ -7,6 +7,7 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Table;
 import io.shardwright.router.execute.Answer;
+import io.shardwright.router.execute.KeyChecks;
 import io.shardwright.router.execute.Outcome;
 import io.shardwright.router.execute.Request;
 import io.shardwright.router.execute.Route;
@@ -65,7 +66,7 @@ final class CopyIn {
             if (!copy.client()) {
                 throw CopyTables.serverFile();
             }
-            SplitCopy split = new SplitCopy(parts, sql, copy, table.orElseThrow(), sharded);
+            SplitCopy split = new SplitCopy(parts, sql, copy, insert, table.orElseThrow(), sharded);
             split.start();
             receive(split::feed);
             outcome = new Outcome.Done("COPY " + split.finish());
@@ -75,6 +76,8 @@ final class CopyIn {
                     "COPY into " + name.name() + " would have to write on several nodes",
                     "Copy into the table itself, or use INSERT.");
         } else {
+            // A view may lead to a sharded table.
+            KeyChecks.expect(table.flatMap(Table::view).isPresent(), home);
             outcome = copy.client()
                     ? relay(home)
                     : parts.executor().forward(Request.simple(sql, false), home, Answer.DISCARD);

@@ -14,7 +14,9 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.router.copy.CopyFormat;
 import io.shardwright.router.copy.CopyRow;
 import io.shardwright.router.copy.CopySplitter;
+import io.shardwright.router.execute.KeyChecks;
 import io.shardwright.router.execute.Request;
+import io.shardwright.router.execute.Route;
 import io.shardwright.router.execute.Sql;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.wire.Backend;
@@ -22,6 +24,7 @@ import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
@@ -69,7 +72,9 @@ final class SplitCopy {
     private int counted;
     private int heldBytes;
 
-    SplitCopy(SessionParts parts, Sql sql, Statement.Copy copy, Table table, Distribution.Sharded sharded) {
+    /** @param insert stands for the COPY */
+    SplitCopy(
+            SessionParts parts, Sql sql, Statement.Copy copy, Route insert, Table table, Distribution.Sharded sharded) {
         this.parts = parts;
         request = Request.simple(sql, false);
         this.sharded = sharded;
@@ -98,10 +103,14 @@ final class SplitCopy {
                 ? sql.text()
                 : sql.text().substring(0, list.start()) + " (" + Quoting.identifiers(all) + ") "
                         + sql.text().substring(list.end());
+        boolean givesIds = new IdKeys(parts.schema().context()).givenBy(table, given);
         Consumer<String> admit = parts.admission().late();
         Function<String, NodeConnection> connections = node -> {
             admit.accept(node);
-            return parts.transaction().joinForRows(node, true);
+            NodeConnection connection = parts.transaction().joinForRows(node, true);
+            parts.sideEffects().before(insert, connection);
+            KeyChecks.expect(givesIds, connection);
+            return connection;
         };
         streams = new CopyStreams(connections, text, () -> splitter.preamble(appendedNames), splitter.trailer());
     }
