@@ -124,7 +124,7 @@ public final class ForeignKeyErrors {
         if (child == null
                 || context.layout().nodes().size() == 1
                 || !sharded.containsKey(context.schema().root(child).name())
-                || error.getMessage().startsWith("update or delete")) {
+                || error.field(SqlError.MESSAGE).startsWith("update or delete")) {
             return Optional.empty();
         }
         Optional<ForeignKey> known = child.foreignKeys().stream()
