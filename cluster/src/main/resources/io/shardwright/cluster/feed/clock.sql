@@ -91,7 +91,7 @@ CREATE OR REPLACE FUNCTION shardwright.restamp() RETURNS trigger LANGUAGE plpgsq
 BEGIN
     IF pg_catalog.jsonb_object_field(pg_catalog.to_jsonb(NEW), TG_ARGV[0])
        OPERATOR(pg_catalog.=) ANY (ARRAY[pg_catalog.to_jsonb(pg_catalog.now()), pg_catalog.to_jsonb(LOCALTIMESTAMP)]) THEN
-        RETURN pg_catalog.jsonb_populate_record(NEW, pg_catalog.jsonb_build_object(TG_ARGV[0], shardwright.now()));
+        NEW := (SELECT pg_catalog.jsonb_populate_record(NEW, pg_catalog.jsonb_build_object(TG_ARGV[0], shardwright.now())));
     END IF;
     RETURN NEW;
 END $$;

@@ -249,7 +249,8 @@ DECLARE
     placeholder bigint := shardwright.placeholder(TG_ARGV[1]::oid);
 BEGIN
     IF placeholder IS NOT NULL AND placeholder = (to_jsonb(NEW) ->> TG_ARGV[0])::bigint THEN
-        RETURN jsonb_populate_record(NEW, jsonb_build_object(TG_ARGV[0], shardwright.exchange_placeholder(TG_ARGV[1]::oid)));
+        -- A subquery keeps no description of the row type, which the transaction may go on to change.
+        NEW := (SELECT jsonb_populate_record(NEW, jsonb_build_object(TG_ARGV[0], shardwright.exchange_placeholder(TG_ARGV[1]::oid))));
     END IF;
     RETURN NEW;
 END $$;

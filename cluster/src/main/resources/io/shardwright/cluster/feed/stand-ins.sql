@@ -100,10 +100,9 @@ RETURNS TABLE (owner oid, kind text, code text, command text, wanted boolean) LA
     WHERE (body ~* names OR pg_get_function_arguments(oid) ~* names) AND pg_has_role(proowner, 'USAGE')
       AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = f.oid AND deptype = 'e')
     UNION ALL
-    SELECT relowner, 'default', pg_get_expr(adbin, 0),
+    SELECT relowner, 'default', CASE attgenerated WHEN '' THEN pg_get_expr(adbin, 0) END,
            format('ALTER TABLE ONLY %s ALTER %s SET DEFAULT %%s', name, replace(quote_ident(attname), '%', '%%')), r.oid IN (TABLE filled)
     FROM relation r JOIN pg_attribute ON attrelid = r.oid JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
-    WHERE attgenerated = ''
     UNION ALL
     SELECT relowner, 'policy', pg_get_expr(expression, r.oid),
            format('ALTER POLICY %s ON %s %s (%%s)', replace(quote_ident(polname), '%', '%%'), name, clause), true
@@ -121,25 +120,6 @@ RETURNS TABLE (owner oid, kind text, code text, command text, wanted boolean) LA
     FROM pg_type t WHERE typtype = 'd' AND t.oid >= 16384 AND pg_has_role(typowner, 'USAGE')
       AND (typdefault ~ 'shardwright' OR t.oid IN (SELECT atttypid FROM pg_attribute WHERE attrelid IN (TABLE filled)))
 $$;
-
--- Defining code can run some, as a check does for the rows that exist. Runners are found by a relation of their owner.
-CREATE OR REPLACE FUNCTION shardwright.define_as(owner regrole, command text) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    passing text := 'shardwright.owned_' || pg_backend_pid();
-BEGIN
-    EXECUTE format('CREATE VIEW %s AS SELECT', passing);
-    IF owner <> to_regrole(quote_ident(current_user)) THEN
-        EXECUTE format('GRANT CREATE ON SCHEMA shardwright TO %2$s; ALTER VIEW %1$s OWNER TO %2$s;
-                        REVOKE CREATE ON SCHEMA shardwright FROM %2$s', passing, owner);
-    END IF;
-    IF session_user = current_user AND NOT shardwright.serves_client() THEN
-        PERFORM shardwright.alter_as_owner(passing::regclass, command);
-    ELSE
-        PERFORM shardwright.make_runner(define_as.owner) WHERE NOT EXISTS (SELECT FROM shardwright.runner r WHERE r.owner = define_as.owner);
-        PERFORM shardwright.as_owner(passing::regclass, command || E'\n; SELECT NULL', NULL, NULL);
-    END IF;
-    EXECUTE format('DROP VIEW %s', passing);
-END $$;
 
 CREATE OR REPLACE FUNCTION shardwright.refresh_stand_ins(is_home boolean) RETURNS void
 LANGUAGE plpgsql SET check_function_bodies = off SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
@@ -164,7 +144,12 @@ BEGIN
         WHERE lower(translate(rewritten, '"', '')) <> lower(translate(code, '"', ''))
     LOOP
         BEGIN
-            PERFORM shardwright.define_as(piece.owner, piece.command);
+            -- Defining code can run some, as a check does for the rows that exist.
+            IF session_user = current_user AND NOT shardwright.serves_client() THEN
+                PERFORM shardwright.alter_as(piece.owner, piece.command);
+            ELSE
+                PERFORM shardwright.call_runner(piece.owner, piece.command || E'\n; SELECT NULL', NULL, NULL, false, 'pg_catalog, pg_temp');
+            END IF;
         EXCEPTION WHEN syntax_error_or_access_rule_violation OR integrity_constraint_violation OR data_exception
                     OR raise_exception OR object_in_use THEN
             RAISE LOG 'Shardwright leaves this code as it is: %', SQLERRM;
@@ -195,7 +180,8 @@ BEGIN
                           AND classid = 'pg_class'::regclass AND deptype = 'i'
             WHERE NOT is_home AND m.group_name IS NOT NULL AND m.relation IN (TABLE shardwright.filled_by_code))
         SELECT CASE WHEN wanted.name IS NULL THEN format('DROP TRIGGER %I ON %s', present.name, present.relation::regclass)
-                    ELSE format('CREATE TRIGGER %I %s', wanted.name, definition) END
+                    ELSE format('SELECT shardwright.create_trigger(%L, %L)', wanted.relation::regclass,
+                                format('CREATE TRIGGER %I %s', wanted.name, definition)) END
         FROM (SELECT DISTINCT relation, format('%s %s shardwright', prefix, left(md5(definition), 8)) AS name, definition
               FROM companion WHERE sharing) wanted
         FULL JOIN (SELECT tgrelid AS relation, tgname::text AS name FROM pg_trigger
@@ -225,5 +211,4 @@ BEGIN
                  'pin|check_pins|pinned_time|own_transaction_id|restamp|is_home|is_local|ticket_for|draw|draw_run|draw_by_ticket',
                  'next_identity|ask_home|borrow|last_borrowed|placeholder|exchange_placeholder|fill_identity') || ')$'));
 END $$;
-REVOKE ALL ON FUNCTION shardwright.define_as, shardwright.refresh_stand_ins,
-    shardwright.refresh_companions, shardwright.set_only_node FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.refresh_stand_ins, shardwright.refresh_companions, shardwright.set_only_node FROM PUBLIC;

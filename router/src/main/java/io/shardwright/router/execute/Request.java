@@ -24,6 +24,15 @@ public record Request(Sql sql, @Nullable Binding binding, int maxRows, boolean l
         return new Request(sql, null, 0, last);
     }
 
+    /** The same statement in words, or with values, that hold only for this run. */
+    Request forOneRun(Sql reworded, List<Value> values) {
+        return new Request(
+                reworded,
+                binding == null ? null : new Binding(binding.description, values, binding.formats, false),
+                maxRows,
+                last);
+    }
+
     public int[] parameterTypes() {
         return (binding == null ? Description.NOTHING : binding.description).parameterTypes();
     }

@@ -58,12 +58,7 @@ record TimeLiterals(Transaction transaction, SchemaView schema) {
         Sql sql = literals.isEmpty()
                 ? request.sql()
                 : Sql.of(replace(tokens, literals, at -> Quoting.literal(absolute(tokens.value(at), meanings))));
-        Request.Binding given = request.binding();
-        return Optional.of(new Request(
-                sql,
-                given == null ? null : new Request.Binding(given.description(), values, given.formats(), false),
-                request.maxRows(),
-                request.last()));
+        return Optional.of(request.forOneRun(sql, values));
     }
 
     /** The tokens that PostgreSQL would read as relative times. */

@@ -1,0 +1,116 @@
+package io.shardwright.router.transaction;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.node.Value;
+import io.shardwright.router.wire.SqlError;
+import java.security.MessageDigest;
+
+/**
+ * Fetches sequence values from the home node for code that is running on another, which asks by a notice and waits.
+ * {@code sequences.sql} has the protocol.
+ *
+ * <p>Values are drawn in the client's own session there, so that {@code currval} and {@code lastval} follow, and so that
+ * the transaction's own changes to a sequence count.
+ */
+public final class SequenceLender {
+    private static final String DRAW = "SELECT shardwright.draw($1, $2, $3, $4)";
+    private static final String DELIVER = "SELECT shardwright.deliver($1, $2)";
+
+    private final Connections connections;
+    private final ChangeFeed feed;
+
+    /** Whether the last value that the client's session on the home node drew may not be the last that was used. */
+    private boolean currvalIsStale;
+
+    private boolean currvalWasDropped;
+
+    SequenceLender(Connections connections, ChangeFeed feed) {
+        this.connections = connections;
+        this.feed = feed;
+    }
+
+    /** Precedes a statement on the home node that may use sequences, which must not be told a value that is stale. */
+    public void beforeUse(NodeConnection home) {
+        if (currvalIsStale) {
+            home.prefix("DISCARD SEQUENCES");
+            currvalIsStale = false;
+            currvalWasDropped = true;
+        }
+    }
+
+    /** Gives the cause of a {@code currval} or {@code lastval} that has failed for that reason. */
+    SqlError explain(SqlError error) {
+        return currvalWasDropped
+                        && error.field(SqlError.ROUTINE).matches("currval_oid|lastval")
+                        && error.is(SqlState.NOT_IN_PREREQUISITE_STATE)
+                ? SqlError.of(ShardwrightException.refusal(
+                        "currval and lastval are not known after code on other nodes has drawn many values at once",
+                        "Use RETURNING, or read the value from the rows."))
+                : error;
+    }
+
+    /** Answers a request. One that names no key only shows the node that the router is alive. */
+    void serve(NodeConnection asker, SqlError request) {
+        String key = request.field(SqlError.MESSAGE);
+        String wanted = request.field(SqlError.DETAIL);
+        if (!key.matches("-?\\d{1,10}") || !wanted.matches("\\d{1,4}|10000")) {
+            return;
+        }
+        String answer;
+        try {
+            answer = draw(asker, request, wanted);
+        } catch (SqlError | ShardwrightException failure) {
+            // The transaction may have failed on the home node, so the code must not be able to catch this.
+            connections.interrupt(
+                    failure instanceof SqlError error ? error : SqlError.of((ShardwrightException) failure));
+            answer = SqlState.QUERY_CANCELED.code();
+        }
+        Value[] message = {Value.text(key), Value.text(answer)};
+        try {
+            connections.pools().asRouter(asker.node(), node -> node.select(DELIVER, message));
+        } catch (SqlError | ShardwrightException failure) {
+            asker.cancel();
+            asker.close();
+        }
+    }
+
+    private String draw(NodeConnection asker, SqlError request, String wanted) {
+        String schema = request.field(SqlError.SCHEMA);
+        String name = request.field(SqlError.TABLE);
+        String subject = "sequence:%d/%s/%s".formatted(schema.getBytes(UTF_8).length, schema, name);
+        String home = connections.home();
+        boolean entitled = MessageDigest.isEqual(
+                feed.sign(asker.node(), subject).getBytes(UTF_8),
+                request.field(SqlError.HINT).getBytes(UTF_8));
+        Value[] arguments = {
+            Value.text(schema),
+            Value.text(name),
+            Value.text(wanted),
+            Value.text(entitled ? feed.sign(home, subject) : "")
+        };
+        NodeConnection own = connections.to(home);
+        if (!own.isBusy()) {
+            own.residue().sequences = true;
+            beforeUse(own);
+            own.queuePrepared(DRAW, arguments);
+            own.sync();
+            String answer = own.lastValue();
+            currvalIsStale |= Integer.parseInt(wanted) > 1;
+            return answer;
+        } else if (!entitled || wanted.equals("0")) {
+            return SqlState.FEATURE_NOT_SUPPORTED.code();
+        }
+        // The statement is running on the home node too. If its own transaction has locked the sequence, waiting is no
+        // use.
+        currvalIsStale = true;
+        return connections.pools().asRouter(home, other -> {
+            other.prefix("SELECT pg_catalog.set_config('lock_timeout', '2s', true)");
+            return other.select(DRAW, arguments).get(0).string(0);
+        });
+    }
+}
