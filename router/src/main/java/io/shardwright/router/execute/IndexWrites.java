@@ -2,6 +2,7 @@ package io.shardwright.router.execute;
 
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.cluster.index.IdCheck;
 import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -26,30 +27,33 @@ record IndexWrites(
         }
         Layout layout = schema.context().layout();
         Consumer<String> admit = admission.late();
-        IndexFeed.drain(sources, new IndexFeed.Calls() {
-            @Override
-            public List<String> names() {
-                return layout.nodes();
-            }
+        IndexFeed.drain(
+                sources,
+                new IndexFeed.Calls() {
+                    @Override
+                    public List<String> names() {
+                        return layout.nodes();
+                    }
 
-            @Override
-            public Group group(String index) {
-                return find(layout, index).orElseGet(() -> justMade(index));
-            }
+                    @Override
+                    public Group group(String index) {
+                        return find(layout, index).orElseGet(() -> justMade(index));
+                    }
 
-            @Override
-            public String call(String node, String payload, AccessSet entries) {
-                if (!entries.isEmpty()) {
-                    admit.accept(node);
-                }
-                transaction.joinForEntries(node, entries);
-                String result = IndexWrites.this.call(node, payload);
-                if (!entries.isEmpty() && !schema.catalog(node).defers) {
-                    transaction.readyToPrepare(node);
-                }
-                return result;
-            }
-        });
+                    @Override
+                    public String call(String node, String payload, AccessSet entries) {
+                        if (!entries.isEmpty()) {
+                            admit.accept(node);
+                        }
+                        transaction.joinForEntries(node, entries);
+                        String result = IndexWrites.this.call(node, payload);
+                        if (!entries.isEmpty() && !schema.catalog(node).defers) {
+                            transaction.readyToPrepare(node);
+                        }
+                        return result;
+                    }
+                },
+                new IdCheck(new KeyChecks(transaction, connections, schema, feed, admission)));
     }
 
     /** Runs statements on every node as the router's role. */
