@@ -51,7 +51,8 @@ DECLARE
 BEGIN
     FOR command IN
         SELECT CASE WHEN wanted.name IS NULL THEN format('DROP TRIGGER %I ON %s', present.name, present.relation::regclass)
-                    ELSE format('CREATE TRIGGER %I %s ON %s %s', wanted.name, wanted.events, wanted.relation, wanted.action) END
+                    ELSE format('SELECT shardwright.create_trigger(%L, %L)', wanted.relation, format(
+                        'CREATE TRIGGER %I %s ON %s %s', wanted.name, wanted.events, wanted.relation, wanted.action)) END
         FROM shardwright.wanted_triggers(is_home) wanted
         FULL JOIN (SELECT tgrelid AS relation, tgname::text AS name FROM pg_trigger
                    WHERE tgname LIKE 'shardwright\_%' AND tgname <> 'shardwright_member' AND tgparentid = 0
@@ -109,6 +110,7 @@ BEGIN
     END IF;
     PERFORM shardwright.refresh_triggers(number = 0);
     PERFORM shardwright.refresh_runners();
+    PERFORM shardwright.refresh_keys();
     PERFORM shardwright.refresh_tenant_policies();
     IF number > 0 THEN
         PERFORM shardwright.fence_sequences(number);
