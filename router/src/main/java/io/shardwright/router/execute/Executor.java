@@ -11,6 +11,7 @@ import io.shardwright.router.transaction.Settings;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.Step;
@@ -22,6 +23,7 @@ import io.shardwright.sql.route.Target;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -140,10 +142,31 @@ public final class Executor {
         return new Arguments(parameters, settings.zone());
     }
 
-    public Outcome run(Route route, Answer answer) {
+    public Outcome run(Route given, Answer client) {
+        Route route = withOneClock(given);
+        Answer answer = route.routing().showsCode() && !route.has(Effect.WRITES)
+                ? new OriginalCode(route.request(), client)
+                : client;
         return route.node() != null || schema.context().layout().indexes().isEmpty()
                 ? runAsRouted(route, answer)
                 : indexes.run(route, answer);
+    }
+
+    /** Writes out what only one node may work out for itself, such as the literal {@code 'now'}. */
+    private Route withOneClock(Route route) {
+        String node = route.node();
+        if (node != null && transaction.firstNode().orElse(node).equals(node)) {
+            return route;
+        }
+        Route timed = reworded(route, new TimeLiterals(transaction, schema).writeOut(route.request()));
+        return route.routing().code().has(Trait.TRANSACTION_IDS)
+                ? reworded(timed, new OldestTransaction(transaction).writeOut(timed.request()))
+                : timed;
+    }
+
+    private Route reworded(Route route, Optional<Request> words) {
+        return words.map(request -> route(request, requireNonNull(schema.routing(request.sql())), arguments(request)))
+                .orElse(route);
     }
 
     /** Looks a statement up in the global indexes that serve it, and adds a line for each. */
