@@ -39,8 +39,10 @@ public final class Routing {
     private final List<KeyedAccess> accesses;
     private final TableUse tables;
     private final boolean plainScan;
+    private final IdUse ids;
 
-    private Routing(Layout layout, Needs needs, CodeRules rules, TableUse tables, boolean plainScan) {
+    private Routing(Layout layout, Needs needs, CodeRules rules, TableUse tables, boolean plainScan, IdUse ids) {
+        this.ids = ids;
         this.plainScan = plainScan;
         this.tables = tables;
         this.layout = layout;
@@ -61,7 +63,8 @@ public final class Routing {
                 throw ShardwrightException.refusal(
                         needs.obstacle().get().getMessage(), "Run its statements one by one.");
             }
-            return new Routing(context.layout(), needs, rules, TableUse.ANYTHING, false);
+            return new Routing(
+                    context.layout(), needs, rules, TableUse.ANYTHING, false, new IdKeys(context).useBy(rules.code));
         }
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
@@ -74,7 +77,12 @@ public final class Routing {
                 needs,
                 survey.rules(),
                 TableSurvey.of(bindings, needs, survey.rules().code, context),
-                isPlainScan(bindings));
+                isPlainScan(bindings),
+                new IdKeys(context).useBy(bindings, survey.rules().code));
+    }
+
+    public IdUse ids() {
+        return ids;
     }
 
     private static boolean isPlainScan(Bindings bindings) {
