@@ -120,6 +120,11 @@ public final class CopyFormat {
         }
     }
 
+    /** Whether a row with an invalid value is passed over. */
+    public boolean skipsInvalidRows() {
+        return !text("on_error", "stop").equalsIgnoreCase("stop");
+    }
+
     private boolean hasHeader(boolean from) {
         Option option = options.get("header");
         if (option == null) {

@@ -209,14 +209,10 @@ final class StepRows {
 
     private void declare(
             NodeConnection connection, String cursor, Shipment shape, String rows, NodeStatement statement) {
-        connection.parse(
-                "",
+        connection.prefix(
                 "DECLARE " + cursor + " SCROLL CURSOR FOR " + shape.packing() + rows + " AS r" + shape.aliases(),
-                schema.oids(connection.node()).toNode(statement.types()));
-        connection.bind("", "", statement.values(), Formats.TEXT);
-        connection.execute("", 0);
-        connection.sync();
-        connection.finish();
+                schema.oids(connection.node()).toNode(statement.types()),
+                statement.values());
         closings.add(() -> connection.close(Frontend.PORTAL, cursor));
     }
 

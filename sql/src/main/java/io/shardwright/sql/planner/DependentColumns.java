@@ -1,11 +1,13 @@
 package io.shardwright.sql.planner;
 
+import com.google.common.collect.Sets;
 import io.shardwright.core.schema.Column;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.QueryBody;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -29,14 +31,29 @@ final class DependentColumns {
         if (source.kind() != Source.Kind.TABLE || block.groupBy().isEmpty()) {
             return false;
         }
-        List<Expression> items = block.groupBy().stream()
-                .flatMap(item -> (item instanceof Expression.Row row ? row.fields() : List.of(item)).stream())
-                .toList();
-        List<Field> grouped = analysis.colocation.fields(block, items);
+        Set<Field> grouped = inEverySet(analysis, block, block.groupBy());
         return source.table()
                 .primaryKey()
                 .filter(key -> key.columns().stream().map(source::field).allMatch(grouped::contains))
                 .isPresent();
+    }
+
+    /** The fields that all the grouping sets of some items of GROUP BY have. */
+    private static Set<Field> inEverySet(Analysis analysis, Block block, List<? extends Node> items) {
+        Set<Field> fields = new HashSet<>();
+        for (Node item : items) {
+            if (item instanceof Expression.Row row) {
+                fields.addAll(inEverySet(analysis, block, row.fields()));
+            } else if (item instanceof Expression.Special sets && sets.keyword().equals("grouping sets")) {
+                sets.children().stream()
+                        .map(set -> inEverySet(analysis, block, List.of(set)))
+                        .reduce(Sets::intersection)
+                        .ifPresent(fields::addAll);
+            } else {
+                fields.addAll(analysis.colocation.fields(block, List.of((Expression) item)));
+            }
+        }
+        return fields;
     }
 
     static boolean hasEquality(Field field) {

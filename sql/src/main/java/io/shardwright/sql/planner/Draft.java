@@ -1,5 +1,7 @@
 package io.shardwright.sql.planner;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.common.collect.Maps;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
@@ -77,7 +79,7 @@ final class Draft {
             return placed(sqlByNode, other.partition);
         }
 
-        private Pending placed(Map<String, String> tasks, Optional<Step.Partition> split) {
+        Pending placed(Map<String, String> tasks, Optional<Step.Partition> split) {
             return new Pending(reason, access, tasks, split, combine, sharesSnapshot, turns, movedRows);
         }
 
@@ -118,6 +120,12 @@ final class Draft {
 
     Pending get(int step) {
         return steps.get(step);
+    }
+
+    /** Takes back the step that was added last. */
+    Pending remove(int step) {
+        checkArgument(step == steps.size() - 1);
+        return steps.remove(step);
     }
 
     void set(int step, Pending other) {

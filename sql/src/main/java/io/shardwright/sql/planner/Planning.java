@@ -117,6 +117,10 @@ final class Planning {
 
     /** A query that reads tables gets the statement's snapshot, and one that locks runs on one node after another. */
     private Draft.Pending schedule(Draft.Pending step) {
+        if (step.turns() == Step.Turns.BACK_OFF) {
+            // It may have to run again, which a portal cannot.
+            return step;
+        }
         Analysis query = analyse(step.anySql());
         boolean locks = query.bindings.blocks().stream()
                 .anyMatch(block -> !block.locking().isEmpty());
@@ -155,12 +159,15 @@ final class Planning {
         int step = attemptInPlace(
                 CarriedValues.spellOutStars(analysis).map(this::analyse).orElse(analysis), last);
         Draft.Pending write = draft.get(step);
-        boolean alone = last && draft.size() == 1 && write.nodes().size() == 1;
+        // Where a global index has chosen the node, the rows must be those of the lookup's snapshot.
+        boolean alone = last
+                && draft.size() == 1
+                && write.nodes().size() == 1
+                && arguments.found().isEmpty();
         if (write.access() != Step.Access.WRITE || alone || writesInWith(analysis.root())) {
             return step;
         }
-        draft.truncate(step);
-        return ReadAhead.add(this, write);
+        return ReadAhead.add(this, draft.remove(step));
     }
 
     private static boolean writesInWith(Block root) {

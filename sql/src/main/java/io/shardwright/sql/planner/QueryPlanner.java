@@ -22,14 +22,14 @@ final class QueryPlanner {
     }
 
     int plan() {
+        Optional<String> sharing = LockReferenceRows.apply(planning, analysis);
+        if (sharing.isPresent()) {
+            return planning.plan(planning.prepare(sharing.get()), last);
+        }
         Optional<Integer> step = onNodes(analysis);
         if (step.isPresent()) {
             return step.get();
         } else if (!analysis.root().locking().isEmpty()) {
-            Optional<String> sharing = LockReferenceRows.apply(planning, analysis);
-            if (sharing.isPresent()) {
-                return planning.plan(planning.prepare(sharing.get()), last);
-            }
             String shipped = LockRows.shipInputs(planning, analysis);
             return onNodes(planning.analyse(shipped).withStepsEverywhere()).orElseThrow(LockRows::refusal);
         }

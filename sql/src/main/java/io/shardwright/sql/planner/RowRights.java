@@ -21,11 +21,12 @@ import org.jspecify.annotations.Nullable;
  * @param identifies whether the role may read the system columns
  * @param locks whether it may lock rows
  * @param samePolicies whether row security shows it the same rows for every command
+ * @param spansNodes whether its transaction may use several nodes
  */
-record RowRights(boolean needed, boolean identifies, boolean locks, boolean samePolicies) {
-    static final RowRights ALL = new RowRights(true, true, true, true);
+record RowRights(boolean needed, boolean identifies, boolean locks, boolean samePolicies, boolean spansNodes) {
+    static final RowRights ALL = new RowRights(true, true, true, true, true);
 
-    private static final int COLUMNS = 4;
+    private static final int COLUMNS = 5;
 
     /**
      * A table or view whose rights a plan rests on.
@@ -48,7 +49,8 @@ record RowRights(boolean needed, boolean identifies, boolean locks, boolean same
                             + " OR pg_catalog.has_any_column_privilege(" + name + ", 'UPDATE'))",
                     "pg_catalog.has_table_privilege(" + name + ", 'SELECT')",
                     "pg_catalog.has_any_column_privilege(" + name + ", 'UPDATE')",
-                    base.rowSecurity().enabled() ? "NOT (" + differ + ")" : "true");
+                    base.rowSecurity().enabled() ? "NOT (" + differ + ")" : "true",
+                    "pg_catalog.current_setting('transaction_isolation') <> 'serializable'");
         }
     }
 
@@ -71,7 +73,7 @@ record RowRights(boolean needed, boolean identifies, boolean locks, boolean same
                     .toList();
             answers.put(
                     questions.get(index).named.name(),
-                    new RowRights(flags.get(0), flags.get(1), flags.get(2), flags.get(3)));
+                    new RowRights(flags.get(0), flags.get(1), flags.get(2), flags.get(3), flags.get(4)));
         }
         return answers;
     }

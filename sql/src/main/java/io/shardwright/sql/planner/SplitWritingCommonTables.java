@@ -2,12 +2,14 @@ package io.shardwright.sql.planner;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Lists;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.CommonTable;
 import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
@@ -15,6 +17,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,13 +39,21 @@ final class SplitWritingCommonTables {
         Edits edits = new Edits(analysis.text);
         List<CommonTable> done = new ArrayList<>();
         List<Block> writes = new ArrayList<>();
+        List<CommonTable> children = new ArrayList<>();
         for (CommonTable table : root.commonTables()) {
             Block body = table.body();
             Needs needs = analysis.survey.of(body);
             boolean runsOnce = table.uses().size() > 1
                     && !table.isRecursive()
                     && (needs.has(Needs.Mark.UNREPEATABLE) || needs.changesRows());
-            if (body.isWrite() || runsOnce) {
+            if (isAheadOfItsParents(analysis, table)) {
+                if (!table.uses().isEmpty()) {
+                    throw ChildrenFirst.refusal();
+                }
+                checkOrder(analysis, writes, body);
+                children.add(table);
+                edits.replace(table.definition().parenthesized(), "(SELECT)");
+            } else if (body.isWrite() || runsOnce) {
                 checkOrder(analysis, writes, body);
                 int step = planning.part(standingAlone(analysis, body, done, edits));
                 String rows = body.isWrite() && body.items().isEmpty()
@@ -52,7 +64,28 @@ final class SplitWritingCommonTables {
             done.add(table);
         }
         checkOrder(analysis, writes, root);
-        return planning.plan(planning.prepare(edits.render(root.span())), last);
+        Supplier<Integer> rest = () -> planning.plan(planning.prepare(edits.render(root.span())), last);
+        List<String> withRoot = new ArrayList<>();
+        for (CommonTable child : Lists.reverse(children)) {
+            String sql = standingAlone(analysis, child.body(), done, edits);
+            if (!withRoot.isEmpty() || ChildrenFirst.references(analysis, child.body(), root)) {
+                withRoot.add(sql);
+            } else {
+                int step = planning.part(sql);
+                planning.draft.set(step, planning.draft.get(step).combining(Combine.CONCATENATE));
+            }
+        }
+        return withRoot.isEmpty() ? rest.get() : ChildrenFirst.together(planning, withRoot, rest);
+    }
+
+    private static boolean isAheadOfItsParents(Analysis analysis, CommonTable table) {
+        Block root = analysis.root();
+        return Stream.concat(
+                        root.commonTables().stream()
+                                .dropWhile(other -> other != table)
+                                .map(CommonTable::body),
+                        Stream.of(root))
+                .anyMatch(later -> ChildrenFirst.references(analysis, table.body(), later));
     }
 
     private static String standingAlone(Analysis analysis, Block body, List<CommonTable> done, Edits edits) {
@@ -95,7 +128,7 @@ final class SplitWritingCommonTables {
         earlier.add(next);
     }
 
-    private static @Nullable Table tableOf(Analysis analysis, Block write) {
+    static @Nullable Table tableOf(Analysis analysis, Block write) {
         return WriteTarget.of(write)
                 .map(target -> analysis.context.schema().root(target.table()))
                 .orElse(null);
