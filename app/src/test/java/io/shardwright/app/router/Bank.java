@@ -1,5 +1,7 @@
 package io.shardwright.app.router;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.HexFormat;
 import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.TestCluster.rows;
 
@@ -39,6 +41,7 @@ final class Bank implements AutoCloseable {
             CREATE TABLE tickets (account int, code int, UNIQUE (account, code) DEFERRABLE INITIALLY DEFERRED);
             CREATE TABLE branches (id int PRIMARY KEY, till bigint NOT NULL DEFAULT 0, luck float8 DEFAULT random());
             CREATE TABLE vault (gold bigint NOT NULL);
+            CREATE FUNCTION run_for(account int, command text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE command; END';
             INSERT INTO accounts (id) SELECT generate_series(0, %d);
             INSERT INTO branches (id) VALUES (0);
             INSERT INTO vault VALUES (0)""".formatted(ACCOUNTS - 1);
@@ -50,6 +53,8 @@ final class Bank implements AutoCloseable {
                   entries: {account: hashed}
                   tickets: {account: hashed}
             reference: [branches]
+            functions:
+              run_for: {group: account, argument: account}
             """;
 
     private static Bank shared;
@@ -118,6 +123,12 @@ final class Bank implements AutoCloseable {
     /** A read of the first account of a node. */
     String balance(int node) {
         return "SELECT balance FROM accounts WHERE id = " + accountOn(node);
+    }
+
+    /** A call of a declared function that runs a command, which no router can foresee, on a node. */
+    String dynamically(int node, String command) {
+        // In hexadecimal, so that the statement names nothing.
+        return "SELECT run_for(" + accountOn(node) + ", convert_from('\\x" + HexFormat.of().formatHex(command.getBytes(UTF_8)) + "', 'UTF8'))";
     }
 
     /** A write that a commit checks, and waits with while another transaction has made the same. */

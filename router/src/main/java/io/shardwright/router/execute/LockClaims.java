@@ -35,6 +35,10 @@ final class LockClaims {
         this.wakeRouters = wakeRouters;
     }
 
+    boolean isEmpty() {
+        return claims.isEmpty();
+    }
+
     /** The claimed tables that a statement would have to wait for. */
     List<TableName> inTheWayOf(TableUse use) {
         Map<TableName, Boolean> known = claims;

@@ -7,10 +7,13 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Settings;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.route.TableUse;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Has one client queue behind a {@link LockTrial} in the router, as on one server it would in the lock's queue. A
@@ -26,14 +29,20 @@ public final class LockQueue {
     private static final int MOST_LISTED = 256;
 
     private final LockClaims claims;
+    private final SchemaView schema;
     private final Admission admission;
     private final Connections connections;
     private final Settings settings;
     private final List<TableUse> used = new ArrayList<>();
     private boolean usedAnything;
 
-    public LockQueue(SharedSchema shared, Admission admission, Connections connections, Settings settings) {
+    /** The latest statement that the home node may have locked tables to describe. */
+    private @Nullable Sql described;
+
+    public LockQueue(
+            SharedSchema shared, SchemaView schema, Admission admission, Connections connections, Settings settings) {
         this.claims = shared.reroutings().claims();
+        this.schema = schema;
         this.admission = admission;
         this.connections = connections;
         this.settings = settings;
@@ -45,24 +54,55 @@ public final class LockQueue {
             return false;
         }
         TableUse use = route.routing().tables();
-        boolean blocked = isBlocked(use);
+        boolean blocked = isBlocked(use) && !isDescribed(route.request().sql());
         if (blocked) {
-            Duration bound = used.isEmpty() && !connections.keepsHome() ? WITHOUT_LOCKS : WITH_LOCKS;
-            admission.unrouted(route.request().sql(), () -> await(use, bound));
+            admission.unrouted(route.request().sql(), () -> await(use));
         }
-        used.add(use);
-        usedAnything = use.opaque() || used.size() > MOST_LISTED;
+        note(use);
         return blocked;
     }
 
-    private void await(TableUse use, Duration bound) {
+    /** Precedes the description of a query or write, which locks its tables too. */
+    public void awaitDescription(Sql sql) {
+        if (!usedAnything && !claims.isEmpty() && !isDescribed(sql)) {
+            tablesOf(sql).ifPresent(use -> {
+                if (isBlocked(use)) {
+                    await(use);
+                }
+                note(use);
+            });
+        }
+        described = sql;
+    }
+
+    private Optional<TableUse> tablesOf(Sql sql) {
+        schema.refresh();
+        try {
+            return Optional.ofNullable(schema.routing(sql)).map(Routing::tables);
+        } catch (ShardwrightException e) {
+            // PostgreSQL has the first word on what is wrong with it.
+            return Optional.empty();
+        }
+    }
+
+    private boolean isDescribed(Sql sql) {
+        return described != null && described.shape().key().equals(sql.shape().key());
+    }
+
+    private void note(TableUse use) {
+        used.add(use);
+        usedAnything = use.opaque() || used.size() > MOST_LISTED;
+    }
+
+    private void await(TableUse use) {
+        Duration bound = used.isEmpty() && described == null && !connections.keepsHome() ? WITHOUT_LOCKS : WITH_LOCKS;
         Duration limit = settings.timeLimits().lock();
         Stopwatch waited = Stopwatch.createStarted();
         do {
             Uninterruptibles.sleepUninterruptibly(POLL);
             connections.checkInterruption();
             if (!limit.isZero() && waited.elapsed().compareTo(limit) > 0) {
-                throw LockTrial.TIMED_OUT;
+                throw LockTrial.timeout();
             }
             try {
                 claims.readUnlessFresh();
@@ -91,6 +131,7 @@ public final class LockQueue {
     /** Follows the end of a transaction. */
     public void ended() {
         used.clear();
+        described = null;
         usedAnything = false;
     }
 }

@@ -46,11 +46,7 @@ import org.slf4j.LoggerFactory;
  * to be slow starts again at once for that purpose, rather than risk its work later.
  */
 public final class LockTrial {
-    static final SqlError TIMED_OUT =
-            SqlError.of(SqlState.LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout");
-
     private static final Logger LOG = LoggerFactory.getLogger(LockTrial.class);
-    private static final SqlError GIVE_WAY = SqlError.of(SqlState.QUERY_CANCELED, "the statement must start again");
     private static final String SAVEPOINT = "SAVEPOINT shardwright_locks";
     private static final String MAY_LOCK = """
             SELECT pg_catalog.has_table_privilege(c.oid, 'UPDATE, DELETE, TRUNCATE')
@@ -70,6 +66,8 @@ public final class LockTrial {
     private final List<NodeConnection> nodes;
     private final Duration lockTimeout;
     private final UUID id = UUID.randomUUID();
+    private final SqlError giveWay = SqlError.of(SqlState.QUERY_CANCELED, "the statement must start again");
+    private final SqlError timedOut = timeout();
 
     // The lock on this object guards the rest.
     private final Map<TableName, LockMode> needed = new LinkedHashMap<>();
@@ -98,6 +96,10 @@ public final class LockTrial {
         this.lockTimeout = lockTimeout;
     }
 
+    static SqlError timeout() {
+        return SqlError.of(SqlState.LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout");
+    }
+
     /** @param undone follows each attempt that has been rolled back */
     public <T> T run(Supplier<T> statement, Runnable undone) {
         Replies.run(nodes, SAVEPOINT);
@@ -105,12 +107,12 @@ public final class LockTrial {
             while (true) {
                 try {
                     T result = attempt(statement);
-                    connections.withdraw(GIVE_WAY);
-                    connections.withdraw(TIMED_OUT);
+                    connections.withdraw(giveWay);
+                    connections.withdraw(timedOut);
                     nodes.forEach(node -> node.prefix("RELEASE " + SAVEPOINT));
                     return result;
                 } catch (SqlError e) {
-                    boolean toGiveWay = connections.withdraw(GIVE_WAY);
+                    boolean toGiveWay = connections.withdraw(giveWay);
                     if (!toGiveWay || !e.is(SqlState.QUERY_CANCELED)) {
                         throw e;
                     }
@@ -121,7 +123,7 @@ public final class LockTrial {
                 gaveWay();
             }
         } finally {
-            connections.withdraw(GIVE_WAY);
+            connections.withdraw(giveWay);
             withdrawClaims();
         }
     }
@@ -206,12 +208,12 @@ public final class LockTrial {
             blocking.reset();
             boolean slow =
                     attempt == 1 && busy == nodes.get(0) && sinceStart.elapsed().compareTo(SLOW) > 0;
-            return slow && nodes.size() > 1 && !needed.isEmpty() ? GIVE_WAY : null;
+            return slow && nodes.size() > 1 && !needed.isEmpty() ? giveWay : null;
         }
         Duration waited = awaited.computeIfAbsent(waitingFor, name -> Stopwatch.createStarted())
                 .elapsed();
         if (!lockTimeout.isZero() && waited.compareTo(lockTimeout) > 0) {
-            return TIMED_OUT;
+            return timedOut;
         }
         if (Sets.difference(blocked(busy), blockedAnyway).isEmpty()) {
             blocking.reset();
@@ -223,7 +225,7 @@ public final class LockTrial {
         if (!claimed.equals(needed)) {
             claim();
         }
-        return blocking.elapsed().compareTo(patience) >= 0 ? GIVE_WAY : null;
+        return blocking.elapsed().compareTo(patience) >= 0 ? giveWay : null;
     }
 
     /** @param waitingAt where the statement waits; others of its kind that queue behind it there do not count */

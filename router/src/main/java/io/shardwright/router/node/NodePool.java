@@ -147,7 +147,8 @@ public final class NodePool implements AutoCloseable {
             Residue residue = connection.residue();
             if (!suits(connection, login, client)) {
                 continue;
-            } else if (client != null && residue.client == client) {
+            }
+            if (client != null && residue.client == client) {
                 return idle.remove(i);
             } else if (residue.sequences && residue.client != null) {
                 reserved = i;

@@ -9,6 +9,7 @@ import io.shardwright.router.execute.Metering;
 import io.shardwright.router.execute.Outcome;
 import io.shardwright.router.execute.Request;
 import io.shardwright.router.execute.Route;
+import io.shardwright.router.execute.Sql;
 import io.shardwright.router.execute.TenantTurn;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.syntax.SessionCommand;
@@ -38,12 +39,20 @@ final class Dispatcher {
         transaction = parts.transaction();
         transactions = new TransactionCommands(parts);
         cursors = new Cursors(parts);
-        prepared = new PreparedStatements(parts, cursors);
+        prepared = new PreparedStatements(parts, cursors, this::beforeDescribing);
         state = new StateCommands(parts, prepared);
         explain = new Explain(parts.executor(), prepared, reads);
         metering = new Metering(parts.services().meter(), reads, parts.executor(), parts.schema());
         utilities = new UtilityStatements(parts);
-        lockQueue = new LockQueue(parts.services().schema(), parts.admission(), parts.connections(), parts.settings());
+        lockQueue = new LockQueue(
+                parts.services().schema(), parts.schema(), parts.admission(), parts.connections(), parts.settings());
+    }
+
+    private void beforeDescribing(Sql sql) {
+        timeouts.limit(() -> {
+            lockQueue.awaitDescription(sql);
+            return sql;
+        });
     }
 
     PreparedStatements prepared() {

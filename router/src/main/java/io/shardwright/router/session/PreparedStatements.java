@@ -17,6 +17,7 @@ import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,9 +48,12 @@ final class PreparedStatements {
     private final SessionParts parts;
     private final SchemaView schema;
     private final Cursors cursors;
+    private final Consumer<Sql> beforeDescribing;
     private final Named<Prepared> statements;
 
-    PreparedStatements(SessionParts parts, Cursors cursors) {
+    /** @param beforeDescribing is given each query or write, and may wait */
+    PreparedStatements(SessionParts parts, Cursors cursors, Consumer<Sql> beforeDescribing) {
+        this.beforeDescribing = beforeDescribing;
         this.parts = parts;
         this.schema = parts.schema();
         this.cursors = cursors;
@@ -74,6 +78,9 @@ final class PreparedStatements {
         parts.client().memory.analyze(sql.shape());
         TransactionCommands.checkUsable(parts.transaction(), sql);
         Statement statement = sql.beginsAsQuery() ? null : sql.statement();
+        if (statement == null) {
+            beforeDescribing.accept(sql);
+        }
         if (statement instanceof SessionCommand.Execute execute) {
             return new Prepared(
                     sql,

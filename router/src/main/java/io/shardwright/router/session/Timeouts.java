@@ -31,17 +31,8 @@ final class Timeouts {
     /** A cancel that overtakes its request does nothing, so it is repeated. */
     private static final long CANCEL_AGAIN = Duration.ofMillis(50).toNanos();
 
-    private static final SqlError STATEMENT =
+    private final SqlError statementTimeout =
             SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to statement timeout");
-
-    private static final SqlError IDLE_IN_TRANSACTION = SqlError.of(
-            SqlState.IDLE_IN_TRANSACTION_SESSION_TIMEOUT, "terminating connection due to idle-in-transaction timeout");
-
-    private static final SqlError IDLE_SESSION =
-            SqlError.of(SqlState.IDLE_SESSION_TIMEOUT, "terminating connection due to idle-session timeout");
-
-    private static final SqlError TRANSACTION =
-            SqlError.of(SqlState.TRANSACTION_TIMEOUT, "terminating connection due to transaction timeout");
 
     private final Settings settings;
     private final Connections connections;
@@ -51,10 +42,12 @@ final class Timeouts {
     /** Whether the session has ever had a timeout. Only its own thread uses this. */
     private boolean enabled;
 
+    private boolean limiting;
+
     private long statementEnd = NEVER;
     private long transactionEnd = NEVER;
     private long idleEnd = NEVER;
-    private SqlError idleError = IDLE_SESSION;
+    private boolean idleInBlock;
     private long keepAliveAt = NEVER;
     private long keepAlivePause = NEVER;
     private long alarmAt = NEVER;
@@ -99,7 +92,7 @@ final class Timeouts {
             TimeLimits limits = settings.timeLimits();
             synchronized (this) {
                 idleEnd = after(inBlock ? limits.idleInTransaction() : limits.idleSession());
-                idleError = inBlock ? IDLE_IN_TRANSACTION : IDLE_SESSION;
+                idleInBlock = inBlock;
                 follow();
                 if (!inBlock) {
                     transactionEnd = NEVER;
@@ -112,7 +105,7 @@ final class Timeouts {
     /** Runs all steps of one statement. As in PostgreSQL, its commit is no part of it. */
     <T> T limit(Supplier<T> statement) {
         TimeLimits before = settings.timeLimits();
-        T result = isEnabled() ? runLimited(before.statement(), statement) : statement.get();
+        T result = isEnabled() && !limiting ? runLimited(before.statement(), statement) : statement.get();
         TimeLimits limits = settings.timeLimits();
         if (!limits.equals(before) && isEnabled()) {
             synchronized (this) {
@@ -135,14 +128,16 @@ final class Timeouts {
             follow();
         }
         T result;
+        limiting = true;
         try {
             result = statement.get();
         } finally {
+            limiting = false;
             synchronized (this) {
                 statementEnd = NEVER;
             }
         }
-        connections.withdraw(STATEMENT);
+        connections.withdraw(statementTimeout);
         return result;
     }
 
@@ -224,7 +219,13 @@ final class Timeouts {
             return;
         }
         if (now >= Math.min(transactionEnd, idleEnd)) {
-            expire(transactionEnd <= idleEnd ? TRANSACTION : idleError);
+            if (transactionEnd <= idleEnd) {
+                expire(SqlState.TRANSACTION_TIMEOUT, "transaction");
+            } else if (idleInBlock) {
+                expire(SqlState.IDLE_IN_TRANSACTION_SESSION_TIMEOUT, "idle-in-transaction");
+            } else {
+                expire(SqlState.IDLE_SESSION_TIMEOUT, "idle-session");
+            }
             return;
         }
         if (now >= keepAliveAt) {
@@ -232,13 +233,14 @@ final class Timeouts {
             keepAliveAt = keepAlivePause == NEVER ? NEVER : now + keepAlivePause;
         }
         if (now >= statementEnd) {
-            connections.interrupt(STATEMENT);
+            connections.interrupt(statementTimeout);
             statementEnd = now() + CANCEL_AGAIN;
         }
         setAlarm();
     }
 
-    private void expire(SqlError reason) {
+    private void expire(SqlState state, String kind) {
+        SqlError reason = SqlError.of(state, "terminating connection due to " + kind + " timeout");
         closed = true;
         expiry = reason;
         connections.interrupt(reason);

@@ -219,6 +219,11 @@ public final class CodeSettings {
         return values;
     }
 
+    /** Such a setting has a value of its own on each node. */
+    private static boolean isRoutersOwn(String name) {
+        return name.startsWith("shardwright.") && !name.equals(StandbyLag.SETTING);
+    }
+
     /** Leaves out the names that are not defined. */
     private static Map<String, String> read(NodeConnection connection, Collection<String> names, boolean listed) {
         String array = names.stream()
@@ -227,7 +232,7 @@ public final class CodeSettings {
         Map<String, String> values = new HashMap<>();
         for (Row row : connection.select(listed ? NAMED_AND_LISTED : NAMED, Value.text(array))) {
             String value = row.texts().get(1);
-            if (value != null) {
+            if (value != null && !isRoutersOwn(row.string(0))) {
                 values.put(row.string(0), value);
             }
         }
