@@ -4,6 +4,7 @@ import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Connections;
+import io.shardwright.router.transaction.SequenceLender;
 import io.shardwright.router.transaction.Settings;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.code.Effects;
@@ -11,6 +12,7 @@ import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.route.Effect;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Follows up what a statement does besides giving its answer. */
 public final class SideEffects {
@@ -22,6 +24,8 @@ public final class SideEffects {
     private final Admission admission;
     private final IndexWrites indexes;
     private final CacheWrites cacheWrites;
+    private final Pins pins;
+    private final SequenceLender sequences;
 
     public SideEffects(
             Transaction transaction,
@@ -34,6 +38,8 @@ public final class SideEffects {
         this.cacheWrites = cacheWrites;
         this.admission = admission;
         this.feed = feed;
+        this.pins = new Pins(transaction, schema, feed);
+        this.sequences = connections.lendSequences(feed);
         this.indexes = new IndexWrites(transaction, connections, schema, feed, admission);
         this.transaction = transaction;
         this.connections = connections;
@@ -47,7 +53,9 @@ public final class SideEffects {
 
     /** Whether there is more to do between the statement and its commit. */
     static boolean needTransaction(Route route) {
-        return route.has(Effect.FEEDS) || route.has(Effect.CHANGES_SETTINGS);
+        return Pins.needTransaction(route.routing().code())
+                || route.has(Effect.FEEDS)
+                || route.has(Effect.CHANGES_SETTINGS);
     }
 
     /** Admits a statement to the nodes that its changes may have to be carried to. */
@@ -59,6 +67,10 @@ public final class SideEffects {
 
     /** Notes what a statement may leave on a connection. This comes first, as some of it outlasts a failure. */
     public void before(Route route, NodeConnection connection) {
+        pins.before(route.routing().code(), connection, spanning(route));
+        if (route.has(Effect.USES_SEQUENCES) && connection.node().equals(connections.home())) {
+            sequences.beforeUse(connection);
+        }
         if (route.has(Effect.WRITES)) {
             cacheWrites.before(route);
         }
@@ -72,8 +84,21 @@ public final class SideEffects {
         }
     }
 
+    private static @Nullable Request spanning(Route route) {
+        return route.node() == null || route.has(Effect.FEEDS) ? route.request() : null;
+    }
+
+    /** Gives code the transaction's clock on one of the nodes of a statement that has no route of its own. */
+    public void pin(Effects code, NodeConnection connection, Request statement) {
+        pins.before(code, connection, statement);
+    }
+
+    public void transactionEnded() {
+        pins.transactionEnded();
+    }
+
     public void after(Route route) {
-        drainFeed();
+        drainFeed(node -> pins.pin(route.routing().code(), node, spanning(route)));
         if (route.has(Effect.RUNS_DDL)) {
             connections.keepHome();
             schema.changedTemporary();
@@ -93,7 +118,7 @@ public final class SideEffects {
     }
 
     public void after(Effects effects) {
-        drainFeed();
+        drainFeed(node -> pins.pin(effects, node, null));
         if (effects.has(Trait.TEMPORARY_OBJECTS)) {
             schema.changedTemporary();
         }
@@ -101,15 +126,16 @@ public final class SideEffects {
     }
 
     /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
-    private void drainFeed() {
+    private void drainFeed(Consumer<NodeConnection> beforeUse) {
         Set<String> nodes = connections.takeNodesWithChanges();
         if (!nodes.isEmpty()) {
             Consumer<String> admit = admission.late();
             feed.<RuntimeException>drain(nodes, schema.context().layout(), (node, sql, parameters) -> {
                 admit.accept(node);
                 transaction.tracer().sent(node, null);
-                return transaction
-                        .joinForRows(node, true)
+                NodeConnection connection = transaction.joinForRows(node, true);
+                beforeUse.accept(connection);
+                return connection
                         .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
                         .get(0)
                         .string(0);

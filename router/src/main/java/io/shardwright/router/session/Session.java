@@ -54,6 +54,7 @@ public final class Session implements AutoCloseable {
     private final SchemaView schema;
     private final Admission admission;
     private final CacheWrites cacheWrites;
+    private final SideEffects sideEffects;
     private final TenantTurn turn;
     private final Dispatcher dispatcher;
     private final ExtendedQuery extended;
@@ -77,7 +78,7 @@ public final class Session implements AutoCloseable {
         schema = new SchemaView(services.schema(), transaction, settings);
         admission = new Admission(transaction, connections, schema, services.schema());
         cacheWrites = new CacheWrites(services.cache(), schema);
-        SideEffects sideEffects =
+        sideEffects =
                 new SideEffects(transaction, connections, settings, schema, services.feed(), admission, cacheWrites);
         turn = new TenantTurn(services.tenants(), login.user(), settings, connections);
         Executor executor = new Executor(
@@ -112,6 +113,7 @@ public final class Session implements AutoCloseable {
             timeouts.transactionEnded();
             turn.release();
             cacheWrites.ended();
+            sideEffects.transactionEnded();
             extended.dropPortals();
             dispatcher.ended(ending == Transaction.Ending.COMMIT);
         }

@@ -162,6 +162,10 @@ final class UtilityStatements {
 
     private Outcome runOn(NodeConnection node, Request request, DdlPlan plan, String sql) {
         plan.before().forEach(node::run);
+        if (plan.others().isEmpty() || !plan.effects().has(Trait.UNPINNED)) {
+            // Where DDL for every node names the clock itself, it only defines code that will read it.
+            parts.sideEffects().pin(plan.effects(), node, request);
+        }
         parts.sideEffects().settings().before(request, plan.effects(), node);
         if (plan.changesSchema()) {
             // It may load a library, or define the settings that it names.

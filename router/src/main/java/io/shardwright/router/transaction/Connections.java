@@ -59,6 +59,7 @@ public final class Connections implements Borrower {
     private @Nullable NodeConnection kept;
     private volatile @Nullable SqlError interruption;
     private boolean shielded;
+    private @Nullable SequenceLender lender;
 
     /**
      * @param nodes gives all nodes, the home node first
@@ -76,6 +77,12 @@ public final class Connections implements Borrower {
         this.login = login;
         this.settings = settings;
         this.listener = listener;
+    }
+
+    /** Has code on the other nodes served with the home node's sequence values from now on. */
+    public SequenceLender lendSequences(ChangeFeed feed) {
+        lender = new SequenceLender(this, feed);
+        return lender;
     }
 
     public String home() {
@@ -234,11 +241,17 @@ public final class Connections implements Borrower {
     }
 
     private boolean noteChanges(NodeConnection connection, MessageReader message) {
-        String state = message.type() == Backend.NOTICE ? SqlError.read(message).state() : "";
+        if (message.type() != Backend.NOTICE) {
+            return false;
+        }
+        SqlError notice = SqlError.read(message);
+        String state = notice.state();
         if (state.equals(ChangeFeed.PENDING_NOTICE)) {
             withChanges.add(connection.node());
         } else if (state.equals(IndexFeed.PENDING_NOTICE)) {
             withEntries.add(connection.node());
+        } else if (state.equals(NodeConnection.WAITING_NOTICE) && lender != null) {
+            lender.serve(connection, notice);
         } else {
             return false;
         }
@@ -395,7 +408,8 @@ public final class Connections implements Borrower {
     }
 
     /** The true cause of an error, which differs if it is a node's answer to an interruption. */
-    public SqlError explain(SqlError error) {
+    public SqlError explain(SqlError given) {
+        SqlError error = lender == null ? given : lender.explain(given);
         SqlError reason = interruption;
         return reason != null && error.is(SqlState.QUERY_CANCELED) ? reason : error;
     }
