@@ -1,9 +1,8 @@
 package io.shardwright.app.router;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.HexFormat;
 import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.TestCluster.rows;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardwright.app.TestCluster;
 import io.shardwright.app.Waiting;
@@ -20,6 +19,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
@@ -128,7 +128,8 @@ final class Bank implements AutoCloseable {
     /** A call of a declared function that runs a command, which no router can foresee, on a node. */
     String dynamically(int node, String command) {
         // In hexadecimal, so that the statement names nothing.
-        return "SELECT run_for(" + accountOn(node) + ", convert_from('\\x" + HexFormat.of().formatHex(command.getBytes(UTF_8)) + "', 'UTF8'))";
+        return "SELECT run_for(" + accountOn(node) + ", convert_from('\\x"
+                + HexFormat.of().formatHex(command.getBytes(UTF_8)) + "', 'UTF8'))";
     }
 
     /** A write that a commit checks, and waits with while another transaction has made the same. */

@@ -135,9 +135,10 @@ class SessionStateTest {
     void aSettingWithAComputedNameHoldsOnEveryNode(String name) throws Exception {
         try (Connection client = login.connect()) {
             run(client, "BEGIN; SELECT set_config(n, v, true) FROM (VALUES (" + name + ", '-1')) s (n, v)");
-            assertThat(column(
-                            client,
-                            "UPDATE accounts SET note = note WHERE id > current_setting('app.floor', true)::int RETURNING id"))
+            assertThat(
+                            column(
+                                    client,
+                                    "UPDATE accounts SET note = note WHERE id > current_setting('app.floor', true)::int RETURNING id"))
                     .hasSize(Bank.ACCOUNTS);
             assertFails("0A000", () -> everywhere(client, "current_setting('app.' || note, true)"));
             run(client, "ROLLBACK");

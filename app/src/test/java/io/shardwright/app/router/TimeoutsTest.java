@@ -1,6 +1,5 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
 import static io.shardwright.app.router.Bank.number;
 import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.Jdbc.column;
@@ -11,7 +10,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Properties;
-import org.postgresql.PGConnection;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -106,7 +104,7 @@ class TimeoutsTest {
             }
             run(admin, "SELECT pg_advisory_xact_lock(11); " + bank.add(2, 0));
 
-            assertFails(state, () -> client.unwrap(PGConnection.class).getNotifications(0));
+            assertFails(state, () -> run(client, "SELECT 1"));
             assertThat(number(admin, Bank.TOTAL)).isZero();
         }
     }

@@ -92,6 +92,7 @@ final class PreparedStatements {
             return new Prepared(sql, cursors.describe(sql, fetch), null, false);
         }
         if (statement instanceof SessionCommand.Show) {
+            parts.sideEffects().settings().prepare(Request.simple(sql, false));
             return new Prepared(sql, schema.describeOn(parts.transaction().joinForSettings(), sql.text()), null, false);
         }
         if (statement instanceof Statement.Explain explain && Explain.isOwn(explain)) {
