@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 
 /**
  * Writes the SQL by which the router's role uses users' tables. Even a plain SELECT may run a table's code, so every
- * statement on one goes through here, unless {@link #isNeeded} has just said no.
+ * statement on one goes through here, unless {@link #isNeeded} has said no while DDL is kept out.
  *
  * <p>The statement runs as the table's owner, and sees every row. Its result is complete before the first row comes, and passes as text. In a read-only transaction it fails for a table that has both
  * code and forced row security.

@@ -4,12 +4,10 @@ import com.google.common.collect.Streams;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.tenant.ExportFormat.Header;
 import io.shardwright.cluster.tenant.ExportFormat.Section;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Tenant;
-import io.shardwright.core.schema.Quoting;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.Channels;
@@ -84,11 +82,11 @@ public final class Export {
                             sections));
             for (int index = 0; index < tables.size(); index++) {
                 progress.step("Exporting " + tables.get(index).name());
+                TenantTable table = tables.get(index);
+                String query = table.asOwner()
+                        .texts(table.belongsTo(tenant), sections.get(index).columnNames());
                 for (NodeSession node : owners) {
-                    copy(
-                            node,
-                            query(node, tables.get(index), sections.get(index).columnNames(), tenant),
-                            writer);
+                    copy(node, query, writer);
                 }
                 writer.endTable();
             }
@@ -100,13 +98,6 @@ public final class Export {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-    }
-
-    private static String query(NodeSession node, TenantTable table, List<String> columns, Tenant tenant) {
-        return AsOwner.isNeeded(node, table.name())
-                ? table.asOwner().texts(table.belongsTo(tenant), columns)
-                : "SELECT %s FROM %s WHERE %s"
-                        .formatted(Quoting.identifiers(columns), table.sql(), table.belongsTo(tenant));
     }
 
     private static void copy(NodeSession node, String query, ExportWriter writer) throws IOException {

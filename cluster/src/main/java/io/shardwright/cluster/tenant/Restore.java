@@ -4,6 +4,7 @@ import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.OwnersLoad;
 import io.shardwright.cluster.tenant.ExportFormat.Header;
 import io.shardwright.cluster.tenant.ExportFormat.Section;
 import io.shardwright.core.error.ShardwrightException;
@@ -17,9 +18,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /** Gives a tenant the rows of an export, in one transaction, and changes no other row. */
@@ -137,18 +136,19 @@ public final class Restore {
     private void load(ExportReader reader, Section section, TenantTable table, TenantTransaction transaction)
             throws IOException {
         progress.step("Restoring " + table.name());
-        Map<NodeSession, String> conditions = new LinkedHashMap<>();
+        List<OwnersLoad> loads = new ArrayList<>();
         for (Holding holding : transaction.holdings()) {
             String owned = transaction.holdings().size() == 1
                     ? "true"
                     : tenant.group()
                             .sql(table.placed().keyColumns(), table.placed().saltColumns())
                             .withinAny(OwnershipList.ranges(holding.entries()));
-            conditions.put(holding.node(), table.belongsTo(tenant) + " AND " + owned);
+            loads.add(new OwnersLoad(
+                    holding.node(), table.name(), section.columnNames(), table.belongsTo(tenant) + " AND " + owned));
         }
         long strangers;
         try {
-            strangers = CopyToNodes.run(table, section.columnNames(), conditions, reader);
+            strangers = CopyToNodes.run(loads, reader);
         } catch (ShardwrightException e) {
             throw new ShardwrightException(
                     e.state(), "Cannot restore " + table.name() + ". " + e.getMessage(), "Nothing was restored.", e);

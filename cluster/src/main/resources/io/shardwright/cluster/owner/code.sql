@@ -61,3 +61,16 @@ BEGIN
                 OFFSET 0) stored (expression)
             WHERE NOT shardwright.is_inert(expression));
 END $$;
+
+-- Whether some tables have no code, and can get none that a query would run until the transaction ends. An older
+-- snapshot would not show all that the planner sees.
+CREATE OR REPLACE FUNCTION shardwright.stays_without_code(tables regclass[]) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('transaction_isolation') <> 'read committed' THEN
+        RETURN false;
+    END IF;
+    EXECUTE format('LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE NOWAIT', array_to_string(tables, ', '));
+    RETURN NOT EXISTS (SELECT FROM unnest(tables) t WHERE shardwright.has_code(t));
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END $$;

@@ -160,7 +160,9 @@ BEGIN
            CASE WHEN with_code IS NULL THEN 'pg_catalog, pg_temp'
                 ELSE format('pg_catalog, %s, public, pg_temp', string_agg(DISTINCT c.relnamespace::regnamespace::text, ', ')) END
     INTO sees_all, path FROM pg_class c, pg_roles r WHERE c.oid = ANY (tables::oid[]) AND r.oid = role;
-    IF with_code IS NULL AND NOT (sees_all AND role::oid IN (SELECT owner FROM shardwright.runner)) THEN
+    IF (CASE WHEN with_code IS NULL AND NOT (sees_all AND role::oid IN (SELECT owner FROM shardwright.runner))
+             THEN shardwright.stays_without_code(tables) END) THEN
+        -- This spares the catalog a new runner or view.
         RETURN QUERY EXECUTE head || source || tail USING first;
     ELSIF sees_all THEN
         RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(role, head || source || tail, first, true, path);
