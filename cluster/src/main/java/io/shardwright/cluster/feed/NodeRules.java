@@ -49,7 +49,11 @@ public final class NodeRules {
             "feed/clock.sql",
             "feed/stand-ins.sql",
             "feed/tenants.sql",
-            "owner/owners.sql");
+            "owner/owners.sql",
+            "index/index.sql",
+            "index/keys.sql",
+            "index/ids.sql",
+            "index/links.sql");
 
     private NodeRules() {}
 

@@ -2,7 +2,6 @@ package io.shardwright.cluster.metadata;
 
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.guard.Guard;
-import io.shardwright.cluster.index.IndexCatalog;
 import io.shardwright.cluster.node.Formats;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeSession;
@@ -91,7 +90,6 @@ public final class NodeMetadata {
         session.execute(OBJECTS);
         Guard.install(session);
         HomeRole.install(session);
-        IndexCatalog.install(session);
         session.run(NodeRules::define);
     }
 

@@ -102,6 +102,7 @@ public final class Join {
                     .values()
                     .forEach(group -> joiner.run(connection -> NodeRules.own(connection, group, joiner.name())));
             Indexes.prepare(joiner, current.indexes());
+            Indexes.prepareKeys(joiner, home);
         });
         if (state.nodes().size() == 1) {
             LockWaits.withTables(

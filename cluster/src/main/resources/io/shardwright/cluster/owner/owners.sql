@@ -103,6 +103,11 @@ DECLARE
     leftover record;
 BEGIN
     RETURN QUERY SELECT * FROM shardwright.call_runner(role, query, first, NULL, all_rows, path);
+    IF session_user <> current_user THEN
+        -- On a client's connection it is all the client's.
+        RETURN;
+    END IF;
+    -- Even a setting that looks unchanged may have another value waiting for the end of the transaction.
     PERFORM set_config(name, setting, false) FROM unnest(names, settings) s (name, setting);
     FOR leftover IN SELECT name FROM pg_cursors WHERE is_holdable LOOP
         EXECUTE format('CLOSE %I', leftover.name);
@@ -134,10 +139,8 @@ BEGIN
     IF NOT EXISTS (SELECT FROM pg_partition_tree(target) JOIN pg_partitioned_table ON partrelid = relid
                    WHERE NOT shardwright.is_inert(partexprs::text)) THEN
         EXECUTE command;
-    ELSIF session_user = current_user THEN
-        PERFORM shardwright.alter_as(relowner, command) FROM pg_class WHERE oid = target;
     ELSE
-        PERFORM shardwright.as_owner(target, command || '; SELECT NULL::pg_catalog.text[]', NULL, NULL);
+        PERFORM shardwright.alter_as(relowner, command) FROM pg_class WHERE oid = target;
     END IF;
 END $$;
 
