@@ -1,7 +1,5 @@
 package io.shardwright.router.execute;
 
-import static java.util.Objects.requireNonNull;
-
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.index.IndexLookup;
 import io.shardwright.core.key.KeyValue;
@@ -22,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * Runs a statement on just the nodes that global indexes name for it. The statement keeps all its conditions, so an
@@ -32,13 +29,12 @@ import java.util.concurrent.atomic.AtomicReference;
  * These cases need no more than the lookup:
  *
  * <ul>
- *   <li>a write at READ COMMITTED, which on one server too misses a row that comes to match while it runs;
  *   <li>REPEATABLE READ, where all snapshots were taken together;
  *   <li>an asynchronous index, which may miss rows anyway;
- *   <li>a plain read by a unique value that finds its row, or that the index does not have.
+ *   <li>a plain read or write by a unique value that finds its row, or that the index does not have.
  * </ul>
  *
- * Any other read holds the commit barrier on the index's nodes and on the rows', looks again, and takes its snapshots.
+ * Any other statement holds the commit barrier on the index's nodes and on the rows', looks again, and takes its snapshots.
  */
 record IndexReads(Executor executor, Transaction transaction, SchemaView schema, Admission admission) {
     private static final int MOST_ATTEMPTS = 3;
@@ -52,9 +48,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
     private enum Look {
         IN_TRANSACTION,
         /** Outside any transaction, if the statement is one by itself. */
-        QUICK,
-        /** As quick, but if it asks several nodes it sees each commit whole. */
-        SETTLED
+        QUICK
     }
 
     /** The index names other nodes than it did. */
@@ -81,8 +75,6 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         if (!transaction.isReadCommitted()
                 || queries.stream().noneMatch(query -> query.index().sync())) {
             return executor.runAsRouted(narrow(route, queries, Look.QUICK), answer);
-        } else if (route.writes()) {
-            return executor.runAsRouted(narrow(route, queries, Look.SETTLED), answer);
         }
         boolean oneRow = route.routing().isPlainScan() && queries.stream().allMatch(IndexQuery::findsOneRow);
         Route narrowed = narrow(route, queries, oneRow ? Look.QUICK : Look.IN_TRANSACTION);
@@ -93,7 +85,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         if (oneRow && narrowed.node() != null) {
             LateColumns watched = new LateColumns(answer);
             Outcome outcome = executor.runAsRouted(narrowed, watched);
-            if (watched.hasBegun()) {
+            if (watched.hasBegun() || (outcome instanceof Outcome.Done done && done.changedRows())) {
                 return outcome;
             }
         }
@@ -165,24 +157,10 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
                 && transaction.isReadCommitted();
         Map<IndexQuery, List<List<KeyValue>>> found = new HashMap<>();
         for (IndexQuery query : queries) {
-            (look == Look.SETTLED ? lookUpSettled(query, alone) : lookUp(query, alone))
-                    .ifPresent(keys -> found.put(query, keys));
+            lookUp(query, alone).ifPresent(keys -> found.put(query, keys));
         }
         Arguments given = route.arguments();
         return executor.route(route.request(), route.routing(), new Arguments(given.parameters(), given.zone(), found));
-    }
-
-    private Optional<List<List<KeyValue>>> lookUpSettled(IndexQuery query, boolean mayBeAlone) {
-        List<String> nodes = nodes(query);
-        if (nodes.size() <= 1) {
-            return lookUp(query, mayBeAlone);
-        }
-        // An entry may pass from one of the nodes to another. The first look takes the locks, ahead of the barrier.
-        AtomicReference<Optional<List<List<KeyValue>>>> keys = new AtomicReference<>(Optional.empty());
-        if (lookUp(query, false).isPresent()) {
-            transaction.takeSnapshots(nodes, () -> keys.set(lookUp(query, false)));
-        }
-        return requireNonNull(keys.get());
     }
 
     private Optional<List<List<KeyValue>>> lookUp(IndexQuery query, boolean mayBeAlone) {
