@@ -39,9 +39,18 @@ public final class Routing {
     private final List<KeyedAccess> accesses;
     private final TableUse tables;
     private final boolean plainScan;
+    private final boolean locksCopies;
     private final IdUse ids;
 
-    private Routing(Layout layout, Needs needs, CodeRules rules, TableUse tables, boolean plainScan, IdUse ids) {
+    private Routing(
+            Layout layout,
+            Needs needs,
+            CodeRules rules,
+            TableUse tables,
+            boolean plainScan,
+            boolean locksCopies,
+            IdUse ids) {
+        this.locksCopies = locksCopies;
         this.ids = ids;
         this.plainScan = plainScan;
         this.tables = tables;
@@ -64,7 +73,13 @@ public final class Routing {
                         needs.obstacle().get().getMessage(), "Run its statements one by one.");
             }
             return new Routing(
-                    context.layout(), needs, rules, TableUse.ANYTHING, false, new IdKeys(context).useBy(rules.code));
+                    context.layout(),
+                    needs,
+                    rules,
+                    TableUse.ANYTHING,
+                    false,
+                    false,
+                    new IdKeys(context).useBy(rules.code));
         }
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
@@ -78,6 +93,7 @@ public final class Routing {
                 survey.rules(),
                 TableSurvey.of(bindings, needs, survey.rules().code, context),
                 isPlainScan(bindings),
+                !ReferenceLocks.of(bindings.root(), context).isEmpty(),
                 new IdKeys(context).useBy(bindings, survey.rules().code));
     }
 
@@ -88,7 +104,7 @@ public final class Routing {
     private static boolean isPlainScan(Bindings bindings) {
         Block root = bindings.root();
         return bindings.blocks().size() == 1
-                && root.select().isPresent()
+                && (root.select().isPresent() || root.core() instanceof Dml.Update || root.core() instanceof Dml.Delete)
                 && root.sources().size() == 1
                 && !root.isGrouped()
                 && root.aggregates().isEmpty();
@@ -97,7 +113,7 @@ public final class Routing {
     public Target target(Literals literals, Arguments arguments) {
         if (layout.nodes().size() == 1) {
             return new Target.OneNode(layout.home());
-        } else if (needs.obstacle().isPresent()) {
+        } else if (needs.obstacle().isPresent() || locksCopies) {
             return NEEDS_PLAN;
         }
         String node = needs.has(Mark.HOME) ? layout.home() : null;
@@ -159,7 +175,7 @@ public final class Routing {
         return lookups;
     }
 
-    /** Whether it reads one table once, and gives rows only for rows of it that match. */
+    /** Whether it reads one table once, and gives or writes rows only for rows of it that match. */
     public boolean isPlainScan() {
         return plainScan;
     }
