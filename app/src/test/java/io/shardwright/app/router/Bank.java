@@ -167,6 +167,11 @@ final class Bank implements AutoCloseable {
         awaitBackend(node, "wait_event_type = 'Lock'");
     }
 
+    /** Waits until a statement that waits for a table has found that it blocks another. */
+    void awaitClaim() throws Exception {
+        await(0, "EXISTS (SELECT FROM shardwright.lock_claim)");
+    }
+
     void awaitPrepared(int node) throws Exception {
         await(node, "EXISTS (SELECT FROM pg_prepared_xacts)");
     }

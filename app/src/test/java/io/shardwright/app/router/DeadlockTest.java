@@ -80,7 +80,7 @@ class DeadlockTest {
                 ddl = start(migration, "BEGIN; LOCK accounts; COMMIT");
                 bank.awaitBlocked(1);
                 statement = start(client, sql);
-                bank.awaitBlocked(0);
+                bank.awaitClaim();
             }
             assertThat(outcome(ddl)).isEqualTo("done");
             assertThat(outcome(statement)).isEqualTo("done");

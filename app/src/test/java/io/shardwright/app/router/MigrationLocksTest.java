@@ -25,8 +25,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A migration waits for the transactions that use its tables, and they never wait for it, on whichever nodes. */
 class MigrationLocksTest {
-    private static final String CLAIMED = "EXISTS (SELECT FROM shardwright.lock_claim)";
-
     private static Bank bank;
 
     @BeforeAll
@@ -103,14 +101,14 @@ class MigrationLocksTest {
             Future<String> waiting = start(migration, "BEGIN; LOCK accounts");
             bank.awaitBlocked(2);
             run(client, bank.balance(0));
-            bank.await(0, CLAIMED);
+            bank.awaitClaim();
             run(newcomer, "SET lock_timeout = '100ms'");
             assertFails("55P03", () -> run(newcomer, bank.balance(1)));
             assertThat(number(newcomer, "SELECT count(*) FROM vault")).isOne();
 
             run(client, "COMMIT");
             assertThat(outcome(waiting)).isEqualTo("done");
-            bank.await(0, "NOT " + CLAIMED);
+            bank.await(0, "NOT EXISTS (SELECT FROM shardwright.lock_claim)");
         }
     }
 

@@ -140,8 +140,8 @@ public final class SettingEffects {
     public void resetSources() {
         for (NodeConnection source : code.sources()) {
             if (!source.isBroken() && transaction.join(source.node()) == source) {
+                code.before(source, Set.of(), true);
                 source.run("RESET ALL");
-                source.residue().settings = null;
             }
         }
     }

@@ -98,7 +98,10 @@ public final class SideEffects {
     }
 
     public void after(Route route) {
-        drainFeed(node -> pins.pin(route.routing().code(), node, spanning(route)));
+        drainFeed(node -> {
+            settings.before(route, node);
+            pins.pin(route.routing().code(), node, spanning(route));
+        });
         if (route.has(Effect.RUNS_DDL)) {
             connections.keepHome();
             schema.changedTemporary();

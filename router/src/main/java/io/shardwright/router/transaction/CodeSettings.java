@@ -1,5 +1,7 @@
 package io.shardwright.router.transaction;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
@@ -167,6 +169,10 @@ public final class CodeSettings {
         watches.forEach((connection, watch) -> {
             if (watch.anyName || !settings.hasReadBack(connection, watch.names)) {
                 Map<String, String> lasting = new HashMap<>(readAtRest(connection, watch));
+                if (lasting.entrySet().stream().noneMatch(value -> differs(value.getKey(), value.getValue(), before))) {
+                    // Unless it is the home node's, on which SET runs too, the connection is as it was lent.
+                    connection.residue().settings = requireNonNullElse(connection.residue().settings, before);
+                }
                 lasting.entrySet().removeIf(value -> !replaces(value.getKey(), value.getValue(), before, last));
                 settings.adopt(connection, lasting);
             }
@@ -198,11 +204,15 @@ public final class CodeSettings {
         return Map.of();
     }
 
-    /** Forgets everything, as the client's connections have been given up. */
-    void clear() {
-        // Nobody will read what code has left on these.
+    /** Gives up on the transaction's connections. Nobody will read what code has left there, so no other client gets them. */
+    void abandon() {
         watches.keySet().forEach(settings::reserve);
         watches.clear();
+    }
+
+    /** Forgets everything, as the client's connections have been given up. */
+    void clear() {
+        abandon();
         sources.clear();
         unset.clear();
         lostSource = false;

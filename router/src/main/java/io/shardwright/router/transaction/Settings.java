@@ -358,6 +358,7 @@ public final class Settings {
 
     /** Forgets the changes of a transaction whose connection to the home node was lost. */
     void abandon() {
+        code.abandon();
         setCurrent(committed);
         changedInTransaction.clear();
     }
