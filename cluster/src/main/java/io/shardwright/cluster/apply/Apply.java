@@ -7,6 +7,8 @@ import io.shardwright.cluster.cache.CacheCheck;
 import io.shardwright.cluster.cache.Caches;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.index.IndexPlan;
+import io.shardwright.cluster.index.IndexWork;
+import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
@@ -66,6 +68,7 @@ public final class Apply {
     private Apply(Maintenance maintenance, Progress progress) {
         this.maintenance = maintenance;
         this.progress = progress;
+        IndexWork.undoAbandoned(maintenance, progress);
         // A design can be compared only with groups that are whole.
         rowsMoved = Joining.resume(maintenance, progress);
     }
@@ -120,6 +123,7 @@ public final class Apply {
             changed |= indexes.run(Set.of(), progress);
             finish();
             rowsMoved += Joining.finish(maintenance, progress);
+            Indexes.trustSequences(maintenance.nodes());
             if (!decided.functions().equals(maintenance.state().functions())) {
                 maintenance.publish(maintenance.state().withFunctions(decided.functions()));
             }

@@ -97,7 +97,7 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
 
     /** Runs statements on every node as one transaction, and has the routers load the result. */
     void change(TableName table, String sql) {
-        everywhere(table, sql, () -> {});
+        everywhere(table, sql + "; SELECT shardwright.refresh_keys()", () -> {});
         maintenance.publish(maintenance.state());
         IndexGroups.settle(maintenance.cluster(), maintenance::node);
     }

@@ -1,16 +1,11 @@
 package io.shardwright.cluster.index;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.type.TypeReference;
-import com.google.common.io.Resources;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.TableName;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.UUID;
 
@@ -30,15 +25,6 @@ public final class IndexCatalog {
     private record Row(String id, TableName table, boolean ready, Definition definition) {}
 
     private IndexCatalog() {}
-
-    /** Creates what all indexes share on a node, within the caller's transaction. */
-    public static void install(NodeSession node) {
-        try {
-            node.execute(Resources.toString(Resources.getResource(IndexCatalog.class, "index.sql"), UTF_8));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
 
     public static List<GlobalIndex> parse(String json) {
         return IndexJson.read(json, new TypeReference<List<Row>>() {}).stream()

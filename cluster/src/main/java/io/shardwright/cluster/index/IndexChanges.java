@@ -1,5 +1,6 @@
 package io.shardwright.cluster.index;
 
+import com.fasterxml.jackson.core.type.TypeReference;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.core.error.ShardwrightException;
@@ -18,13 +19,20 @@ import java.util.Optional;
  */
 public final class IndexChanges {
     /** For the home node: one row of texts, for {@link Facts#parse}. Equal rows mean that there is nothing to do. */
-    public static final String QUERY =
-            "SELECT (" + IndexCatalog.QUERY + "), (" + LocalIndex.QUERY + "), (" + PlacedTables.QUERY + ")";
+    public static final String QUERY = "SELECT (" + IndexCatalog.QUERY + "), (" + LocalIndex.QUERY + "), ("
+            + PlacedTables.QUERY + "), shardwright.id_key_names()";
 
-    /** The indexes at one moment. */
-    public record Facts(List<GlobalIndex> globals, List<LocalIndex> locals) {
+    /**
+     * The indexes at one moment.
+     *
+     * @param idKeys the names of the keys that rest on a generated id, and need a global index if its default goes
+     */
+    public record Facts(List<GlobalIndex> globals, List<LocalIndex> locals, List<String> idKeys) {
         public static Facts parse(List<String> row) {
-            return new Facts(IndexCatalog.parse(row.get(0)), LocalIndex.parse(row.get(1)));
+            return new Facts(
+                    IndexCatalog.parse(row.get(0)),
+                    LocalIndex.parse(row.get(1)),
+                    IndexJson.decode(row.get(3), new TypeReference<>() {}));
         }
     }
 
@@ -54,7 +62,7 @@ public final class IndexChanges {
         }
         for (LocalIndex local : after.locals) {
             if (!changes.covered.contains(local)
-                    && before.locals.stream().noneMatch(local::continues)
+                    && (before.locals.stream().noneMatch(local::continues) || before.idKeys.contains(local.name()))
                     && local.needsGlobal(current.table(local.table()), changes.key(local))) {
                 changes.build(local, local.enforcing());
             }

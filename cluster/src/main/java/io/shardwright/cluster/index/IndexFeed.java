@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Group;
 import java.util.ArrayList;
@@ -14,7 +13,6 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -61,13 +59,6 @@ public final class IndexFeed {
     /** The payload that has a node run statements of {@link IndexSql}. */
     public static String define(String sql) {
         return "define:" + Base64.getEncoder().encodeToString(sql.getBytes(UTF_8));
-    }
-
-    public static void drain(Collection<String> sources, Calls calls) {
-        Function<String, NodeSession> none = node -> {
-            throw new IllegalStateException("no id check is set up");
-        };
-        drain(sources, calls, new IdCheck(new OwnKeyCalls(calls.names(), none, none)));
     }
 
     /** @param sources the nodes that have sent the notice */

@@ -225,6 +225,9 @@ public final class IndexPlan {
     private boolean make(Wanted wanted, boolean anew, IndexBuild build) {
         Table table = current.table(wanted.table);
         LocalIndexes local = new LocalIndexes(maintenance, current.schema(), build.progress());
+        IndexWork work = wanted.columns.isEmpty()
+                ? IndexWork.begin(maintenance.cluster())
+                : IndexWork.begin(maintenance.cluster(), wanted.table, wanted.local);
         try {
             if (!wanted.columns.isEmpty()) {
                 local.create(
@@ -233,14 +236,21 @@ public final class IndexPlan {
                         wanted.columns,
                         wanted.options.unique() && table.kind() == Table.Kind.TABLE);
             }
-            return makeGlobal(wanted, anew, build);
+            boolean changed = makeGlobal(wanted, anew, build);
+            work.done();
+            return changed;
         } catch (ShardwrightException e) {
-            if (!wanted.columns.isEmpty() && e.state() != SqlState.CONNECTION_FAILURE) {
-                local.drop(table, wanted.local);
+            if (e.state() != SqlState.CONNECTION_FAILURE) {
+                if (!wanted.columns.isEmpty()) {
+                    local.drop(table, wanted.local);
+                }
+                work.done();
             }
             throw e.state() == SqlState.UNIQUE_VIOLATION && e.remedy().isEmpty()
                     ? IndexBuild.duplicates(wanted.options.name(), e)
                     : e;
+        } finally {
+            work.close();
         }
     }
 

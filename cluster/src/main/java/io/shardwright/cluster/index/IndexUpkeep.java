@@ -38,7 +38,7 @@ public final class IndexUpkeep {
                 node.execute(IndexSql.SETTINGS + ";" + new IndexSql(index).note(condition, sign));
             }
         }
-        if (sign > 0 && node.test("SELECT to_regproc('shardwright.note_ids') IS NOT NULL")) {
+        if (sign > 0) {
             node.execute(
                     "SELECT shardwright.note_ids(t, c), shardwright.check_children(t, c) FROM (SELECT ?::regclass, ?::text) given (t, c)",
                     table.sql(),

@@ -9,13 +9,14 @@ import io.shardwright.core.layout.GlobalIndex;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * A router's background work on indexes: it applies the backlogs of asynchronous ones, registers those that DDL made,
- * and tidies. With no index it opens no connection.
+ * undoes {@link IndexWork} that was abandoned, and tidies. With nothing to do it opens no connection.
  *
  * <p>A lock on the home node picks one router for it. That only saves connections: each batch is one transaction, so any
  * number of workers could run, and be killed at any point.
@@ -28,21 +29,48 @@ public final class IndexWorker implements AutoCloseable {
 
     private final Cluster cluster;
     private final Supplier<List<GlobalIndex>> indexes;
+    private final BooleanSupplier abandoned;
     private final CountDownLatch closed = new CountDownLatch(1);
     private final Thread thread = new Thread(this::run, "index worker");
-    private String lastFailure = "";
+    private final Thread undoer = new Thread(this::undo, "index undoer");
+    private volatile String lastFailure = "";
 
-    private IndexWorker(Cluster cluster, Supplier<List<GlobalIndex>> indexes) {
+    private IndexWorker(Cluster cluster, Supplier<List<GlobalIndex>> indexes, BooleanSupplier abandoned) {
+        this.abandoned = abandoned;
         this.cluster = cluster;
         this.indexes = indexes;
     }
 
-    /** @param indexes gives those that the router knows, at no cost */
     public static IndexWorker start(Cluster cluster, Supplier<List<GlobalIndex>> indexes) {
-        IndexWorker worker = new IndexWorker(cluster, indexes);
-        worker.thread.setDaemon(true);
-        worker.thread.start();
+        return start(cluster, indexes, () -> false);
+    }
+
+    /**
+     * Starts one.
+     *
+     * @param indexes gives those that the router knows, at no cost
+     * @param abandoned asks {@link IndexWork#IS_ABANDONED}
+     */
+    public static IndexWorker start(Cluster cluster, Supplier<List<GlobalIndex>> indexes, BooleanSupplier abandoned) {
+        IndexWorker worker = new IndexWorker(cluster, indexes, abandoned);
+        for (Thread thread : List.of(worker.thread, worker.undoer)) {
+            thread.setDaemon(true);
+            thread.start();
+        }
         return worker;
+    }
+
+    /** It has a thread of its own, as it may wait for clients' transactions. */
+    private void undo() {
+        do {
+            try {
+                if (abandoned.getAsBoolean()) {
+                    IndexWork.undoAbandoned(cluster);
+                }
+            } catch (RuntimeException e) {
+                failed(e);
+            }
+        } while (isOpenAfter(RETRY));
     }
 
     private void run() {

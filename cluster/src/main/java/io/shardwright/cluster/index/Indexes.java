@@ -47,6 +47,7 @@ public final class Indexes {
     private static Outcome run(
             Cluster cluster, String action, List<IndexDesign> declared, Set<String> anew, Progress progress) {
         try (Maintenance maintenance = Maintenance.begin(cluster)) {
+            IndexWork.undoAbandoned(maintenance, progress);
             ClusterSchema current = ClusterSchema.read(maintenance.home());
             Design spelled = new Design(List.of(), List.of(), declared, List.of()).spelledAs(current.schema());
             IndexPlan plan = IndexPlan.of(maintenance, current, keys(current), spelled.indexes());
@@ -58,13 +59,17 @@ public final class Indexes {
     /** Also drops the ordinary index, if that was made for it. */
     public static void drop(Cluster cluster, String name, Progress progress) {
         try (Maintenance maintenance = Maintenance.begin(cluster)) {
+            if (IndexWork.undoAbandoned(maintenance, progress).contains(name)
+                    && IndexCatalog.read(maintenance.home()).stream()
+                            .noneMatch(index -> index.name().equals(name))) {
+                return;
+            }
             ClusterSchema current = ClusterSchema.read(maintenance.home());
             List<GlobalIndex> named = IndexCatalog.named(maintenance.home(), name);
             GlobalIndex index = named.get(0);
             String local = index.source().localIndex();
-            if (index.options().ownsLocal()) {
-                new LocalIndexes(maintenance, current.schema(), progress).drop(current.table(index.table()), local);
-            } else if (named.stream().anyMatch(GlobalIndex::ready)
+            if (!index.options().ownsLocal()
+                    && named.stream().anyMatch(GlobalIndex::ready)
                     && LocalIndex.read(maintenance.home(), List.of(index.table())).stream()
                             .anyMatch(each -> each.isBehind(index)
                                     && each.needsGlobal(
@@ -74,7 +79,13 @@ public final class Indexes {
                         "Index " + name + " enforces the unique key " + local + " across the nodes.",
                         "Drop that key through a router, with DROP INDEX or ALTER TABLE ... DROP CONSTRAINT. This index goes with it.");
             }
-            new IndexBuild(maintenance, progress).drop(named);
+            try (IndexWork work = IndexWork.begin(cluster)) {
+                if (index.options().ownsLocal()) {
+                    new LocalIndexes(maintenance, current.schema(), progress).drop(current.table(index.table()), local);
+                }
+                new IndexBuild(maintenance, progress).drop(named);
+                work.done();
+            }
         }
     }
 

@@ -100,6 +100,7 @@ public final class Verification {
             List<NodeSession> nodes = new ArrayList<>(snapshots.others());
             nodes.add(0, snapshots.home());
             problems.addAll(IndexCheck.problems(current, nodes, snapshots.atRest(), progress));
+            problems.addAll(KeyVerification.problems(current, nodes, progress));
         }
         return new Report(problems.isEmpty(), List.copyOf(tables), List.copyOf(problems), pins, List.copyOf(warnings));
     }

@@ -208,6 +208,7 @@ BEGIN
             (SELECT string_agg(quote_ident(name), ', ') FROM unnest(member.key_columns) name)), moved))[1] <> 'true' THEN
         RAISE serialization_failure USING MESSAGE = format('the shard map of %s changed while a row moved', member.relation);
     END IF;
+    PERFORM shardwright.lock_moved_ids(target, moved);
     FOR reference IN
         SELECT c.conname, c.confrelid,
                string_agg(format($sql$format('%%s', (c.new).%I)$sql$, own.attname), ', ' ORDER BY k.n) AS key,

@@ -11,6 +11,16 @@ CREATE TABLE IF NOT EXISTS shardwright.global_index (
 );
 GRANT SELECT ON shardwright.global_index TO PUBLIC;
 
+-- On the home node, for IndexWork: the work on indexes that has begun and not ended, and the indexes that it found.
+CREATE TABLE IF NOT EXISTS shardwright.index_work (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    own_table regclass,
+    own_index text NOT NULL,
+    valid_before text[] NOT NULL,
+    invalid_before text[] NOT NULL
+);
+REVOKE ALL ON shardwright.index_work FROM PUBLIC;
+
 -- No row of these three is ever committed. A pending entry with no terms says that the table was truncated.
 CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.owed_entries (transaction xid8 PRIMARY KEY);
 CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.pending_entry (

@@ -85,8 +85,8 @@ END $$;
 -- The one value of the query "head tables tail", in which the tables are p and perhaps c. Their code runs as its owner,
 -- who gets the rows through passing views if it would not see them all. Unlike rows_as_owner(), this suits a client's
 -- connection, whose settings and cursors must stay.
-CREATE OR REPLACE FUNCTION shardwright.ask(tables regclass[], head text, tail text, parameters text[]) RETURNS text[]
-LANGUAGE plpgsql SET constraint_exclusion = off AS $$
+CREATE OR REPLACE FUNCTION shardwright.ask(tables regclass[], head text, tail text, parameters text[], joint text = ',')
+RETURNS text[] LANGUAGE plpgsql SET constraint_exclusion = off AS $$
 DECLARE
     executor regclass := (SELECT t FROM unnest(tables) t WHERE shardwright.plans_code(t) LIMIT 1);
     role regrole := (SELECT relowner FROM pg_class WHERE oid = executor);
@@ -104,7 +104,7 @@ BEGIN
             sources[n] := format('(SELECT *, xmin AS shardwright_xmin FROM %s)', tables[n]);
         END IF;
     END LOOP;
-    head := head || sources[1] || ' p' || coalesce(', ' || sources[2] || ' c', '') || ' ' || tail;
+    head := head || sources[1] || ' p' || coalesce(joint || ' ' || sources[2] || ' c', '') || ' ' || tail;
     IF executor IS NULL THEN
         EXECUTE head INTO result USING parameters;
     ELSE
@@ -186,8 +186,9 @@ BEGIN
             EXECUTE coalesce((SELECT string_agg(format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass), ';') FROM pg_trigger
                               WHERE tgname = 'shardwright_' || rule.name AND tgparentid = 0
                                 AND tgrelid IN (SELECT relation::oid FROM shardwright.member_part)), '');
-            EXECUTE format('CREATE TRIGGER %I AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW EXECUTE FUNCTION shardwright.%I()',
-                           'shardwright_' || rule.name, rule.relation, rule.name);
+            PERFORM shardwright.create_trigger(rule.relation, format(
+                'CREATE TRIGGER %I AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW EXECUTE FUNCTION shardwright.%I()',
+                'shardwright_' || rule.name, rule.relation, rule.name));
         END IF;
     END LOOP;
 END $$;

@@ -212,6 +212,18 @@ BEGIN
     END LOOP;
 END $$;
 
+-- The number of a foreign key's orphans or strays, followed by the values of up to five of them.
+CREATE OR REPLACE FUNCTION shardwright.count_children(key shardwright.foreign_key, kind text) RETURNS text[]
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT shardwright.ask(ARRAY[key.parent, key.child],
+        format($sql$WITH found AS (SELECT array_to_string(%s, ', ') AS value FROM $sql$, shardwright.texts_sql('c', key.child_columns)),
+        format('%s) SELECT (SELECT count(*) FROM found)::text || ARRAY(SELECT value FROM found ORDER BY 1 LIMIT 5)', CASE kind
+            WHEN 'strays' THEN 'WHERE ' || (SELECT shardwright.stray_sql(l) FROM shardwright.link l WHERE l.id = key.id)
+            ELSE format('ON %s WHERE p.%I IS NULL AND num_nulls%s = 0', key.match, key.parent_columns[1],
+                        substr(shardwright.row_sql('c', key.child_columns), 4)) END),
+        NULL, CASE kind WHEN 'strays' THEN ',' ELSE ' RIGHT JOIN' END)
+$$;
+
 -- Does the triggers' work for some rows of a table that were inserted while triggers were silent.
 CREATE OR REPLACE FUNCTION shardwright.check_children(root regclass, condition text) RETURNS void LANGUAGE sql AS $$
     SELECT shardwright.refuse_strays(l, format('EXISTS (SELECT FROM (SELECT c.%I) own WHERE %s)', l.child_key[1], condition))
@@ -229,4 +241,5 @@ BEGIN
 END $$;
 
 REVOKE ALL ON FUNCTION shardwright.refresh_links, shardwright.refuse_strays, shardwright.check_link,
-    shardwright.check_pending_link, shardwright.check_new_links, shardwright.check_children, shardwright.find_row FROM PUBLIC;
+    shardwright.check_pending_link, shardwright.check_new_links, shardwright.check_children,
+    shardwright.count_children, shardwright.find_row FROM PUBLIC;

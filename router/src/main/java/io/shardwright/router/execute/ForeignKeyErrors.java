@@ -57,7 +57,7 @@ public final class ForeignKeyErrors {
             ended = false;
         }
         written.addAll(route.routing().tables().writes());
-        wroteSeveral = calls.names().stream().filter(transaction::hasJoined).count() > 1;
+        wroteSeveral = transaction.writers() > 1;
     }
 
     public void transactionEnded() {

@@ -1,9 +1,11 @@
 package io.shardwright.router.execute;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
 import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.index.IndexChanges;
 import io.shardwright.cluster.index.IndexChanges.Facts;
+import io.shardwright.cluster.index.IndexWork;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.index.LocalIndex;
 import io.shardwright.cluster.metadata.AdvisoryLocks;
@@ -15,8 +17,11 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Row;
+import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -39,10 +44,13 @@ public final class IndexDdl {
         this.transaction = writes.transaction();
         this.sql = sql;
         Layout layout = writes.schema().context().layout();
-        boolean matters = !layout.indexes().isEmpty()
-                || (!layout.shardedTables().isEmpty()
-                        && Stream.of("unique", "primary").anyMatch(Ascii.toLowerCase(sql.text())::contains));
+        boolean matters = !layout.shardedTables().isEmpty()
+                && (!layout.indexes().isEmpty() || mentions("unique", "primary", "default", "identity", "cascade"));
         this.before = matters ? read(home) : List.of();
+    }
+
+    private boolean mentions(String... words) {
+        return Stream.of(words).anyMatch(Ascii.toLowerCase(sql.text())::contains);
     }
 
     private static List<String> read(NodeConnection home) {
@@ -52,6 +60,10 @@ public final class IndexDdl {
 
     /** Follows a statement that has run on every node, in its transaction. */
     public void follow() {
+        if (mentions("references", "validate")
+                && !writes.schema().context().layout().shardedTables().isEmpty()) {
+            writes.define("SELECT shardwright.check_new_links()");
+        }
         if (before.isEmpty()) {
             return;
         }
@@ -81,7 +93,7 @@ public final class IndexDdl {
                     "Run the statement again when the apply, plan or node add has ended.");
         }
         if (!changes.sql().isEmpty()) {
-            writes.define(changes.sql());
+            writes.define(changes.sql() + "SELECT shardwright.refresh_keys()");
             writes.schema().changedEverywhere();
             writes.schema().refresh();
             writes.drain();
@@ -89,42 +101,90 @@ public final class IndexDdl {
     }
 
     /**
-     * Follows a statement that has run outside a transaction, such as CREATE INDEX CONCURRENTLY. A new global index is
-     * built online too. If that fails, the ordinary index goes, as it would promise what does not hold.
+     * Runs a statement that is in no transaction, such as CREATE INDEX CONCURRENTLY, and follows it. A new global index is
+     * built online too. If anything fails, a new unique index goes, as it would promise what does not hold.
      *
      * @param beginChange marks a transaction as one that changes the schema
      */
+    public <T> T runConcurrent(Cluster cluster, Supplier<T> statement, Runnable beginChange) {
+        if (before.isEmpty() || !mentions("unique", "drop")) {
+            T result = statement.get();
+            followConcurrent(cluster, beginChange);
+            return result;
+        }
+        try (IndexWork work = IndexWork.begin(cluster)) {
+            try {
+                T result = statement.get();
+                followConcurrent(cluster, beginChange);
+                work.done();
+                return result;
+            } catch (SqlError | ShardwrightException e) {
+                try {
+                    if (dropAdded()) {
+                        work.done();
+                    }
+                } catch (SqlError | ShardwrightException alsoFailed) {
+                    // The work is left abandoned, and a router undoes it.
+                }
+                throw e;
+            }
+        }
+    }
+
     public void followConcurrent(Cluster cluster, Runnable beginChange) {
         if (before.isEmpty()) {
             return;
         }
         NodeConnection home = transaction.alone(transaction.home());
         List<String> after = read(home);
-        List<LocalIndex> added = Facts.parse(after).locals().stream()
-                .filter(local -> Facts.parse(before).locals().stream().noneMatch(local::continues))
-                .toList();
-        if (added.isEmpty()) {
-            IndexChanges changes = after.equals(before) ? null : changes(after, home);
-            if (changes != null && !changes.sql().isEmpty()) {
-                beginChange.run();
-                apply(changes, transaction.joinForSchema(transaction.home(), true));
-            }
+        IndexChanges changes = after.equals(before) ? null : changes(after, home);
+        if (changes == null || changes.sql().isEmpty()) {
             return;
+        } else if (changes.builds() && !added(after).isEmpty()) {
+            // The build waits for every connection that clients hold.
+            transaction.commit();
+            Indexes.enforceUniqueKeys(cluster, Progress.NONE);
+        } else {
+            beginChange.run();
+            apply(changes, transaction.joinForSchema(transaction.home(), true));
         }
-        try {
-            if (changes(after, home).builds()) {
-                // The build waits for every connection that clients hold.
-                transaction.commit();
-                Indexes.enforceUniqueKeys(cluster, Progress.NONE);
-            }
-        } catch (ShardwrightException e) {
-            for (String node : writes.schema().context().layout().nodes()) {
-                added.forEach(local -> transaction
-                        .alone(node)
-                        .run("DROP INDEX CONCURRENTLY IF EXISTS "
-                                + new TableName(local.table().schema(), local.name()).sql()));
-            }
-            throw e;
+    }
+
+    private boolean names(Tokens tokens, int start, LocalIndex index) {
+        int name = tokens.is(start, "only") ? start + 1 : start;
+        while (tokens.is(name + 1, ".")) {
+            name += 2;
         }
+        String table = tokens.value(name);
+        return table.equals(index.table().name())
+                || writes.schema().context().schema().descendants(index.table()).stream()
+                        .anyMatch(partition -> partition.name().name().equals(table));
+    }
+
+    private List<LocalIndex> added(List<String> after) {
+        List<LocalIndex> earlier = Facts.parse(before).locals();
+        return Facts.parse(after).locals().stream()
+                .filter(local -> earlier.stream().noneMatch(local::continues))
+                .toList();
+    }
+
+    /** Says whether all is as it was before the statement. */
+    private boolean dropAdded() {
+        transaction.rollBack();
+        Tokens tokens = Tokens.of(sql.text());
+        for (LocalIndex local : added(read(transaction.alone(transaction.home())))) {
+            // Other clients may have indexed other tables meanwhile.
+            if (!tokens.is(0, "create")
+                    || IntStream.range(0, tokens.size())
+                            .noneMatch(index -> tokens.is(index, "on") && names(tokens, index + 1, local))) {
+                continue;
+            }
+            String drop = "DROP INDEX CONCURRENTLY IF EXISTS "
+                    + new TableName(local.table().schema(), local.name()).sql();
+            // The home node comes last, as what it has is dropped everywhere if this is cut short.
+            Lists.reverse(writes.schema().context().layout().nodes())
+                    .forEach(node -> transaction.alone(node).run(drop));
+        }
+        return read(transaction.alone(transaction.home())).equals(before);
     }
 }

@@ -230,12 +230,8 @@ final class SplitCopy {
                 .mapToObj(field -> held.stream()
                         .map(row -> row.key.get(field))
                         .map(text -> text == null ? "NULL" : Quoting.literal(new String(text, UTF_8)))
-                        .collect(joining(
-                                ",",
-                                "CAST(pg_catalog.unnest(ARRAY[",
-                                "]::pg_catalog.text[]) AS "
-                                        + keyColumns.get(field).type() + ")")))
-                .collect(joining(", ", "SELECT ", ""));
+                        .collect(joining(",", "pg_catalog.unnest(ARRAY[", "]::pg_catalog.text[]) AS k" + field)))
+                .collect(joining(", ", "SELECT " + keysFromText() + " FROM (SELECT ", ") AS held"));
         List<String> owners = new ArrayList<>();
         parts.select(request, query, Formats.BINARY, row -> owners.add(owner(row.values(), true)));
         for (int i = 0; i < held.size(); i++) {
@@ -243,6 +239,20 @@ final class SplitCopy {
         }
         held.clear();
         heldBytes = 0;
+    }
+
+    /** A row that will be skipped for its key may go to any node, and so counts as having NULL. */
+    private String keysFromText() {
+        return IntStream.range(0, keyColumns.size())
+                .mapToObj(field -> {
+                    String type = keyColumns.get(field).type();
+                    String cast = "CAST(k" + field + " AS " + type + ")";
+                    return format.skipsInvalidRows()
+                            ? "CASE WHEN pg_catalog.pg_input_is_valid(k" + field + ", " + Quoting.literal(type)
+                                    + ") THEN " + cast + " END"
+                            : cast;
+                })
+                .collect(joining(", "));
     }
 
     private static ShardwrightException keyUnknown() {
