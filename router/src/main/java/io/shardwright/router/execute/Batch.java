@@ -149,9 +149,11 @@ public final class Batch {
                 .distinct()
                 .toList();
         try {
-            if (nodes.size() == 1 || writes.stream().allMatch(write -> write.onlyAddsRows)) {
+            // The values that their triggers draw from a sequence would show their order.
+            boolean inTurn = writes.stream().anyMatch(write -> write.usesSequences);
+            if (nodes.size() == 1 || (!inTurn && writes.stream().allMatch(write -> write.onlyAddsRows))) {
                 run(writes, nodes, false);
-            } else if (writes.size() < FEWEST_ON_TRIAL || !runOnTrial(writes, nodes)) {
+            } else if (inTurn || writes.size() < FEWEST_ON_TRIAL || !runOnTrial(writes, nodes)) {
                 writes.forEach(
                         write -> run(List.of(write), List.of(write.forward().connection()), false));
             }
@@ -225,6 +227,7 @@ public final class Batch {
         private final List<Runnable> replies = new ArrayList<>();
         private Request request;
         private boolean onlyAddsRows;
+        private boolean usesSequences;
         private @Nullable Forward forward;
         private @Nullable Outcome outcome;
 
@@ -255,6 +258,7 @@ public final class Batch {
             }
             Dml.Insert insert = insertOfValues();
             TableUse tables = route.routing().tables();
+            usesSequences = route.has(Effect.USES_SEQUENCES);
             onlyAddsRows = insert != null
                     && insert.onConflict() == null
                     && !route.has(Effect.LOCKS_ROWS)

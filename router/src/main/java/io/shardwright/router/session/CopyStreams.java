@@ -3,7 +3,8 @@ package io.shardwright.router.session;
 import io.shardwright.router.execute.Outcome;
 import io.shardwright.router.node.NodeConnection;
 import java.io.ByteArrayOutputStream;
-import java.util.HashMap;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -16,11 +17,22 @@ final class CopyStreams {
     private final String sql;
     private final Supplier<byte[]> preamble;
     private final byte[] trailer;
-    private final Map<String, Stream> open = new HashMap<>();
+    private final boolean mayWait;
+    private final Map<String, Stream> open = new LinkedHashMap<>();
     private long rows;
 
-    /** @param connections gives the connection on which to write to a node */
-    CopyStreams(Function<String, NodeConnection> connections, String sql, Supplier<byte[]> preamble, byte[] trailer) {
+    /**
+     * @param connections gives the connection on which to write to a node
+     * @param mayWait whether a node may stop reading until the router has answered it. No COPY then gets more rows than
+     *     the sockets surely buffer, apart from its last.
+     */
+    CopyStreams(
+            Function<String, NodeConnection> connections,
+            String sql,
+            Supplier<byte[]> preamble,
+            byte[] trailer,
+            boolean mayWait) {
+        this.mayWait = mayWait;
         this.connections = connections;
         this.sql = sql;
         this.preamble = preamble;
@@ -34,6 +46,9 @@ final class CopyStreams {
 
     /** Where to write a node's next row. */
     ByteArrayOutputStream to(String node) {
+        if (mayWait && stream(node).size() >= CHUNK) {
+            finish();
+        }
         return stream(node).ready();
     }
 
@@ -43,8 +58,13 @@ final class CopyStreams {
 
     /** Ends every node's COPY, which frees the connections for other statements, and gives the rows copied so far. */
     long finish() {
+        Map<String, byte[]> longRows = new LinkedHashMap<>();
         for (Stream stream : open.values()) {
-            stream.ready().writeBytes(trailer);
+            if (mayWait && stream.size() > 2 * CHUNK && stream.rowsStarted > 1) {
+                longRows.put(stream.connection.node(), stream.removeLastRow());
+            }
+            stream.begin();
+            stream.writeBytes(trailer);
             stream.send();
             stream.connection.copyDone();
         }
@@ -52,12 +72,15 @@ final class CopyStreams {
             rows += new Outcome.Done(stream.connection.finish()).count();
         }
         open.clear();
-        return rows;
+        longRows.forEach((node, row) -> to(node).writeBytes(row));
+        return longRows.isEmpty() ? rows : finish();
     }
 
     private final class Stream extends ByteArrayOutputStream {
         private final NodeConnection connection;
         private boolean begun;
+        private long rowsStarted;
+        private int lastRow;
 
         Stream(NodeConnection connection) {
             this.connection = connection;
@@ -65,14 +88,27 @@ final class CopyStreams {
             connection.next();
         }
 
-        Stream ready() {
+        void begin() {
             if (!begun) {
                 begun = true;
                 writeBytes(preamble.get());
-            } else if (count >= CHUNK) {
+            }
+        }
+
+        Stream ready() {
+            begin();
+            if (count >= CHUNK) {
                 send();
             }
+            rowsStarted++;
+            lastRow = count;
             return this;
+        }
+
+        byte[] removeLastRow() {
+            byte[] row = Arrays.copyOfRange(buf, lastRow, count);
+            count = lastRow;
+            return row;
         }
 
         void send() {

@@ -10,7 +10,9 @@ import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.Trigger;
 import io.shardwright.router.copy.CopyFormat;
 import io.shardwright.router.copy.CopyRow;
 import io.shardwright.router.copy.CopySplitter;
@@ -38,6 +40,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -109,10 +112,24 @@ final class SplitCopy {
             admit.accept(node);
             NodeConnection connection = parts.transaction().joinForRows(node, true);
             parts.sideEffects().before(insert, connection);
+            parts.sideEffects().pin(insert.routing().code(), connection, request);
             KeyChecks.expect(givesIds, connection);
             return connection;
         };
-        streams = new CopyStreams(connections, text, () -> splitter.preamble(appendedNames), splitter.trailer());
+        streams = new CopyStreams(
+                connections,
+                text,
+                () -> splitter.preamble(appendedNames),
+                splitter.trailer(),
+                drawsWhileReading(table));
+    }
+
+    private boolean drawsWhileReading(Table table) {
+        Schema schema = parts.schema().context().schema();
+        return Stream.concat(Stream.of(table), schema.descendants(table.name()).stream())
+                .flatMap(each -> each.triggers().stream())
+                .anyMatch(trigger -> trigger.timing() == Trigger.Timing.BEFORE
+                        && CodeAnalysis.of(schema).trigger(trigger).may(Trait.SEQUENCES));
     }
 
     private boolean needsHome(Column column) {
@@ -123,8 +140,10 @@ final class SplitCopy {
                                 || column.defaultExpression()
                                         .map(text -> CodeAnalysis.of(context.schema())
                                                 .text(text, context.searchPath()))
-                                        .filter(effects ->
-                                                effects.has(Trait.CURRENT_TIME) || effects.has(Trait.SEQUENCES))
+                                        .filter(effects -> effects.has(Trait.CURRENT_TIME)
+                                                || effects.has(Trait.OWN_TRANSACTION_ID)
+                                                || !effects.keepsToOwnRow()
+                                                || effects.has(Trait.SEQUENCES))
                                         .isPresent()));
     }
 
@@ -164,7 +183,7 @@ final class SplitCopy {
         if (counted > 0) {
             streams.finish();
             String query = appended.stream()
-                    .map(column -> "CAST(" + defaultOf(column) + " AS " + column.type() + ")")
+                    .map(column -> "CAST(" + column.defaultSql().orElse("NULL") + " AS " + column.type() + ")")
                     .collect(joining(", ", "SELECT ", " FROM pg_catalog.generate_series(1, " + counted + ")"));
             parts.select(
                     request,
@@ -175,12 +194,6 @@ final class SplitCopy {
         }
         splitter.feed(unsplit.toByteArray(), 0, unsplit.size());
         unsplit.reset();
-    }
-
-    private static String defaultOf(Column column) {
-        return column.defaultExpression()
-                .or(() -> column.sequence().map(name -> "pg_catalog.nextval(" + Quoting.literal(name.sql()) + ")"))
-                .orElse("NULL");
     }
 
     private void route(CopyRow row) {
