@@ -2,6 +2,7 @@ package io.shardwright.app.router;
 
 import io.shardwright.app.router.Transcript.Protocol;
 import io.shardwright.app.router.Transcript.Reply;
+import io.shardwright.cluster.node.NodeLogin;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -23,6 +24,11 @@ public record Comparison(int same, List<String> refused, List<String> wrong) {
     /** @param door leads to the cluster */
     public static Comparison of(PaymentsCluster cluster, Transcript.Door door, Protocol protocol, String cases)
             throws SQLException, IOException {
+        return of(cluster.plain(), door, protocol, cases);
+    }
+
+    static Comparison of(NodeLogin plain, Transcript.Door door, Protocol protocol, String cases)
+            throws SQLException, IOException {
         Pattern chosen = Pattern.compile(System.getProperty("cases", ""));
         int same = 0;
         List<String> refused = new ArrayList<>();
@@ -33,7 +39,7 @@ public record Comparison(int same, List<String> refused, List<String> wrong) {
                 continue;
             }
             boolean ordered = next.group(2) != null;
-            List<Reply> expected = Transcript.of(cluster.plain(), protocol, next.group(3), ordered);
+            List<Reply> expected = Transcript.of(plain, protocol, next.group(3), ordered);
             List<Reply> actual = Transcript.of(door, protocol, next.group(3), ordered);
             int index = 0;
             while (index < expected.size() && expected.get(index).matches(actual.get(index))) {

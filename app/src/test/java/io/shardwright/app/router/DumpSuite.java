@@ -68,7 +68,7 @@ class DumpSuite {
         }
     }
 
-    private static String program(String name) {
+    static String program(String name) {
         return Path.of(System.getenv().getOrDefault("POSTGRES_17_BIN", ""), name)
                 .toString();
     }

@@ -3,10 +3,12 @@ package io.shardwright.cluster.setup;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.guard.Guard;
 import io.shardwright.cluster.index.IndexUpkeep;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.move.LockWaits;
 import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeSession;
@@ -75,5 +77,10 @@ public final class Leave {
                         .filter(node -> !node.name().equals(name))
                         .toList()));
         maintenance.requireCurrentLayout();
+        if (maintenance.state().nodes().size() == 1) {
+            NodeSession home = maintenance.home();
+            LockWaits.withTables(
+                    home, List.of(), progress, () -> home.run(connection -> NodeRules.setOnlyNode(connection, true)));
+        }
     }
 }

@@ -1,4 +1,4 @@
--- Derives a node's triggers and sequence fences from its members and its schema.
+-- Derives a node's triggers, stand-ins and retired sequences from its members and its schema.
 
 -- The users' tables and sequences that the router's role can alter.
 CREATE OR REPLACE VIEW shardwright.user_relation AS
@@ -80,19 +80,6 @@ BEGIN
     END LOOP;
 END $$;
 
--- The home node hands out every sequence's values. So that code on another node cannot repeat one, the sequence there
--- continues 2^43 steps further on for each node number or, if its type is too narrow for that, is used up.
-CREATE OR REPLACE FUNCTION shardwright.fence_sequences(node_number integer) RETURNS void LANGUAGE sql AS $$
-    SELECT setval(seqrelid, CASE WHEN fits THEN start ELSE limit_value END::bigint)
-    FROM (SELECT seqrelid, sign(seqincrement::numeric) AS direction, pg_sequence_last_value(seqrelid) AS last,
-                 seqstart + sign(seqincrement::numeric) * node_number * 2::numeric ^ 43 AS start,
-                 CASE WHEN seqincrement > 0 THEN seqmax ELSE seqmin END AS limit_value
-          FROM (SELECT * FROM pg_sequence WHERE seqrelid IN (SELECT relation::oid FROM shardwright.user_relation) OFFSET 0) own) s,
-         LATERAL (SELECT (limit_value - start) * direction >= 2::numeric ^ 43 AS fits) room
-    WHERE last IS NULL
-       OR CASE WHEN fits THEN (last - start) * direction NOT BETWEEN 0 AND 2::numeric ^ 43 - 1 ELSE last <> limit_value END
-$$;
-
 CREATE OR REPLACE FUNCTION shardwright.refresh_rules() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning SET jit = off AS $$
 DECLARE
@@ -108,12 +95,13 @@ BEGIN
             HINT = format('Run on every node: GRANT %1$s TO %2$I; GRANT USAGE ON SCHEMA %3$s TO %2$I',
                           stranger.owner, current_user, stranger.schema);
     END IF;
+    PERFORM shardwright.refresh_stand_ins(number = 0);
     PERFORM shardwright.refresh_triggers(number = 0);
     PERFORM shardwright.refresh_runners();
     PERFORM shardwright.refresh_keys();
     PERFORM shardwright.refresh_tenant_policies();
     IF number > 0 THEN
-        PERFORM shardwright.fence_sequences(number);
+        PERFORM shardwright.retire_sequences();
     END IF;
 END $$;
 
@@ -133,6 +121,5 @@ BEGIN
     END IF;
 END $$;
 
-REVOKE ALL ON FUNCTION shardwright.refresh_triggers, shardwright.fence_sequences,
-    shardwright.refresh_rules FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.refresh_triggers, shardwright.refresh_rules FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.refresh TO PUBLIC;

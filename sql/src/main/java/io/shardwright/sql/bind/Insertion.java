@@ -1,7 +1,6 @@
 package io.shardwright.sql.bind;
 
 import io.shardwright.core.schema.Column;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.sql.syntax.Clause;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -102,8 +101,6 @@ public record Insertion(
 
     /** The expression that gives a column of the target's table its default, unless that is NULL. */
     public static Optional<String> defaultOf(WriteTarget target, Column column) {
-        Column holder = target.defaultHolder(column.name());
-        return holder.defaultExpression()
-                .or(() -> holder.sequence().map(name -> "pg_catalog.nextval(" + Quoting.literal(name.sql()) + ")"));
+        return target.defaultHolder(column.name()).defaultSql();
     }
 }

@@ -83,21 +83,27 @@ final class TableAlteration {
         if (column.sequence()) {
             refuseUnlessAlike(table, column.name(), Effects.of(Trait.SEQUENCES), remedy);
         } else if (expression != null) {
-            String written = expression.of(draft.sql);
-            if (CurrentTime.isLiteral(written, String.join(" ", column.type()))) {
-                refuseUnlessAlike(
-                        table, column.name(), Effects.of(Trait.CURRENT_TIME), "Write the time out, or use now().");
-            }
-            String pinned = CurrentTime.pin(written, draft.context.now());
-            if (!pinned.equals(written)) {
-                draft.replace(expression, pinned);
+            if (fill(table, column.name(), String.join(" ", column.type()), expression, remedy)) {
                 draft.thenRun("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s"
-                        .formatted(table.name().sql(), Quoting.identifier(column.name()), written));
+                        .formatted(table.name().sql(), Quoting.identifier(column.name()), expression.of(draft.sql)));
             }
-            refuseUnlessAlike(table, column.name(), draft.context.effects(pinned), remedy);
         } else {
             refuseComputedDomainDefault(table, column);
         }
+    }
+
+    /** Has every node compute an expression for its rows at one instant, and says whether that took other words. */
+    private boolean fill(Table table, String column, String type, Span expression, String remedy) {
+        String written = expression.of(draft.sql);
+        if (CurrentTime.isLiteral(written, type)) {
+            refuseUnlessAlike(table, column, Effects.of(Trait.UNPINNED), "Write the time out, or use now().");
+        }
+        String pinned = CurrentTime.pin(written, draft.context.now());
+        refuseUnlessAlike(table, column, draft.context.effects(pinned), remedy);
+        if (!pinned.equals(written)) {
+            draft.replace(expression, pinned);
+        }
+        return !pinned.equals(written);
     }
 
     /** The schema does not list domains, so a node is asked whether the type has a default that calls a function. */
@@ -119,10 +125,15 @@ final class TableAlteration {
         Optional<String> obstacle = draft.context.differsAmongNodes(effects);
         if (effects.has(Trait.SEQUENCES)) {
             obstacle = Optional.of("uses a sequence");
-        } else if (effects.has(Trait.CURRENT_TIME)) {
+        } else if (effects.has(Trait.OWN_TRANSACTION_ID) || effects.has(Trait.HOME_STATE)) {
+            obstacle = Optional.of("depends on the transaction");
+        } else if (effects.has(Trait.UNPINNED)) {
             obstacle = Optional.of("depends on the time");
         } else if (effects.has(Trait.VOLATILE) && !subject.isSharded()) {
             obstacle = Optional.of("is volatile");
+        }
+        if (effects.has(Trait.PINNED)) {
+            draft.addEffects(Effects.of(Trait.PINNED, Trait.CURRENT_TIME, Trait.STATEMENT_TIME));
         }
         obstacle.ifPresent(reason -> draft.refuseUnlessEmpty(
                 table,
@@ -134,14 +145,19 @@ final class TableAlteration {
     private void alterColumn(String column) {
         if (in.accept("type") || in.accept("set", "data", "type")) {
             refuseIfKey(column, "given another type");
+            String type = in.peek(0);
             if (definition.skipTo("using", ",") && in.accept("using")) {
-                Effects effects =
-                        draft.context.effects(definition.expression(",").of(draft.sql));
+                Span expression = definition.expression(",");
+                Effects effects = draft.context.effects(expression.of(draft.sql));
                 ConstraintRules.checkCode(draft.context, subject, "USING expression", effects);
                 subject.table()
                         .filter(table -> subject.isDistributed())
-                        .ifPresent(table -> refuseUnlessAlike(
-                                table, column, effects, "Add a column of the new type and fill it with UPDATE."));
+                        .ifPresent(table -> fill(
+                                table,
+                                column,
+                                type,
+                                expression,
+                                "Add a column of the new type and fill it with UPDATE."));
             }
         } else if (in.accept("set", "expression")) {
             refuseIfKey(column, "recomputed");

@@ -1,6 +1,7 @@
 package io.shardwright.sql.planner;
 
 import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.bind.Source;
@@ -12,7 +13,7 @@ import io.shardwright.sql.syntax.Span;
 import java.util.Optional;
 
 /**
- * Gives every node the same start of the transaction.
+ * Gives every node the same start of the transaction, and of the statement.
  *
  * <pre>
  * SELECT now(), current_date, age(born)
@@ -32,8 +33,11 @@ final class PinClock {
                 if (call instanceof Expression.Call age && Clock.isAge(age)) {
                     int open = age.arguments().span().start();
                     edits.replace(new Span(open, open + 1), "(CAST(" + Markers.NOW + " AS pg_catalog.date), ");
+                } else if (call instanceof Expression.Call start && Clock.isStatementStart(start)) {
+                    edits.replace(call.span(), StandIns.SCHEMA + ".statement_timestamp()");
                 } else {
-                    Clock.replacement(call, analysis.text).ifPresent(sql -> edits.replace(call.span(), sql));
+                    Clock.replacement(call, analysis.text, () -> Markers.NOW)
+                            .ifPresent(sql -> edits.replace(call.span(), sql));
                 }
             }
             block.sources().forEach(source -> keepName(source, edits));
