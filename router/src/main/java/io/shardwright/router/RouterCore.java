@@ -13,6 +13,7 @@ import io.shardwright.cluster.commit.Recovery;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.commit.Waiter;
 import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.cluster.index.IndexWork;
 import io.shardwright.cluster.index.IndexWorker;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
@@ -97,7 +98,12 @@ public final class RouterCore implements AutoCloseable {
                 ? Coordinator.start(cluster, address, Coordinator.Timing.DEFAULT)
                 : Coordinator.reportOnly(cluster, address, Coordinator.Timing.DEFAULT);
         resources.register(coordinator::close);
-        resources.register(IndexWorker.start(cluster, () -> schema.lastLayout().indexes())::close);
+        resources.register(IndexWorker.start(
+                cluster,
+                () -> schema.lastLayout().indexes(),
+                () -> pools.asRouter(
+                        schema.lastLayout().home(),
+                        home -> home.select(IndexWork.IS_ABANDONED).get(0).isTrue(0)))::close);
         services = new Services(
                 cluster,
                 membership,
