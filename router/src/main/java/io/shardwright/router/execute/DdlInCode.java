@@ -21,6 +21,7 @@ import io.shardwright.sql.ddl.DdlContext;
 import io.shardwright.sql.ddl.DdlPlan;
 import io.shardwright.sql.ddl.Replay;
 import io.shardwright.sql.design.CodeCheck;
+import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.schema.ChangedRelations;
 import io.shardwright.sql.schema.SchemaObject;
@@ -42,6 +43,9 @@ public final class DdlInCode {
     private static final String NOT_OWNED = """
             SELECT pg_catalog.substring(pg_catalog.pg_get_triggerdef(oid), ' WHEN (.*) EXECUTE FUNCTION ')
             FROM pg_catalog.pg_trigger WHERE tgrelid = $1::pg_catalog.regclass AND tgname = 'shardwright_insert'""";
+
+    /** For new relations, for their parts, and for what those bring along. */
+    private static final int ROUNDS = 3;
 
     private final Transaction transaction;
     private final Connections connections;
@@ -86,8 +90,12 @@ public final class DdlInCode {
         return result;
     }
 
-    /** Precedes the commit. Cursors may have run more code by now, and deferred triggers have yet to. */
-    public void committing() {
+    /**
+     * Precedes the commit. Cursors may have run more code by now, and deferred triggers have yet to.
+     *
+     * @return whether code has changed the schema in this transaction
+     */
+    public boolean committing() {
         for (String name : watched) {
             NodeConnection node = transaction.joinForSchema(name, false);
             seen.computeIfAbsent(name, any -> CatalogWrites.read(node));
@@ -96,10 +104,6 @@ public final class DdlInCode {
             }
         }
         follow();
-    }
-
-    /** Whether the transaction has changed the schema in this way. */
-    public boolean changedSchema() {
         return changedSchema;
     }
 
@@ -114,7 +118,16 @@ public final class DdlInCode {
     }
 
     /** Follows a statement. */
-    void follow() {
+    void follow(Route route) {
+        if (isPossible(route)) {
+            follow();
+        } else if (route.has(Effect.RUNS_DDL)) {
+            connections.keepHome();
+            schema.changedTemporary();
+        }
+    }
+
+    private void follow() {
         if (watched.isEmpty()) {
             return;
         }
@@ -200,7 +213,7 @@ public final class DdlInCode {
                     statements,
                     new DdlContext(
                             after.schema(), after.layout(), List.of(), home.database(), home.user(), () -> "now()"));
-            CodeCheck.refuseNew(before, after);
+            CodeCheck.refuseNew(before, () -> after);
             created.forEach(name -> after.schema()
                     .table(name)
                     .filter(table -> table.kind() == Table.Kind.TABLE
@@ -228,14 +241,13 @@ public final class DdlInCode {
                 && first.indexes().equals(second.indexes());
     }
 
-    /** The first round may leave something to do, as when a new table gets default privileges. */
     private List<String> repeat(Replay replay, List<SchemaObject> wanted, NodeConnection node, Value names) {
         if (!node.node().equals(transaction.home())) {
             connections.silence(node);
         }
         List<String> all = new ArrayList<>();
         List<SchemaObject> present = objects(node, names);
-        for (int round = 0; round < 2 && !Replay.areSame(wanted, present); round++) {
+        for (int round = 0; round < ROUNDS && !Replay.areSame(wanted, present); round++) {
             for (String sql : replay.statements(wanted, present)) {
                 try {
                     node.run(sql);

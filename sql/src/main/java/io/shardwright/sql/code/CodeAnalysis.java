@@ -142,6 +142,11 @@ public final class CodeAnalysis {
         return closure(step -> graph.addCode(step, sql, unknown ? Dialect.UNKNOWN : Dialect.SQL, searchPath));
     }
 
+    /** The expressions and types in some clauses of a definition. */
+    public Effects clauses(String sql, List<String> searchPath) {
+        return closure(step -> graph.addCode(step, "SELECT " + sql, Dialect.SQL, searchPath));
+    }
+
     /** Whether a trigger may give a column another value than the statement did. */
     public boolean mayAssign(Trigger trigger, String column) {
         boolean writesRow = trigger.events().contains(Trigger.Event.INSERT)

@@ -3,6 +3,7 @@ package io.shardwright.sql.ddl;
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import com.google.common.base.Ascii;
+import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
@@ -117,7 +118,7 @@ final class AttachedCode {
 
     /** An index's expressions, which each node computes for the rows that it has. */
     static void checkIndex(DdlContext context, Subject subject, String definition) {
-        Effects effects = context.effects(definition);
+        Effects effects = context.expressions(definition);
         (subject.isDistributed() ? context.differsAmongNodes(effects) : context.namesShards(effects))
                 .ifPresent(obstacle -> {
                     throw refusal(
@@ -153,29 +154,36 @@ final class AttachedCode {
 
     /** A new default, check or conversion runs at once for the rows that the table has, on their nodes alone. */
     static void alterTable(Draft draft) {
-        int start = draft.in.index();
-        draft.acceptIfExists();
-        if (draft.context.layout().nodes().size() > 1 && !draft.in.at("all", "in")) {
-            Optional<Table> table = draft.context.table(draft.relation());
-            if (draft.in.skipTo("add", "using")
-                    && draft.context.effects("SELECT " + draft.rest()).may(Trait.DDL)) {
-                table.ifPresent(
-                        found -> draft.refuseUnlessEmpty(
-                                found,
-                                "This would run DDL, or code that cannot be analysed, for the rows of " + found.name()
-                                        + ".",
-                                "Add the column with no default, set the default, and fill it with UPDATE. Let checks use only their row."));
-            }
-        }
-        draft.in.seek(start);
+        Cursor in = draft.in;
+        int start = in.index();
         TableAlteration.plan(draft);
+        in.seek(start);
+        draft.acceptIfExists();
+        DdlContext context = draft.context;
+        Optional<Table> table = in.at("all", "in") ? Optional.empty() : context.table(draft.relation());
+        if (table.isEmpty() || context.layout().nodes().size() == 1 || !in.skipTo("add", "using", "expression")) {
+            return;
+        }
+        // Here no relation follows USING.
+        Effects effects = context.expressions(draft.rest().replaceAll("(?i)\\busing\\b", ","));
+        Optional<String> obstacle = effects.may(Trait.DDL)
+                ? Optional.of("runs DDL, or code that cannot be analysed")
+                : context.distribution(table.get()) instanceof Distribution.Unsharded
+                        ? context.namesShards(effects)
+                        : context.differsAmongNodes(effects);
+        obstacle.ifPresent(
+                reason -> draft.refuseUnlessEmpty(
+                        table.get(),
+                        "This change cannot be made for the rows of %s on their own nodes: it %s."
+                                .formatted(table.get().name(), reason),
+                        "Let checks and generated columns use only their row. Add other columns bare, and fill them with UPDATE."));
     }
 
     /** A new check is tried at once on every column of the domain. */
     static void alterDomain(Draft draft) {
         NamedObjects.any(draft);
         if (draft.in.skipTo("check") && draft.in.accept("check")) {
-            draft.context.namesShards(draft.context.effects(draft.rest())).ifPresent(obstacle -> {
+            draft.context.namesShards(draft.context.expressions(draft.rest())).ifPresent(obstacle -> {
                 throw refusal(
                         "This check of a domain would see only one node's rows: it " + obstacle + ".",
                         "Use a foreign key, or check the value in the application.");

@@ -54,6 +54,11 @@ public record DdlContext(
         return CodeAnalysis.of(schema).text(sql, searchPath);
     }
 
+    /** Of a part of a definition, in which only a query can name a relation that is read. */
+    Effects expressions(String clauses) {
+        return CodeAnalysis.of(schema).clauses(clauses, searchPath);
+    }
+
     /** Why code with these effects cannot run on the home node alone, as words that follow "it". */
     Optional<String> reachesShards(Effects effects) {
         if (effects.isOpaque() && !layout.shardedTables().isEmpty()) {

@@ -22,7 +22,7 @@ final class Indexes {
         in.expect("on");
         Subject subject = Subject.of(draft.target(), draft.context);
         in.skipTo("(");
-        AttachedCode.checkIndex(draft.context, subject, "SELECT " + draft.rest());
+        AttachedCode.checkIndex(draft.context, subject, draft.rest());
         if (unique) {
             ConstraintRules.checkUniqueKey(subject, "unique index", plainColumns(in));
         }

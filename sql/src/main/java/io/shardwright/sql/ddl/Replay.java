@@ -46,9 +46,15 @@ public final class Replay {
                 "Run that DDL as a statement of its own, or in a DO block.");
     }
 
-    /** What to run where the objects are {@code present}, in order. Running it may make or remove further ones. */
+    /** What to run where the objects are {@code present}, in order. There may be more to do after that. */
     public List<String> statements(List<SchemaObject> wanted, List<SchemaObject> present) {
         List<SchemaObject> missing = without(wanted, present);
+        if (missing.stream().anyMatch(object -> object.kind() == Kind.RELATION)) {
+            // A new relation comes with some of its parts, so the rest is for the next round.
+            missing = missing.stream()
+                    .filter(object -> object.kind() == Kind.SCHEMA || object.kind() == Kind.RELATION)
+                    .toList();
+        }
         List<String> statements = new ArrayList<>();
         for (SchemaObject extra : Lists.reverse(without(present, wanted))) {
             boolean gone = extra.relation() != null && dropped.contains(extra.relation());
@@ -112,7 +118,7 @@ public final class Replay {
                 require(
                         plan.before().isEmpty()
                                 && plan.after().isEmpty()
-                                && plan.home().equals(sql),
+                                && plan.home().equals(sql.strip()),
                         object);
             }
         }

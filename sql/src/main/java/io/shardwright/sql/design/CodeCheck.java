@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Finds the code attached to tables that needs rows which the node where it runs may not have. */
@@ -44,8 +45,13 @@ public final class CodeCheck {
      * Refuses a schema change that gives a table such code, in whatever way: by attaching it, or by replacing a
      * function, view, cast or domain that attached code uses.
      */
-    public static void refuseNew(PlanningContext before, PlanningContext after) {
-        List<Finding> now = reaching(after);
+    public static void refuseNew(PlanningContext before, Supplier<PlanningContext> after) {
+        Layout layout = before.layout();
+        if (layout.nodes().size() == 1
+                || (layout.shardedTables().isEmpty() && layout.referenceTables().isEmpty())) {
+            return;
+        }
+        List<Finding> now = reaching(after.get());
         List<Finding> earlier = now.isEmpty() ? now : reaching(before);
         // A change of name rewords what was there, and adds nothing.
         if (now.size() > earlier.size()) {

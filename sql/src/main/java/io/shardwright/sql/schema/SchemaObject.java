@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import io.shardwright.core.schema.TableName;
 import java.util.Collection;
 import java.util.List;
-import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -14,12 +13,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param relation the table, view or sequence that it is or belongs to
  * @param name words that tell it from every other object
+ * @param definition only for comparing
  * @param make null if there is no such DDL; likewise {@code remove}
  */
 public record SchemaObject(
         Kind kind,
         @Nullable TableName relation,
         String name,
+        String definition,
         @Nullable String make,
         @Nullable String remove) {
     /** Takes {@link #parameter}, and lists those relations' objects, and all schemas and types, in the order of making. */
@@ -30,6 +31,7 @@ public record SchemaObject(
 
     /** What the object is. */
     public enum Kind {
+        SCHEMA,
         RELATION,
         /** A unique index or constraint. */
         KEY,
@@ -52,6 +54,7 @@ public record SchemaObject(
                         Kind.valueOf(object.path("kind").asText()),
                         object.path("relation").isNull() ? null : SchemaReader.name(object, "schema", "relation"),
                         object.path("name").asText(),
+                        RESPELLED.matcher(object.path("definition").asText("")).replaceAll(""),
                         object.path("make").textValue(),
                         object.path("remove").textValue()))
                 .toList();
@@ -59,7 +62,6 @@ public record SchemaObject(
 
     /** Equal for objects of the same name and definition. */
     public List<String> identity() {
-        return List.of(
-                name, RESPELLED.matcher(Objects.requireNonNullElse(make, "")).replaceAll(""));
+        return List.of(name, definition);
     }
 }

@@ -17,14 +17,12 @@ WITH schemas AS (
     LEFT JOIN pg_catalog.pg_depend d ON d.classid = 'pg_catalog.pg_class'::regclass AND d.objid = s.seqrelid
         AND d.refclassid = d.classid AND d.deptype IN ('a', 'i')
 ), columns AS (
-    SELECT a.attrelid, a.attnum, a.attname, a.attacl, concat_ws(' ',
+    SELECT a.attrelid, a.attnum, a.attname, a.attacl, a.attnotnull,
+           CASE a.attgenerated WHEN '' THEN pg_get_expr(f.adbin, f.adrelid) END AS preset, concat_ws(' ',
         quote_ident(a.attname), format_type(a.atttypid, a.atttypmod),
         CASE WHEN a.attcollation <> t.typcollation THEN 'COLLATE ' || a.attcollation::regcollation END,
-        CASE WHEN a.attnotnull THEN 'NOT NULL' END,
-        CASE a.attgenerated
-            WHEN '' THEN 'DEFAULT (' || pg_get_expr(f.adbin, f.adrelid) || ')'
-            ELSE format('GENERATED ALWAYS AS (%s) %s', pg_get_expr(f.adbin, f.adrelid),
-                        CASE a.attgenerated WHEN 's' THEN 'STORED' END) END,
+        CASE WHEN a.attgenerated <> '' THEN format('GENERATED ALWAYS AS (%s) %s', pg_get_expr(f.adbin, f.adrelid),
+                                                   CASE a.attgenerated WHEN 's' THEN 'STORED' END) END,
         (SELECT format('GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)',
                        CASE a.attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END, s.seqrelid::regclass, s.options)
          FROM sequences s WHERE s.refobjid = a.attrelid AND s.refobjsubid = a.attnum AND s.deptype = 'i')) AS definition
@@ -32,6 +30,17 @@ WITH schemas AS (
     JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
     JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
     LEFT JOIN pg_catalog.pg_attrdef f ON f.adrelid = a.attrelid AND f.adnum = a.attnum
+), tables AS (
+    SELECT r.*, format('CREATE %s TABLE %s (', CASE relpersistence WHEN 'u' THEN 'UNLOGGED' END, label) AS opening,
+           concat(')', ' PARTITION BY ' || pg_get_partkeydef(oid), options) AS closing,
+           coalesce((SELECT string_agg(definition, ', ' ORDER BY attnum) FROM columns WHERE attrelid = r.oid), '') AS columns
+    FROM relations r
+), copies AS (
+    -- A partition's checks must be its parent's to the letter, which they may not be once printed and read again.
+    SELECT r.oid, r.opening || format('LIKE %s INCLUDING CONSTRAINTS INCLUDING GENERATED', inhparent::regclass) || r.closing AS make
+    FROM tables r JOIN pg_catalog.pg_inherits ON inhrelid = r.oid AND r.relispartition AND inhparent < r.oid
+    WHERE ARRAY(SELECT attname FROM columns WHERE attrelid = r.oid ORDER BY attnum) = ARRAY(
+        SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = inhparent AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
 ), grants (relation, target, acl) AS (
     SELECT NULL::oid, 'ON SCHEMA ' || quote_ident(nspname), coalesce(nspacl, acldefault('n', nspowner)) FROM schemas
     UNION ALL
@@ -40,7 +49,7 @@ WITH schemas AS (
     UNION ALL
     SELECT attrelid, format('(%I) ON %s', attname, attrelid::regclass), attacl FROM columns
 ), objects (stage, kind, relation, name, make, remove) AS (
-    SELECT 1, 'PART', NULL::oid, 'schema ' || quote_ident(nspname),
+    SELECT 1, 'SCHEMA', NULL::oid, 'schema ' || quote_ident(nspname),
            format('CREATE SCHEMA %I AUTHORIZATION %s', nspname, nspowner::regrole), NULL
     FROM schemas
     UNION ALL
@@ -50,14 +59,18 @@ WITH schemas AS (
                SELECT format('CREATE SEQUENCE %s AS %s %s', label, seqtypid::regtype, s.options)
                FROM sequences s WHERE seqrelid = r.oid)
            WHEN relkind = 'v' THEN format('CREATE VIEW %s%s AS %s', label, options, rtrim(pg_get_viewdef(oid), ';'))
-           WHEN relkind IN ('r', 'p') AND reloftype = 0 THEN format('CREATE %s TABLE %s (%s)%s%s',
-               CASE relpersistence WHEN 'u' THEN 'UNLOGGED' END, label,
-               (SELECT string_agg(definition, ', ' ORDER BY attnum) FROM columns WHERE attrelid = r.oid),
-               ' PARTITION BY ' || pg_get_partkeydef(oid), options)
+           WHEN relkind IN ('r', 'p') AND reloftype = 0 THEN opening || columns || closing
            END,
            -- Its sequences, and its partitions, may have gone with another.
            format('DROP %s IF EXISTS %s', noun, label)
-    FROM relations r WHERE oid NOT IN (SELECT seqrelid FROM sequences WHERE deptype = 'i')
+    FROM tables r WHERE oid NOT IN (SELECT seqrelid FROM sequences WHERE deptype = 'i')
+    UNION ALL
+    SELECT 5, 'PART', r.oid, format('%s of %s.%I', aspect, label, attname),
+           format('ALTER TABLE ONLY %s ALTER %I SET %s %s', label, attname, aspect, value),
+           format('ALTER TABLE ONLY %s ALTER %I DROP %s', label, attname, aspect)
+    FROM relations r JOIN columns ON attrelid = r.oid AND relkind IN ('r', 'p', 'v'),
+         LATERAL (VALUES ('DEFAULT', preset), ('NOT NULL', CASE WHEN attnotnull THEN '' END)) v (aspect, value)
+    WHERE value IS NOT NULL
     UNION ALL
     SELECT 5, 'PART', oid, format('owner %s of %s', relowner::regrole, label),
            format('ALTER %s %s OWNER TO %s', noun, label, relowner::regrole), NULL
@@ -160,6 +173,8 @@ WITH schemas AS (
         'pg_catalog.pg_proc'::regclass, 'pg_catalog.pg_type'::regclass, 'pg_catalog.pg_namespace'::regclass)
 )
 SELECT coalesce(json_agg(json_build_object(
-    'kind', o.kind, 'schema', r.nspname, 'relation', r.relname, 'name', o.name, 'make', o.make, 'remove', o.remove)
+    'kind', o.kind, 'schema', r.nspname, 'relation', r.relname, 'name', o.name, 'definition', o.make,
+    'make', coalesce(c.make, o.make), 'remove', o.remove)
     ORDER BY o.stage, r.oid, o.name), '[]')::text
 FROM objects o LEFT JOIN relations r ON r.oid = o.relation
+LEFT JOIN copies c ON c.oid = o.relation AND o.kind = 'RELATION'
