@@ -81,6 +81,10 @@ record Answer(String state, List<String> rows, int count, String message) {
         return state.equals(other.state) && rows.equals(other.rows) && count == other.count;
     }
 
+    Answer inAnyOrder() {
+        return new Answer(state, rows.stream().sorted().toList(), count, message);
+    }
+
     /** The only value of the first row. */
     int number() {
         Invariant.SAME_ANSWER.require(count > 0, "a row that is always there was not found");
