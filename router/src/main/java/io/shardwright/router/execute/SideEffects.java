@@ -24,6 +24,8 @@ public final class SideEffects {
     private final Admission admission;
     private final IndexWrites indexes;
     private final CacheWrites cacheWrites;
+    private final KeyChecks keys;
+    private final ForeignKeyErrors foreignKeys;
     private final Pins pins;
     private final SequenceLender sequences;
 
@@ -41,6 +43,8 @@ public final class SideEffects {
         this.pins = new Pins(transaction, schema, feed);
         this.sequences = connections.lendSequences(feed);
         this.indexes = new IndexWrites(transaction, connections, schema, feed, admission);
+        this.keys = new KeyChecks(transaction, connections, schema, feed, admission);
+        this.foreignKeys = new ForeignKeyErrors(transaction, schema, keys);
         this.transaction = transaction;
         this.connections = connections;
         this.settings = new SettingEffects(transaction, connections, settings, schema);
@@ -54,6 +58,7 @@ public final class SideEffects {
     /** Whether there is more to do between the statement and its commit. */
     static boolean needTransaction(Route route) {
         return Pins.needTransaction(route.routing().code())
+                || route.routing().ids().needsTransaction()
                 || route.has(Effect.FEEDS)
                 || route.has(Effect.CHANGES_SETTINGS);
     }
@@ -63,6 +68,7 @@ public final class SideEffects {
         if (route.has(Effect.FEEDS)) {
             admission.whileMoving(used);
         }
+        keys.admit(route.routing().ids(), used);
     }
 
     /** Notes what a statement may leave on a connection. This comes first, as some of it outlasts a failure. */
@@ -73,6 +79,8 @@ public final class SideEffects {
         }
         if (route.has(Effect.WRITES)) {
             cacheWrites.before(route);
+            foreignKeys.writing(route);
+            KeyChecks.expect(route.routing().ids().gives(), connection);
         }
         settings.before(route, connection);
         if (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES)) {
@@ -95,6 +103,7 @@ public final class SideEffects {
 
     public void transactionEnded() {
         pins.transactionEnded();
+        foreignKeys.transactionEnded();
     }
 
     public void after(Route route) {
@@ -146,6 +155,19 @@ public final class SideEffects {
             connections.takeNodesWithChanges();
         }
         indexes.drain();
+    }
+
+    /** Follows the writes that a batch has held back. */
+    public void afterHeldWrites() {
+        indexes.drain();
+    }
+
+    public KeyChecks keys() {
+        return keys;
+    }
+
+    public ForeignKeyErrors foreignKeys() {
+        return foreignKeys;
     }
 
     /** Precedes DDL that goes to every node. */

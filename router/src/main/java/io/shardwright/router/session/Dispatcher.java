@@ -89,7 +89,7 @@ final class Dispatcher {
     }
 
     Batch newBatch(Request first) {
-        return new Batch(parts.connections(), first);
+        return new Batch(parts.connections(), first, parts.sideEffects()::afterHeldWrites);
     }
 
     /** Runs a batch, which a change of the schema treats as one statement. */
@@ -163,6 +163,7 @@ final class Dispatcher {
         if (statement instanceof Statement.Copy copy) {
             return copy.from() ? new CopyIn(parts, request, copy).run() : new CopyOut(parts, request, copy).run();
         }
+        parts.sideEffects().keys().beforeUtility(request.sql());
         return utilities.run(request, answer);
     }
 

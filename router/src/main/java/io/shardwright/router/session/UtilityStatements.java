@@ -193,7 +193,18 @@ final class UtilityStatements {
         if (plan.changesSchema()) {
             beginChange(home);
         }
-        IndexDdl indexes = plan.changesSchema() ? parts.sideEffects().beforeDdl(request.sql(), home) : null;
+        return plan.changesSchema()
+                ? parts.sideEffects()
+                        .beforeDdl(request.sql(), home)
+                        .runConcurrent(parts.services().cluster(), () -> runNodeByNode(home, plan), () -> {
+                            changedSchema = true;
+                            transaction.joinForSchema(transaction.home(), true).run(ClusterSchema.CHANGE);
+                            parts.schema().changedEverywhere();
+                        })
+                : runNodeByNode(home, plan);
+    }
+
+    private Outcome runNodeByNode(NodeConnection home, DdlPlan plan) {
         plan.before().forEach(home::run);
         String tag = home.run(plan.home());
         try {
@@ -213,13 +224,6 @@ final class UtilityStatements {
                 home.run(ClusterSchema.CHANGE);
                 publish();
             }
-        }
-        if (indexes != null) {
-            indexes.followConcurrent(parts.services().cluster(), () -> {
-                changedSchema = true;
-                transaction.joinForSchema(transaction.home(), true).run(ClusterSchema.CHANGE);
-                parts.schema().changedEverywhere();
-            });
         }
         return new Outcome.Done(tag);
     }
