@@ -28,6 +28,7 @@ public final class SideEffects {
     private final ForeignKeyErrors foreignKeys;
     private final Pins pins;
     private final SequenceLender sequences;
+    private final DdlInCode ddlInCode;
 
     public SideEffects(
             Transaction transaction,
@@ -49,6 +50,11 @@ public final class SideEffects {
         this.connections = connections;
         this.settings = new SettingEffects(transaction, connections, settings, schema);
         this.schema = schema;
+        this.ddlInCode = new DdlInCode(transaction, connections, schema, admission);
+    }
+
+    public DdlInCode ddlInCode() {
+        return ddlInCode;
     }
 
     public SettingEffects settings() {
@@ -60,7 +66,8 @@ public final class SideEffects {
         return Pins.needTransaction(route.routing().code())
                 || route.routing().ids().needsTransaction()
                 || route.has(Effect.FEEDS)
-                || route.has(Effect.CHANGES_SETTINGS);
+                || route.has(Effect.CHANGES_SETTINGS)
+                || DdlInCode.isPossible(route);
     }
 
     /** Admits a statement to the nodes that its changes may have to be carried to. */
@@ -82,6 +89,7 @@ public final class SideEffects {
             foreignKeys.writing(route);
             KeyChecks.expect(route.routing().ids().gives(), connection);
         }
+        ddlInCode.watch(route, connection);
         settings.before(route, connection);
         if (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES)) {
             connection.residue().sequences |= connection.node().equals(connections.home());
@@ -111,10 +119,7 @@ public final class SideEffects {
             settings.before(route, node);
             pins.pin(route.routing().code(), node, spanning(route));
         });
-        if (route.has(Effect.RUNS_DDL)) {
-            connections.keepHome();
-            schema.changedTemporary();
-        }
+        ddlInCode.follow(route);
         settings.after(route);
     }
 

@@ -24,6 +24,7 @@ import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.ddl.DdlContext;
 import io.shardwright.sql.ddl.DdlPlan;
 import io.shardwright.sql.ddl.DdlPlanner;
+import io.shardwright.sql.design.CodeCheck;
 import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
@@ -92,12 +93,20 @@ final class UtilityStatements {
         if (plan.others().isPresent()) {
             otherNodes(parts.schema().context()).forEach(node -> nodes.add(transaction.joinForSchema(node, true)));
         }
-        Ran ran = needsTrial(request, plan)
-                ? onTrial(nodes, trial -> runOnEach(nodes, request, plan, trial::lockAhead))
-                : runOnEach(nodes, request, plan, () -> {});
+        PlanningContext before = parts.schema().context();
+        Ran ran = parts.sideEffects()
+                .ddlInCode()
+                .around(
+                        plan,
+                        () -> needsTrial(request, plan)
+                                ? onTrial(nodes, trial -> runOnEach(nodes, request, plan, trial::lockAhead))
+                                : runOnEach(nodes, request, plan, () -> {}));
         parts.sideEffects().after(plan.effects());
         if (ran.indexes != null) {
             ran.indexes.follow();
+        }
+        if (plan.changesSchema()) {
+            CodeCheck.refuseNew(before, parts.schema()::refresh);
         }
         if (plan.fill().isPresent()) {
             Outcome filled = parts.select(request, plan.fill().get(), Formats.TEXT, Answer.DISCARD);
@@ -236,6 +245,7 @@ final class UtilityStatements {
     /** Precedes every commit. If it throws, the transaction has been rolled back. */
     void committing() {
         try {
+            changedSchema |= parts.sideEffects().ddlInCode().committing();
             if (changedSchema) {
                 parts.admission().beforeSchemaCommit();
             }
@@ -249,6 +259,7 @@ final class UtilityStatements {
     void ended(boolean committed) {
         boolean changed = changedSchema;
         changedSchema = false;
+        parts.sideEffects().ddlInCode().ended();
         if (changed && committed) {
             publish();
         }
