@@ -264,6 +264,14 @@ class UpgradeSuite {
                         .as("left over on node%d", number + 1)
                         .isEmpty();
             }
+
+            // The next upgrade will drop the code of this release, and must be able to make all of it again.
+            List<String> before = objects(fresh.superuser(1));
+            execute(fresh.superuser(1), "UPDATE shardwright.node SET format = 1");
+            Commands.succeeds("upgrade", "--dir", fresh.folder().toString());
+            assertThat(Multisets.difference(
+                            HashMultiset.create(before), HashMultiset.create(objects(fresh.superuser(1)))))
+                    .isEmpty();
         }
     }
 
