@@ -2,6 +2,7 @@ package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
 import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.index.ForeignKeys;
 import io.shardwright.cluster.index.UniqueKeys;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
@@ -74,6 +75,7 @@ public final class Reshaper implements AutoCloseable {
             UniqueKeys.requireEnforced(maintenance.home(), name);
         }
         new Constraints(group, maintenance.state().sites()).requireAllowed(target);
+        ForeignKeys.requireTogether(maintenance.nodes(), name, progress);
         if (!pace.proceed(0, 0)) {
             return new Result(false, 0, 0, Duration.ZERO);
         }
@@ -90,7 +92,7 @@ public final class Reshaper implements AutoCloseable {
             } catch (RuntimeException also) {
                 e.addSuppressed(also);
             }
-            throw e;
+            throw UniqueKeys.explain(e);
         }
         tidy(holdings, group, wanted);
         if (result.finished()) {
