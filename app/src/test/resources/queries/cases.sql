@@ -390,3 +390,44 @@ BEGIN;
 WITH few AS (SELECT customer_id, name FROM customers ORDER BY 1 LIMIT 3), unused AS (SELECT * FROM few)
 INSERT INTO customers (customer_id, name) VALUES (1000 + 1, (SELECT min(name) FROM few)), (1002, 'b') RETURNING name;
 ROLLBACK;
+
+-- case: grouping/key-in-every-set
+SELECT customer_id, name, grouping(customer_id, tier, country) FROM customers GROUP BY GROUPING SETS ((customer_id, tier), (customer_id, country));
+SELECT customer_id, email, count(*) FROM customers GROUP BY GROUPING SETS ((customer_id, tier), customer_id), ROLLUP (country);
+
+-- case: write/returning-keeps-order-past-conflicts ordered
+BEGIN;
+INSERT INTO customers (customer_id, name) VALUES (1, 'a'), (2001, 'b'), (2, 'c'), (2002, 'd'), (3, 'e'), (2003, 'f'), (4, 'g'), (2004, 'h'), (2005, 'i') ON CONFLICT DO NOTHING RETURNING name;
+WITH wanted AS (SELECT generate_series(2010, 2000, -1) AS id) INSERT INTO customers (customer_id, name) SELECT id, 'x' FROM wanted ON CONFLICT DO NOTHING RETURNING customer_id;
+WITH made AS (INSERT INTO customers (customer_id, name) SELECT generate_series(2020, 2030), 'y' RETURNING customer_id) SELECT array_agg(customer_id) FROM made;
+ROLLBACK;
+
+-- case: write/children-before-their-parents-in-with
+BEGIN;
+WITH r AS (INSERT INTO refunds (customer_id, refund_id, txn_id, amount) VALUES (1, 9001, 9001, 1), (2, 9002, 9002, 1), (4, 9004, 9004, 1))
+INSERT INTO transactions (customer_id, txn_id, amount) VALUES (1, 9001, 5), (2, 9002, 5), (4, 9004, 5) RETURNING txn_id;
+WITH r AS (INSERT INTO refunds (customer_id, txn_id, amount) VALUES (1, 9011, 1), (2, 9012, 1)),
+     t AS (INSERT INTO transactions (customer_id, txn_id, amount) VALUES (1, 9011, 5), (2, 9012, 5) RETURNING txn_id)
+SELECT * FROM t;
+SELECT customer_id, txn_id FROM refunds WHERE txn_id BETWEEN 9001 AND 9012;
+ROLLBACK;
+
+-- case: write/values-from-other-rows
+BEGIN;
+UPDATE customers c SET tags = r.tags, (email, country) = (r.email, 'SE') FROM customers r WHERE r.customer_id = c.referred_by RETURNING c.customer_id, r.name, r.name < c.name, c.tags;
+UPDATE customers c SET (balance, risk) = (SELECT coalesce(sum(amount), 0), max(score) FROM transactions t WHERE t.customer_id = c.customer_id) RETURNING customer_id, (SELECT count(*) FROM transactions t WHERE t.customer_id = c.customer_id AND t.amount > c.tier);
+WITH customers AS (SELECT 2 AS n) UPDATE customers SET tier = c.n FROM customers c WHERE customer_id < 9 RETURNING customer_id, tier;
+DELETE FROM refunds r USING transactions t WHERE (t.customer_id, t.txn_id) = (r.customer_id, r.txn_id) AND t.amount > 400 RETURNING to_jsonb(t) -> 'amount', r.*;
+ROLLBACK;
+
+-- case: write/subqueries-that-stay-in-the-write
+BEGIN;
+UPDATE customers c SET balance = 0 RETURNING (SELECT count(*) FROM transactions t WHERE t.customer_id = c.customer_id AND t.amount > c.balance);
+INSERT INTO customers AS c (customer_id, name) VALUES (1, 'a'), (2, 'b'), (4, 'c'), (1001, 'd') ON CONFLICT (customer_id)
+DO UPDATE SET (email, risk) = (SELECT max(excluded.name), count(*) FROM transactions t WHERE t.customer_id = c.customer_id)
+RETURNING email, risk, tier IN (SELECT minor_units FROM currencies), ARRAY(SELECT name FROM merchants m WHERE m.name > c.name ORDER BY 1 LIMIT 2), (SELECT m FROM currencies m WHERE minor_units > tier ORDER BY code LIMIT 1);
+MERGE INTO customers c USING (VALUES (1, 5.5), (2, 300), (4, 100)) v (id, least) ON c.customer_id = v.id
+WHEN MATCHED AND EXISTS (SELECT FROM transactions t WHERE t.customer_id = c.customer_id) THEN
+UPDATE SET risk = (SELECT count(*) FROM transactions t WHERE t.customer_id = c.customer_id AND amount > v.least);
+SELECT customer_id, risk FROM customers WHERE customer_id < 5;
+ROLLBACK;

@@ -1,19 +1,33 @@
 -- What the steps of a plan use to share a snapshot, and to follow the rows that they lock. Clients' own roles call these.
 
 -- All rows of a cursor. A query that reads its inputs so can take its snapshot before they exist.
-CREATE OR REPLACE FUNCTION shardwright.cursor_rows(name text) RETURNS SETOF record LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION shardwright.cursor_rows(name text) RETURNS SETOF record LANGUAGE plpgsql ROWS 100 AS $$
 BEGIN
     EXECUTE pg_catalog.format('MOVE ABSOLUTE 0 IN %I', name);
     RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', name);
 END $$;
 
-CREATE OR REPLACE FUNCTION shardwright.next_value(name text) RETURNS text LANGUAGE plpgsql AS $$
+-- The next of the values that a query is being handed while it runs, in the type of a sample.
+CREATE OR REPLACE FUNCTION shardwright.next_argument(sample anyelement) RETURNS anyelement LANGUAGE plpgsql AS $$
 DECLARE
-    source pg_catalog.refcursor := name;
+    arguments pg_catalog.refcursor := 'shardwright_arguments';
     result pg_catalog.text;
 BEGIN
-    FETCH source INTO result;
+    FETCH arguments INTO result;
     RETURN result;
+END $$;
+
+-- Hands a query its arguments, and gives the value that it makes of them.
+CREATE OR REPLACE FUNCTION shardwright.fetch_value(portal text, given text[], sample anyelement) RETURNS anyelement LANGUAGE plpgsql AS $$
+DECLARE
+    query pg_catalog.refcursor := portal;
+    arguments pg_catalog.refcursor := 'shardwright_arguments';
+    answer record;
+BEGIN
+    OPEN arguments FOR SELECT pg_catalog.unnest(given);
+    FETCH query INTO answer;
+    CLOSE arguments;
+    RETURN answer.value;
 END $$;
 
 -- A role that may read a table can read its partitions through it, without rights on them.
@@ -73,5 +87,5 @@ BEGIN
 END $$;
 
 REVOKE ALL ON FUNCTION shardwright.note_departure FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.cursor_rows, shardwright.next_value, shardwright.latest_place_in_partition,
-    shardwright.latest_place, shardwright.unchanged_place, shardwright.rows_left TO PUBLIC;
+GRANT EXECUTE ON FUNCTION shardwright.cursor_rows, shardwright.next_argument, shardwright.fetch_value,
+    shardwright.latest_place_in_partition, shardwright.latest_place, shardwright.unchanged_place, shardwright.rows_left TO PUBLIC;

@@ -9,6 +9,7 @@ import io.shardwright.router.node.Value;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.Combine;
+import io.shardwright.sql.plan.Step;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -31,8 +32,9 @@ final class OrderedLocks {
     private static final int FIRST_BATCH = 16;
 
     private static final int GROWTH = 4;
-    private static final int TEXT = 25;
-    private static final String HANDED = "shardwright_candidates";
+
+    /** The cursor that {@code shardwright.next_argument} reads. */
+    private static final String HANDED = "shardwright_arguments";
 
     /**
      * One node's portals.
@@ -75,14 +77,13 @@ final class OrderedLocks {
         this.query = query;
     }
 
-    /** The query of the portal that locks. Its series only drives the loop, and has a bound that hides its size. */
+    /** The query of the portal that locks. */
     static NodeStatement lockQuery(NodeStatement statement, Combine.LockInOrder rule) {
         return statement
                 .append("SELECT (")
                 .append(rule.lock())
-                .append("\n) FROM (SELECT shardwright.next_value(" + statement.parameter(TEXT, Value.text(HANDED))
-                        + ") FROM (SELECT pg_catalog.generate_series(1, (SELECT " + Integer.MAX_VALUE + "))) AS turns)"
-                        + " AS " + rule.candidate() + " (identity)");
+                .append("\n) FROM (SELECT shardwright.next_argument(CAST(NULL AS pg_catalog.text)) FROM " + Step.ENDLESS
+                        + " AS turns)" + " AS " + rule.candidate() + " (identity)");
     }
 
     /**

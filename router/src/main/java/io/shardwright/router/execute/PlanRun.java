@@ -1,5 +1,7 @@
 package io.shardwright.router.execute;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.primitives.Ints;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.node.NodeConnection;
@@ -11,6 +13,7 @@ import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.plan.Step;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -152,6 +155,8 @@ final class PlanRun {
                 runs.add(lockInOrder(index, rule, snapshot));
             } else if (step.combine() instanceof Combine.Keep) {
                 runs.add(keep(index, snapshot));
+            } else if (step.combine() instanceof Combine.OnDemand) {
+                runs.add(offer(index, snapshot));
             } else if (step.concurrency().sharesSnapshot()) {
                 runs.add(gather(index, index + 1, snapshot));
             } else {
@@ -237,6 +242,22 @@ final class PlanRun {
                 }
             }
             counts.add(Ints.saturatedCast(count));
+        };
+    }
+
+    private Runnable offer(int index, CommonBind snapshot) {
+        SqlText sql = tasks(index, true).get(0).sql();
+        List<NodeRows> nodes = portals(snapshot, index, Formats.TEXT, statement -> statement.append(sql));
+        return () -> {
+            Map<String, Shipment> names = new HashMap<>();
+            for (NodeRows node : nodes) {
+                rows.supply(index, node.connection());
+                names.computeIfAbsent(
+                                node.node(), name -> new Shipment(rows.of(index).columns()))
+                        .add(Row.ofText(node.portal()), 0);
+            }
+            rows.setByNode(index, node -> requireNonNull(names.get(node)));
+            counts.add(0);
         };
     }
 

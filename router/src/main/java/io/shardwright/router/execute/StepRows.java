@@ -60,9 +60,7 @@ final class StepRows {
     Shipment of(int step) {
         Shipment shipment = shipments.get(step);
         if (shipment == null) {
-            shipment = steps.get(step).combine() instanceof Combine.LockInOrder
-                    ? empty(List.of(Field.text("identity")), true)
-                    : describe(step);
+            shipment = givesNames(step) ? empty(List.of(Field.text("name")), true) : describe(step);
             shipments.put(step, shipment);
         }
         return shipment;
@@ -102,7 +100,7 @@ final class StepRows {
         if (steps.get(step).access() == Step.Access.WRITE && !probed.contains(step)) {
             // A write cannot be probed without running it.
             assumed.add(step);
-        } else if (probed.add(step) && !(steps.get(step).combine() instanceof Combine.LockInOrder)) {
+        } else if (probed.add(step) && !givesNames(step)) {
             probe(step, shipment);
         }
         return shipment;
@@ -219,6 +217,12 @@ final class StepRows {
     /** Frees the cursors. Those of a statement that fails or is left unfinished end with the transaction. */
     void close() {
         closings.forEach(Runnable::run);
+    }
+
+    /** Whether later steps get a column of text from a step, and not the rows of its SQL. */
+    private boolean givesNames(int step) {
+        Combine combine = steps.get(step).combine();
+        return combine instanceof Combine.LockInOrder || combine instanceof Combine.OnDemand;
     }
 
     private boolean isKept(int step) {

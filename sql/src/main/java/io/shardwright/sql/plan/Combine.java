@@ -22,6 +22,9 @@ public sealed interface Combine {
     /** Leaves each node's rows on that node, for the later steps there. All tasks have the same SQL. */
     record Keep() implements Combine {}
 
+    /** Fetches no row. Later steps see one row, with the name of the portal from which they can fetch on their node. */
+    record OnDemand() implements Combine {}
+
     /**
      * Takes the nodes' rows as candidates, and locks them in one order until there are enough. A candidate's columns are
      * its identity, the number of rows that are wanted or NULL for all, both as text, and then its sort keys. In later

@@ -19,6 +19,10 @@ public record Step(
         Optional<Partition> partition,
         Combine combine,
         Concurrency concurrency) {
+    /** A subquery with as many rows as are fetched. Its bound is hidden, or PostgreSQL would plan for all of them. */
+    public static final String ENDLESS =
+            "(SELECT pg_catalog.generate_series(1, (SELECT 2147483647)) AS shardwright_turn)";
+
     public Step {
         tasks = List.copyOf(tasks);
         if (tasks.isEmpty() || tasks.stream().map(Task::node).distinct().count() != tasks.size()) {

@@ -18,6 +18,7 @@ import io.shardwright.sql.syntax.SelectItem;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /** What an UPDATE or DELETE takes from other rows than the one it writes, as columns of the query that finds that row. */
 final class CarriedValues {
@@ -84,7 +85,12 @@ final class CarriedValues {
         for (Dml.Assignment assignment : write.assignments()) {
             assignment.columns().forEach(column -> column.subscripts().forEach(this::assigned));
             if (assignment.multiple() && assignment.value() instanceof Expression.Subquery row) {
-                assigned(row, assignment.columns().size());
+                possible &= !analysis.survey.in(row).has(Needs.Mark.VOLATILE);
+                edits.replace(
+                        row.span(),
+                        columnsOf(analysis, assignment).stream()
+                                .map(column -> add(column.apply(analysis.sql(row))))
+                                .collect(joining(", ", "ROW(", ")")));
             } else {
                 assigned(assignment.value());
             }
@@ -97,19 +103,20 @@ final class CarriedValues {
         if (value instanceof Expression.Row row) {
             row.fields().forEach(this::assigned);
         } else if (!analysis.bindings.subqueriesIn(value).isEmpty()
+                || (analysis.survey.in(value).readsTables()
+                        && !analysis.survey.in(value).changesRows())
                 || analysis.bindings.referencesIn(value).stream().anyMatch(this::isForeign)) {
             carry(value);
         }
     }
 
-    private void assigned(Expression.Subquery row, int width) {
-        possible &= !analysis.survey.in(row).has(Needs.Mark.VOLATILE);
-        List<String> columns = analysis.names.columns(width);
-        String from = " FROM " + analysis.sql(row) + " AS " + analysis.names.relation() + " ("
-                + String.join(", ", columns) + "))";
-        edits.replace(
-                row.span(),
-                columns.stream().map(column -> add("(SELECT " + column + from)).collect(joining(", ", "ROW(", ")")));
+    /** For each column of {@code (a, b) = (SELECT ...)}, what makes its value from the subquery's text. */
+    static List<UnaryOperator<String>> columnsOf(Analysis analysis, Dml.Assignment assignment) {
+        List<String> columns = analysis.names.columns(assignment.columns().size());
+        String alias = " AS " + analysis.names.relation() + " (" + String.join(", ", columns) + "))";
+        return columns.stream()
+                .<UnaryOperator<String>>map(column -> row -> "(SELECT " + column + " FROM " + row + alias)
+                .toList();
     }
 
     private void returned(SelectItem item) {

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /** Replacements in one text. Spans nest or are apart, as the nodes of a tree do, and the outermost replacement wins. */
 final class Edits {
@@ -84,9 +85,13 @@ final class Edits {
 
     /** Gives each edited item of a select list the name that it had, which may have come from what was replaced. */
     void keepOutputNames(Bindings bindings) {
+        keepOutputNames(bindings, any -> true);
+    }
+
+    void keepOutputNames(Bindings bindings, Predicate<Block> within) {
         List<Block> blocks = bindings.blocks();
         for (int index = blocks.size() - 1; index >= 0; index--) {
-            if (!blocks.get(index).inView()) {
+            if (!blocks.get(index).inView() && within.test(blocks.get(index))) {
                 blocks.get(index).items().forEach(this::keepName);
             }
         }

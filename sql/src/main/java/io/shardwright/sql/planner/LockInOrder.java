@@ -99,12 +99,16 @@ final class LockInOrder {
                 Markers.resolve(lockOne(candidate + ".identity"), IntUnaryOperator.identity()),
                 candidate,
                 directions,
-                block.limiting().filter(Query::withTies).isPresent());
+                withTies());
         int step = planning.draft.add(
                 analysis.read("the rows to lock, in order", needs, nodes, candidates(keys, directions))
                         .combining(rule)
                         .watching(MovedRowsCheck.of(analysis)));
         return Optional.of(rest(Markers.rows(step) + " AS " + analysis.names.relation()));
+    }
+
+    private boolean withTies() {
+        return block.limiting().filter(Query::withTies).isPresent();
     }
 
     private boolean isRepeatable(Source source) {
@@ -165,7 +169,7 @@ final class LockInOrder {
                 + block.locking().stream().map(analysis::sql).collect(joining(" "));
     }
 
-    /** Its rows are locked already, so it has nothing to wait for. */
+    /** Its rows are locked already, so it has nothing to wait for, and says so unless WITH TIES forbids that. */
     private String rest(String rows) {
         List<String> tests = new ArrayList<>();
         for (int index = 0; index < locked.size(); index++) {
@@ -176,7 +180,7 @@ final class LockInOrder {
         tests.add("(" + identity + " IN (SELECT * FROM " + rows + ")) IS TRUE");
         Edits edits = new Edits(analysis.text);
         edits.replace(select.where().span(), where(tests) + " ");
-        for (Query.Locking locking : block.locking()) {
+        for (Query.Locking locking : withTies() ? List.<Query.Locking>of() : block.locking()) {
             String tables = Quoting.identifiers(
                     locking.tables().stream().map(Name::simple).toList());
             edits.replace(

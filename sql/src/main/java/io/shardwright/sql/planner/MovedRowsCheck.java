@@ -8,6 +8,7 @@ import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.route.Needs;
 import java.util.ArrayList;
 import java.util.List;
@@ -67,7 +68,6 @@ final class MovedRowsCheck {
                 : Optional.of("SELECT CASE WHEN shardwright.rows_left(pg_catalog.pg_current_snapshot(), CAST(ARRAY["
                         + names
                         + "] AS pg_catalog.name[])) THEN " + count
-                        + " END FROM (SELECT pg_catalog.generate_series(1, (SELECT "
-                        + Integer.MAX_VALUE + ")) AS " + analysis.names.column() + ") AS " + analysis.names.relation());
+                        + " END FROM " + Step.ENDLESS + " AS " + analysis.names.relation());
     }
 }

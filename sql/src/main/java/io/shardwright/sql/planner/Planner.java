@@ -45,9 +45,11 @@ public final class Planner {
         }
         return new Plan.Deferred("the role's rights", RowRights.lookup(questions), Optional.of(usual), found -> {
             Map<TableName, RowRights> rights = RowRights.answers(questions, found.get(0));
-            return rights.values().stream().allMatch(RowRights.ALL::equals)
-                    ? usual
-                    : planning.again(rights).finish(analysis);
+            if (rights.values().stream().allMatch(RowRights.ALL::equals)) {
+                return planning.confirm(usual);
+            }
+            Planning again = planning.again(rights);
+            return again.confirm(again.finish(analysis));
         });
     }
 }

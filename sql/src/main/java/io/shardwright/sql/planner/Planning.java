@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The making of one plan. Every rewrite splices text, and the parts that it cuts out are statements in their own right,
@@ -48,6 +49,7 @@ final class Planning {
 
     private final Map<TableName, RowRights> rights;
     private final Set<RowRights.Question> questions = new LinkedHashSet<>();
+    private @Nullable ShardwrightException refusal;
 
     Planning(PlanningContext context, Arguments arguments) {
         this(context, arguments, Map.of());
@@ -67,6 +69,19 @@ final class Planning {
     RowRights rights(Table named, Table base, String node) {
         questions.add(new RowRights.Question(named, base, node));
         return rights.getOrDefault(named.name(), RowRights.ALL);
+    }
+
+    /** Notes a refusal that other rights than the assumed ones may lift. */
+    void refuseOnceRightsAreKnown(ShardwrightException cause) {
+        refusal = cause;
+    }
+
+    /** Throws that refusal, if there is one. */
+    Plan.Steps confirm(Plan.Steps plan) {
+        if (refusal != null) {
+            throw refusal;
+        }
+        return plan;
     }
 
     /** The tables whose rights the plan has relied on. */

@@ -68,9 +68,23 @@ final class ReadAhead {
         if (target == null) {
             return planning.draft.add(pending);
         }
-        Draft.Pending step = new ReadAhead(planning, pending, analysis, target).rewritten();
+        ReadAhead ahead = new ReadAhead(planning, pending, analysis, target);
+        Draft.Pending step = ahead.rewritten();
+        if (SubqueriesOnDemand.mayApply(analysis) && ahead.isWrittenDirectly()) {
+            step = SubqueriesOnDemand.apply(planning, step);
+        }
         planning.written.add(target.table());
         return planning.draft.add(step);
+    }
+
+    /** Rules, foreign tables and the triggers of views do the writing in statements of their own. */
+    private boolean isWrittenDirectly() {
+        return target.table().isTable() && !target.table().hasRules();
+    }
+
+    private RowRights rights() {
+        return planning.rights(
+                write.target().table(), target.table(), pending.nodes().get(0));
     }
 
     private Draft.Pending rewritten() {
@@ -80,15 +94,10 @@ final class ReadAhead {
         }
         Draft.Pending asItIs =
                 pending.taking(Step.Turns.BY_NODE).watching(MovedRowsCheck.ofAny(analysis, target.table()));
-        // Rules, foreign tables and the triggers of views do the writing in statements of their own.
-        if (!target.table().isTable() || target.table().hasRules()) {
+        if (!isWrittenDirectly() || !rights().needed()) {
             return asItIs;
         }
-        RowRights rights = planning.rights(
-                write.target().table(), target.table(), pending.nodes().get(0));
-        if (!rights.needed()) {
-            return asItIs;
-        }
+        RowRights rights = rights();
         int size = planning.draft.size();
         boolean seesItsRows = rights.identifies()
                 && (rights.samePolicies() || !write.target().references().isEmpty());
@@ -100,11 +109,11 @@ final class ReadAhead {
         }
         planning.draft.truncate(size);
         if (write.sources().size() > 1 || !write.subqueries().isEmpty()) {
-            throw ShardwrightException.refusal(
+            planning.refuseOnceRightsAreKnown(ShardwrightException.refusal(
                     "The write to " + write.target().name() + " spans nodes and reads other rows, and its own rows"
                             + " cannot be found in the same snapshot as those.",
                     "Run it at REPEATABLE READ. Or write to a table, or a view with its primary key, that the role may"
-                            + " SELECT and UPDATE, and name the columns of other tables one by one.");
+                            + " SELECT and UPDATE, and name the columns of other tables one by one."));
         }
         return asItIs;
     }
@@ -166,15 +175,16 @@ final class ReadAhead {
     }
 
     /** The target as an item of FROM, where a common table of the same name would hide it. */
-    private String targetItem() {
+    static String targetItem(Analysis analysis) {
+        Block write = analysis.root();
         FromItem.TableRef item = ((Dml.Write) write.core()).target();
-        Edits qualified = new Edits(analysis.text);
-        if (write.commonTables().stream()
-                .anyMatch(table -> table.uses().stream()
-                        .anyMatch(use -> use.name().equals(item.name().simple())))) {
-            qualified.replace(item.name().span(), write.target().table().name().sql());
-        }
-        return qualified.render(item.span());
+        boolean hidden = write.commonTables().stream()
+                .anyMatch(table ->
+                        table.definition().name().simple().equals(item.name().simple()));
+        Span name = item.name().span();
+        return new Span(item.span().start(), name.start()).of(analysis.text)
+                + (hidden ? write.target().table().name().sql() : name.of(analysis.text))
+                + new Span(name.end(), item.span().end()).of(analysis.text);
     }
 
     private String lock(boolean deletes) {
@@ -197,7 +207,7 @@ final class ReadAhead {
         String rows = keep(
                 "the rows to " + (deletes ? "delete" : "update"),
                 locks ? Step.Access.LOCKING_READ : Step.Access.READ,
-                "SELECT " + carried.selectList() + " FROM " + targetItem()
+                "SELECT " + carried.selectList() + " FROM " + targetItem(analysis)
                         + from.items().stream()
                                 .map(item -> ", " + analysis.sql(item))
                                 .collect(joining())
@@ -253,10 +263,7 @@ final class ReadAhead {
         if (!matched.isEmpty()) {
             String exists = "EXISTS (SELECT FROM " + source + " WHERE " + on;
             String locked = isAmong(
-                    "the rows to merge into",
-                    Step.Access.LOCKING_READ,
-                    exists + " AND " + anyApplies(matched) + ")",
-                    lock(deletes(matched)));
+                    "the rows to merge into", exists + " AND " + anyApplies(matched) + ")", lock(deletes(matched)));
             if (matched.stream().anyMatch(when -> !when.condition().isPresent())) {
                 edits.replace(merge.on().span(), on + " AND " + locked);
             } else {
@@ -266,7 +273,6 @@ final class ReadAhead {
         if (!unmatched.isEmpty()) {
             String locked = isAmong(
                     "the rows that the source lacks",
-                    Step.Access.LOCKING_READ,
                     "NOT EXISTS (SELECT FROM " + source + " WHERE " + on + ") AND " + anyApplies(unmatched),
                     lock(deletes(unmatched)));
             unmatched.forEach(when -> require(when, locked));
@@ -296,10 +302,12 @@ final class ReadAhead {
     }
 
     /** Adds a query for the target's rows that meet a condition, and gives the test that a row is one of them. */
-    private String isAmong(String purpose, Step.Access access, String condition, String lock) {
+    private String isAmong(String purpose, String condition, String lock) {
         String identity = String.join(", ", identity());
-        String rows =
-                keep(purpose, access, "SELECT " + identity + " FROM " + targetItem() + " WHERE " + condition + lock);
+        String rows = keep(
+                purpose,
+                Step.Access.LOCKING_READ,
+                "SELECT " + identity + " FROM " + targetItem(analysis) + " WHERE " + condition + lock);
         // A WHEN can name a system column only inside a subquery.
         return identity().stream().collect(joining("), (SELECT ", "(((SELECT ", "))")) + " IN (SELECT * FROM " + rows
                 + " AS " + analysis.names.relation() + ")) IS TRUE";

@@ -1,0 +1,11 @@
+DELETE FROM wallets; DELETE FROM copies; DELETE FROM jobs; DELETE FROM members; DELETE FROM readings;
+DELETE FROM uses; DELETE FROM files; DELETE FROM notes;
+INSERT INTO wallets (shop, label) SELECT g, (ARRAY['a', 'B', 'c', 'D'])[g % 4 + 1] || g FROM generate_series(1, 12) g;
+INSERT INTO copies SELECT generate_series(1, 12), 0;
+INSERT INTO jobs SELECT g, (g - 1) % 12 + 1 FROM generate_series(1, 240) g;
+INSERT INTO members VALUES (4, 'ann', 1), (4, 'bob', 1);
+INSERT INTO readings SELECT shop, day FROM generate_series(1, 12) shop, unnest(ARRAY[5, 15]) day;
+INSERT INTO files SELECT generate_series(1, 12);
+INSERT INTO notes SELECT generate_series(1, 12);
+INSERT INTO uses SELECT 13 - g, g FROM generate_series(2, 10) g;
+UPDATE regions SET tax = 0;
