@@ -2,6 +2,7 @@ package io.shardwright.sql.schema;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.TableName;
 import java.util.Collection;
 import java.util.List;
@@ -48,7 +49,8 @@ public record SchemaObject(
     }
 
     public static List<SchemaObject> parse(String json) {
-        return SchemaReader.tree(json)
+        // Each node puts in the stand-ins that it needs.
+        return SchemaReader.tree(StandIns.original(json))
                 .valueStream()
                 .map(object -> new SchemaObject(
                         Kind.valueOf(object.path("kind").asText()),

@@ -111,7 +111,8 @@ WITH schemas AS (
     SELECT 12, 'PART', r.oid, format('trigger %I on %s', tgname, label),
            pg_get_triggerdef(t.oid), format('DROP TRIGGER %I ON %s', tgname, label)
     FROM relations r JOIN pg_catalog.pg_trigger t ON tgrelid = r.oid
-    WHERE NOT tgisinternal AND tgparentid = 0 AND NOT starts_with(tgname, 'shardwright_')
+    WHERE NOT tgisinternal AND tgparentid = 0
+      AND (SELECT pronamespace FROM pg_catalog.pg_proc WHERE oid = tgfoid) <> 'shardwright'::regnamespace
     UNION ALL
     SELECT 12, 'PART', r.oid, format('policy %I on %s', polname, label),
            format('CREATE POLICY %I ON %s AS %s FOR %s TO %s%s%s', polname, label,
