@@ -143,7 +143,8 @@ final class SplitCopy {
                                         .filter(effects -> effects.has(Trait.CURRENT_TIME)
                                                 || effects.has(Trait.OWN_TRANSACTION_ID)
                                                 || !effects.keepsToOwnRow()
-                                                || effects.has(Trait.SEQUENCES))
+                                                || effects.has(Trait.SEQUENCES)
+                                                || !effects.keepsToOwnRow())
                                         .isPresent()));
     }
 
