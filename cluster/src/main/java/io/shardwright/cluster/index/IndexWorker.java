@@ -41,10 +41,6 @@ public final class IndexWorker implements AutoCloseable {
         this.indexes = indexes;
     }
 
-    public static IndexWorker start(Cluster cluster, Supplier<List<GlobalIndex>> indexes) {
-        return start(cluster, indexes, () -> false);
-    }
-
     /**
      * Starts one.
      *

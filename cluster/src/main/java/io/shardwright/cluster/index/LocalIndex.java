@@ -85,8 +85,8 @@ public record LocalIndex(
     }
 
     /**
-     * Whether it is unique and only a global index can make that hold across nodes. A generated id never repeats, so a
-     * primary key with one goes without, as does any key with one that could not have a global index.
+     * Whether it is unique and only a global index can make that hold across nodes. An {@link IdCheck} keeps a
+     * primary key with a generated id unique, as does any key with one that could not have a global index.
      */
     boolean needsGlobal(Table described, List<String> keyColumns) {
         List<String> columns = elements.stream()

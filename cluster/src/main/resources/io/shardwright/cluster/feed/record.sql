@@ -150,5 +150,3 @@ END $$;
 REVOKE ALL ON FUNCTION shardwright.open_feed FROM PUBLIC;
 -- Whoever adds a partition copies its parent's triggers, and needs this for it.
 GRANT EXECUTE ON FUNCTION shardwright.record_change, shardwright.may_move, shardwright.refuse_write TO PUBLIC;
-
-CREATE OR REPLACE FUNCTION shardwright.refresh_keys() RETURNS void LANGUAGE sql AS '';

@@ -136,7 +136,7 @@ $$;
 
 -- Brings the id keys, the links and their triggers up to date with the schema. A function is named after its table, so
 -- that a node which copies the schema can be given it first.
-CREATE OR REPLACE FUNCTION shardwright.refresh_all_keys() RETURNS void
+CREATE OR REPLACE FUNCTION shardwright.refresh_keys() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off SET standard_conforming_strings = on AS $$
 DECLARE
     rule record;
@@ -201,4 +201,4 @@ BEGIN
                     GRANT EXECUTE ON FUNCTION shardwright.%1$I TO PUBLIC', name, body);
 END $$;
 
-REVOKE ALL ON FUNCTION shardwright.ask, shardwright.announce_change, shardwright.refresh_all_keys, shardwright.define_key_trigger FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.ask, shardwright.announce_change, shardwright.refresh_keys, shardwright.define_key_trigger FROM PUBLIC;

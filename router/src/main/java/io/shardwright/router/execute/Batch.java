@@ -72,10 +72,6 @@ public final class Batch {
         this.first = first;
     }
 
-    public Batch(Connections connections, Request first) {
-        this(connections, first, () -> {});
-    }
-
     public Request first() {
         return first;
     }

@@ -31,7 +31,7 @@ public final class ForeignKeyErrors {
 
     private static final Pattern LAST_QUOTED = Pattern.compile("[\"»«] ?([^\"»«]+?) ?[\"»«][^\"»«]*$");
 
-    private static final char CONSTRAINT = 'n';
+    static final char CONSTRAINT = 'n';
 
     private record Parent(Table table, TableName root, List<String> columns) {}
 
@@ -66,6 +66,11 @@ public final class ForeignKeyErrors {
 
     /** Gives the error that the client is to get. The transaction must fail afterwards, and not before. */
     public SqlError explain(SqlError error) {
+        return explain(error, wroteSeveral ? written : Set.of());
+    }
+
+    /** @param spread the tables that the transaction has written, if it has written on several nodes */
+    SqlError explain(SqlError error, Set<TableName> spread) {
         // No client can raise an error in the name of this routine, and so learn of rows that it cannot read.
         if (!error.field(SqlError.ROUTINE).equals("ri_ReportViolation")) {
             return error;
@@ -79,13 +84,13 @@ public final class ForeignKeyErrors {
         try {
             return values.size() != parent.columns.size()
                     ? refusal(error, parent, "does not exist, or has another shard key")
-                    : search(error, parent, values);
+                    : search(error, parent, values, spread.contains(parent.root));
         } catch (SqlError | ShardwrightException e) {
             return refusal(error, parent, "does not exist, or has another shard key");
         }
     }
 
-    private SqlError search(SqlError error, Parent parent, List<String> values) {
+    private SqlError search(SqlError error, Parent parent, List<String> values, boolean mayHaveWritten) {
         Map<String, ?> request =
                 Map.of("do", "find", "table", parent.table.name().sql(), "columns", parent.columns, "values", values);
         calls.names().stream()
@@ -110,7 +115,7 @@ public final class ForeignKeyErrors {
             }
         }
         // What the transaction itself wrote on a node is lost once it has failed there.
-        boolean unseen = wroteSeveral && written.contains(parent.root) && (!open || failed > 1);
+        boolean unseen = mayHaveWritten && (!open || failed > 1);
         return unseen ? refusal(error, parent, "does not exist, or has another shard key") : error;
     }
 

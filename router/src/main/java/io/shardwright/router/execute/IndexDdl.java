@@ -131,7 +131,7 @@ public final class IndexDdl {
         }
     }
 
-    public void followConcurrent(Cluster cluster, Runnable beginChange) {
+    private void followConcurrent(Cluster cluster, Runnable beginChange) {
         if (before.isEmpty()) {
             return;
         }

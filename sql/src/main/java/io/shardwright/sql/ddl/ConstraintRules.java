@@ -81,7 +81,7 @@ final class ConstraintRules {
         return ((Distribution.Sharded) subject.distribution()).group().name();
     }
 
-    // A foreign key to a generated id may leave the shard key out: a row that points at another node is then rejected.
+    // A foreign key to a generated id may leave the shard key out: the nodes then hold each row to its parent's key.
     private static boolean keepsKey(Subject holder, List<String> columns, Subject target, List<String> referenced) {
         boolean whole = true;
         for (int field = 0; field < target.keyColumns().size(); field++) {

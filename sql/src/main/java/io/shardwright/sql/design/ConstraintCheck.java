@@ -72,12 +72,11 @@ final class ConstraintCheck {
                 .formatted(index.primary() ? "Primary key" : "Unique key", index.name(), root, list(elements));
         Optional<String> id = generatedId(table, index.columns());
         if (id.isPresent()) {
-            findings.add(
-                    Finding.of(
-                            GENERATED_ID,
-                            root,
-                            root + "." + id.get() + " is unique across nodes because it is generated.",
-                            "A value that a client gives is checked only on the row's own node, unless a unique global index has the column."));
+            findings.add(Finding.of(
+                    GENERATED_ID,
+                    root,
+                    root + "." + id.get() + " is generated, and so needs no global index.",
+                    "A value that a client gives is checked on every node."));
         } else {
             findings.add(Finding.of(
                     UNIQUE_KEY,
@@ -156,7 +155,7 @@ final class ConstraintCheck {
                     FOREIGN_KEY_BY_ID,
                     root,
                     "%s %s points at %s without the shard key.".formatted(root, list(key.columns()), key.target()),
-                    "A new row must have the same %s as the row that it points at, or the foreign key may reject it."
+                    "Each row must have the same %s as the row that it points at."
                             .formatted(String.join(" and ", link.holderKey()))));
         } else {
             refuse(

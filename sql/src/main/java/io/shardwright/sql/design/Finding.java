@@ -24,7 +24,7 @@ public record Finding(Kind kind, Optional<TableName> table, String cause, String
         FOREIGN_KEY,
         CODE,
 
-        /** A note: a unique key lacks the shard key, and is unique across nodes because its values are generated. */
+        /** A note: a unique key lacks the shard key, and needs no global index because it has a generated id. */
         GENERATED_ID,
         /** A note: a foreign key lacks the shard key, so each row must have the same key as the row it points at. */
         FOREIGN_KEY_BY_ID,
