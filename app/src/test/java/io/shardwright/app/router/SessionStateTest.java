@@ -107,6 +107,28 @@ class SessionStateTest {
     }
 
     @Test
+    void aCursorSetsWhenItIsFetched() throws Exception {
+        try (Connection client = login.connect()) {
+            run(client, "BEGIN; SET LOCAL app.org = 1; DECLARE c CURSOR FOR " + bank.dynamically(1, "SET app.org = 2"));
+            assertThat(everywhere(client, ORG)).containsExactly("1");
+            run(client, "FETCH c");
+            assertThat(everywhere(client, ORG)).containsExactly("2");
+        }
+    }
+
+    @Test
+    void anExtensionsSettingReturnsToItsDefaultWhereOnlySomeNodesHaveLoadedIt() throws Exception {
+        String limit = "SELECT show_limit() FROM accounts WHERE id = " + bank.accountOn(1);
+        try (Router fresh = bank.startRouter(Router.Limits.DEFAULT);
+                Connection client = bank.nodes().user(fresh.port()).connect()) {
+            run(client, "BEGIN; SET LOCAL pg_trgm.similarity_threshold = 0.5");
+            assertThat(column(client, limit)).containsExactly("0.5");
+            run(client, "COMMIT");
+            assertThat(column(client, limit)).containsExactly("0.3");
+        }
+    }
+
+    @Test
     void aRoleThatCodeHasSetCommitsOnSeveralNodes() throws Exception {
         try (Connection client = login.connect()) {
             run(client, "BEGIN; " + bank.dynamically(2, "SET ROLE teller"));
@@ -159,6 +181,12 @@ class SessionStateTest {
             assertThat(everywhere(client, flag)).containsExactly("raised");
             run(client, "COMMIT");
             assertThat(everywhere(client, flag)).containsExactly("");
+
+            run(client, "BEGIN; INSERT INTO entries VALUES (" + bank.accountOn(1) + ", -1, 0)");
+            assertThat(everywhere(client, flag)).containsExactly("");
+            run(client, "SET CONSTRAINTS ALL IMMEDIATE");
+            assertThat(everywhere(client, flag)).containsExactly("raised");
+            run(client, "ROLLBACK");
 
             client.unwrap(PGConnection.class)
                     .getCopyAPI()

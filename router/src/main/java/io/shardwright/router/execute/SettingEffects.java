@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * Makes what a statement's code sets on one node hold for the client's later statements on all nodes. Within one
@@ -37,6 +38,11 @@ public final class SettingEffects {
     /** Where the running statement may change settings. */
     private final Set<NodeConnection> used = new LinkedHashSet<>();
 
+    /** Where code that may change settings can still run in this transaction: in a cursor, a portal or a deferred trigger. */
+    private final Set<NodeConnection> unfinished = new LinkedHashSet<>();
+
+    private boolean leavesWork;
+
     /** Where the client has set names that it computed. */
     private final Set<NodeConnection> computedOn = new HashSet<>();
 
@@ -51,6 +57,7 @@ public final class SettingEffects {
     /** Precedes a routed statement, and fetches the settings that it can read from where code may have set them. */
     public void prepare(Route route) {
         used.clear();
+        leavesWork = route.has(Effect.WRITES) || route.request().maxRows() > 0;
         if (code.hasSources()) {
             Optional<Set<String>> read = namesRead(route);
             if (read.isEmpty() && !route.routing().code().isOpaque()) {
@@ -71,6 +78,7 @@ public final class SettingEffects {
     /** The same for any other statement. */
     public void prepare(Request request) {
         used.clear();
+        leavesWork = true;
         if (!code.hasSources()) {
             return;
         }
@@ -173,6 +181,9 @@ public final class SettingEffects {
 
     private void before(Request request, Effects effects, Optional<Set<String>> names, NodeConnection connection) {
         used.add(connection);
+        if (leavesWork) {
+            unfinished.add(connection);
+        }
         code.before(
                 connection,
                 names.orElseGet(() -> Sets.union(effects.settings(), likelyNames(request))),
@@ -184,6 +195,19 @@ public final class SettingEffects {
                 connections.keepHome();
             }
         }
+    }
+
+    /** Runs what earlier statements have left to do, under the settings of this moment. */
+    public <T> T resuming(Supplier<T> work) {
+        connections.nodes().stream().filter(transaction::hasJoined).forEach(transaction::join);
+        T result = work.get();
+        used.addAll(unfinished);
+        after(Optional.empty());
+        return result;
+    }
+
+    void transactionEnded() {
+        unfinished.clear();
     }
 
     void after(Route route) {

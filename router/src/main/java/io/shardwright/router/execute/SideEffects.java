@@ -111,6 +111,7 @@ public final class SideEffects {
 
     public void transactionEnded() {
         pins.transactionEnded();
+        settings.transactionEnded();
         foreignKeys.transactionEnded();
     }
 

@@ -85,7 +85,11 @@ final class Dispatcher {
 
     /** Goes on with a portal, which to PostgreSQL is one more statement. */
     Outcome resume(Outcome.Suspended rest, int maxRows, Answer answer) {
-        return timeouts.limit(() -> rest.resume(maxRows, answer));
+        return resuming(() -> rest.resume(maxRows, answer));
+    }
+
+    private Outcome resuming(Supplier<Outcome> work) {
+        return timeouts.limit(() -> parts.sideEffects().settings().resuming(work));
     }
 
     Batch newBatch(Request first) {
@@ -145,6 +149,9 @@ final class Dispatcher {
             request = parts.schema().adapt(request);
             statement = request.sql().statement();
         }
+        if (statement instanceof TransactionCommand.SetConstraints command) {
+            return setConstraints(request, command);
+        }
         if (statement instanceof TransactionCommand command) {
             if (command instanceof TransactionCommand.Commit && transaction.status() != Transaction.Status.FAILED) {
                 committing();
@@ -167,6 +174,11 @@ final class Dispatcher {
         return utilities.run(request, answer);
     }
 
+    /** It may fire deferred triggers, which go by the settings of this moment. */
+    private Outcome setConstraints(Request request, TransactionCommand.SetConstraints command) {
+        return resuming(() -> new Outcome.Done(transactions.run(request, command)));
+    }
+
     private Outcome dispatch(Request request, SessionCommand command, Answer answer) {
         if (command instanceof SessionCommand.Prepare prepare) {
             prepared.prepare(request.sql(), prepare);
@@ -183,7 +195,7 @@ final class Dispatcher {
             return cursors.declare(request, declare);
         }
         if (command instanceof SessionCommand.Fetch fetch) {
-            return cursors.fetch(request, fetch, answer);
+            return resuming(() -> cursors.fetch(request, fetch, answer));
         }
         if (command instanceof SessionCommand.Close close) {
             return cursors.close(request, close);

@@ -75,6 +75,15 @@ public final class Settings {
             "default_transaction_isolation",
             "default_transaction_read_only");
 
+    /**
+     * An extension's setting that has been reset reads as an empty string where the extension is not loaded. Where it is,
+     * that is no valid value, and the setting keeps its default.
+     */
+    private static final String CLEAR = """
+            SELECT CASE WHEN pg_catalog.set_config($1, NULL, $2) OPERATOR(pg_catalog.=) '' THEN NULL
+                        WHEN 'NO_SHOW_ALL' OPERATOR(pg_catalog.=) ANY (pg_catalog.pg_settings_get_flags($1))
+                        THEN pg_catalog.set_config($1, '', $2) END""";
+
     private static final String UNLESS_ZERO =
             "SELECT value FROM pg_catalog.current_setting($1, true) value WHERE value OPERATOR(pg_catalog.<>) '0'";
 
@@ -459,6 +468,11 @@ public final class Settings {
 
     /** @param value null for the value at login */
     private static void assign(NodeConnection connection, String name, @Nullable String value, boolean local) {
-        connection.prefix("SELECT pg_catalog.set_config($1, $2, " + local + ")", Value.text(name), Value.text(value));
+        if ("".equals(value) && isCustom(name)) {
+            connection.prefix(CLEAR, Value.text(name), Value.text(String.valueOf(local)));
+        } else {
+            connection.prefix(
+                    "SELECT pg_catalog.set_config($1, $2, " + local + ")", Value.text(name), Value.text(value));
+        }
     }
 }
