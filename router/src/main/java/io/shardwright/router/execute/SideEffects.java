@@ -25,7 +25,7 @@ public final class SideEffects {
     private final IndexWrites indexes;
     private final CacheWrites cacheWrites;
     private final KeyChecks keys;
-    private final ForeignKeyErrors foreignKeys;
+    private final KeyErrors keyErrors;
     private final Pins pins;
     private final SequenceLender sequences;
     private final DdlInCode ddlInCode;
@@ -45,7 +45,7 @@ public final class SideEffects {
         this.sequences = connections.lendSequences(feed);
         this.indexes = new IndexWrites(transaction, connections, schema, feed, admission);
         this.keys = new KeyChecks(transaction, connections, schema, feed, admission);
-        this.foreignKeys = new ForeignKeyErrors(transaction, schema, keys);
+        this.keyErrors = new KeyErrors(transaction, schema, keys);
         this.transaction = transaction;
         this.connections = connections;
         this.settings = new SettingEffects(transaction, connections, settings, schema);
@@ -80,13 +80,13 @@ public final class SideEffects {
 
     /** Notes what a statement may leave on a connection. This comes first, as some of it outlasts a failure. */
     public void before(Route route, NodeConnection connection) {
+        keyErrors.running(route);
         pins.before(route.routing().code(), connection, spanning(route));
         if (route.has(Effect.USES_SEQUENCES) && connection.node().equals(connections.home())) {
             sequences.beforeUse(connection);
         }
         if (route.has(Effect.WRITES)) {
             cacheWrites.before(route);
-            foreignKeys.writing(route);
             KeyChecks.expect(route.routing().ids().gives(), connection);
         }
         ddlInCode.watch(route, connection);
@@ -112,7 +112,7 @@ public final class SideEffects {
     public void transactionEnded() {
         pins.transactionEnded();
         settings.transactionEnded();
-        foreignKeys.transactionEnded();
+        keyErrors.transactionEnded();
     }
 
     public void after(Route route) {
@@ -172,8 +172,8 @@ public final class SideEffects {
         return keys;
     }
 
-    public ForeignKeyErrors foreignKeys() {
-        return foreignKeys;
+    public KeyErrors keyErrors() {
+        return keyErrors;
     }
 
     /** Precedes DDL that goes to every node. */

@@ -220,7 +220,7 @@ public final class Session implements AutoCloseable {
         } catch (ClientGone e) {
             throw e;
         } catch (SqlError e) {
-            error = sideEffects.foreignKeys().explain(connections.explain(e));
+            error = sideEffects.keyErrors().explain(connections.explain(e));
         } catch (ShardwrightException e) {
             error = SqlError.of(e);
         } catch (RuntimeException e) {
