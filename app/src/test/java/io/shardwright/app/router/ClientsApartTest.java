@@ -93,6 +93,7 @@ class ClientsApartTest {
                 Connection second = owner.connect()) {
             Jdbc.run(first, "SELECT nextval(pg_get_serial_sequence('refunds', 'refund_id'))");
             Jdbc.assertFails("55000", () -> Jdbc.run(second, "SELECT lastval()"));
+            Jdbc.assertFails("0A000", () -> Jdbc.run(first, "SELECT lastval()"));
         }
     }
 

@@ -165,6 +165,9 @@ class SessionStateTest {
             assertFails("0A000", () -> everywhere(client, "current_setting('app.' || note, true)"));
             run(client, "ROLLBACK");
             assertThat(everywhere(client, "current_setting('app.floor')")).containsExactly("");
+            assertFails("0A000", () -> run(client, bank.dynamically(1, "SHOW app.floor")));
+            run(client, "DISCARD ALL");
+            run(client, bank.dynamically(1, "SHOW app.floor"));
         }
     }
 

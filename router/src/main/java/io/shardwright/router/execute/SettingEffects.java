@@ -10,6 +10,7 @@ import io.shardwright.router.transaction.Settings;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.code.CodeAnalysis;
 import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.code.Trait;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
@@ -60,7 +61,7 @@ public final class SettingEffects {
         leavesWork = route.has(Effect.WRITES) || route.request().maxRows() > 0;
         if (code.hasSources()) {
             Optional<Set<String>> read = namesRead(route);
-            if (read.isEmpty() && !route.routing().code().isOpaque()) {
+            if (read.isEmpty()) {
                 checkComputedRead(route);
             }
             fetch(read.orElseGet(() -> likelyNames(route.request())), read.isPresent());
@@ -91,12 +92,12 @@ public final class SettingEffects {
     }
 
     private void checkComputedRead(Route route) {
-        computedOn.retainAll(code.sources());
-        if (computedOn.stream().anyMatch(connection -> !connection.node().equals(route.node()))) {
+        if (computedOn.stream()
+                .anyMatch(source -> source.isBroken() || !source.node().equals(route.node()))) {
             throw ShardwrightException.refusal(
-                    "this statement reads a setting by a computed name, and the session has set one by a computed name"
-                            + " on another node",
-                    "Give set_config or current_setting the name as a constant or a parameter.");
+                    "this statement may read any setting, and the session has set one by a computed name on another"
+                            + " connection, where PostgreSQL cannot list it",
+                    "Set it by a name that is a constant or a parameter.");
         }
     }
 
@@ -188,13 +189,18 @@ public final class SettingEffects {
                 connection,
                 names.orElseGet(() -> Sets.union(effects.settings(), likelyNames(request))),
                 names.isEmpty());
-        if (names.isEmpty() && !effects.mayChangeSession()) {
-            // It is known to set something, so the pool must not close the only connection that can say what.
+        if (names.isEmpty() && (effects.has(Trait.UNKNOWN_SETTINGS) || !effects.isOpaque())) {
             computedOn.add(connection);
-            if (connection.node().equals(connections.home())) {
+            if (!effects.isOpaque() && connection.node().equals(connections.home())) {
+                // It is known to set something, so the pool should not close the only connection that can say what.
                 connections.keepHome();
             }
         }
+    }
+
+    /** Follows DISCARD ALL. */
+    public void discarded() {
+        computedOn.clear();
     }
 
     /** Runs what earlier statements have left to do, under the settings of this moment. */

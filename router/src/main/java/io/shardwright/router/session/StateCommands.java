@@ -75,6 +75,7 @@ final class StateCommands {
         prepared.deallocate(null);
         parts.connections().reset();
         parts.schema().discarded();
+        parts.sideEffects().settings().discarded();
         listening = false;
         return new Outcome.Done("DISCARD ALL");
     }

@@ -51,6 +51,7 @@ public final class Connections implements Borrower {
     private final List<NodeConnection> held = new ArrayList<>(2);
     private final Set<String> withChanges = new HashSet<>();
     private final Set<String> withEntries = new HashSet<>();
+    private final CurrentValues currentValues = new CurrentValues();
     private Instant heldSince = Instant.EPOCH;
     private String home;
     private boolean outlivedHome;
@@ -134,6 +135,10 @@ public final class Connections implements Borrower {
         login = new Login(login.user(), login.secret(), parameters, login.defaults()).interned();
     }
 
+    CurrentValues currentValues() {
+        return currentValues;
+    }
+
     /** Leaves the client with nothing on any node, as DISCARD ALL does. */
     public void reset() {
         if (kept != null) {
@@ -142,6 +147,7 @@ public final class Connections implements Borrower {
         }
         close();
         settings.clear();
+        currentValues.discarded();
         settings.observe(StandIns.ask(standIns(), this::to));
     }
 
@@ -157,10 +163,7 @@ public final class Connections implements Borrower {
                 pools.forClients(node).acquire(login, this, !held.isEmpty(), this::checkInterruption);
         try {
             Residue residue = connection.residue();
-            if (residue.client != this && residue.sequences) {
-                connection.run("DISCARD SEQUENCES");
-                residue.sequences = false;
-            }
+            currentValues.borrowed(connection, node.equals(home), residue.client == this);
             residue.client = this;
             settings.conform(connection);
             residue.idleLimit = settings.idleLimit();
@@ -324,6 +327,7 @@ public final class Connections implements Borrower {
             }
             if (held.get(i) != kept) {
                 NodeConnection connection = held.remove(i);
+                currentValues.returned(connection);
                 if (settings.hasTimeLimits()) {
                     // It has the limit that it was lent with, or the one that the transaction has left.
                     connection.residue().idleLimit = shorter(connection.residue().idleLimit, settings.idleLimit());
@@ -409,7 +413,7 @@ public final class Connections implements Borrower {
 
     /** The true cause of an error, which differs if it is a node's answer to an interruption. */
     public SqlError explain(SqlError given) {
-        SqlError error = lender == null ? given : lender.explain(given);
+        SqlError error = currentValues.explain(lender == null ? given : lender.explain(given));
         SqlError reason = interruption;
         return reason != null && error.is(SqlState.QUERY_CANCELED) ? reason : error;
     }
