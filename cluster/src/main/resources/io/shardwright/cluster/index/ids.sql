@@ -31,7 +31,7 @@ REVOKE ALL ON shardwright.id_key, shardwright.suspect_id, shardwright.suspect_ch
 
 CREATE OR REPLACE FUNCTION shardwright.wanted_id_keys() RETURNS SETOF shardwright.id_key LANGUAGE sql STABLE AS $$
     WITH element AS (
-        SELECT i.indexrelid, i.indrelid, p.root, p.key_columns, x.relname, k.place, a.attname::text,
+        SELECT i.indexrelid, i.indrelid, x.relname, k.place, a.attname::text,
                i.indimmediate AND i.indpred IS NULL AND NOT i.indnullsnotdistinct AND k.attnum > 0
                    AND k.collation_oid = a.attcollation
                    -- Reading any other type could run a domain's check, which is a user's code.
@@ -46,22 +46,23 @@ CREATE OR REPLACE FUNCTION shardwright.wanted_id_keys() RETURNS SETOF shardwrigh
         LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, k.attnum)
         LEFT JOIN pg_type t ON t.oid = shardwright.base_type(a.atttypid)
         LEFT JOIN LATERAL shardwright.id_source(p.root, a.attname) source ON true
-        WHERE NOT EXISTS (SELECT FROM shardwright.global_index g
+        WHERE EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = ANY (p.key_columns::name[])
+                                                 AND attnum <> ALL ((i.indkey::int2[])[0:i.indnkeyatts - 1]))
+          AND NOT EXISTS (SELECT FROM shardwright.global_index g
                           WHERE g.relation = p.root AND g.ready AND (g.definition::json #>> '{options,unique}')::boolean
                             AND g.definition::json #>> '{source,localIndex}' = x.relname)),
-    id AS (
-        SELECT DISTINCT ON (indexrelid) e.*, whole.exact FROM element e,
-             LATERAL (SELECT bool_and(comparable IS TRUE) AS exact, array_agg(attname) AS columns
-                      FROM element WHERE indexrelid = e.indexrelid) whole
-        WHERE e.generated AND NOT e.key_columns <@ array_remove(whole.columns, NULL) COLLATE "default"
-        ORDER BY indexrelid, place)
-    SELECT 'id_' || left(md5(format('%s', (id.indrelid::regclass, id.relname, compared.*, id.exact, id.sequence, id.random))), 16),
-           0::bigint, id.indrelid::regclass, id.relname::text, compared.columns, id.exact, id.sequence, id.random, compared.match
-    FROM id, LATERAL (
-        SELECT array_agg(attname ORDER BY n) AS columns,
+    whole AS (
+        SELECT *, bool_and(comparable IS TRUE) OVER its AS exact, min(place) FILTER (WHERE generated) OVER its AS id_place
+        FROM element WINDOW its AS (PARTITION BY indexrelid)),
+    compared AS (
+        SELECT *, row_number() OVER (PARTITION BY indexrelid ORDER BY place <> id_place, place) - 1 AS n
+        FROM whole WHERE place = id_place OR exact AND id_place IS NOT NULL),
+    key AS (
+        SELECT indrelid::regclass AS relation, relname::text, array_agg(attname ORDER BY n) AS columns, exact,
+               (min(sequence::oid) FILTER (WHERE n = 0))::regclass AS sequence, bool_or(random AND n = 0) AS random,
                string_agg(format('p.%1$I::%2$s %3$s (e.terms->>%4$s)::%2$s', attname, format_type(type, -1), equals, n), ' AND ' ORDER BY n) AS match
-        FROM (SELECT *, row_number() OVER (ORDER BY place <> id.place, place) - 1 AS n FROM element
-              WHERE indexrelid = id.indexrelid AND (id.exact OR place = id.place)) e) compared
+        FROM compared GROUP BY indrelid, relname, exact)
+    SELECT 'id_' || left(md5(format('%s', key.*)), 16), 0::bigint, key.* FROM key
 $$;
 
 -- As JSON in base 64. Any role may ask.

@@ -30,7 +30,7 @@ LANGUAGE sql STABLE AS $$
                END AS sequence
         FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
         LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum),
-             coalesce(pg_get_expr(d.adbin, d.adrelid), pg_get_expr(t.typdefaultbin, 0)) expression
+             coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0)) expression
         WHERE a.attrelid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) AND a.attname = column_name AND a.attgenerated = '')
     SELECT coalesce(bool_or(random OR sequence IS NOT NULL OR expression ~ '^(shardwright\.)?nextval\(.*::regclass\)$'), false),
            (SELECT seqrelid::regclass FROM pg_sequence WHERE seqrelid = min(sequence) AND NOT seqcycle
