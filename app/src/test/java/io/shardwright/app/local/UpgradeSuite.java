@@ -275,7 +275,7 @@ class UpgradeSuite {
         }
     }
 
-    /** Each entry of a dump, without the names that are drawn at random and the ranges that the node owns. */
+    /** Each entry of a dump, without OIDs, what is drawn at random, and the ranges that the node owns. */
     private List<String> objects(NodeLogin node) throws Exception {
         String program = Path.of(System.getenv().getOrDefault("POSTGRES_17_BIN", ""), "pg_dump")
                 .toString();
@@ -284,6 +284,7 @@ class UpgradeSuite {
                 .replaceAll("(?m)^(\\\\(un)?restrict|SET default_table).*", "")
                 .replaceAll("(run_as|owns)_[0-9a-f]{16}", "$1_ID")
                 .replaceAll("(?<![0-9a-f])[0-9a-f]{8}(?![0-9a-f])", "ID")
+                .replaceAll("\\b\\d{5,}\\b", "NUMBER")
                 .replaceAll("BEGIN RETURN \\(.*\\) IS TRUE; END", "RANGES")
                 .replaceAll("AS \\$_?\\$RANGES\\$_?\\$", "AS RANGES");
         return Splitter.onPattern("(?m)^--\n-- (?=Name:|PostgreSQL database dump complete)")
