@@ -20,6 +20,15 @@ CREATE DOMAIN option AS text CHECK (configured());
 SELECT code::option FROM currencies;
 ROLLBACK;
 
+-- case: refused/values-of-a-domain-of-the-home-node-are-sent-to-others
+BEGIN;
+CREATE FUNCTION configured() RETURNS boolean STABLE RETURN EXISTS (SELECT FROM settings);
+CREATE DOMAIN option AS text CHECK (configured());
+CREATE TABLE choices (o option);
+INSERT INTO choices VALUES ('x');
+UPDATE sessions SET agent = o FROM choices;
+ROLLBACK;
+
 -- case: refused/cast-behind-to-json
 BEGIN;
 CREATE TYPE mood AS ENUM ('calm');
@@ -100,7 +109,7 @@ ROLLBACK;
 
 -- case: column-named-as-a-table-changes-type
 BEGIN;
-ALTER TABLE sessions ADD settings text;
+ALTER TABLE sessions ADD settings text, ADD execute boolean;
 ALTER TABLE sessions ALTER settings TYPE jsonb USING settings::jsonb;
 ROLLBACK;
 

@@ -1,5 +1,6 @@
 package io.shardwright.app.code;
 
+import static io.shardwright.app.Waiting.await;
 import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.Jdbc.column;
 import static io.shardwright.app.router.Jdbc.run;
@@ -15,6 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -92,11 +94,27 @@ class DdlInCodeSuite {
             run(client, "INSERT INTO job (name, state) VALUES ('mail', 'new')");
             assertThat(onEachNode("SELECT count(*) FROM pg_index WHERE indrelid = 'job_mail'::regclass AND indisvalid"))
                     .containsExactly("2", "2", "2");
-            assertThat(onEachNode("SELECT count(*) FROM job")).containsExactly("1", "0", "0");
+            assertThat(onEachNode("SELECT count(*) FROM job_mail")).containsExactly("1", "0", "0");
 
             column(client, "SELECT on_home('DROP TABLE job_mail')");
             assertThat(exists("job_mail")).containsOnly("f");
         }
+    }
+
+    @Test
+    void twoClientsMakeQueuesAtOnce() throws Exception {
+        try (Connection first = routed.connect();
+                Connection second = routed.connect()) {
+            run(first, "BEGIN; SELECT create_queue('first')");
+            FutureTask<List<String>> waiting = new FutureTask<>(() -> column(second, "SELECT create_queue('second')"));
+            new Thread(waiting).start();
+            await(() -> !TestCluster.rows(nodes.node(0), "SELECT 1 FROM pg_locks WHERE NOT granted")
+                    .isEmpty());
+            run(first, "COMMIT");
+            waiting.get();
+        }
+        assertThat(exists("job_first")).containsOnly("t");
+        assertThat(exists("job_second")).containsOnly("t");
     }
 
     @Test

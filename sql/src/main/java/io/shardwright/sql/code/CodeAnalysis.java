@@ -94,20 +94,14 @@ public final class CodeAnalysis {
                         unused -> closure(step -> graph.addAttachment(step, attachment)));
     }
 
-    /**
-     * What may run for a value of a type or of a relation's row type, whose name is given without its schema.
-     *
-     * @param made whether the value may be made from another, and so be checked
-     */
-    public Effects type(String name, boolean made) {
-        return schema.types(name).isEmpty() && !graph.isRelation(name)
-                ? Effects.NONE
-                : unit(new CodeGraph.Value(name, made));
+    /** What may run for a value of a type or of a relation's row type, whose name is given without its schema. */
+    public Effects type(String name) {
+        return schema.types(name).isEmpty() && !graph.isRelation(name) ? Effects.NONE : unit(new CodeGraph.Value(name));
     }
 
     /** The same for a column's type. */
-    public Effects type(Column column, boolean made) {
-        return type(CodeGraph.typeName(column.type()), made);
+    public Effects type(Column column) {
+        return type(CodeGraph.typeName(column.type()));
     }
 
     /** What reading a relation runs: a view's query, or a table's policies. The table itself is left out. */

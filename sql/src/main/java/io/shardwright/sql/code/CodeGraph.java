@@ -50,12 +50,8 @@ final class CodeGraph {
     /** The defaults that code leaves an insert into a relation to compute. */
     record Defaulted(TableName relation) implements Unit {}
 
-    /**
-     * A value of a type, or of a relation's row type.
-     *
-     * @param made whether it may be made from another, and so be checked
-     */
-    record Value(String type, boolean made) implements Unit {}
+    /** A value of a type, or of a relation's row type. */
+    record Value(String type) implements Unit {}
 
     /** A unit's own effects, and where it leads. */
     static final class Step {
@@ -149,8 +145,8 @@ final class CodeGraph {
     private void addRoutine(Step step, Routine routine) {
         addSql(step, routine.argumentDefaults());
         Stream.concat(routine.arguments().stream(), routine.results().stream())
-                .forEach(argument -> step.leadTo(new Value(typeName(argument.type()), true)));
-        step.leadTo(new Value(typeName(routine.returnType()), true));
+                .forEach(argument -> step.leadTo(new Value(typeName(argument.type()))));
+        step.leadTo(new Value(typeName(routine.returnType())));
         // A SET clause is undone on return, but leaves a custom setting defined.
         routine.settings().stream()
                 .map(setting -> Ascii.toLowerCase(setting.substring(0, setting.indexOf('='))))
@@ -187,14 +183,12 @@ final class CodeGraph {
 
     private void addValue(Step step, Value value) {
         for (TypeCode type : schema.types(value.type())) {
-            type.parts().forEach(part -> step.leadTo(new Value(part, value.made())));
+            type.parts().forEach(part -> step.leadTo(new Value(part)));
             addSql(step, String.join(", ", type.implied()));
-            if (value.made()) {
-                addSql(step, String.join(", ", type.checks()));
-            }
+            addSql(step, String.join(", ", type.checks()));
         }
         for (Table table : tablesByName.get(value.type())) {
-            table.columns().forEach(column -> step.leadTo(new Value(typeName(column.type()), value.made())));
+            table.columns().forEach(column -> step.leadTo(new Value(typeName(column.type()))));
         }
     }
 
@@ -380,10 +374,10 @@ final class CodeGraph {
                     .filter(routine -> isVisible(routine.name(), call, path))
                     .forEach(routine -> step.leadTo(new Called(routine)));
         }
-        step.leadTo(new Value(TypeCode.BUILT_IN, true));
+        step.leadTo(new Value(TypeCode.BUILT_IN));
         mentions.names.stream()
                 .filter(name -> !schema.types(name).isEmpty() || tablesByName.containsKey(name))
-                .forEach(name -> step.leadTo(new Value(name, true)));
+                .forEach(name -> step.leadTo(new Value(name)));
         for (String attribute : mentions.attributes) {
             routinesByName.get(attribute).stream()
                     .filter(CodeGraph::takesRow)

@@ -38,6 +38,7 @@ final class CodeScanner {
     // All are reserved, so that none can be an alias inside the list.
     private static final Set<String> ENDS_RELATION_LIST =
             Set.of(";", "select", "where", "having", "order", "returning", "window", "into");
+    private static final Set<String> BEFORE_EXECUTE = Set.of("as", "explain", "analyze", "analyse", "verbose", ")");
     private static final Set<String> TIME_KEYWORDS =
             Set.of("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp");
     private static final Set<String> TIME_STRINGS = Set.of("now", "today", "tomorrow", "yesterday");
@@ -251,7 +252,11 @@ final class CodeScanner {
     }
 
     private void execute(int index) {
-        if (!StatementStarts.executeAt(tokens, index)) {
+        // In plain SQL it may also be the name of a column.
+        boolean named = dialect == Dialect.SQL
+                && !StatementStarts.mayStartAt(tokens, index)
+                && !BEFORE_EXECUTE.contains(tokens.symbol(index - 1));
+        if (named || !StatementStarts.executeAt(tokens, index)) {
             return;
         }
         boolean constant = dialect == Dialect.PLPGSQL

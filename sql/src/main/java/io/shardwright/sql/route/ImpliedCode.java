@@ -61,19 +61,14 @@ final class ImpliedCode {
                         .ifPresent(column -> add(
                                 "The type of column " + column.name() + " of "
                                         + source.table().name(),
-                                analysis.type(column, isContainer(column.type()))));
+                                analysis.type(column)));
             }
         }
     }
 
-    /** A literal that meets an array of a domain's values is checked, and one that meets a single value is not. */
-    private static boolean isContainer(String type) {
-        return type.endsWith("[]");
-    }
-
     private boolean isOnlyReturned(Reference reference) {
         Block root = bindings.root();
-        return !root.isDistinct()
+        return !root.isWrite() && !root.isDistinct()
                 && !root.isGrouped()
                 && root.orderBy().isEmpty()
                 && root.items().stream()
@@ -99,12 +94,12 @@ final class ImpliedCode {
             operator(item.using());
         }
         if (node instanceof Expression && !node.children().isEmpty()) {
-            add("A cast or comparison of built-in types", analysis.type(TypeCode.BUILT_IN, true));
+            add("A cast or comparison of built-in types", analysis.type(TypeCode.BUILT_IN));
         }
     }
 
     private void type(String name) {
-        add("The type " + name, analysis.type(name, true));
+        add("The type " + name, analysis.type(name));
     }
 
     private void operator(@Nullable Name operator) {

@@ -4,7 +4,7 @@ import io.shardwright.app.router.NamedCases;
 import org.junit.jupiter.api.Test;
 
 /** Code that statements run without naming it, and the privileges of views and functions. */
-class StoredCodeTest {
+class StoredCodeSuite {
     @Test
     void eachIsAnsweredAsOnePostgresDoesOrRefusedAsItsNameSays() throws Exception {
         NamedCases.assertAsNamed("code/cases.sql");
