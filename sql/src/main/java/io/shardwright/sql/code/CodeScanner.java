@@ -17,6 +17,7 @@ import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +43,10 @@ final class CodeScanner {
     private static final Set<String> TIME_KEYWORDS =
             Set.of("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp");
     private static final Set<String> TIME_STRINGS = Set.of("now", "today", "tomorrow", "yesterday");
+
+    /** A piece of dynamic SQL in which a setting's name is cut short, or is left to format. */
+    private static final Pattern COMPUTES_SETTING =
+            Pattern.compile("(?i)(^set\\s+((local|session)\\s+)?|set_config\\s*\\(\\s*)['\\w.\"]*(%|$)");
 
     private final Tokens tokens;
     private final Cursor cursor;
@@ -266,6 +271,13 @@ final class CodeScanner {
             quoted(index + 1, Dialect.SQL);
         } else {
             found.traits.add(Trait.DYNAMIC_SQL);
+            for (int string = 0; string < tokens.size(); string++) {
+                if (tokens.kind(string) == TokenKind.STRING
+                        && !tokens.is(string - 1, "||")
+                        && COMPUTES_SETTING.matcher(tokens.value(string)).find()) {
+                    found.traits.addAll(List.of(Trait.SETTINGS, Trait.UNKNOWN_SETTINGS));
+                }
+            }
         }
     }
 

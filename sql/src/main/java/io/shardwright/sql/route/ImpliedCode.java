@@ -68,7 +68,8 @@ final class ImpliedCode {
 
     private boolean isOnlyReturned(Reference reference) {
         Block root = bindings.root();
-        return !root.isWrite() && !root.isDistinct()
+        return !root.isWrite()
+                && !root.isDistinct()
                 && !root.isGrouped()
                 && root.orderBy().isEmpty()
                 && root.items().stream()

@@ -107,6 +107,10 @@ class CodeAnalysisTest {
             MERGE INTO log USING a ON true WHEN MATCHED THEN DO NOTHING -> reads a writes log
             comment := CASE WHEN true THEN comment ELSE drop END; open := 1 -> nothing
             SET LOCAL TIME ZONE 'UTC'; PERFORM set_config('App.User', '1', true) -> SETTINGS app.user timezone
+            EXECUTE format('SET app.%s = 1', x) -> DYNAMIC_SQL SETTINGS UNKNOWN_SETTINGS
+            EXECUTE 'SET LOCAL ' || x || ' = 1' -> DYNAMIC_SQL SETTINGS UNKNOWN_SETTINGS
+            EXECUTE format('SET ROLE %I', x) -> DYNAMIC_SQL
+            EXECUTE 'UPDATE t ' || 'SET ' || x || ' = 1' -> DYNAMIC_SQL
             PERFORM set_config(x, '1', true) -> SETTINGS UNKNOWN_SETTINGS
             PERFORM set_limit(0.5) -> SETTINGS pg_trgm.similarity_threshold
             UPDATE pg_settings SET setting = 1 -> SETTINGS UNKNOWN_SETTINGS TEMPORARY_OBJECTS
