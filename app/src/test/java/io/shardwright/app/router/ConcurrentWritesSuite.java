@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -26,6 +27,7 @@ import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -171,6 +173,8 @@ class ConcurrentWritesSuite {
             strings = {
                 "SELECT id FROM jobs ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED",
                 "SELECT id FROM jobs ORDER BY id DESC LIMIT 100 OFFSET 2 FOR SHARE NOWAIT",
+                "SELECT shop FROM rich ORDER BY shop DESC LIMIT 2 FOR UPDATE SKIP LOCKED",
+                "SELECT * FROM (SELECT shop AS s, label FROM wallets) w ORDER BY label LIMIT 2 FOR UPDATE",
                 "SELECT id AS n FROM jobs WHERE id > 5 ORDER BY n LIMIT 0 FOR UPDATE",
                 "SELECT id FROM jobs j JOIN wallets w USING (shop) ORDER BY label, id LIMIT 2 + 2 FOR UPDATE OF j SKIP LOCKED",
                 "SELECT id FROM jobs WHERE id IN (SELECT file FROM uses) ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED",
@@ -190,7 +194,10 @@ class ConcurrentWritesSuite {
                 Connection other = server.connect()) {
             run(holder, "BEGIN; SELECT FROM jobs WHERE id IN (1, 2, 4) FOR UPDATE");
             run(claimer, "BEGIN");
-            return List.of(answer(claimer, claim), answer(other, "SELECT id FROM jobs FOR UPDATE SKIP LOCKED"));
+            return List.of(
+                    answer(claimer, claim),
+                    answer(other, "SELECT id FROM jobs FOR UPDATE SKIP LOCKED"),
+                    answer(other, "SELECT shop FROM wallets FOR UPDATE SKIP LOCKED"));
         }
     }
 
@@ -218,6 +225,32 @@ class ConcurrentWritesSuite {
             }
             assertThat(column(a, "SELECT DISTINCT tries FROM jobs")).containsExactly("1");
             assertThat(column(a, "SELECT sum(balance) FROM copies")).containsExactly("180");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT id FROM jobs WHERE id > ? ORDER BY id FOR UPDATE",
+                "SELECT id FROM jobs WHERE id > ? AND shop IN (SELECT file FROM files) FOR UPDATE",
+                "UPDATE jobs SET tries = 1 WHERE id > ? RETURNING id"
+            })
+    void lockedRowsCanBeFetchedInBatches(String sql) throws Exception {
+        routed.reset();
+        try (Connection client = routed.connect();
+                PreparedStatement statement = client.prepareStatement(sql)) {
+            client.setAutoCommit(false);
+            statement.setFetchSize(7);
+            statement.setInt(1, 200);
+            List<Integer> ids = new ArrayList<>();
+            for (ResultSet rows = statement.executeQuery(); rows.next(); ) {
+                ids.add(rows.getInt(1));
+                run(client, "UPDATE copies SET balance = balance + 1");
+            }
+            assertThat(ids)
+                    .containsExactlyInAnyOrderElementsOf(
+                            IntStream.rangeClosed(201, 240).boxed().toList());
+            assertThat(column(client, "SELECT DISTINCT balance FROM copies")).containsExactly("40");
         }
     }
 

@@ -35,8 +35,6 @@ import java.util.stream.Stream;
  *    for each in turn: SELECT identity FROM t WHERE p AND (it is that row) LIMIT 1 FOR UPDATE
  *    SELECT a FROM t WHERE p AND identity IN {1} ORDER BY b LIMIT 2 FOR UPDATE SKIP LOCKED
  * </pre>
- *
- * An identity is the {@code tableoid} and {@code ctid} of each locked table, as one text.
  */
 final class LockInOrder {
     private static final long NO_LIMIT = 1L << 62;
@@ -44,19 +42,13 @@ final class LockInOrder {
     private final Analysis analysis;
     private final Block block;
     private final QueryBody.Select select;
-    private final List<Source> locked;
-    private final String identity;
+    private final RowIdentity identity;
 
-    private LockInOrder(Analysis analysis, QueryBody.Select select) {
+    private LockInOrder(Analysis analysis, RowIdentity identity) {
         this.analysis = analysis;
         this.block = analysis.root();
-        this.select = select;
-        this.locked = block.sources().stream()
-                .filter(source -> LockRows.isLocked(analysis, source))
-                .toList();
-        this.identity = locked.stream()
-                .map(source -> column(source, "tableoid") + ", " + column(source, "ctid"))
-                .collect(joining(", ", "pg_catalog.concat_ws(' ', ", ")"));
+        this.select = block.select().orElseThrow();
+        this.identity = identity;
     }
 
     /**
@@ -68,9 +60,17 @@ final class LockInOrder {
     static Optional<String> apply(Planning planning, Analysis query) {
         Block block = query.root();
         boolean waits = block.locking().stream().anyMatch(locking -> !locking.skipLocked() && !locking.noWait());
-        return !block.locking().isEmpty() && (block.isLimited() || waits)
-                ? block.select().flatMap(select -> new LockInOrder(query, select).apply(planning))
-                : Optional.empty();
+        if (block.locking().isEmpty() || block.select().isEmpty() || !(block.isLimited() || waits)) {
+            return Optional.empty();
+        }
+        List<Source> locked = block.sources().stream()
+                .filter(source -> LockRows.isLocked(query, source))
+                .toList();
+        String node = query.nodes(query.needs()).get(0);
+        return RowIdentity.of(
+                        locked,
+                        (named, base) -> planning.rights(named, base, node).identifies())
+                .flatMap(identity -> new LockInOrder(query, identity).apply(planning));
     }
 
     private Optional<String> apply(Planning planning) {
@@ -78,14 +78,7 @@ final class LockInOrder {
         block.orderBy().forEach(item -> sortKey(item.expression()).ifPresent(keys::add));
         Needs needs = analysis.needs();
         List<String> nodes = analysis.nodes(needs);
-        if (keys.size() < block.orderBy().size()
-                || locked.isEmpty()
-                || !block.sources().stream().allMatch(this::isRepeatable)
-                || !locked.stream()
-                        .allMatch(source -> source.kind() == Source.Kind.TABLE
-                                && !source.isRenamed()
-                                && planning.rights(source.table(), source.table(), nodes.get(0))
-                                        .identifies())) {
+        if (keys.size() < block.orderBy().size() || !block.sources().stream().allMatch(this::isRepeatable)) {
             return Optional.empty();
         }
         List<String> directions = block.orderBy().stream()
@@ -146,7 +139,7 @@ final class LockInOrder {
                 .mapToObj(key -> (key + 3 + " " + directions.get(key)).strip())
                 .collect(joining(", ", keys.isEmpty() ? "" : " ORDER BY ", ""));
         // A limit that the planner cannot know makes it favour plans that give their first rows soon.
-        return with() + "SELECT " + identity + ", " + wanted
+        return with() + "SELECT " + identity.sql() + ", " + wanted
                 + keys.stream().map(key -> ", " + key).collect(joining()) + " "
                 + select.from()
                         .span()
@@ -157,27 +150,14 @@ final class LockInOrder {
     }
 
     private String lockOne(String candidate) {
-        List<String> tests = new ArrayList<>();
-        for (int index = 0; index < locked.size(); index++) {
-            String table = part(candidate, 2 * index, "oid");
-            String place = part(candidate, 2 * index + 1, "tid");
-            tests.add(column(locked.get(index), "tableoid") + " = " + table);
-            tests.add(column(locked.get(index), "ctid") + " IN (" + place + ", shardwright.latest_place(" + table + ", "
-                    + place + "))");
-        }
-        return with() + "SELECT " + identity + " " + select.from().span().of(analysis.text) + where(tests) + " LIMIT 1 "
-                + block.locking().stream().map(analysis::sql).collect(joining(" "));
+        List<String> tests = identity.isOrFollows(candidate);
+        return with() + "SELECT " + identity.sql() + " " + select.from().span().of(analysis.text) + where(tests)
+                + " LIMIT 1 " + block.locking().stream().map(analysis::sql).collect(joining(" "));
     }
 
     /** Its rows are locked already, so it has nothing to wait for, and says so unless WITH TIES forbids that. */
     private String rest(String rows) {
-        List<String> tests = new ArrayList<>();
-        for (int index = 0; index < locked.size(); index++) {
-            tests.add(column(locked.get(index), "ctid") + " = ANY (ARRAY(SELECT "
-                    + part("identity", 2 * index + 1, "tid") + " FROM " + rows + " (identity)))");
-        }
-        // As a join, this would be checked again against the one row that the old version matched.
-        tests.add("(" + identity + " IN (SELECT * FROM " + rows + ")) IS TRUE");
+        List<String> tests = identity.isAmong(rows);
         Edits edits = new Edits(analysis.text);
         edits.replace(select.where().span(), where(tests) + " ");
         for (Query.Locking locking : withTies() ? List.<Query.Locking>of() : block.locking()) {
@@ -202,13 +182,5 @@ final class LockInOrder {
 
     private String with() {
         return block.with().map(with -> analysis.sql(with) + " ").orElse("");
-    }
-
-    private static String column(Source source, String name) {
-        return Quoting.identifier(source.name()) + "." + name;
-    }
-
-    private static String part(String identity, int index, String type) {
-        return "CAST(pg_catalog.split_part(" + identity + ", ' ', " + (index + 1) + ") AS pg_catalog." + type + ")";
     }
 }

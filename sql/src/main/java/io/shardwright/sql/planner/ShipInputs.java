@@ -53,12 +53,16 @@ final class ShipInputs {
         GatherReads gather = new GatherReads(planning, remainder, moves, true);
         block.from().forEach(input -> others(input, staying, true, gather, block));
         block.subqueries().stream()
-                .filter(subquery -> !stays.test(analysis.survey.of(subquery)))
+                .filter(subquery -> !stays.test(analysis.survey.of(subquery)) || locksInOrder(subquery))
                 .forEach(gather::block);
         block.calls().stream()
                 .filter(call -> !analysis.colocation.fits(analysis.survey.own(call), block, rows))
                 .forEach(call -> gather.call(call, block));
         gather.finish();
+    }
+
+    private static boolean locksInOrder(Block subquery) {
+        return !subquery.locking().isEmpty() && !subquery.orderBy().isEmpty() && !subquery.isCorrelated();
     }
 
     private static void others(Input input, List<Source> staying, boolean mayRename, GatherReads gather, Block block) {
