@@ -102,12 +102,14 @@ class OwnersCodeSuite {
         }
         execute(author, """
                 ALTER TABLE sharded5 ADD UNIQUE (code); ALTER TABLE sharded6 ADD CHECK (probe(n) > 0) NOT VALID;
+                ALTER TABLE sharded6 ADD id serial PRIMARY KEY; ALTER TABLE sharded9 ADD parent int REFERENCES sharded6;
+                UPDATE sharded9 child SET parent = (SELECT id FROM sharded6 WHERE n = child.n);
                 CREATE MATERIALIZED VIEW probes AS SELECT probe(1)""");
         List<String> before = contents(all);
         Path design = Files.writeString(directory.resolve("design.yaml"), """
                 groups: {g: {tables: {%s}}}
                 reference: [%s]
-                indexes: {by_n: {table: sharded9, columns: [n], ranged: true}}
+                indexes: {by_n: {table: sharded9, columns: [n], ranged: true}, by_part: {table: sharded11, columns: [n]}}
                 """.formatted(
                         named(all, "sharded", ": {k: 1}"), named(all, "reference", "")));
 
@@ -115,6 +117,9 @@ class OwnersCodeSuite {
         assertThat(rows(nodes.superuser(1), "SELECT pg_relation_size('sharded9') > 0"))
                 .containsExactly("t");
         assertThat(run("status", "--json")).doesNotContain("\"estimated\" : true", "\"estimated\":true");
+        execute(author, """
+                INSERT INTO sharded6 (k, n, id) VALUES (15, 1, 500); INSERT INTO sharded9 (k, n, parent) VALUES (15, 1, 500);
+                DELETE FROM sharded9 WHERE parent = 500; DELETE FROM sharded6 WHERE id = 500""");
         run("verify");
         run("index", "rebuild", "by_n");
         run("tenant", "list");
