@@ -201,3 +201,12 @@ CREATE FUNCTION age(s shops) RETURNS int LANGUAGE sql AS 'SELECT s.shop_id';
 CREATE FUNCTION twice(s shops) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN 2 * age(s); END';
 SELECT twice(s) FROM shops s WHERE shop_id = 4;
 ROLLBACK;
+
+-- case: dynamic-sql
+BEGIN;
+CREATE OR REPLACE FUNCTION log_price() RETURNS trigger LANGUAGE plpgsql AS $$DECLARE q text := $q$INSERT INTO stock_log (shop_id, qty, at) VALUES ($1, nextval('invoice_numbers'), now())$q$; BEGIN EXECUTE q USING NEW.shop_id; EXECUTE format('INSERT INTO %I (shop_id) VALUES ($1)', 'price' || '_log') USING NEW.shop_id; RETURN NULL; END$$;
+DELETE FROM stock_log;
+DELETE FROM price_log;
+UPDATE prices SET cents = 1;
+SELECT count(DISTINCT qty), bool_and(at = now()), count(DISTINCT tx), (SELECT count(DISTINCT id) FROM price_log) FROM stock_log;
+ROLLBACK;

@@ -21,12 +21,13 @@ RETURN regexp_replace(regexp_replace(replace(code, '/*pg_catalog*/shardwright.',
     'shardwright\.(' || shardwright.clock_functions() || '|' || shardwright.sequence_functions() || ')(?=\s*\()', '\1', 'gi'),
     'shardwright\."?(' || shardwright.clock_keywords() || ')"?(?:\(\)|(?=\s*\())', '\1', 'gi');
 
--- Strings stay as they are, except for a function's body and the statements that EXECUTE is given.
-CREATE OR REPLACE FUNCTION shardwright.with_stand_ins(code text, names text[], has_body boolean) RETURNS text
+-- Strings stay as they are, except for a function's body, what EXECUTE is given, and whole statements in code that uses it.
+CREATE OR REPLACE FUNCTION shardwright.with_stand_ins(code text, names text[], has_body boolean, is_dynamic boolean) RETURNS text
 LANGUAGE plpgsql STABLE AS $function$
 DECLARE
     tokens text[] := ARRAY(SELECT match[1] FROM regexp_matches(code, $$(--[^\n]*|/\*(?:[^*]|\*+[^*/])*\*+/|[eE]'(?:[^'\\]|\\.|'')*'$$
         || $$|'(?:[^']|'')*'|"(?:[^"]|"")*"|\$(?:[[:alpha:]_]\w*)?\$|(?:pg_catalog\.)?[[:alpha:]_][\w$]*|\s+|.)$$, 'g') match);
+    statement text := '^\s*(select|insert|update|delete|merge|with)\s';
     place integer := 0;
     closing integer;
     token text;
@@ -46,12 +47,13 @@ BEGIN
             closing := strpos(code, token);
             EXIT WHEN closing = 0;
             RETURN array_to_string(tokens[:place], '')
-                || CASE WHEN executing OR has_body AND previous = 'as'
-                        THEN shardwright.with_stand_ins(left(code, closing - 1), names, false) ELSE left(code, closing - 1) END
-                || token || shardwright.with_stand_ins(substr(code, closing + length(token)), names, false);
-        ELSIF executing AND token ~ '^''.*\s' THEN
+                || CASE WHEN executing OR has_body AND previous = 'as' OR is_dynamic AND left(code, closing - 1) ~* statement
+                        THEN shardwright.with_stand_ins(left(code, closing - 1), names, false, is_dynamic AND has_body)
+                        ELSE left(code, closing - 1) END
+                || token || shardwright.with_stand_ins(substr(code, closing + length(token)), names, false, is_dynamic);
+        ELSIF token ~ '^''.*\s' AND (executing OR is_dynamic AND substr(token, 2) ~* statement) THEN
             tokens[place] := '''' || replace(shardwright.with_stand_ins(
-                replace(substr(token, 2, length(token) - 2), '''''', ''''), names, false), '''', '''''') || '''';
+                replace(substr(token, 2, length(token) - 2), '''''', ''''), names, false, false), '''', '''''') || '''';
         ELSIF word = ANY (names) AND previous NOT IN ('.', 'as', 'with', 'into') THEN
             called := array_to_string(tokens[place + 1:place + 2], '') ~ '^\s*\(';
             IF called OR word ~ ('^(' || shardwright.clock_keywords() || ')$') THEN
@@ -66,60 +68,75 @@ BEGIN
 END $function$;
 
 CREATE OR REPLACE VIEW shardwright.user_function AS
-SELECT p.oid, p.proowner, p.proname, coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) AS body
-FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = p.prolang
-WHERE p.oid >= 16384 AND l.lanname IN ('sql', 'plpgsql')
-  AND p.pronamespace IN (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname <> 'shardwright' AND nspname !~ '^pg_');
+SELECT oid, proowner, coalesce(pg_get_function_sqlbody(oid), prosrc) AS body
+FROM (SELECT oid, proowner, prosrc FROM pg_catalog.pg_proc p
+      WHERE oid >= 16384 AND prolang IN (SELECT oid FROM pg_catalog.pg_language WHERE lanname IN ('sql', 'plpgsql'))
+        AND pronamespace IN (SELECT oid FROM pg_catalog.pg_namespace WHERE nspname <> 'shardwright' AND nspname !~ '^pg_')
+        AND NOT EXISTS (SELECT FROM pg_catalog.pg_depend WHERE classid = 'pg_catalog.pg_proc'::regclass AND objid = p.oid AND deptype = 'e')
+      OFFSET 0) own;
 
 -- The tables whose defaults the routers cannot spell out, as it is code that fills them. It errs on the side of more.
-CREATE OR REPLACE VIEW shardwright.filled_by_code AS
-WITH writer AS MATERIALIZED (SELECT oid, lower(body) AS body FROM shardwright.user_function WHERE body ~* '\m(insert|merge|update)\M')
-SELECT coalesce(tree.relid, u.relation) AS relation
-FROM shardwright.user_relation u JOIN pg_catalog.pg_class c ON c.oid = u.relation
-LEFT JOIN pg_catalog.pg_partition_tree(u.relation) tree ON true
-WHERE u.kind <> 'S' AND EXISTS (
-    SELECT FROM writer WHERE strpos(body, lower(c.relname)) > 0 AND body ~ ('\m(insert|merge|default)\M[^;]*(?<![\w$])'
-            || regexp_replace(lower(c.relname), '\W', '.', 'g') || '(?![\w$])')
-        OR body ~ '\mexecute\M' AND body ~ '\m(insert|merge)\s+into\s+(''|[^\s(]*%)'
-           AND u.relation IN (SELECT relation FROM shardwright.member_part));
-
--- Printing an expression locks its table, so the stored tree is searched first.
-CREATE OR REPLACE FUNCTION shardwright.may_read_clock(expression pg_node_tree) RETURNS boolean LANGUAGE sql STABLE
-RETURN expression::text ~ ('SQLVALUEFUNCTION|:funcid (' || (
-    SELECT string_agg(oid::text, '|') FROM pg_catalog.pg_proc WHERE proname = ANY (string_to_array(concat_ws('|',
-        shardwright.clock_keywords(), shardwright.clock_functions(), shardwright.sequence_functions()), '|')::name[])) || ') ');
+CREATE OR REPLACE FUNCTION shardwright.filled_by_code() RETURNS oid[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    statements text := lower((SELECT string_agg(match[1], ';') FROM shardwright.user_function,
+                                  regexp_matches(body, '\m((?:insert|merge|update)\M[^;]*)', 'gi') match
+                              WHERE match[1] ~* '\m(into|default)\M'));
+BEGIN
+    IF statements IS NULL THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(
+        WITH word AS (SELECT DISTINCT word FROM regexp_split_to_table(statements, '[^\w$]+') word)
+        SELECT coalesce(tree.relid, c.oid) FROM pg_class c LEFT JOIN pg_partition_tree(c.oid) tree ON true
+        WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p')
+          AND CASE WHEN c.relname ~ '[^\w$]' THEN strpos(statements, lower(replace(c.relname, '"', '""')) COLLATE "default") > 0
+                   ELSE lower(c.relname COLLATE "default") IN (TABLE word) END
+        UNION
+        -- Dynamic SQL that computes a table's name may mean any.
+        SELECT relation::oid FROM shardwright.member_part WHERE (SELECT statements ~ '\m(insert|merge)\s+into\s+(''|[^\s(]*%)'));
+END $$;
 
 -- Each piece of code that may need a change, and the command that defines it anew, with %s for the code.
-CREATE OR REPLACE FUNCTION shardwright.stored_code(names text)
-RETURNS TABLE (owner oid, kind text, code text, command text, wanted boolean) LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION shardwright.stored_code(names text, filled oid[])
+RETURNS TABLE (owner oid, kind text, code text, command text, wanted boolean) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    -- Printing an expression locks its table, so the stored tree is searched first.
+    calls text := (SELECT 'SQLVALUEFUNCTION|:funcid (' || string_agg(oid::text, '|') || ') ' FROM pg_proc
+                   WHERE proname = ANY (string_to_array(names, '|')::name[]));
+BEGIN
+    RETURN QUERY
     WITH relation AS (
         SELECT c.oid, c.relowner, replace(c.oid::regclass::text, '%', '%%') AS name
         FROM pg_class c WHERE c.oid IN (SELECT relation::oid FROM shardwright.user_relation)
-    ), filled AS MATERIALIZED (SELECT relation::oid FROM shardwright.filled_by_code)
-    SELECT proowner, 'function', pg_get_functiondef(oid), '%s', true FROM shardwright.user_function f
-    WHERE (body ~* names OR pg_get_function_arguments(oid) ~* names) AND pg_has_role(proowner, 'USAGE')
-      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = f.oid AND deptype = 'e')
+    )
+    SELECT proowner, 'function', pg_get_functiondef(oid), '%s', true FROM shardwright.user_function
+    WHERE pg_has_role(proowner, 'USAGE')
     UNION ALL
-    SELECT relowner, 'default', CASE attgenerated WHEN '' THEN pg_get_expr(adbin, 0) END,
-           format('ALTER TABLE ONLY %s ALTER %s SET DEFAULT %%s', name, replace(quote_ident(attname), '%', '%%')), r.oid IN (TABLE filled)
+    SELECT relowner, 'default', pg_get_expr(adbin, 0),
+           format('ALTER TABLE ONLY %s ALTER %s SET DEFAULT %%s', name, replace(quote_ident(attname), '%', '%%')), r.oid = ANY (filled)
     FROM relation r JOIN pg_attribute ON attrelid = r.oid JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+    WHERE attgenerated = '' AND adbin::text ~ calls
     UNION ALL
     SELECT relowner, 'policy', pg_get_expr(expression, r.oid),
            format('ALTER POLICY %s ON %s %s (%%s)', replace(quote_ident(polname), '%', '%%'), name, clause), true
     FROM relation r JOIN pg_policy ON polrelid = r.oid, LATERAL (VALUES ('USING', polqual), ('WITH CHECK', polwithcheck)) v (clause, expression)
-    WHERE shardwright.may_read_clock(expression)
+    WHERE expression::text ~ calls
     UNION ALL
     SELECT relowner, 'check', pg_get_constraintdef(k.oid),
            format('ALTER TABLE %1$s DROP CONSTRAINT %2$s, ADD CONSTRAINT %2$s %%s; COMMENT ON CONSTRAINT %2$s ON %1$s IS %3$L',
                   name, replace(quote_ident(conname), '%', '%%'), replace(obj_description(k.oid, 'pg_constraint'), '%', '%%')), true
     FROM relation r JOIN pg_constraint k ON conrelid = r.oid
-    WHERE contype = 'c' AND coninhcount = 0 AND shardwright.may_read_clock(conbin)
+    WHERE contype = 'c' AND coninhcount = 0 AND conbin::text ~ calls
     UNION ALL
     SELECT typowner, 'default', pg_get_expr(typdefaultbin, 0),
            format('ALTER DOMAIN %s SET DEFAULT %%s', replace(t.oid::regtype::text, '%', '%%')), true
     FROM pg_type t WHERE typtype = 'd' AND t.oid >= 16384 AND pg_has_role(typowner, 'USAGE')
-      AND (typdefault ~ 'shardwright' OR t.oid IN (SELECT atttypid FROM pg_attribute WHERE attrelid IN (TABLE filled)))
-$$;
+      AND (typdefault ~ 'shardwright' OR t.oid IN (SELECT atttypid FROM pg_attribute WHERE attrelid = ANY (filled)));
+END $$;
+
+-- Digests of the code that needs no change, so that DDL does not read it all again.
+CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.settled_code (digest uuid NOT NULL);
+REVOKE ALL ON shardwright.settled_code FROM PUBLIC;
 
 CREATE OR REPLACE FUNCTION shardwright.refresh_stand_ins(is_home boolean) RETURNS void
 LANGUAGE plpgsql SET check_function_bodies = off SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
@@ -127,22 +144,32 @@ SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
 DECLARE
     sharing boolean := EXISTS (SELECT FROM shardwright.member) AND NOT EXISTS (SELECT FROM shardwright.only_node);
     clock text := shardwright.clock_keywords() || '|' || shardwright.clock_functions();
-    any_name text := '\m(' || clock || '|' || shardwright.sequence_functions() || ')\M';
+    all_names text := clock || '|' || shardwright.sequence_functions();
+    filled oid[] := shardwright.filled_by_code();
     -- A name that the users have given to a function of their own may not mean the built-in one.
     names text[] := ARRAY(
         SELECT name FROM string_to_table(concat_ws('|', clock, CASE WHEN NOT is_home THEN shardwright.sequence_functions() END), '|') name
         WHERE sharing AND NOT EXISTS (SELECT FROM pg_proc WHERE proname = name::name AND oid >= 16384
                                                             AND pronamespace <> 'shardwright'::regnamespace));
     piece record;
+    rewritten text;
+    settled uuid[] := '{}';
 BEGIN
     FOR piece IN
-        SELECT owner, format(command, rewritten) AS command
-        FROM (SELECT * FROM shardwright.stored_code(any_name) WHERE code ~* any_name OFFSET 0) present,
-             shardwright.without_stand_ins(code) original,
-             LATERAL (SELECT CASE WHEN wanted THEN shardwright.with_stand_ins(original, names, kind = 'function') ELSE original END OFFSET 0) r (rewritten)
-        -- PostgreSQL prints a keyword's stand-in in quotes and in lower case.
-        WHERE lower(translate(rewritten, '"', '')) <> lower(translate(code, '"', ''))
+        SELECT *, digest IN (TABLE shardwright.settled_code) AS is_settled
+        FROM shardwright.stored_code(all_names, filled), LATERAL (SELECT md5(concat(names, wanted, code))::uuid) d (digest)
+        WHERE code ~* ('\m(' || all_names || ')\M') AND (wanted OR code ~ 'shardwright')
     LOOP
+        rewritten := CASE WHEN piece.is_settled THEN piece.code
+                          WHEN piece.wanted THEN shardwright.with_stand_ins(shardwright.without_stand_ins(piece.code), names,
+                              piece.kind = 'function', piece.code ~* '\mexecute\M')
+                          ELSE shardwright.without_stand_ins(piece.code) END;
+        -- PostgreSQL prints a keyword's stand-in in quotes and in lower case.
+        IF piece.is_settled OR lower(replace(rewritten, '"', '')) = lower(replace(piece.code, '"', '')) THEN
+            settled := settled || piece.digest;
+            CONTINUE;
+        END IF;
+        piece.command := format(piece.command, rewritten);
         BEGIN
             -- Defining code can run some, as a check does for the rows that exist.
             IF session_user = current_user AND NOT shardwright.serves_client() THEN
@@ -155,12 +182,14 @@ BEGIN
             RAISE LOG 'Shardwright leaves this code as it is: %', SQLERRM;
         END;
     END LOOP;
-    PERFORM shardwright.refresh_companions(sharing, is_home);
+    DELETE FROM shardwright.settled_code WHERE digest <> ALL (settled);
+    INSERT INTO shardwright.settled_code SELECT unnest(settled) EXCEPT TABLE shardwright.settled_code;
+    PERFORM shardwright.refresh_companions(sharing, CASE WHEN NOT is_home THEN filled END);
 END $$;
 
 -- The triggers that stand in where no code can be changed. Triggers fire in the order of their names, so these have
 -- Shardwright's at the end.
-CREATE OR REPLACE FUNCTION shardwright.refresh_companions(sharing boolean, is_home boolean) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION shardwright.refresh_companions(sharing boolean, borrowing oid[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     command text;
 BEGIN
@@ -178,7 +207,7 @@ BEGIN
             FROM shardwright.member m JOIN pg_attribute ON attrelid = m.relation AND attidentity <> ''
             JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum
                           AND classid = 'pg_class'::regclass AND deptype = 'i'
-            WHERE NOT is_home AND m.group_name IS NOT NULL AND m.relation IN (TABLE shardwright.filled_by_code))
+            WHERE m.group_name IS NOT NULL AND attrelid = ANY (borrowing))
         SELECT CASE WHEN wanted.name IS NULL THEN format('DROP TRIGGER %I ON %s', present.name, present.relation::regclass)
                     ELSE format('SELECT shardwright.create_trigger(%L, %L)', wanted.relation::regclass,
                                 format('CREATE TRIGGER %I %s', wanted.name, definition)) END

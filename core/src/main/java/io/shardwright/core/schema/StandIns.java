@@ -26,6 +26,11 @@ public final class StandIns {
                     .formatted(FUNCTIONS, KEYWORDS),
             Pattern.CASE_INSENSITIVE);
 
+    private static final Pattern ORIGINAL = Pattern.compile(
+            "(?<!shardwright\\.\"?)\\b(?:(?:%s)\\b|(?:now|(?:transaction|statement)_timestamp|txid_current|pg_current_xact_id)\\s*\\(\\s*\\))"
+                    .formatted(KEYWORDS),
+            Pattern.CASE_INSENSITIVE);
+
     private StandIns() {}
 
     public static boolean is(@Nullable String schema, String name) {
@@ -38,6 +43,11 @@ public final class StandIns {
                 .results()
                 .map(call -> Ascii.toLowerCase(call.group(2) != null ? call.group(2) : call.group(4)))
                 .toList();
+    }
+
+    /** Whether any text in some code, such as a piece of dynamic SQL, reads the clock or the id without one. */
+    public static boolean areMissingFrom(String code) {
+        return ORIGINAL.matcher(code).find();
     }
 
     /** Code as its author wrote it. */
