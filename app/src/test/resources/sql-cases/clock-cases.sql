@@ -204,7 +204,7 @@ ROLLBACK;
 
 -- case: dynamic-sql
 BEGIN;
-CREATE OR REPLACE FUNCTION log_price() RETURNS trigger LANGUAGE plpgsql AS $$DECLARE q text := $q$INSERT INTO stock_log (shop_id, qty, at) VALUES ($1, nextval('invoice_numbers'), now())$q$; BEGIN EXECUTE q USING NEW.shop_id; EXECUTE format('INSERT INTO %I (shop_id) VALUES ($1)', 'price' || '_log') USING NEW.shop_id; RETURN NULL; END$$;
+CREATE OR REPLACE FUNCTION log_price() RETURNS trigger LANGUAGE plpgsql AS $$DECLARE q text := $q$INSERT INTO stock_log (shop_id, qty, at, tx) VALUES ($1, nextval('invoice_numbers'), now(), txid_current())$q$; BEGIN EXECUTE q USING NEW.shop_id; EXECUTE format('INSERT INTO %I (shop_id) VALUES ($1)', 'price' || '_log') USING NEW.shop_id; RETURN NULL; END$$;
 DELETE FROM stock_log;
 DELETE FROM price_log;
 UPDATE prices SET cents = 1;

@@ -1,7 +1,7 @@
 -- Only the home node's sequences give values. Code on another node borrows them from there while its statement runs:
 --
 -- 1. The node locks a random key, sends the router a notice with that key and what it wants, and waits.
--- 2. The router calls draw() on the home node, and deliver() on a connection of its own to the node that asked.
+-- 2. The router calls draw() and flush_sequence() on the home node, and deliver() on a connection of its own to the node that asked.
 -- 3. The answer is that connection's application_name, which no snapshot hides. It stays until the key is unlocked.
 
 -- As ChangeFeed.sign computes it.
@@ -86,6 +86,33 @@ BEGIN
 EXCEPTION WHEN OTHERS THEN
     -- The code that asked may catch the error, and its transaction must then be able to go on here.
     RETURN CASE WHEN shardwright.is_home() THEN SQLSTATE ELSE '40001' END;
+END $$;
+
+-- PostgreSQL logs a sequence some values ahead, and leaves the flush to the commit of the row that holds a value. That
+-- commit is on another node, so a crash here could give the value again. This table says how far each sequence is known
+-- to be logged on disk, and on a synchronous standby.
+CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.flushed_sequence (sequence oid PRIMARY KEY, logged_to numeric NOT NULL);
+CREATE SEQUENCE IF NOT EXISTS shardwright.flush_request;
+REVOKE ALL ON shardwright.flushed_sequence, shardwright.flush_request FROM PUBLIC;
+
+-- Once the transaction that calls this has committed, the values drawn so far survive a crash. Most calls write nothing.
+CREATE OR REPLACE FUNCTION shardwright.flush_sequence(name text) RETURNS void LANGUAGE plpgsql SET lock_timeout = '5ms' AS $$
+DECLARE
+    target regclass;
+    reached numeric;
+BEGIN
+    BEGIN
+        target := name;
+        EXECUTE format('SELECT last_value + log_cnt * $1::numeric FROM %s', target) INTO reached
+        USING (SELECT seqincrement FROM pg_sequence WHERE seqrelid = target);
+        IF EXISTS (SELECT FROM shardwright.flushed_sequence WHERE sequence = target AND logged_to = reached) THEN
+            RETURN;
+        END IF;
+        INSERT INTO shardwright.flushed_sequence VALUES (target, reached) ON CONFLICT (sequence) DO UPDATE SET logged_to = reached;
+    EXCEPTION WHEN lock_not_available OR syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+        -- The client's own transaction may have made or locked the sequence.
+    END;
+    PERFORM setval('shardwright.flush_request', 1), set_config('synchronous_commit', 'on', true);
 END $$;
 
 -- On the other nodes.
@@ -265,4 +292,5 @@ CREATE OR REPLACE FUNCTION shardwright.retire_sequences() RETURNS void LANGUAGE 
     WHERE pg_sequence_last_value(seqrelid) IS DISTINCT FROM place
 $$;
 
-REVOKE ALL ON FUNCTION shardwright.signature_of, shardwright.deliver, shardwright.retire_sequences FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.signature_of, shardwright.flush_sequence, shardwright.deliver,
+    shardwright.retire_sequences FROM PUBLIC;

@@ -122,6 +122,15 @@ BEGIN
     FROM relation r JOIN pg_policy ON polrelid = r.oid, LATERAL (VALUES ('USING', polqual), ('WITH CHECK', polwithcheck)) v (clause, expression)
     WHERE expression::text ~ calls
     UNION ALL
+    -- The routers then need not take the view apart, which a client may lack the privileges for.
+    SELECT relowner, 'view', rtrim(pg_get_viewdef(c.oid), ';'),
+           format('CREATE OR REPLACE VIEW %s %s AS %%s', replace(c.oid::regclass::text, '%', '%%'),
+                  'WITH (' || array_to_string(reloptions, ', ') || ')'), true
+    FROM pg_class c JOIN pg_rewrite ON ev_class = c.oid AND ev_type = '1'
+    WHERE c.oid >= 16384 AND relkind = 'v' AND relpersistence <> 't' AND relnamespace <> 'shardwright'::regnamespace
+      AND pg_has_role(relowner, 'USAGE') AND ev_action::text ~ calls
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+    UNION ALL
     SELECT relowner, 'check', pg_get_constraintdef(k.oid),
            format('ALTER TABLE %1$s DROP CONSTRAINT %2$s, ADD CONSTRAINT %2$s %%s; COMMENT ON CONSTRAINT %2$s ON %1$s IS %3$L',
                   name, replace(quote_ident(conname), '%', '%%'), replace(obj_description(k.oid, 'pg_constraint'), '%', '%%')), true

@@ -59,7 +59,7 @@ final class Pins {
                     "this statement runs code that would read node " + node + "'s own "
                             + (wrongId ? "transaction id" : "clock") + ", and not the transaction's",
                     "Call now() or its kin in the statement, or in a function whose owner is granted to the router's"
-                            + " role, and not in a DO block, a trigger's WHEN or a view that code uses."
+                            + " role, and not in a DO block or a trigger's WHEN."
                             + " Or keep the transaction to one shard key.");
         }
         if (code.has(Trait.TRANSACTION_IDS)) {

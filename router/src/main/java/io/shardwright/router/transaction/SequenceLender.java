@@ -5,10 +5,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.wire.SqlError;
 import java.security.MessageDigest;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * Fetches sequence values from the home node for code that is running on another, which asks by a notice and waits.
@@ -19,7 +27,13 @@ import java.security.MessageDigest;
  */
 public final class SequenceLender {
     private static final String DRAW = "SELECT shardwright.draw($1, $2, $3, $4)";
+    private static final String FLUSH = "SELECT shardwright.flush_sequence($1)";
     private static final String DELIVER = "SELECT shardwright.deliver($1, $2)";
+
+    private static final Pattern NEXTVAL = Pattern.compile("nextval", Pattern.CASE_INSENSITIVE);
+
+    /** For a sequence that it cannot find, the home node flushes its log in any case. */
+    private static final String UNKNOWN = "";
 
     private final Connections connections;
     private final ChangeFeed feed;
@@ -64,6 +78,9 @@ public final class SequenceLender {
         String answer;
         try {
             answer = draw(asker, request, wanted);
+            if (answer.startsWith("{") && !wanted.equals("0")) {
+                flush(new TableName(request.field(SqlError.SCHEMA), request.field(SqlError.TABLE)).sql());
+            }
         } catch (SqlError | ShardwrightException failure) {
             // The transaction may have failed on the home node, so the code must not be able to catch this.
             connections.interrupt(
@@ -77,6 +94,34 @@ public final class SequenceLender {
             asker.cancel();
             asker.close();
         }
+    }
+
+    /**
+     * Follows a write for which the home node may have drawn values that are stored on other nodes, whose commits do not
+     * flush the home node's log.
+     */
+    public void afterWrite(String sql, Set<TableName> written, Schema schema) {
+        Set<String> sequences = new HashSet<>();
+        for (TableName table : written) {
+            for (Column column : schema.table(table).map(Table::columns).orElse(List.of())) {
+                column.sequence()
+                        .map(TableName::sql)
+                        .or(() -> column.defaultExpression()
+                                .filter(NEXTVAL.asPredicate())
+                                .map(any -> UNKNOWN))
+                        .ifPresent(sequences::add);
+            }
+        }
+        (sequences.isEmpty()
+                                || sequences.contains(UNKNOWN)
+                                || NEXTVAL.matcher(sql).find()
+                        ? Set.of(UNKNOWN)
+                        : sequences)
+                .forEach(this::flush);
+    }
+
+    private void flush(String sequence) {
+        connections.pools().asRouter(connections.home(), home -> home.select(FLUSH, Value.text(sequence)));
     }
 
     private String draw(NodeConnection asker, SqlError request, String wanted) {
