@@ -1,5 +1,5 @@
 DELETE FROM wallets; DELETE FROM copies; DELETE FROM jobs; DELETE FROM members; DELETE FROM readings;
-DELETE FROM uses; DELETE FROM files; DELETE FROM notes;
+DELETE FROM uses; DELETE FROM files; DELETE FROM notes; DELETE FROM tickets;
 INSERT INTO wallets (shop, label) SELECT g, (ARRAY['a', 'B', 'c', 'D'])[g % 4 + 1] || g FROM generate_series(1, 12) g;
 INSERT INTO copies SELECT generate_series(1, 12), 0;
 INSERT INTO jobs SELECT g, (g - 1) % 12 + 1 FROM generate_series(1, 240) g;

@@ -10,6 +10,14 @@ CREATE TABLE late_readings PARTITION OF readings FOR VALUES FROM (10) TO (20);
 CREATE TABLE uses (shop int NOT NULL, file int NOT NULL);
 CREATE TABLE files (file int PRIMARY KEY);
 CREATE TABLE notes (file int PRIMARY KEY);
+CREATE TABLE tickets (code int UNIQUE DEFERRABLE INITIALLY DEFERRED);
+CREATE FUNCTION once_notes_are_settled() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    WHILE EXISTS (SELECT FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_class c ON c.oid = l.relation WHERE relname = 'tickets') LOOP
+        PERFORM pg_sleep(0.005);
+    END LOOP;
+    RETURN 0;
+END $$;
 CREATE VIEW rich AS SELECT shop, balance FROM wallets WHERE balance >= 100;
 CREATE VIEW amounts AS SELECT balance FROM wallets;
 INSERT INTO regions VALUES ('north'), ('south');

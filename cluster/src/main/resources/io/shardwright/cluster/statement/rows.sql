@@ -7,6 +7,16 @@ BEGIN
     RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', name);
 END $$;
 
+-- The transactions that have written and not ended. A snapshot would leave out the newest. A lock has only the low 32 bits
+-- of an id, so the others come from the snapshot's.
+CREATE OR REPLACE FUNCTION shardwright.running_writers() RETURNS xid8[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    near bigint := pg_snapshot_xmax(pg_current_snapshot())::text;
+BEGIN
+    RETURN ARRAY(SELECT (near + ((transactionid::text::bigint - near + 2147483648) & 4294967295) - 2147483648)::text::xid8
+                 FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND granted);
+END $$;
+
 -- The next of the values that a query is being handed while it runs, in the type of a sample.
 CREATE OR REPLACE FUNCTION shardwright.next_argument(sample anyelement) RETURNS anyelement LANGUAGE plpgsql AS $$
 DECLARE
@@ -87,5 +97,6 @@ BEGIN
 END $$;
 
 REVOKE ALL ON FUNCTION shardwright.note_departure FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.cursor_rows, shardwright.next_argument, shardwright.fetch_value,
+GRANT EXECUTE ON FUNCTION shardwright.cursor_rows, shardwright.running_writers,
+    shardwright.next_argument, shardwright.fetch_value,
     shardwright.latest_place_in_partition, shardwright.latest_place, shardwright.unchanged_place, shardwright.rows_left TO PUBLIC;

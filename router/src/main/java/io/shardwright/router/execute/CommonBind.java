@@ -6,19 +6,32 @@ import com.google.common.collect.ListMultimap;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.Replies;
+import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Transaction;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Gives queries on any nodes one snapshot. A query takes its snapshot when it is bound, and keeps it however much later
  * it runs. Only the binding happens inside the commit barrier, so it must be quick, and may have to be repeated.
+ *
+ * <p>At READ COMMITTED each Bind has a snapshot of its own, and the barrier does not stop a commit that has passed it
+ * already. So a node with several queries lists its running writers first, and binds again if one of them has committed
+ * meanwhile. Later writers wait at the barrier or have nothing to do with the queries, so the list only shrinks.
  */
 final class CommonBind {
     /** Once binding has taken this long in all, the nodes' planning is taken to be the cause. */
     private static final Duration SLOW = Duration.ofMillis(300);
 
+    private static final String WRITERS = "SELECT shardwright.running_writers()";
+    private static final String UNCOMMITTED =
+            "SELECT ARRAY(SELECT writer FROM pg_catalog.unnest(CAST($1 AS pg_catalog.xid8[])) AS writer"
+                    + " WHERE pg_catalog.pg_xact_status(writer) OPERATOR(pg_catalog.<>) 'committed')";
     private static final String PLAN_CACHE_MODE = "plan_cache_mode";
 
     private final Transaction transaction;
@@ -59,8 +72,15 @@ final class CommonBind {
             return;
         }
         lockTables(nodes.subList(1, nodes.size()));
+        Runnable take = () -> transaction.takeSnapshots(reading, () -> bind(reading));
         if (barred) {
-            transaction.takeSnapshots(reading, () -> bind(reading));
+            take.run();
+        } else if (reading.stream().anyMatch(this::hasSeveralSnapshots)) {
+            // A check makes even one node hold the barrier.
+            transaction.snapshots().checking(Set.of(), () -> {}, () -> {
+                take.run();
+                return true;
+            });
         } else {
             bind(reading);
         }
@@ -93,17 +113,34 @@ final class CommonBind {
             genericPlans = LocalSetting.set(connections(nodes), PLAN_CACHE_MODE, "force_generic_plan");
         }
         binding.start();
+        Map<String, String> writers = new HashMap<>();
         Replies.gather(
-                connections(nodes),
-                connection -> {
-                    queries.get(connection.node()).forEach(NodeRows::bind);
-                    connection.sync();
-                },
-                connection -> {
-                    queries.get(connection.node()).forEach(NodeRows::awaitBind);
-                    return connection.finish();
-                });
+                connections(nodes.stream().filter(this::hasSeveralSnapshots).toList()),
+                connection -> connection.query(WRITERS),
+                connection -> writers.put(connection.node(), connection.lastValue()));
+        List<String> unsettled = new ArrayList<>(nodes);
+        while (!unsettled.isEmpty()) {
+            Replies.gather(
+                    connections(unsettled),
+                    connection -> {
+                        queries.get(connection.node()).forEach(NodeRows::bind);
+                        if (writers.containsKey(connection.node())) {
+                            connection.queuePrepared(UNCOMMITTED, Value.text(writers.get(connection.node())));
+                        }
+                        connection.sync();
+                    },
+                    connection -> {
+                        queries.get(connection.node()).forEach(NodeRows::awaitBind);
+                        String left = connection.lastValue();
+                        String before = writers.replace(connection.node(), left);
+                        return (before == null || before.equals(left)) && unsettled.remove(connection.node());
+                    });
+        }
         binding.stop();
+    }
+
+    private boolean hasSeveralSnapshots(String node) {
+        return queries.get(node).size() > 1 && transaction.isReadCommitted();
     }
 
     private List<NodeConnection> connections(List<String> nodes) {
