@@ -52,11 +52,13 @@ class KeysSuite {
         cluster.execute("TRUNCATE orders, tasks CASCADE");
     }
 
+    @SuppressWarnings("AnnotateFormatMethod") // Some statements are put together at run time.
     private static void execute(String sql, Object... values) throws SQLException {
         cluster.execute(sql.formatted(values));
     }
 
     /** Writes as if no trigger existed yet. */
+    @SuppressWarnings("AnnotateFormatMethod") // Some statements are put together at run time.
     private static void plant(int node, String sql, Object... values) throws SQLException {
         TestCluster.execute(
                 cluster.nodes.superuser(node),

@@ -48,6 +48,7 @@ class KeysTest {
         }
     }
 
+    @SuppressWarnings("AnnotateFormatMethod") // Some statements are put together at run time.
     private static void execute(String sql, Object... values) throws SQLException {
         cluster.execute(sql.formatted(values));
     }
@@ -231,6 +232,27 @@ class KeysTest {
     }
 
     @Test
+    void onConflictIsNotAnsweredWithADuplicate() throws SQLException {
+        execute("SELECT setval('tasks_id_seq', %d, false)", insert("tasks", third));
+        assertFails("0A000", () -> execute("INSERT INTO tasks (shop) VALUES (%d) ON CONFLICT (id) DO NOTHING", home));
+    }
+
+    @Test
+    void anInsertBesideADeleteAndInsertOfItsIdIsNoDeadlock() throws SQLException {
+        long id = insert("tasks", second);
+        String insert = "INSERT INTO tasks VALUES (%d, %d)".formatted(id, third);
+        try (Connection first = cluster.begin(0)) {
+            run(first, "DELETE FROM tasks WHERE id = " + id);
+            CompletableFuture<String> rival = waiting(insert);
+            String own = state(first, insert);
+            run(first, "COMMIT");
+            assertThat(List.of(own, rival.join()))
+                    .containsOnlyOnce(own.equals(OK) ? OK : "40001")
+                    .doesNotContain("40P01");
+        }
+    }
+
+    @Test
     void anOldSnapshotHidesNoDuplicate() throws SQLException {
         for (int level : List.of(Connection.TRANSACTION_REPEATABLE_READ, Connection.TRANSACTION_SERIALIZABLE)) {
             try (Connection old = cluster.begin(0)) {
@@ -290,6 +312,15 @@ class KeysTest {
             assertFails("0A000", () -> execute(insert, neighbour, order));
             assertFails("0A000", () -> execute(insert, third, order));
             assertFails("23503", () -> execute(insert, third, -1));
+            long gone = insert("orders", third);
+            String delete = "BEGIN; DELETE FROM orders WHERE shop = %d AND id = %d; ";
+            assertFails(
+                    "23503",
+                    () -> execute(
+                            delete + "INSERT INTO " + child + (child.equals("lines") ? " VALUES (-2, " : " VALUES (")
+                                    + "%1$d, %2$d); COMMIT",
+                            third,
+                            gone));
             assertFails("0A000", () -> execute("UPDATE %s SET shop = %d WHERE order_id = %d", child, neighbour, order));
             assertFails(
                     "0A000",

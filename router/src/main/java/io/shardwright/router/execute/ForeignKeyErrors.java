@@ -13,19 +13,20 @@ import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.route.PlanningContext;
-import java.util.HashSet;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A node reports 23503 when it lacks a row's parent. Under a foreign key that does not pair the shard keys, the parent may
  * be on another node, and one server would have taken the row. Such an error becomes a refusal.
  */
-public final class ForeignKeyErrors {
+final class ForeignKeyErrors {
     /** In every language, the detail has the columns and their values in this form. */
     private static final Pattern KEY = Pattern.compile("\\(.*?\\)=\\((.*)\\)", Pattern.DOTALL);
 
@@ -39,38 +40,19 @@ public final class ForeignKeyErrors {
     private final SchemaView schema;
     private final KeyCalls calls;
 
-    // These describe the latest transaction that wrote, and outlast it, since a commit's error comes after its end.
-    private final Set<TableName> written = new HashSet<>();
-    private boolean wroteSeveral;
-    private boolean ended;
-
     ForeignKeyErrors(Transaction transaction, SchemaView schema, KeyCalls calls) {
         this.transaction = transaction;
         this.schema = schema;
         this.calls = calls;
     }
 
-    /** Follows the joining of a node by a statement that writes. */
-    void writing(Route route) {
-        if (ended) {
-            written.clear();
-            ended = false;
-        }
-        written.addAll(route.routing().tables().writes());
-        wroteSeveral = transaction.writers() > 1;
-    }
-
-    public void transactionEnded() {
-        ended = true;
-    }
-
-    /** Gives the error that the client is to get. The transaction must fail afterwards, and not before. */
-    public SqlError explain(SqlError error) {
-        return explain(error, wroteSeveral ? written : Set.of());
-    }
-
-    /** @param spread the tables that the transaction has written, if it has written on several nodes */
-    SqlError explain(SqlError error, Set<TableName> spread) {
+    /**
+     * Gives the error that the client is to get.
+     *
+     * @param spread the tables that the transaction has written, if it has written on several nodes
+     * @param writer the node that it has written on, if that is known to be the only one
+     */
+    SqlError explain(SqlError error, Set<TableName> spread, @Nullable String writer) {
         // No client can raise an error in the name of this routine, and so learn of rows that it cannot read.
         if (!error.field(SqlError.ROUTINE).equals("ri_ReportViolation")) {
             return error;
@@ -84,13 +66,14 @@ public final class ForeignKeyErrors {
         try {
             return values.size() != parent.columns.size()
                     ? refusal(error, parent, "does not exist, or has another shard key")
-                    : search(error, parent, values, spread.contains(parent.root));
+                    : search(error, parent, values, spread.contains(parent.root), writer);
         } catch (SqlError | ShardwrightException e) {
             return refusal(error, parent, "does not exist, or has another shard key");
         }
     }
 
-    private SqlError search(SqlError error, Parent parent, List<String> values, boolean mayHaveWritten) {
+    private SqlError search(
+            SqlError error, Parent parent, List<String> values, boolean mayHaveWritten, @Nullable String writer) {
         Map<String, ?> request =
                 Map.of("do", "find", "table", parent.table.name().sql(), "columns", parent.columns, "values", values);
         calls.names().stream()
@@ -98,24 +81,31 @@ public final class ForeignKeyErrors {
                 .map(transaction::join)
                 .forEach(NodeConnection::abandon);
         boolean open = !transaction.isAbsent();
-        int failed = 0;
+        List<String> unasked = new ArrayList<>();
+        List<String> failed = new ArrayList<>();
         for (String node : calls.names()) {
-            KeyCalls.Reply reply;
             try {
-                reply = transaction.hasJoined(node) ? calls.ask(node, request) : calls.askAside(node, request);
+                if (!transaction.hasJoined(node)) {
+                    unasked.add(node);
+                } else if (!calls.ask(node, request).found().isEmpty()) {
+                    return refusal(error, parent, "has another shard key");
+                }
             } catch (SqlError e) {
                 if (!e.is(SqlState.IN_FAILED_SQL_TRANSACTION)) {
                     throw e;
                 }
-                failed++;
-                reply = calls.askAside(node, request);
-            }
-            if (!reply.found().isEmpty()) {
-                return refusal(error, parent, "has another shard key");
+                unasked.add(node);
+                failed.add(node);
             }
         }
+        // The node that complained has looked, and the failure may since have brought back a parent that was deleted.
+        unasked.remove(failed.size() == 1 ? failed.get(0) : writer);
+        if (unasked.stream()
+                .anyMatch(node -> !calls.askAside(node, request).found().isEmpty())) {
+            return refusal(error, parent, "has another shard key");
+        }
         // What the transaction itself wrote on a node is lost once it has failed there.
-        boolean unseen = mayHaveWritten && (!open || failed > 1);
+        boolean unseen = mayHaveWritten && (!open || failed.size() > 1);
         return unseen ? refusal(error, parent, "does not exist, or has another shard key") : error;
     }
 

@@ -12,6 +12,7 @@ import io.shardwright.sql.route.TableUse;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.HashSet;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,7 @@ public final class KeyErrors {
     // These describe the latest transaction, and outlast it, since a commit's error comes after its end.
     private final Set<TableName> written = new HashSet<>();
     private final Set<TableName> insertedEarlier = new HashSet<>();
+    private final Set<Optional<String>> targets = new HashSet<>();
     private @Nullable Route running;
     private boolean wroteSeveral;
     private boolean ended;
@@ -40,17 +42,19 @@ public final class KeyErrors {
     void running(Route route) {
         if (ended) {
             written.clear();
+            targets.clear();
             insertedEarlier.clear();
             wroteSeveral = false;
             ended = false;
         } else if (running != null
-                && running != route
+                && !running.equals(route)
                 && running.routing().tables().onlyInserts()) {
             insertedEarlier.addAll(running.routing().tables().writes());
         }
         running = route;
         if (route.writes()) {
             written.addAll(route.routing().tables().writes());
+            targets.add(Optional.ofNullable(route.node()));
             wroteSeveral = transaction.writers() > 1;
         }
     }
@@ -72,7 +76,10 @@ public final class KeyErrors {
                     "the id that the sequence gave belongs to a row on another node, which ON CONFLICT cannot act on",
                     "Set the sequence beyond the table's ids with setval."));
         }
-        return foreignKeys.explain(error, wroteSeveral ? written : Set.of());
+        String writer = targets.size() == 1 && transaction.isAbsent()
+                ? targets.iterator().next().orElse(null)
+                : null;
+        return foreignKeys.explain(error, wroteSeveral ? written : Set.of(), writer);
     }
 
     /**
