@@ -71,8 +71,9 @@ record IndexSql(GlobalIndex index) {
                     part regclass;
                 BEGIN
                     IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = root AND tgname = '%2$s') THEN
-                        EXECUTE format('CREATE TRIGGER %2$s AFTER INSERT OR UPDATE OR DELETE ON %%s
-                                        FOR EACH ROW EXECUTE FUNCTION %3$s_record()', root);
+                        PERFORM shardwright.create_trigger(root, format(
+                            'CREATE TRIGGER %2$s AFTER INSERT OR UPDATE OR DELETE ON %%s
+                             FOR EACH ROW EXECUTE FUNCTION %3$s_record()', root));
                     END IF;
                     FOR part IN SELECT root UNION SELECT relid FROM pg_partition_tree(root) WHERE isleaf
                                 EXCEPT SELECT tgrelid::regclass FROM pg_trigger WHERE tgname = '%2$s_truncate' LOOP

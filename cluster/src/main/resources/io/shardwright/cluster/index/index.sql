@@ -191,7 +191,9 @@ BEGIN
                WHEN test->>1 = 'in' THEN format('= ANY (%L)', ARRAY(SELECT jsonb_array_elements_text(test->2)))
                WHEN test->>1 IN ('<', '<=', '>', '>=') THEN format('%s %L', test->>1, test->>2) END), ' AND ')
     INTO filter FROM shardwright.global_index, jsonb_array_elements(convert_from(decode(tests, 'base64'), 'UTF8')::jsonb) test
-    WHERE id = index_id AND ready AND shardwright.sees_all_rows(relation);
+    WHERE id = index_id AND ready AND shardwright.sees_all_rows(relation)
+      -- In a session of the router's role, the caller may be some table's code.
+      AND session_user <> current_user;
     IF filter IS NULL THEN
         RETURN '';
     END IF;
