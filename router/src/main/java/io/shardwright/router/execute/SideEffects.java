@@ -116,6 +116,12 @@ public final class SideEffects {
     }
 
     public void after(Route route) {
+        if (route.node() == null && route.has(Effect.WRITES) && route.has(Effect.USES_SEQUENCES)) {
+            sequences.afterWrite(
+                    route.request().sql().text(),
+                    route.routing().tables().writes(),
+                    schema.context().schema());
+        }
         drainFeed(node -> {
             settings.before(route, node);
             pins.pin(route.routing().code(), node, spanning(route));
