@@ -2,9 +2,16 @@
 
 -- case: refused/domain-check-reads-sharded
 BEGIN;
-CREATE FUNCTION known(bigint) RETURNS boolean STABLE RETURN EXISTS (SELECT FROM customers WHERE customer_id = $1);
+CREATE FUNCTION known(bigint) RETURNS boolean STABLE RETURN true;
 CREATE DOMAIN customer AS bigint CHECK (known(VALUE));
+CREATE OR REPLACE FUNCTION known(bigint) RETURNS boolean STABLE RETURN EXISTS (SELECT FROM customers WHERE customer_id = $1);
 SELECT count(*) FROM json_to_recordset('[{"a":1},{"a":2},{"a":3},{"a":4},{"a":5}]') AS r (a customer);
+ROLLBACK;
+
+-- case: refused/domain-default-of-a-new-column-reads-sharded
+BEGIN;
+CREATE DOMAIN total AS bigint DEFAULT transaction_count();
+ALTER TABLE settings ADD n total;
 ROLLBACK;
 
 -- case: refused/domain-of-a-sharded-column-gains-a-check

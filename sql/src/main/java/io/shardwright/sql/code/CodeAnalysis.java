@@ -136,9 +136,15 @@ public final class CodeAnalysis {
         return closure(step -> graph.addCode(step, sql, unknown ? Dialect.UNKNOWN : Dialect.SQL, searchPath));
     }
 
-    /** The expressions and types in some clauses of a definition. */
+    /** The expressions and types in some clauses of a definition, with their domains' defaults. */
     public Effects clauses(String sql, List<String> searchPath) {
-        return closure(step -> graph.addCode(step, "SELECT " + sql, Dialect.SQL, searchPath));
+        return closure(step -> {
+            graph.addCode(step, "SELECT " + sql, Dialect.SQL, searchPath);
+            CodeScanner.scan(sql, Dialect.SQL).names.stream()
+                    .flatMap(name -> schema.types(name).stream())
+                    .flatMap(type -> type.defaults().stream())
+                    .forEach(preset -> graph.addCode(step, preset, Dialect.SQL, null));
+        });
     }
 
     /** Whether a trigger may give a column another value than the statement did. */

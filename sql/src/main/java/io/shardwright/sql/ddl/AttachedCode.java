@@ -179,8 +179,8 @@ final class AttachedCode {
                         "Let checks and generated columns use only their row. Add other columns bare, and fill them with UPDATE."));
     }
 
-    /** A new check is tried at once on every column of the domain. */
-    static void alterDomain(Draft draft) {
+    /** A domain's check runs for the columns that have it, and whenever a server reads a value of it. */
+    static void defineDomain(Draft draft) {
         NamedObjects.any(draft);
         if (draft.in.skipTo("check") && draft.in.accept("check")) {
             draft.context.namesShards(draft.context.expressions(draft.rest())).ifPresent(obstacle -> {

@@ -58,7 +58,7 @@ public final class DdlPlanner {
             case "CREATE TRIGGER" -> AttachedCode.createTrigger(draft);
             case "CREATE RULE" -> AttachedCode.createRule(draft);
             case "CREATE POLICY", "ALTER POLICY" -> AttachedCode.definePolicy(draft);
-            case "ALTER DOMAIN" -> AttachedCode.alterDomain(draft);
+            case "CREATE DOMAIN", "ALTER DOMAIN" -> AttachedCode.defineDomain(draft);
             case "CREATE EVENT TRIGGER" -> AttachedCode.createEventTrigger(draft);
             case "ALTER TRIGGER", "DROP TRIGGER", "ALTER RULE", "DROP RULE", "DROP POLICY" ->
                 AttachedCode.alterOrDrop(draft);

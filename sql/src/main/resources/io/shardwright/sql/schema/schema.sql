@@ -159,7 +159,7 @@ WITH RECURSIVE namespaces AS (
     SELECT CASE WHEN first_type >= 16384 THEN first_type ELSE second_type END, NULL, NULL, function::regproc || '()'
     FROM implied_calls
 ), type_names AS (
-    SELECT t.oid, coalesce(e.typname, t.typname)::text AS name
+    SELECT t.oid, coalesce(e.typname, t.typname)::text AS name, pg_get_expr(t.typdefaultbin, 0) AS preset
     FROM pg_catalog.pg_type t LEFT JOIN pg_catalog.pg_type e ON e.oid = t.typelem AND e.typarray = t.oid
     WHERE t.oid >= 16384 AND t.oid IN (SELECT unnest(ARRAY[type, part]) FROM type_code)
 )
@@ -205,7 +205,8 @@ SELECT json_build_object(
     'types', (
         SELECT json_agg(types ORDER BY name) FROM (
             SELECT coalesce(t.name, '') AS name, json_agg(DISTINCT p.name) AS parts,
-                   json_agg(DISTINCT domain_check) AS checks, json_agg(DISTINCT implied) AS implied
+                   json_agg(DISTINCT domain_check) AS checks, json_agg(DISTINCT t.preset) AS defaults,
+                   json_agg(DISTINCT implied) AS implied
             FROM type_code LEFT JOIN type_names t ON t.oid = type LEFT JOIN type_names p ON p.oid = part
             GROUP BY 1) types),
     'routines', (
