@@ -36,6 +36,19 @@ INSERT INTO choices VALUES ('x');
 UPDATE sessions SET agent = o FROM choices;
 ROLLBACK;
 
+-- case: gathered-values-of-a-domain-are-not-checked-again
+BEGIN;
+ALTER DOMAIN currency_code ADD CHECK (VALUE = 'XXX') NOT VALID;
+SELECT DISTINCT currency, rank() OVER (ORDER BY currency) FROM transactions;
+ROLLBACK;
+
+-- case: aggregate-reads-unsharded
+BEGIN;
+CREATE FUNCTION step(bigint, bigint) RETURNS bigint STABLE RETURN $1 + (SELECT count(*) FROM settings);
+CREATE AGGREGATE stepped(bigint) (sfunc = step, stype = bigint, initcond = 0);
+SELECT customer_id, stepped(txn_id) FROM transactions WHERE customer_id < 9 GROUP BY 1;
+ROLLBACK;
+
 -- case: refused/cast-behind-to-json
 BEGIN;
 CREATE TYPE mood AS ENUM ('calm');
@@ -153,6 +166,17 @@ SELECT l.customer_id FROM largest AS l (customer_id, t) WHERE customer_id > 20 O
 SELECT * FROM names LIMIT 20;
 SELECT * FROM by_month WHERE count > 2 ORDER BY 1;
 SELECT merchant_id, sum(amount) FROM settled_transactions GROUP BY 1 ORDER BY 1;
+ROLLBACK;
+
+-- case: view-that-reads-the-clock-grants-access
+BEGIN;
+CREATE ROLE reader;
+GRANT reader TO CURRENT_USER;
+CREATE VIEW recent WITH (security_barrier) AS SELECT customer_id, now(), current_date FROM customers WHERE created_at < now();
+GRANT SELECT ON recent TO reader;
+SET LOCAL ROLE reader;
+SELECT count(*), count(DISTINCT now), bool_and(now = now()) FROM recent;
+SELECT pg_get_viewdef(oid), reloptions FROM pg_class WHERE relname = 'recent';
 ROLLBACK;
 
 -- case: view-applies-its-owners-row-security

@@ -11,7 +11,8 @@ import java.util.List;
  * @param defaults a domain's default, which a new column takes
  * @param implied calls, with no arguments, of the functions behind its casts, comparisons and operator classes
  */
-public record TypeCode(String name, List<String> parts, List<String> checks, List<String> defaults, List<String> implied) {
+public record TypeCode(
+        String name, List<String> parts, List<String> checks, List<String> defaults, List<String> implied) {
     public static final String BUILT_IN = "";
 
     public TypeCode {

@@ -17,7 +17,15 @@ final class NodeCatalog {
     private static final String TYPES = """
             SELECT t.oid::pg_catalog.int4, pg_catalog.format('%I.%I', n.nspname, t.typname), t.typtype,
                    CASE WHEN t.typlen = -1 THEN t.typelem::pg_catalog.int4 ELSE 0 END, t.typarray::pg_catalog.int4,
-                   t.typbasetype::pg_catalog.int4, t.typcollation <> 0, t.typnotnull,
+                   t.typbasetype::pg_catalog.int4, t.typcollation <> 0, t.typtype = 'd' AND EXISTS (
+                       WITH RECURSIVE chain AS (
+                           SELECT t.oid, t.typbasetype, t.typnotnull
+                           UNION ALL
+                           SELECT b.oid, b.typbasetype, b.typnotnull FROM chain JOIN pg_catalog.pg_type b ON b.oid = chain.typbasetype)
+                       SELECT FROM chain LEFT JOIN pg_catalog.pg_constraint k ON k.contypid = chain.oid
+                       WHERE typnotnull OR NOT convalidated OR conbin::pg_catalog.text ~ 'NULLTEST|SQLVALUEFUNCTION' OR EXISTS (
+                           SELECT FROM pg_catalog.regexp_matches(conbin::pg_catalog.text, 'funcid ([0-9]+)', 'g') called
+                           JOIN pg_catalog.pg_proc p ON p.oid = called[1]::pg_catalog.oid WHERE provolatile <> 'i')),
                    t.typsend::pg_catalog.oid <> 0 AND t.typreceive::pg_catalog.oid <> 0
             FROM pg_catalog.pg_type t JOIN pg_catalog.pg_namespace n ON n.oid = t.typnamespace""";
 
@@ -38,6 +46,7 @@ final class NodeCatalog {
      * @param element the type of its elements if it is an array, else 0
      * @param array the type of an array of it, or 0
      * @param base the type below it if it is a domain, else 0
+     * @param notNull whether it is a domain that may reject the NULLs of an outer join, or values that it once took
      * @param binary whether it has a binary form
      */
     record DataType(

@@ -238,12 +238,11 @@ final class CodeGraph {
                 .anyMatch(trigger -> trigger.timing() == Trigger.Timing.INSTEAD_OF
                         && trigger.events().contains(event));
         if (event == Event.INSERT) {
-            boolean unpinned = step.traits.contains(Trait.UNPINNED);
+            // The planner spells out the defaults of a statement's own target, if it uses them.
+            Set<Trait> planned = EnumSet.of(Trait.UNPINNED, Trait.SEQUENCES);
+            planned.removeAll(step.traits);
             addDefaults(step, table);
-            if (!unpinned) {
-                // The planner spells out the defaults of a statement's own target.
-                step.traits.remove(Trait.UNPINNED);
-            }
+            step.traits.removeAll(planned);
         }
         if (table.kind() == Table.Kind.VIEW && !replaced) {
             bases(table).forEach(base -> step.leadTo(new Written(base.name(), event)));

@@ -79,7 +79,8 @@ public final class SchemaReader {
         return new TypeCode(
                 type.path("name").asText(),
                 texts(type.path("parts")),
-                texts(type.path("checks")), texts(type.path("defaults")),
+                texts(type.path("checks")),
+                texts(type.path("defaults")),
                 texts(type.path("implied")));
     }
 
