@@ -358,8 +358,9 @@ final class CodeGraph {
             }
         }
         StandIns.calledIn(code).forEach(name -> step.add(KnownFunctions.standIn(name, schema.builtIns())));
-        if (mentions.traits.contains(Trait.CURRENT_TIME)) {
-            step.traits.add(Trait.UNPINNED);
+        if (mentions.traits.contains(Trait.CURRENT_TIME)
+                || (mentions.traits.contains(Trait.DYNAMIC_SQL) && StandIns.areMissingFrom(code))) {
+            step.traits.addAll(List.of(Trait.CURRENT_TIME, Trait.UNPINNED));
         }
         for (Mentions.Reference call : mentions.calls) {
             if (call.schema() == null || call.schema().equals(Schema.CATALOG)) {

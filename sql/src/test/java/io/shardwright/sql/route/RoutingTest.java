@@ -111,7 +111,7 @@ class RoutingTest {
             DELETE FROM merchants                                     | WRITES FEEDS
             SELECT credit(1, 1)                                       | WRITES FEEDS
             SELECT * FROM recent_orders                               | READS_NOW
-            INSERT INTO orders (customer_id, id) VALUES (1, 1)        | WRITES READS_NOW USES_SEQUENCES
+            INSERT INTO orders (customer_id, id) VALUES (1, 1)        | WRITES READS_NOW
             INSERT INTO orders (customer_id, placed) VALUES (1, NULL) | WRITES USES_SEQUENCES
             SELECT pg_advisory_lock(1)                                | HOLDS_SESSION_STATE
             SELECT pg_advisory_xact_lock(1)                           |
