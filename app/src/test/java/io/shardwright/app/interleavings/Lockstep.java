@@ -94,7 +94,7 @@ final class Lockstep implements Workload {
     private void expectWait(Sent sent) throws Exception {
         Stopwatch waited = Stopwatch.createStarted();
         Answer answer;
-        while ((answer = poll(sent, 1)) == null) {
+        for (int pause = 2; (answer = poll(sent, pause)) == null; pause++) {
             if (run.testbed().aClientWaitsOnANode()) {
                 run.clients().get(sent.turn.client()).note("waits");
                 return;

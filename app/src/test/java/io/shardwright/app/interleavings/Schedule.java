@@ -158,9 +158,9 @@ final class Schedule {
 
     /** The answer, or null once the statement waits for a lock. */
     private @Nullable Answer settle(Session session, Future<Answer> sent) throws Exception {
-        while (true) {
+        for (int pause = 1; ; pause++) {
             try {
-                return sent.get(1, MILLISECONDS);
+                return sent.get(pause, MILLISECONDS);
             } catch (TimeoutException e) {
                 if (testbed.waitsOnPlain(session.client)) {
                     return null;
