@@ -28,7 +28,6 @@ CREATE TABLE price_log (id serial PRIMARY KEY, shop int NOT NULL, cents int NOT 
 CREATE TABLE secrets (shop int PRIMARY KEY);
 ALTER TABLE secrets ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON secrets USING (shop = nullif(current_setting('app.shop', true), '')::int);
-INSERT INTO secrets SELECT generate_series(1, 6);
 
 -- Group file.
 CREATE TABLE files (file int PRIMARY KEY);
@@ -49,6 +48,13 @@ CREATE FUNCTION become(shop int, who text) RETURNS int LANGUAGE plpgsql AS
   $$BEGIN EXECUTE format('SET ROLE %I', who); RETURN shop; END$$;
 CREATE FUNCTION enter(shop int) RETURNS int LANGUAGE plpgsql AS
   $$BEGIN EXECUTE format('SET app.shop = %L', shop); RETURN shop; END$$;
+
+-- The rows that no run deletes.
+INSERT INTO options VALUES ('fee', 1);
+INSERT INTO rates VALUES ('tax', 1);
+INSERT INTO accounts SELECT generate_series(1, 6), 100;
+INSERT INTO prices SELECT generate_series(1, 6), 0;
+INSERT INTO secrets SELECT generate_series(1, 6);
 
 GRANT ALL ON ALL TABLES IN SCHEMA public TO clerk;
 GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO clerk;

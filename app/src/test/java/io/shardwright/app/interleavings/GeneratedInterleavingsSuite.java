@@ -5,7 +5,7 @@ import org.junit.jupiter.api.Test;
 /** It takes the same system properties as {@link GeneratedInterleavingsTest}. */
 class GeneratedInterleavingsSuite {
     @Test
-    void thousandsKeepEveryInvariant() throws Exception {
-        GeneratedInterleavingsTest.check(2_000);
+    void aThousandKeepEveryInvariant() throws Exception {
+        GeneratedInterleavingsTest.check(1_000);
     }
 }

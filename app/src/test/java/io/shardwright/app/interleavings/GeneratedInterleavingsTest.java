@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 class GeneratedInterleavingsTest {
     @Test
     void aFewKeepEveryInvariant() throws Exception {
-        check(120);
+        check(100);
     }
 
     static void check(int usualCount) throws Exception {

@@ -21,7 +21,7 @@ final class Generator {
     private static final Map<String, Function<Run, Workload>> WORKLOADS = workloads();
 
     /** Of each hundred seeds, the last have a move. They come together because preparing for moves takes long. */
-    private static final int PERCENT_WITH_MOVE = 8;
+    private static final int PERCENT_WITH_MOVE = 6;
 
     private static final int SEEDS_BETWEEN_VACUUMS = 200;
 

@@ -84,7 +84,9 @@ final class Lockstep implements Workload {
                     waited.elapsed().toSeconds() < Run.PATIENCE_SECONDS, sent.turn.sql() + " has no answer");
         }
         // PostgreSQL leaves open the order of locked rows that changed while the statement waited for them.
-        boolean same = sent.turn.answer() == null ? answer.inAnyOrder().matches(expected.inAnyOrder()) : answer.matches(expected);
+        boolean same = sent.turn.answer() == null
+                ? answer.inAnyOrder().matches(expected.inAnyOrder())
+                : answer.matches(expected);
         if (!same && !isExcused(sent, answer)) {
             throw (answer.state().equals("40P01") ? Invariant.NO_NEW_DEADLOCK : Invariant.SAME_ANSWER)
                     .broken(sent.turn.sql() + " gave " + answer + ", but one server gave " + expected);

@@ -35,7 +35,7 @@ final class Mutex extends Race {
 
     @Override
     public String setUp() {
-        return Topic.ACCOUNTS.setUp() + "; DELETE FROM tickets";
+        return Topic.RESET_BALANCES + "; DELETE FROM tickets";
     }
 
     @Override

@@ -10,10 +10,9 @@ import java.util.List;
 /** A few tables with their first rows, and the statements that clients send to them step by step. */
 enum Topic {
     /** Row, table and advisory locks, and writes whose inputs lie elsewhere. */
-    ACCOUNTS("""
-            DELETE FROM accounts; INSERT INTO accounts SELECT g, 100 FROM generate_series(1, 6) g;
-            DELETE FROM options; INSERT INTO options VALUES ('fee', 1);
-            DELETE FROM rates; INSERT INTO rates VALUES ('tax', 1)""", "SELECT shop::text, balance FROM accounts UNION ALL TABLE options UNION ALL TABLE rates") {
+    ACCOUNTS(
+            Topic.RESET_BALANCES + "; UPDATE options SET value = 1; UPDATE rates SET value = 1 WHERE value <> 1",
+            "SELECT shop::text, balance FROM accounts UNION ALL TABLE options UNION ALL TABLE rates") {
         @Override
         Step step(Dice dice, int a, int b) {
             String strength = dice.pick("UPDATE", "UPDATE", "NO KEY UPDATE", "SHARE")
@@ -212,6 +211,8 @@ enum Topic {
 
     /** Of each account, at first. */
     static final int BALANCE = 100;
+
+    static final String RESET_BALANCES = "UPDATE accounts SET balance = " + BALANCE;
 
     static final List<String> FILE_SWEEPS = List.of(
             "DELETE FROM files f WHERE NOT EXISTS (SELECT FROM uses u WHERE u.file = f.file) RETURNING file",

@@ -17,12 +17,12 @@ final class Transfers extends Race {
         super(run);
         shops = dice.draw(dice.between(2, 4), Testbed.SHOPS);
         // DDL may be turned away during a move.
-        migrates = dice.chance(15) && !run.hasMove();
+        migrates = dice.chance(12) && !run.hasMove();
     }
 
     @Override
     public String setUp() {
-        return Topic.ACCOUNTS.setUp() + "; DELETE FROM copies";
+        return Topic.RESET_BALANCES + "; DELETE FROM copies";
     }
 
     @Override

@@ -13,7 +13,7 @@ final class Triggers extends Race {
 
     @Override
     public String setUp() {
-        return "DELETE FROM price_log; DELETE FROM prices; INSERT INTO prices SELECT g, 0 FROM generate_series(1, 6) g";
+        return "DELETE FROM price_log";
     }
 
     @Override

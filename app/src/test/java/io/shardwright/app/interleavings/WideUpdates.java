@@ -20,7 +20,7 @@ final class WideUpdates extends Race {
 
     @Override
     public String setUp() {
-        return Topic.ACCOUNTS.setUp();
+        return Topic.RESET_BALANCES;
     }
 
     @Override
