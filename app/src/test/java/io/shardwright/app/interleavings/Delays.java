@@ -20,6 +20,8 @@ final class Delays {
         PREPARE("PREPARE TRANSACTION"),
         COMMIT("COMMIT\0"),
         QUERY("FROM"),
+        /** A Bind that was sent along with an earlier one. Each takes a snapshot of its own. */
+        NEXT_BIND(""),
         REQUEST(""),
         REPLY("");
 
@@ -62,6 +64,11 @@ final class Delays {
         if (dice.chance(40)) {
             rules.add(new Rule(dice.below(Testbed.NODES), Message.QUERY, 40, 12_000));
         }
+        if (dice.chance(50)) {
+            for (int node = 0; node < Testbed.NODES; node++) {
+                rules.add(new Rule(node, Message.NEXT_BIND, 40, 12_000));
+            }
+        }
         if (dice.chance(3)) {
             // This outlasts the times for which routers and nodes wait for each other.
             rules.add(new Rule(dice.below(Testbed.NODES), Message.REQUEST, 5, 250_000));
@@ -69,13 +76,15 @@ final class Delays {
         return new Delays(rules, dice.split());
     }
 
-    /** @param reply whether the bytes come from the node */
-    Duration of(int node, boolean reply, byte[] bytes, int length) {
+    /** @param origin REQUEST, NEXT_BIND or REPLY */
+    Duration of(int node, Message origin, byte[] bytes, int length) {
         long micros = 0;
         for (Rule rule : rules) {
+            String marker = rule.message.marker;
             if (rule.node == node
-                    && reply == (rule.message == Message.REPLY)
-                    && new String(bytes, 0, length, ISO_8859_1).contains(rule.message.marker)) {
+                    && (marker.isEmpty()
+                            ? rule.message == origin
+                            : origin == Message.REQUEST && new String(bytes, 0, length, ISO_8859_1).contains(marker))) {
                 micros += roll(rule);
             }
         }

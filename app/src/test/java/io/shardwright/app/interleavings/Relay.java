@@ -1,10 +1,15 @@
 package io.shardwright.app.interleavings;
 
+import io.shardwright.app.interleavings.Delays.Message;
 import io.shardwright.cluster.node.NodeAddress;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
@@ -48,13 +53,37 @@ final class Relay implements AutoCloseable {
             to.setTcpNoDelay(true);
             byte[] bytes = new byte[16_384];
             for (int length; (length = from.getInputStream().read(bytes)) > 0; ) {
-                LockSupport.parkNanos(
-                        delays.get().of(node, reply, bytes, length).toNanos());
-                to.getOutputStream().write(bytes, 0, length);
+                int sent = 0;
+                pause(delays.get().of(node, reply ? Message.REPLY : Message.REQUEST, bytes, length));
+                for (int bind : reply ? List.<Integer>of() : laterBinds(bytes, length)) {
+                    Duration delay = delays.get().of(node, Message.NEXT_BIND, bytes, length);
+                    if (!delay.isZero()) {
+                        to.getOutputStream().write(bytes, sent, bind - sent);
+                        sent = bind;
+                        pause(delay);
+                    }
+                }
+                to.getOutputStream().write(bytes, sent, length - sent);
             }
         } catch (IOException e) {
             // One side has hung up, and now the other learns of it.
         }
+    }
+
+    private static void pause(Duration delay) {
+        LockSupport.parkNanos(delay.toNanos());
+    }
+
+    /** Where each Bind but the first begins, if the bytes begin with a message. A wrong guess only delays other bytes. */
+    private static List<Integer> laterBinds(byte[] bytes, int length) {
+        List<Integer> binds = new ArrayList<>();
+        ByteBuffer messages = ByteBuffer.wrap(bytes);
+        for (long at = 0; at + 5 <= length; at += 1 + Integer.toUnsignedLong(messages.getInt((int) at + 1))) {
+            if (bytes[(int) at] == 'B') {
+                binds.add((int) at);
+            }
+        }
+        return binds.isEmpty() ? binds : binds.subList(1, binds.size());
     }
 
     @Override
