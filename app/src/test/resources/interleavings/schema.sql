@@ -45,9 +45,9 @@ CREATE FUNCTION log_price() RETURNS trigger LANGUAGE plpgsql AS
 CREATE TRIGGER log_price AFTER UPDATE ON prices FOR EACH ROW EXECUTE FUNCTION log_price();
 
 -- A commit that takes a while inside its node, as it would on a slow disk.
-CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.015); RETURN NULL; END';
+CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.01 + NEW.file % 3 * 0.015); RETURN NULL; END';
 CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON uses DEFERRABLE INITIALLY DEFERRED
-  FOR EACH ROW WHEN (NEW.file > 100) EXECUTE FUNCTION linger();
+  FOR EACH ROW WHEN (NEW.file = NEW.shop AND NEW.file >= 100) EXECUTE FUNCTION linger();
 
 CREATE FUNCTION become(shop int, who text) RETURNS int LANGUAGE plpgsql AS
   $$BEGIN EXECUTE format('SET ROLE %I', who); RETURN shop; END$$;

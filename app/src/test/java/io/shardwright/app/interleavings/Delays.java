@@ -66,7 +66,7 @@ final class Delays {
         }
         if (dice.chance(50)) {
             for (int node = 0; node < Testbed.NODES; node++) {
-                rules.add(new Rule(node, Message.NEXT_BIND, 40, 12_000));
+                rules.add(new Rule(node, Message.NEXT_BIND, 50, 20_000));
             }
         }
         if (dice.chance(3)) {

@@ -6,6 +6,6 @@ import org.junit.jupiter.api.Test;
 class GeneratedInterleavingsSuite {
     @Test
     void aThousandKeepEveryInvariant() throws Exception {
-        GeneratedInterleavingsTest.check(1_000);
+        GeneratedInterleavingsTest.check(0, 1_000);
     }
 }

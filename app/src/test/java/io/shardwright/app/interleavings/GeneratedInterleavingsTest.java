@@ -9,16 +9,17 @@ import org.junit.jupiter.api.Test;
 class GeneratedInterleavingsTest {
     @Test
     void aFewKeepEveryInvariant() throws Exception {
-        check(100);
+        // These seeds have every workload twice, and some moves.
+        check(50, 50);
     }
 
-    static void check(int usualCount) throws Exception {
+    static void check(long usualSeed, int usualCount) throws Exception {
         int count = Integer.getInteger("runs", usualCount);
         try (Testbed testbed = new Testbed()) {
             Generator generator = new Generator(testbed);
 
             generator.run(
-                    Long.getLong("seed", 0),
+                    Long.getLong("seed", usualSeed),
                     count,
                     Pattern.compile(System.getProperty("workloads", "")),
                     Integer.getInteger("failures", 3));

@@ -43,7 +43,8 @@ final class Sweep extends Race {
         }
         for (int round = 0; round < 3; round++) {
             int id = 100 + 10 * client.number() + round;
-            int shop = client.dice().pick(Testbed.SHOPS);
+            // Equal keys lie on one node in both groups, and the schema makes the commit of such a use slow.
+            int shop = client.dice().chance(60) ? id : client.dice().pick(Testbed.SHOPS);
             if (transaction(client, READ_COMMITTED, () -> {
                 client.run(family.addParent.formatted(id, shop));
                 client.run(family.addChild.formatted(id, shop));
