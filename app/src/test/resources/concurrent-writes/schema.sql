@@ -10,14 +10,24 @@ CREATE TABLE late_readings PARTITION OF readings FOR VALUES FROM (10) TO (20);
 CREATE TABLE uses (shop int NOT NULL, file int NOT NULL);
 CREATE TABLE files (file int PRIMARY KEY);
 CREATE TABLE notes (file int PRIMARY KEY);
-CREATE TABLE tickets (code int UNIQUE DEFERRABLE INITIALLY DEFERRED);
-CREATE FUNCTION once_notes_are_settled() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+
+-- A commit with a ticket goes on when a query is being planned with let_tickets_commit(), which waits for it to end.
+CREATE TABLE tickets (code int);
+CREATE FUNCTION await_planning() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    WHILE EXISTS (SELECT FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_class c ON c.oid = l.relation WHERE relname = 'tickets') LOOP
-        PERFORM pg_sleep(0.005);
+    WHILE NOT EXISTS (SELECT FROM pg_catalog.pg_locks WHERE locktype = 'advisory' AND classid = 0 AND objid = 7) LOOP
+        PERFORM pg_sleep(0.001);
     END LOOP;
+    RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER await_planning AFTER INSERT ON tickets INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION await_planning();
+CREATE FUNCTION let_tickets_commit() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(7);
+    PERFORM pg_advisory_xact_lock_shared(8);
     RETURN 0;
 END $$;
+
 CREATE VIEW rich AS SELECT shop, balance FROM wallets WHERE balance >= 100;
 CREATE VIEW amounts AS SELECT balance FROM wallets;
 INSERT INTO regions VALUES ('north'), ('south');

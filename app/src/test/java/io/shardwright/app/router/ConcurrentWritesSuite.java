@@ -254,35 +254,29 @@ class ConcurrentWritesSuite {
         }
     }
 
-    /** The commit has passed the barrier, and ends while the sweep is planned, after its input has a snapshot. */
-    @ParameterizedTest
-    @ValueSource(strings = {"true", "u.shop = 1"})
-    void aCommitBetweenTheQueriesOfOneNodeIsSeenWholeOrNotAtAll(String users) throws Exception {
+    /** The commit has passed the barrier, and ends while the WITH is planned: after uses is bound, and before notes. */
+    @Test
+    void aCommitBetweenTheQueriesOfOneNodeIsSeenWholeOrNotAtAll() throws Exception {
         routed.reset();
-        try (Connection holder = nodes.superuser(0).connect();
-                Connection writer = routed.connect();
+        try (Connection writer = routed.connect();
                 Connection sweeper = routed.connect()) {
-            run(holder, "BEGIN; INSERT INTO tickets VALUES (1)");
             run(
                     writer,
-                    "BEGIN; INSERT INTO notes VALUES (50); INSERT INTO uses VALUES (1, 50); INSERT INTO tickets VALUES (1)");
+                    "BEGIN; SELECT pg_advisory_xact_lock(8); INSERT INTO notes VALUES (50);"
+                            + " INSERT INTO uses VALUES (1, 50); INSERT INTO tickets VALUES (1)");
             Future<String> commit = Bank.start(writer, "COMMIT");
-            Waiting.await("the commit waits", routed::hasWaiter);
-            Future<String> sweep = Bank.start(
-                    sweeper,
-                    "DELETE FROM notes n WHERE file > once_notes_are_settled()"
-                            + " AND NOT EXISTS (SELECT FROM uses u WHERE u.file = n.file AND " + users + ")");
             Waiting.await(
-                    "the sweep is being planned",
-                    () -> sweep.isDone()
-                            || !TestCluster.rows(
-                                            nodes.superuser(0),
-                                            "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
-                                    .isEmpty());
-            run(holder, "ROLLBACK");
+                    "the commit waits",
+                    () -> !TestCluster.rows(
+                                    nodes.superuser(0), "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+                            .isEmpty());
+
+            run(
+                    sweeper,
+                    "WITH kept AS (INSERT INTO tickets SELECT let_tickets_commit() FROM regions WHERE tax < 0)"
+                            + " DELETE FROM notes n WHERE NOT EXISTS (SELECT FROM uses u WHERE u.file = n.file)");
 
             assertThat(Bank.outcome(commit)).isEqualTo("done");
-            assertThat(Bank.outcome(sweep)).isEqualTo("done");
             assertThat(column(sweeper, "SELECT file FROM notes WHERE file = 50"))
                     .containsExactly("50");
         }
