@@ -413,7 +413,7 @@ public final class Connections implements Borrower {
 
     /** The true cause of an error, which differs if it is a node's answer to an interruption. */
     public SqlError explain(SqlError given) {
-        SqlError error = currentValues.explain(lender == null ? given : lender.explain(given));
+        SqlError error = currentValues.explain(given);
         SqlError reason = interruption;
         return reason != null && error.is(SqlState.QUERY_CANCELED) ? reason : error;
     }

@@ -41,8 +41,6 @@ public final class SequenceLender {
     /** Whether the last value that the client's session on the home node drew may not be the last that was used. */
     private boolean currvalIsStale;
 
-    private boolean currvalWasDropped;
-
     SequenceLender(Connections connections, ChangeFeed feed) {
         this.connections = connections;
         this.feed = feed;
@@ -53,19 +51,8 @@ public final class SequenceLender {
         if (currvalIsStale) {
             home.prefix("DISCARD SEQUENCES");
             currvalIsStale = false;
-            currvalWasDropped = true;
+            connections.currentValues().lost("code on other nodes has drawn many values at once");
         }
-    }
-
-    /** Gives the cause of a {@code currval} or {@code lastval} that has failed for that reason. */
-    SqlError explain(SqlError error) {
-        return currvalWasDropped
-                        && error.field(SqlError.ROUTINE).matches("currval_oid|lastval")
-                        && error.is(SqlState.NOT_IN_PREREQUISITE_STATE)
-                ? SqlError.of(ShardwrightException.refusal(
-                        "currval and lastval are not known after code on other nodes has drawn many values at once",
-                        "Use RETURNING, or read the value from the rows."))
-                : error;
     }
 
     /** Answers a request. One that names no key only shows the node that the router is alive. */
