@@ -28,11 +28,12 @@ public final class LocalNodeAdder {
     /** Each row is a statement to run. The rows of extensions' tables belong to the schema. */
     private static final String EMPTYING = """
             SELECT format('ROLLBACK PREPARED %L', gid), 1 FROM pg_prepared_xacts WHERE database = current_database()
-            UNION ALL SELECT 'DROP SCHEMA shardwright CASCADE', 2
-            UNION ALL SELECT 'TRUNCATE ' || string_agg(oid::regclass::text, ', '), 3 FROM pg_class c
+            UNION ALL SELECT 'TRUNCATE ' || string_agg(oid::regclass::text, ', '), 2 FROM pg_class c
                 WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND oid >= 16384 AND relnamespace <> 'shardwright'::regnamespace
                     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
                 HAVING count(*) > 0
+            -- The users' code must call no stand-in any more, or it would be dropped along with them.
+            UNION ALL SELECT 'SELECT shardwright.set_only_node(true); DROP SCHEMA shardwright CASCADE', 3
             UNION ALL SELECT format('REFRESH MATERIALIZED VIEW %s WITH NO DATA', oid::regclass), 4 FROM pg_class WHERE relkind = 'm'
             UNION ALL SELECT 'SELECT count(lo_unlink(oid)) FROM pg_largeobject_metadata', 5
             ORDER BY 2""";
