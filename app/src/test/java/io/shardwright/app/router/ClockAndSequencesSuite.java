@@ -12,6 +12,7 @@ import com.google.common.io.Resources;
 import io.shardwright.app.Commands;
 import io.shardwright.app.Launcher;
 import io.shardwright.app.TestCluster;
+import io.shardwright.app.Waiting;
 import io.shardwright.app.local.LocalFolder;
 import io.shardwright.app.router.Transcript.Protocol;
 import io.shardwright.cluster.Cluster;
@@ -37,6 +38,8 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGConnection;
 
 /** Stored code has one clock, one transaction id and the home node's sequences, on whichever node it runs. */
@@ -218,6 +221,40 @@ class ClockAndSequencesSuite {
                     .contains("NEW.updated_at := now();", "DEFAULT txid_current()")
                     .doesNotContain("shardwright");
         }
+    }
+
+    /** The transaction that had the sequence logged never commits, so nothing of its own flushes the log. */
+    @ParameterizedTest
+    @Order(Integer.MAX_VALUE - 1)
+    @ValueSource(
+            strings = {
+                "INSERT INTO orders (shop_id) VALUES (4) RETURNING id",
+                "INSERT INTO invoices VALUES (4, (random() * 1e9)::int) RETURNING number"
+            })
+    void aCrashOfTheHomeNodeRepeatsNoValue(String insert) throws Exception {
+        long stored;
+        try (Connection open = begin();
+                Connection victim = nodes.node(0).connect()) {
+            for (int row = 0; row < 40; row++) {
+                run(open, insert);
+            }
+            stored = Long.parseLong(rows(routed, insert).get(0));
+            ProcessHandle backend = ProcessHandle.of(
+                            victim.unwrap(PGConnection.class).getBackendPID())
+                    .orElseThrow();
+            List<ProcessHandle> all = backend.parent().orElseThrow().children().toList();
+            backend.destroyForcibly();
+            Waiting.await("the crash", () -> all.stream().noneMatch(ProcessHandle::isAlive));
+        }
+
+        Waiting.await("the recovery", () -> {
+            try {
+                return !rows(routed, insert.replace("(4", "(2")).isEmpty();
+            } catch (SQLException notYet) {
+                return false;
+            }
+        });
+        assertThat(Long.parseLong(rows(routed, insert).get(0))).isGreaterThan(stored + 1);
     }
 
     @Test
