@@ -210,3 +210,12 @@ DELETE FROM price_log;
 UPDATE prices SET cents = 1;
 SELECT count(DISTINCT qty), bool_and(at = now()), count(DISTINCT tx), (SELECT count(DISTINCT id) FROM price_log) FROM stock_log;
 ROLLBACK;
+
+-- case: fixtures-after-a-restart
+BEGIN;
+CREATE TRIGGER logged AFTER INSERT ON prices FOR EACH ROW EXECUTE FUNCTION log_price();
+TRUNCATE prices, price_log RESTART IDENTITY;
+INSERT INTO prices VALUES (4, 1), (1, 1), (2, 1);
+INSERT INTO prices VALUES (6, 1), (3, 1), (5, 1) RETURNING shop_id;
+SELECT count(DISTINCT id), max(id), currval('price_log_id_seq') FROM price_log;
+ROLLBACK;

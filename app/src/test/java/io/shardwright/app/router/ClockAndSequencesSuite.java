@@ -262,8 +262,7 @@ class ClockAndSequencesSuite {
     void codeGoesOnThroughAHandoverAndIsItselfAgainOnTheLastNode() throws Exception {
         execute(routed, """
                 CREATE POLICY recent ON notes USING (created_at > CURRENT_DATE - 7);
-                DELETE FROM price_log; ALTER TABLE price_log ALTER id DROP DEFAULT;
-                ALTER TABLE price_log ALTER id ADD GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME price_ids)""");
+                DELETE FROM price_log; ALTER TABLE price_log ADD entry int GENERATED ALWAYS AS IDENTITY""");
         String standIns = """
                 SELECT (SELECT count(*) FROM pg_proc WHERE prosrc ~ 'shardwright' AND pronamespace = 'public'::regnamespace)
                     + (SELECT count(*) FROM pg_depend d JOIN pg_proc p ON p.oid = refobjid
@@ -278,7 +277,7 @@ class ClockAndSequencesSuite {
                 run(client, "UPDATE notes SET n = n");
                 reprice(client, "true");
                 assertThat(column(client, STAMPED)).containsExactly("12");
-                assertThat(column(client, "SELECT count(DISTINCT id) || ' ' || max(id) FROM price_log"))
+                assertThat(column(client, "SELECT count(DISTINCT entry) || ' ' || max(entry) FROM price_log"))
                         .containsExactly(12 * round + " " + 12 * round);
                 client.commit();
             }
