@@ -196,4 +196,15 @@ class CommitBarrierTest {
             run(client, "DELETE FROM tickets WHERE code < 0");
         }
     }
+
+    @Test
+    void aLoneWriteOfASimpleQueryKeepsItsTextAndItsErrors() throws Exception {
+        Properties simple = new Properties();
+        simple.setProperty("preferQueryMode", "simple");
+        String write = bank.add(2, 0) + " RETURNING current_query()";
+        try (Connection writer = bank.routed(0).connect(simple)) {
+            assertThat(column(writer, write)).containsExactly(write);
+            assertFails("42P02", () -> run(writer, bank.add(2, 0) + " RETURNING $1::int"));
+        }
+    }
 }

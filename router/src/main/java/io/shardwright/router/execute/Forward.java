@@ -1,7 +1,5 @@
 package io.shardwright.router.execute;
 
-import static java.util.Objects.requireNonNull;
-
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.Barrier;
 import io.shardwright.router.node.NodeConnection;
@@ -53,16 +51,12 @@ final class Forward implements Outcome.Suspended {
         if (answer instanceof Batch.Place place) {
             return place.hold(forward, request);
         }
-        // A procedure may commit, which it cannot do if another statement follows.
-        boolean passesLast = !commits.isEmpty() && request.sql().beginsAsQuery() && request.maxRows() == 0;
+        boolean passesLast = !commits.isEmpty() && canBeFollowed(request);
         if (!commits.isEmpty() && !passesLast) {
             connection.prefix(Barrier.pass(commits));
         }
-        if (request.binding() == null) {
-            connection.query(
-                    passesLast
-                            ? request.sql().text() + "\n;" + Barrier.pass(commits)
-                            : request.sql().text());
+        if (request.binding() == null && !passesLast) {
+            connection.query(request.sql().text());
         } else {
             forward.queue(request, answer);
             if (passesLast) {
@@ -73,23 +67,30 @@ final class Forward implements Outcome.Suspended {
         return forward.relay(answer);
     }
 
+    /** A procedure may commit, and a simple query that names a parameter must fail as one. */
+    private static boolean canBeFollowed(Request request) {
+        return request.sql().beginsAsQuery()
+                && request.maxRows() == 0
+                && (request.binding() != null || !request.sql().mayHaveParameters());
+    }
+
     NodeConnection connection() {
         return connection;
     }
 
-    /** Adds a bound statement to the connection's next request. */
+    /** Adds a statement to the connection's next request. */
     void queue(Request request, Answer answer) {
         String sql = request.sql().text();
-        Request.Binding binding = requireNonNull(request.binding());
+        Request.Binding binding = request.binding();
         String statement = "";
-        int[] types = oids.toNode(binding.description().parameterTypes());
-        if (binding.reusable()) {
+        int[] types = oids.toNode(request.parameterTypes());
+        if (binding != null && binding.reusable()) {
             statement = connection.prepare(new PreparedKey(binding.description(), settings), sql, types);
         } else {
             connection.parse("", sql, types);
         }
-        connection.bind(portal, statement, binding.values(), binding.formats());
-        if (answer.wantsColumns() || (binding.formats() != Formats.TEXT && oids != HomeOids.SAME)) {
+        connection.bind(portal, statement, request.values(), request.formats());
+        if (binding == null || answer.wantsColumns() || (request.formats() != Formats.TEXT && oids != HomeOids.SAME)) {
             connection.describe(Frontend.PORTAL, portal);
         }
         connection.execute(portal, request.maxRows());

@@ -69,6 +69,10 @@ public final class Sql {
         return MOMENT.matcher(text).find();
     }
 
+    boolean mayHaveParameters() {
+        return shape.key().indexOf('$') >= 0;
+    }
+
     /** Whether it begins as queries and writes do, and so may have a cached route. */
     public boolean beginsAsQuery() {
         for (String start : QUERY_STARTS) {
