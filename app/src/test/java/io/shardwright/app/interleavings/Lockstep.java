@@ -3,6 +3,8 @@ package io.shardwright.app.interleavings;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.base.Stopwatch;
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
 import io.shardwright.app.interleavings.Schedule.Turn;
 import java.time.Duration;
 import java.util.List;
@@ -20,6 +22,7 @@ final class Lockstep implements Workload {
     private final Run run;
     private final Topic topic;
     private final List<Client> twins;
+    private final ListMultimap<Integer, Sql> sentBy = ArrayListMultimap.create();
     private @Nullable Sent waiting;
     private boolean diverged;
 
@@ -56,6 +59,7 @@ final class Lockstep implements Workload {
     private void take(Turn turn) throws Exception {
         Client client = run.clients().get(turn.client());
         Sent sent = new Sent(turn, run.testbed().threads().submit(() -> client.send(turn.sql())));
+        sentBy.put(turn.client(), turn.sql());
         if (turn.answer() == null) {
             waiting = sent;
         } else {
@@ -111,12 +115,13 @@ final class Lockstep implements Workload {
         }
     }
 
-    /** A cluster may fail with 40001 where one server does not. The two then differ, so the comparison ends. */
+    /** A cluster may fail with 40001, or refuse what is rare. It then differs from one server, so the comparison ends. */
     private boolean isExcused(Sent sent, Answer answer) {
-        diverged = answer.isSerializationFailure();
-        if (diverged && topic != Topic.KEY_CHANGES) {
+        if (answer.isSerializationFailure() && topic != Topic.KEY_CHANGES) {
             run.noteSerializationFailure(sent.turn.sql() + " gave " + answer);
         }
+        diverged = answer.isSerializationFailure()
+                || (answer.state().equals("0A000") && topic.mayRefuse(sent.turn.sql(), sentBy.get(sent.turn.client())));
         return diverged;
     }
 

@@ -21,13 +21,13 @@ final class Sessions extends Race {
             return;
         }
         Dice own = client.dice();
+        // A cluster may refuse dynamic SQL in a session that has set something by a computed name.
+        List<String> unreadable = own.chance(70)
+                ? List.of("SELECT become(%d, 'clerk')", "SELECT enter(%d)")
+                : List.of(
+                        "SELECT set_config(n, v, false) FROM (VALUES ('role', 'clerk'), ('app.shop', '%d')) s (n, v)");
         for (int round = 0; round < 3; round++) {
-            String change = own.pick(
-                    "SET ROLE clerk",
-                    "SET app.shop = %d",
-                    "SELECT become(%d, 'clerk')",
-                    "SELECT enter(%d)",
-                    "SELECT set_config(n, v, false) FROM (VALUES ('role', 'clerk'), ('app.shop', '%d')) s (n, v)");
+            String change = own.chance(60) ? own.pick(unreadable) : own.pick("SET ROLE clerk", "SET app.shop = %d");
             anyhow(client, () -> {
                 client.run(change.formatted(own.pick(Testbed.SHOPS)));
                 client.run("SELECT FROM secrets WHERE shop = ?", own.pick(Testbed.SHOPS));

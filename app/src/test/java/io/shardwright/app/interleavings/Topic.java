@@ -207,6 +207,13 @@ enum Topic {
                     free(dice.pick("RESET ROLE", "RESET app.shop", "DISCARD ALL")),
                     new Step(dice.chance(30) ? Client.RECONNECT : Sql.of("SELECT 1"), Step.Locks.NONE)));
         }
+
+        /** Dynamic SQL may read any setting, and one with a computed name cannot be fetched for it. */
+        @Override
+        boolean mayRefuse(Sql sql, List<Sql> earlier) {
+            return sql.text().matches("SELECT (become|enter).*")
+                    && earlier.stream().anyMatch(other -> other.text().contains("set_config(n,"));
+        }
     };
 
     /** Of each account, at first. */
@@ -238,6 +245,11 @@ enum Topic {
     /** A query for all that the steps can change. */
     String contents() {
         return contents;
+    }
+
+    /** Whether a cluster may answer 0A000 to a client that has sent the earlier statements. */
+    boolean mayRefuse(Sql sql, List<Sql> earlier) {
+        return false;
     }
 
     /** Any statement, about the shops or rows with the given numbers. */
