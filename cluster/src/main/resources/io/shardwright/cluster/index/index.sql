@@ -35,7 +35,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enab
 BEGIN
     IF EXISTS (SELECT FROM shardwright.owed_entries WHERE transaction = NEW.transaction) THEN
         RAISE feature_not_supported USING
-            MESSAGE = 'this transaction changed rows that have a global index, and the index has not received the change',
+            MESSAGE = 'this transaction changed rows that have a global index or an id to check, and the other nodes have not heard of it',
             HINT = 'Write through a Shardwright router, and not from a deferred trigger.',
             CONSTRAINT = 'shardwright_entries_taken';
     END IF;
