@@ -201,9 +201,15 @@ class CommitBarrierTest {
     void aLoneWriteOfASimpleQueryKeepsItsTextAndItsErrors() throws Exception {
         Properties simple = new Properties();
         simple.setProperty("preferQueryMode", "simple");
-        String write = bank.add(2, 0) + " RETURNING current_query()";
+
         try (Connection writer = bank.routed(0).connect(simple)) {
-            assertThat(column(writer, write)).containsExactly(write);
+            Future<String> write;
+            Connection row = bank.hold(2, bank.add(2, 0));
+            try (row) {
+                write = start(writer, bank.add(2, 0));
+                bank.awaitBackend(2, "wait_event_type = 'Lock' AND query = '" + bank.add(2, 0) + "'");
+            }
+            assertThat(outcome(write)).isEqualTo("done");
             assertFails("42P02", () -> run(writer, bank.add(2, 0) + " RETURNING $1::int"));
         }
     }
