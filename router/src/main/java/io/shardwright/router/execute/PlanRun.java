@@ -12,6 +12,8 @@ import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.plan.Step;
+import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.Routing;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -378,7 +380,9 @@ final class PlanRun {
         }
         // A query locks as its rows are fetched, and each node's are fetched after the last one's.
         if (turns != Step.Turns.BY_NODE || !step.concurrency().sharesSnapshot()) {
-            WriteTurns.start(nodes, turns);
+            Routing routing = step.access() == Step.Access.WRITE ? schema.routing(request.sql()) : null;
+            boolean draws = routing != null && routing.has(Effect.USES_SEQUENCES);
+            WriteTurns.start(nodes, turns, draws ? transaction.home() : null);
         }
     }
 }

@@ -6,6 +6,7 @@ import io.shardwright.router.node.Replies;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.plan.Step;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,12 +21,24 @@ final class WriteTurns {
 
     private WriteTurns() {}
 
-    /** @param nodes in the cluster's order */
-    static void start(List<NodeRows> nodes, Step.Turns turns) {
+    /**
+     * @param nodes in the cluster's order
+     * @param lender a node whose connection the others may need for sequence values, and whose rows are read first
+     */
+    static void start(List<NodeRows> nodes, Step.Turns turns, @Nullable String lender) {
+        Consumer<NodeRows> free = node -> {
+            if (nodes.size() > 1 && node.node().equals(lender)) {
+                node.park();
+            }
+        };
         if (turns == Step.Turns.AT_ONCE || nodes.size() == 1) {
             nodes.forEach(NodeRows::execute);
+            nodes.forEach(free);
         } else if (turns == Step.Turns.BY_NODE) {
-            nodes.forEach(NodeRows::executeUntilFirstRow);
+            for (NodeRows node : nodes) {
+                node.executeUntilFirstRow();
+                free.accept(node);
+            }
         } else {
             backOff(nodes);
         }
