@@ -219,3 +219,11 @@ INSERT INTO prices VALUES (4, 1), (1, 1), (2, 1);
 INSERT INTO prices VALUES (6, 1), (3, 1), (5, 1) RETURNING shop_id;
 SELECT count(DISTINCT id), max(id), currval('price_log_id_seq') FROM price_log;
 ROLLBACK;
+
+-- case: the-statements-own-text
+BEGIN;
+CREATE OR REPLACE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.body := rtrim(current_query(), ';'); RETURN NEW; END$$;
+UPDATE notes SET n = n WHERE n = 1 RETURNING body;
+UPDATE notes SET n = n WHERE shop_id = 4 RETURNING body;
+INSERT INTO notes (shop_id, n) VALUES (4, 7), (2, 7) RETURNING body;
+ROLLBACK;

@@ -115,6 +115,20 @@ class ConcurrentWritesSuite {
     }
 
     @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "UPDATE jobs SET state = 'run' WHERE id < 5",
+                "SELECT id FROM jobs ORDER BY id LIMIT 2 FOR UPDATE",
+            })
+    void aRoleThatCannotNameItsRowsIsRefusedOnlyAcrossNodes(String sql) throws Exception {
+        try (Connection client = routed.connect()) {
+            run(client, "SET ROLE narrow");
+            Jdbc.assertFails("0A000", () -> run(client, sql));
+            run(client, sql.replace("FROM jobs", "FROM jobs WHERE shop = 4").replace("id < 5", "shop = 4"));
+        }
+    }
+
+    @ParameterizedTest
     @MethodSource("waits")
     void aStatementThatWaits(List<String> scenario) throws Exception {
         List<String> got = play(routed, scenario);

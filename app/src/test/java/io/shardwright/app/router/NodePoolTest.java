@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.node.Endpoint;
 import io.shardwright.router.node.Login;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.NodePool;
-import io.shardwright.router.node.Replies;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
@@ -54,7 +54,7 @@ class NodePoolTest {
     @Test
     void aConnectionClosedWhileItsReplyIsDueHasFailed() {
         NodeConnection connection = acquire(false);
-        assertThatThrownBy(() -> Replies.gather(
+        assertThatThrownBy(() -> NodeChannel.gather(
                         List.of(connection),
                         node -> {
                             node.query("SELECT");

@@ -86,6 +86,19 @@ RETURN CASE WHEN coalesce(current_setting('shardwright.transaction_id', true), '
 CREATE OR REPLACE FUNCTION shardwright.txid_current() RETURNS bigint LANGUAGE sql STABLE
 RETURN shardwright.pg_current_xact_id()::text::bigint;
 
+-- A plan sends its nodes other text than the client's, so the router pins the client's, with its signature.
+CREATE OR REPLACE FUNCTION shardwright.current_query() RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    pinned text := current_setting('shardwright.query', true);
+BEGIN
+    IF pinned <> '' AND current_setting('shardwright.query_signature', true)
+            = shardwright.signature_of(format('query:%s/%s', pg_backend_pid(), pinned)) THEN
+        RETURN pinned;
+    END IF;
+    RETURN pg_catalog.current_query();
+END $$;
+
 -- The extension moddatetime is compiled, so this trigger follows it, and corrects the column that it has just set.
 CREATE OR REPLACE FUNCTION shardwright.restamp() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -10,7 +10,7 @@ CREATE OR REPLACE FUNCTION shardwright.clock_keywords() RETURNS text LANGUAGE sq
 RETURN 'current_timestamp|localtimestamp|current_date|current_time|localtime';
 
 CREATE OR REPLACE FUNCTION shardwright.clock_functions() RETURNS text LANGUAGE sql IMMUTABLE
-RETURN 'now|transaction_timestamp|statement_timestamp|age|txid_current|pg_current_xact_id';
+RETURN 'now|transaction_timestamp|statement_timestamp|age|txid_current|pg_current_xact_id|current_query';
 
 CREATE OR REPLACE FUNCTION shardwright.sequence_functions() RETURNS text LANGUAGE sql IMMUTABLE
 RETURN 'nextval|currval|lastval';

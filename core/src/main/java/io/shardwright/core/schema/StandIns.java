@@ -17,7 +17,7 @@ public final class StandIns {
 
     private static final String KEYWORDS = "current_timestamp|localtimestamp|current_date|current_time|localtime";
     private static final String FUNCTIONS = "now|transaction_timestamp|statement_timestamp|age"
-            + "|txid_current|pg_current_xact_id|nextval|currval|lastval";
+            + "|txid_current|pg_current_xact_id|current_query|nextval|currval|lastval";
     private static final Set<String> NAMES = Set.of((KEYWORDS + "|" + FUNCTIONS + "|next_identity").split("\\|"));
 
     /** PostgreSQL prints a keyword's stand-in in quotes, which JSON escapes. */

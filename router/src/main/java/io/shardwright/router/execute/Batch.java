@@ -3,9 +3,9 @@ package io.shardwright.router.execute;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Utf8;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.wire.Field;
@@ -180,7 +180,7 @@ public final class Batch {
             writes.forEach(Place::forget);
             nodes.forEach(NodeConnection::abandon);
             try {
-                Replies.run(nodes, "ROLLBACK TO " + SAVEPOINT + "; RELEASE " + SAVEPOINT);
+                NodeChannel.run(nodes, "ROLLBACK TO " + SAVEPOINT + "; RELEASE " + SAVEPOINT);
             } catch (SqlError beforeTheSavepoint) {
                 throw e;
             }

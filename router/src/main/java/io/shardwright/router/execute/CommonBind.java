@@ -3,9 +3,9 @@ package io.shardwright.router.execute;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Transaction;
 import java.time.Duration;
@@ -91,7 +91,7 @@ final class CommonBind {
     }
 
     private void lockTables(List<String> nodes) {
-        Replies.gather(
+        NodeChannel.gather(
                 connections(nodes),
                 connection -> {
                     parse(connection.node());
@@ -114,13 +114,13 @@ final class CommonBind {
         }
         binding.start();
         Map<String, String> writers = new HashMap<>();
-        Replies.gather(
+        NodeChannel.gather(
                 connections(nodes.stream().filter(this::hasSeveralSnapshots).toList()),
                 connection -> connection.query(WRITERS),
                 connection -> writers.put(connection.node(), connection.lastValue()));
         List<String> unsettled = new ArrayList<>(nodes);
         while (!unsettled.isEmpty()) {
-            Replies.gather(
+            NodeChannel.gather(
                     connections(unsettled),
                     connection -> {
                         queries.get(connection.node()).forEach(NodeRows::bind);

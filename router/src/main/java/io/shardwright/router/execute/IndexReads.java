@@ -2,11 +2,11 @@ package io.shardwright.router.execute;
 
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.index.IndexLookup;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.Table;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
@@ -174,7 +174,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         nodes.forEach(node -> transaction.tracer().sent(node, null));
         List<Value> values =
                 IndexLookup.parameters(query).stream().map(Value::text).toList();
-        List<String> answers = Replies.gather(
+        List<String> answers = NodeChannel.gather(
                 nodes.stream()
                         .map(node -> alone ? transaction.alone(node) : transaction.joinForSchema(node, false))
                         .toList(),

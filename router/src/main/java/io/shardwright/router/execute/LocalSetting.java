@@ -1,7 +1,7 @@
 package io.shardwright.router.execute;
 
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.Value;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,7 +20,7 @@ final class LocalSetting {
 
     static LocalSetting set(List<NodeConnection> connections, String name, String value) {
         LocalSetting setting = new LocalSetting(name);
-        Replies.gather(
+        NodeChannel.gather(
                 connections,
                 connection -> connection.request(SET, Value.text(name), Value.text(value)),
                 connection ->

@@ -4,12 +4,12 @@ import com.google.common.base.Stopwatch;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Sets;
 import io.shardwright.cluster.guard.LockClaimSql;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.node.NodeConnection;
 import io.shardwright.router.node.NodePools;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.Value;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.wire.Row;
@@ -102,7 +102,7 @@ public final class LockTrial {
 
     /** @param undone follows each attempt that has been rolled back */
     public <T> T run(Supplier<T> statement, Runnable undone) {
-        Replies.run(nodes, SAVEPOINT);
+        NodeChannel.run(nodes, SAVEPOINT);
         try {
             while (true) {
                 try {
@@ -118,7 +118,7 @@ public final class LockTrial {
                     }
                 }
                 nodes.forEach(NodeConnection::abandon);
-                Replies.run(nodes, "ROLLBACK TO " + SAVEPOINT);
+                NodeChannel.run(nodes, "ROLLBACK TO " + SAVEPOINT);
                 undone.run();
                 gaveWay();
             }

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Pins {
     private static final String PIN = "SELECT shardwright.pin($1, $2, $3, $4)";
+    private static final String PIN_QUERY = "SELECT pg_catalog.set_config('shardwright.query', $1, true),"
+            + " pg_catalog.set_config('shardwright.query_signature', $2, true)";
     private static final String STATEMENT_START = "SELECT pg_catalog.to_char(pg_catalog.timezone('UTC',"
             + " pg_catalog.statement_timestamp()), 'YYYY-MM-DD HH24:MI:SS.US\"+00\"')";
 
@@ -49,6 +51,11 @@ final class Pins {
      * @param spanning the statement, if it may run on several nodes
      */
     void before(Effects code, NodeConnection connection, @Nullable Request spanning) {
+        if (code.has(Trait.QUERY_TEXT) && !transaction.isAbsent()) {
+            String text = spanning == null ? "" : spanning.sql().text();
+            String message = "query:%d/%s".formatted(connection.processId(), text);
+            connection.prefixOnce(PIN_QUERY, text, feed.sign(connection.node(), message));
+        }
         if (!isConcerned(code)) {
             return;
         }

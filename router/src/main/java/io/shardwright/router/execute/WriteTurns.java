@@ -1,8 +1,8 @@
 package io.shardwright.router.execute;
 
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.plan.Step;
 import java.util.List;
@@ -53,10 +53,10 @@ final class WriteTurns {
                 nodes.stream().map(NodeRows::connection).toList();
         connections.forEach(connection -> connection.prefix(SAVEPOINT));
         for (NodeRows busy = tryAll(nodes, nodes.get(0)); busy != null; busy = tryAll(nodes, busy)) {
-            Replies.run(connections, "ROLLBACK TO " + SAVEPOINT);
+            NodeChannel.run(connections, "ROLLBACK TO " + SAVEPOINT);
             nodes.forEach(NodeRows::reset);
         }
-        Replies.run(connections, "RELEASE " + SAVEPOINT);
+        NodeChannel.run(connections, "RELEASE " + SAVEPOINT);
     }
 
     /** Gives the node, other than the first, on which a lock was not to be had; null if all have run. */

@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Quoting;
@@ -14,7 +15,6 @@ import io.shardwright.router.execute.Outcome;
 import io.shardwright.router.execute.Request;
 import io.shardwright.router.execute.Sql;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
@@ -222,8 +222,8 @@ final class UtilityStatements {
                     .ifPresent(sql ->
                             otherNodes(parts.schema().context()).forEach(node -> others.add(transaction.alone(node))));
             others.forEach(parts.connections()::silence);
-            plan.before().forEach(sql -> Replies.run(others, sql));
-            plan.others().ifPresent(sql -> Replies.run(others, sql));
+            plan.before().forEach(sql -> NodeChannel.run(others, sql));
+            plan.others().ifPresent(sql -> NodeChannel.run(others, sql));
         } catch (SqlError e) {
             throw e.with(
                     SqlError.HINT,

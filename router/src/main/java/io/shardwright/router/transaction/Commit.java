@@ -3,8 +3,8 @@ package io.shardwright.router.transaction;
 import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.commit.TwoPhaseCommit.Branch;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -33,7 +33,7 @@ public final class Commit {
         List<Participant> writers = writers(participants);
         List<NodeConnection> readers = Participant.connections(participants);
         if (writers.isEmpty()) {
-            Replies.run(readers, "COMMIT");
+            NodeChannel.run(readers, "COMMIT");
             return;
         }
         List<Branch> branches = new ArrayList<>(writers.size());
@@ -48,7 +48,7 @@ public final class Commit {
         }
         // A cancel ends a node's wait for its standby as if with success, and a failover could then undo its half.
         protocol.commit(branches, connections::shield);
-        Replies.runQuietly(readers, "COMMIT");
+        NodeChannel.runQuietly(readers, "COMMIT");
     }
 
     /** If there are several, none has a deferred constraint left to run. */
@@ -56,7 +56,7 @@ public final class Commit {
         List<Participant> writers = new ArrayList<>(participants);
         writers.removeIf(participant -> !participant.wrote);
         if (writers.size() > 1) {
-            writers.removeAll(Replies.gather(
+            writers.removeAll(NodeChannel.gather(
                     writers.stream().filter(writer -> !writer.readyToPrepare).toList(),
                     writer -> writer.connection.query(SETTLE_AND_ASK),
                     writer -> writer.connection.lastValue().equals("t") ? null : writer));

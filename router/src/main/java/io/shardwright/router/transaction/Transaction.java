@@ -2,10 +2,10 @@ package io.shardwright.router.transaction;
 
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.guard.GuardSql;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Replies;
 import io.shardwright.router.node.StandIns;
 import io.shardwright.router.node.Tracer;
 import io.shardwright.router.wire.SqlError;
@@ -363,7 +363,7 @@ public final class Transaction {
                 mayFailLater(),
                 () -> {
                     snapshotsPinned = true;
-                    Replies.run(joined(), "SELECT");
+                    NodeChannel.run(joined(), "SELECT");
                 },
                 this::beginAgain);
         snapshotsPinned = true;
@@ -372,7 +372,7 @@ public final class Transaction {
 
     /** No wait for a move may happen while the barrier is held. */
     private void awaitLocks() {
-        Replies.gather(
+        NodeChannel.gather(
                 joined().stream().filter(node -> node.residue().quiet == null).toList(),
                 NodeConnection::sync,
                 NodeConnection::finish);
@@ -386,7 +386,7 @@ public final class Transaction {
                     "the nodes could not all take their snapshots in time",
                     "Run the transaction again.");
         }
-        Replies.run(joined(), "ROLLBACK");
+        NodeChannel.run(joined(), "ROLLBACK");
         participants.values().forEach(this::begin);
         snapshotsPinned = false;
         awaitLocks();
@@ -438,7 +438,7 @@ public final class Transaction {
             return;
         }
         boolean outermost = script.latestSavepoint().isEmpty();
-        Replies.run(joined(), outermost ? "SET TRANSACTION" + Script.spell(wanted) : script.setModes(wanted));
+        NodeChannel.run(joined(), outermost ? "SET TRANSACTION" + Script.spell(wanted) : script.setModes(wanted));
         if (outermost) {
             modes = new Modes(
                     wanted.isolation() != null ? wanted.isolation() : modes.isolation(),
@@ -455,19 +455,19 @@ public final class Transaction {
     }
 
     public void setConstraints(String sql) {
-        Replies.run(joined(), script.setConstraints(sql));
+        NodeChannel.run(joined(), script.setConstraints(sql));
     }
 
     public void savepoint(String name) {
-        Replies.run(joined(), script.savepoint(name));
+        NodeChannel.run(joined(), script.savepoint(name));
     }
 
     public void release(String name) {
-        Replies.run(joined(), script.release(name));
+        NodeChannel.run(joined(), script.release(name));
     }
 
     public void rollBackTo(String name) {
-        Replies.run(joined(), script.rollBackTo(name));
+        NodeChannel.run(joined(), script.rollBackTo(name));
         status = Status.OPEN;
         if (settings.changedInTransaction()) {
             settings.rolledBack(connections.to(settingsNode()));
@@ -501,7 +501,7 @@ public final class Transaction {
 
     public void rollBack() {
         connections.abandonReplies();
-        Replies.runQuietly(joined(), "ROLLBACK");
+        NodeChannel.runQuietly(joined(), "ROLLBACK");
         end(false);
     }
 

@@ -44,6 +44,7 @@ final class KnownFunctions {
             case "statement_timestamp" -> Effects.of(Trait.CURRENT_TIME, Trait.STATEMENT_TIME);
             case "setval", "setval3" ->
                 Effects.of(Trait.SEQUENCES, Trait.RESETS_SEQUENCES, Trait.HOME_STATE, Trait.VOLATILE);
+            case "current_query" -> Effects.of(Trait.QUERY_TEXT, Trait.VOLATILE);
             case "pg_notify" -> Effects.of(Trait.NOTIFY);
             case "set_config", "set_config_by_name" -> Effects.of(Trait.SETTINGS, Trait.UNKNOWN_SETTINGS);
             case "current_setting", "pg_show_all_settings" -> Effects.of(Trait.READS_UNKNOWN_SETTINGS);
@@ -69,7 +70,7 @@ final class KnownFunctions {
 
     static Effects standIn(String name, BuiltIns builtIns) {
         Effects original = builtIn(name.equals("next_identity") ? "nextval" : name, builtIns);
-        if (original.has(Trait.SEQUENCES)) {
+        if (original.has(Trait.SEQUENCES) || original.has(Trait.QUERY_TEXT)) {
             return original;
         }
         return original.plus(

@@ -27,6 +27,8 @@ public enum Trait {
     CURRENT_TIME,
     /** Reads the time at which the statement began. It comes with {@link #CURRENT_TIME}. */
     STATEMENT_TIME,
+    /** Reads the text of the statement that runs it. */
+    QUERY_TEXT,
     /** Gives its transaction an id, and reads it. */
     OWN_TRANSACTION_ID,
     /** Reads a snapshot, the status of a transaction, or whether its own has an id. */

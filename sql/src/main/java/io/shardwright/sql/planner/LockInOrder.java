@@ -3,6 +3,7 @@ package io.shardwright.sql.planner;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Quoting;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
@@ -67,10 +68,17 @@ final class LockInOrder {
                 .filter(source -> LockRows.isLocked(query, source))
                 .toList();
         String node = query.nodes(query.needs()).get(0);
-        return RowIdentity.of(
+        Optional<String> rest = RowIdentity.of(
                         locked,
                         (named, base) -> planning.rights(named, base, node).identifies())
                 .flatMap(identity -> new LockInOrder(query, identity).apply(planning));
+        if (rest.isEmpty() && block.isLimited() && query.nodes(query.needs()).size() > 1) {
+            planning.refuseOnceRightsAreKnown(ShardwrightException.refusal(
+                    "This query spans nodes, and could not lock just the rows that its LIMIT leaves.",
+                    "Give the shard key. Or lock a table, or a view with its primary key, that the role may SELECT"
+                            + " whole, and sort by its columns."));
+        }
+        return rest;
     }
 
     private Optional<String> apply(Planning planning) {

@@ -108,10 +108,12 @@ final class ReadAhead {
             return step.get();
         }
         planning.draft.truncate(size);
-        if (write.sources().size() > 1 || !write.subqueries().isEmpty()) {
+        if (pending.nodes().size() > 1
+                || write.sources().size() > 1
+                || !write.subqueries().isEmpty()) {
             planning.refuseOnceRightsAreKnown(ShardwrightException.refusal(
-                    "The write to " + write.target().name() + " spans nodes and reads other rows, and its own rows"
-                            + " cannot be found in the same snapshot as those.",
+                    "The write to " + write.target().name()
+                            + " spans nodes, and its rows cannot be found in one snapshot of them.",
                     "Run it at REPEATABLE READ. Or write to a table, or a view with its primary key, that the role may"
                             + " SELECT and UPDATE, and name the columns of other tables one by one."));
         }
