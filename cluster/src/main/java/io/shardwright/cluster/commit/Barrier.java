@@ -30,7 +30,7 @@ public final class Barrier {
     public static final String AWAIT = "SELECT shardwright.await_commits($1)";
 
     /** For any role, given {@link #toPass}. */
-    public static final String PASS = "SELECT shardwright.pass_barrier($1)";
+    public static final String PASS = "SELECT shardwright.pass_barrier($1) WHERE NOT shardwright.is_absent(1)";
 
     static final String REVOKE_LEASES = "SELECT shardwright.revoke_leases()";
     static final String ALLOW_LEASES = "SELECT shardwright.allow_leases()";
@@ -45,9 +45,9 @@ public final class Barrier {
         return written.testedAgainst(READER);
     }
 
-    /** {@link #PASS} with its parameter written in. */
+    /** As {@link #PASS}, for a statement that is not kept prepared. */
     public static String pass(AccessSet written) {
-        return PASS.replace("$1", "'" + toPass(written) + "'");
+        return "SELECT shardwright.pass_barrier('" + toPass(written) + "')";
     }
 
     public static String enter(AccessSet written) {
@@ -61,6 +61,6 @@ public final class Barrier {
 
     /** It says whether the lease has lasted until now. */
     static String release(long deadline) {
-        return "SELECT shardwright.milliseconds() < " + deadline + "; ROLLBACK";
+        return "SELECT shardwright.is_before(" + deadline + "); ROLLBACK";
     }
 }

@@ -98,25 +98,24 @@ public final class TwoPhaseCommit {
     }
 
     private static void commitAlone(Branch branch) {
-        List<NodeChannel> node = List.of(branch.channel);
+
         try {
-            NodeChannel.run(node, (branch.enters ? TransactionId.SETTLE + "; " : "") + barrier(branch) + "COMMIT");
+            if (branch.enters) {
+                branch.channel.query(TransactionId.SETTLE + "; " + Barrier.enter(branch.written) + "; COMMIT");
+            } else if (branch.written.isEmpty()) {
+                branch.channel.query("COMMIT");
+            } else {
+                branch.channel.query(Barrier.PASS, Barrier.toPass(branch.written), "COMMIT");
+            }
+            branch.channel.lastValue();
         } catch (RuntimeException e) {
             if (branch.channel.isBroken()) {
                 throw unknown(branch.channel, e);
             } else if (branch.channel.inTransaction()) {
-                NodeChannel.runQuietly(node, "ROLLBACK");
+                NodeChannel.runQuietly(List.of(branch.channel), "ROLLBACK");
             }
             throw e;
         }
-    }
-
-    /** What a node that is not prepared does at the barrier. */
-    private static String barrier(Branch branch) {
-        if (branch.enters) {
-            return Barrier.enter(branch.written) + "; ";
-        }
-        return branch.written.isEmpty() ? "" : Barrier.pass(branch.written) + "; ";
     }
 
     private static void prepare(TransactionId id, List<Branch> branches) {
@@ -129,9 +128,10 @@ public final class TwoPhaseCommit {
                         .toList(),
                 TransactionId.SETTLE);
         for (Branch branch : branches.subList(0, branches.size() - 1)) {
-            String sql = branch.equals(decider) ? barrier(branch) : Barrier.enter(branch.written);
-            if (!sql.isEmpty()) {
-                NodeChannel.run(List.of(branch.channel), sql);
+            if (branch.enters || !branch.equals(decider)) {
+                NodeChannel.run(List.of(branch.channel), Barrier.enter(branch.written));
+            } else if (!branch.written.isEmpty()) {
+                NodeChannel.run(List.of(branch.channel), Barrier.pass(branch.written));
             }
         }
         NodeChannel.gather(

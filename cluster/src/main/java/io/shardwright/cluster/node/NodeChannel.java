@@ -1,5 +1,6 @@
 package io.shardwright.cluster.node;
 
+import io.shardwright.core.schema.Quoting;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -15,6 +16,11 @@ public interface NodeChannel {
 
     /** Sends statements without parameters. */
     void query(String sql);
+
+    /** As {@link #query}, after a frequent statement with one parameter, which a connection may keep prepared. */
+    default void query(String frequent, String parameter, String sql) {
+        query(frequent.replace("$1", Quoting.literal(parameter)) + "; " + sql);
+    }
 
     /** Reads the reply, or throws its error. Gives the first value of its last row, or nothing if it has none. */
     String lastValue();

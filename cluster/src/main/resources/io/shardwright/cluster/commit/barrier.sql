@@ -8,7 +8,7 @@
 --   (1398231640, 1)   shared by the readers, and (1398231640, 2) by the committers, so that an absent side is seen cheaply
 --   (1398231640, 3)   shared by the committers that have revoked the routers' leases
 --
--- Any role runs the functions that have no SET clause, which would cost more than they do.
+-- A SET clause would cost more than the frequent functions do. Those that have none run with their caller's own rights.
 
 -- 0 while routers may take leases, 1 (or nothing, after a crash) while some may be left, and otherwise the time of the last
 -- commit that needed them gone. It is a sequence so that a change is seen at once, and outlasts a rollback.
@@ -17,6 +17,11 @@ GRANT SELECT ON SEQUENCE shardwright.leases TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION shardwright.milliseconds() RETURNS bigint LANGUAGE sql
 RETURN (date_part('epoch', clock_timestamp()) * 1000)::bigint;
+
+CREATE OR REPLACE FUNCTION shardwright.is_before(deadline bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN shardwright.milliseconds() < deadline;
+END $$;
 
 CREATE OR REPLACE FUNCTION shardwright.ticket(number bigint) RETURNS integer LANGUAGE sql IMMUTABLE
 RETURN (number % 2147483648 - 2147483648)::integer;
@@ -28,28 +33,33 @@ RETURN CASE WHEN pg_try_advisory_lock(1398231640, side) THEN pg_advisory_unlock(
 CREATE OR REPLACE FUNCTION shardwright.parties(side integer, tested integer[]) RETURNS TABLE (ticket integer, item integer)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF NOT shardwright.is_absent(side) THEN
-    RETURN QUERY SELECT classid::integer, min(objid::integer) FROM pg_locks
-    WHERE locktype = 'advisory' AND objsubid = 2 AND mode = 'ExclusiveLock' AND classid::integer < 0
-      AND objid::integer = ANY (tested) AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-    GROUP BY classid;
-  END IF;
+  RETURN QUERY SELECT classid::integer, min(objid::integer) FROM pg_locks
+  WHERE locktype = 'advisory' AND objsubid = 2 AND mode = 'ExclusiveLock' AND classid::integer < 0
+    AND objid::integer = ANY (tested) AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  GROUP BY classid;
 END $$;
 
 -- Publishes a party's items until its transaction ends, and lists the other side's parties that came before it. Since this
 -- is one step, two parties never wait for each other.
 CREATE OR REPLACE FUNCTION shardwright.arrive(side integer, number bigint, published integer[], tested integer[])
-RETURNS TABLE (ticket integer, item integer) LANGUAGE plpgsql SET client_min_messages = error SET lock_timeout = 0 AS $$
+RETURNS TABLE (ticket integer, item integer) LANGUAGE plpgsql AS $$
+DECLARE
+  done boolean;
 BEGIN
-  PERFORM pg_advisory_lock(1398231640, 0);
+  -- An assignment costs less than PERFORM.
+  done := pg_advisory_lock(1398231640, 0) IS NULL;
   -- Every party of a side has the same first item.
   WHILE NOT pg_try_advisory_xact_lock(shardwright.ticket(number), published[1]) LOOP
     number := number + 1;
   END LOOP;
-  PERFORM pg_advisory_xact_lock_shared(1398231640, side), count(pg_advisory_xact_lock(shardwright.ticket(number), one))
-  FROM unnest(published[2:]) one;
-  RETURN QUERY SELECT * FROM shardwright.parties(3 - side, tested);
-  PERFORM pg_advisory_unlock(1398231640, 0);
+  FOREACH item IN ARRAY published[2:] LOOP
+    done := pg_advisory_xact_lock(shardwright.ticket(number), item) IS NULL;
+  END LOOP;
+  done := pg_advisory_xact_lock_shared(1398231640, side) IS NULL;
+  IF NOT shardwright.is_absent(3 - side) THEN
+    RETURN QUERY SELECT * FROM shardwright.parties(3 - side, tested);
+  END IF;
+  done := pg_advisory_unlock(1398231640, 0);
 EXCEPTION WHEN query_canceled OR OTHERS THEN
   PERFORM pg_advisory_unlock(1398231640, 0);
   RAISE;
@@ -88,7 +98,7 @@ END $$;
 
 -- For a commit that readers must wait for. A prepared transaction keeps the locks, also through a crash.
 CREATE OR REPLACE FUNCTION shardwright.enter_barrier(published integer[], tested integer[]) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 BEGIN
   PERFORM shardwright.begin_commit();
   PERFORM shardwright.outlast_reader(ticket, item)
@@ -99,16 +109,15 @@ END $$;
 -- of the commits in doubt that it has gone past. Or it gives 'busy' if a commit is under way, or 'doubt' if one that it may
 -- not go past, with any of the items needed, has been prepared for longer than it could wait.
 CREATE OR REPLACE FUNCTION shardwright.hold_barrier(
-  published integer[], tested integer[], needed integer[], lease integer, may_wait boolean) RETURNS text
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+  published integer[], tested integer[], needed integer[], lease integer, may_wait boolean) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   deadline bigint := shardwright.milliseconds() + lease;
   ahead record;
   age interval;
   items integer[];
   in_doubt integer[] := '{}';
+  timeout text := set_config('idle_in_transaction_session_timeout', (lease + 2000)::text, true);
 BEGIN
-  PERFORM set_config('idle_in_transaction_session_timeout', (lease + 2000)::text, true);
   FOR ahead IN SELECT * FROM shardwright.arrive(1, deadline, published, tested) LOOP
     age := (SELECT clock_timestamp() - prepared FROM pg_prepared_xact()
             WHERE shardwright.ticket(transaction::text::bigint) = ahead.ticket);

@@ -222,6 +222,12 @@ public final class NodeConnection implements NodeChannel {
         send(true);
     }
 
+    @Override
+    public void query(String frequent, String parameter, String sql) {
+        prefixPrepared(frequent, Value.text(parameter), row -> {});
+        query(sql);
+    }
+
     /** Sends the reader's current message, a request that is whole in itself, as it came. */
     public void relayRequest(MessageReader request) {
         out.relay(request);
