@@ -135,12 +135,15 @@ class CacheSuite {
         neighbour = keysOn("node2")[1];
         cold = keysOn("node1");
         node = nodes.superuser(1).connect();
+        // The counter must stay this node's own, so it lies where sequences are left alone, and nextval has another
+        // name.
         run(node, """
-                CREATE SEQUENCE asked;
-                SELECT nextval('asked');
+                CREATE SEQUENCE shardwright.asked;
+                CREATE FUNCTION shardwright.tick(regclass) RETURNS bigint LANGUAGE internal STRICT AS 'nextval_oid';
+                SELECT shardwright.tick('shardwright.asked');
                 CREATE OR REPLACE FUNCTION seen(x anyelement) RETURNS anyelement LANGUAGE plpgsql STABLE
-                AS 'BEGIN PERFORM nextval(''asked''), pg_advisory_xact_lock_shared(7); RETURN x; END';
-                GRANT ALL ON asked TO PUBLIC""");
+                AS 'BEGIN PERFORM shardwright.tick(''shardwright.asked''), pg_advisory_xact_lock_shared(7); RETURN x; END';
+                GRANT ALL ON shardwright.asked TO PUBLIC""");
     }
 
     private static long[] keysOn(String name) {
@@ -193,7 +196,7 @@ class CacheSuite {
     }
 
     private static long asked() throws SQLException {
-        return Long.parseLong(read(node, "SELECT last_value FROM asked"));
+        return Long.parseLong(read(node, "SELECT last_value FROM shardwright.asked"));
     }
 
     private static boolean isCached(Connection connection, String query) throws SQLException {

@@ -3,6 +3,7 @@ package io.shardwright.app.router;
 import static io.shardwright.app.TestCluster.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.app.TestCluster;
 import io.shardwright.cluster.node.PinnedSettings;
 import java.sql.Connection;
 import java.util.HashMap;
@@ -37,6 +38,20 @@ class PinnedSettingsTest {
             for (String setting : new String[] {"search_path", "transaction_timeout", "statement_timeout", "role"}) {
                 execute(bank.direct(1), role + " RESET " + setting);
             }
+        }
+    }
+
+    @Test
+    void applyOutlastsTheDatabasesTransactionTimeout() throws Exception {
+        try (TestCluster nodes = TestCluster.start(2)) {
+            nodes.onEveryNode("""
+                    CREATE FUNCTION slowly_true(int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql
+                    AS 'BEGIN PERFORM pg_sleep(0.2); RETURN true; END';
+                    CREATE TABLE rates (id int CHECK (slowly_true(id)))""");
+            execute(nodes.node(0), "INSERT INTO rates VALUES (1), (2)");
+            nodes.onEveryNode("ALTER DATABASE postgres SET transaction_timeout = '300ms'");
+
+            assertThat(nodes.apply("reference: [rates]").rowsCopied()).isEqualTo(2);
         }
     }
 }
