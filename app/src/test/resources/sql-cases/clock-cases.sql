@@ -227,3 +227,11 @@ UPDATE notes SET n = n WHERE n = 1 RETURNING body;
 UPDATE notes SET n = n WHERE shop_id = 4 RETURNING body;
 INSERT INTO notes (shop_id, n) VALUES (4, 7), (2, 7) RETURNING body;
 ROLLBACK;
+
+-- case: a-trigger-renumbers-an-identity
+BEGIN;
+CREATE OR REPLACE FUNCTION log_price() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN UPDATE tasks SET id = DEFAULT WHERE shop_id = NEW.shop_id; RETURN NULL; END$$;
+SELECT setval(pg_get_serial_sequence('tasks', 'id'), 7000);
+UPDATE prices SET cents = 1 WHERE shop_id = 4;
+SELECT max(id) FROM tasks WHERE shop_id = 4;
+ROLLBACK;

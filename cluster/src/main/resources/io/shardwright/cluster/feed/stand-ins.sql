@@ -211,7 +211,7 @@ BEGIN
             WHERE p.prosrc = 'moddatetime' AND tgparentid = 0 AND tgnargs = 1
               AND tgrelid IN (SELECT relation::oid FROM shardwright.user_relation)
             UNION ALL
-            SELECT attrelid, '', format('BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION shardwright.fill_identity(%L, %L)',
+            SELECT attrelid, '', format('BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION shardwright.fill_identity(%L, %L)',
                                         attrelid::regclass, attname, objid)
             FROM shardwright.member m JOIN pg_attribute ON attrelid = m.relation AND attidentity <> ''
             JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum
