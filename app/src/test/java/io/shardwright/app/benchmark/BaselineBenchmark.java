@@ -19,7 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 class BaselineBenchmark {
     private static final int CLIENTS = Integer.getInteger("clients", 8);
     private static final int SECONDS = Integer.getInteger("seconds", 1);
-    private static final int WARM_UP_SECONDS = Integer.getInteger("warmUp", 4);
+    private static final int WARM_UP_SECONDS = Integer.getInteger("warmUp", 5);
     private static final String ACCOUNT = "\\set aid random(1, " + Pgbench.ACCOUNTS_PER_BRANCH + ")\n";
     private static final String WRITE = "UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :aid;\n";
 
@@ -36,6 +36,7 @@ class BaselineBenchmark {
         loads.put("one-node transaction", ACCOUNT + "BEGIN;\n" + WRITE + "COMMIT;");
         loads.put("read of both nodes", "SELECT aid FROM pgbench_accounts ORDER BY aid LIMIT 50;");
         loads.put("two writes, half across nodes", "BEGIN;\n" + ACCOUNT + WRITE + ACCOUNT + WRITE + "COMMIT;");
+        loads.keySet().removeIf(name -> !name.matches(System.getProperty("only", ".*")));
         try (Launcher started = new Launcher(directory)) {
             launcher = started;
             assertThat(System.getProperty("baseline")).as("-Dbaseline").isNotNull();
