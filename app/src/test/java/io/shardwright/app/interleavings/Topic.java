@@ -168,8 +168,9 @@ enum Topic {
         Step step(Dice dice, int a, int b) {
             int region = dice.between(1, 2);
             return dice.pick(List.of(
+                    // A lasting snapshot can hold two rows with one key. The plan must not count on the key then.
                     free(
-                            "SELECT code, label, count(shop) FROM regions LEFT JOIN branches ON region = code GROUP BY 1, 2"),
+                            "SELECT code, label, count(shop) FROM (SELECT code + 0 AS code, label FROM regions) r LEFT JOIN branches ON region = code GROUP BY 1, 2"),
                     ordered("INSERT INTO branches VALUES (?, ?)", a, region),
                     ordered("INSERT INTO branches VALUES (?, ?)", b, region),
                     ordered("INSERT INTO regions VALUES (?) ON CONFLICT DO NOTHING", region),
