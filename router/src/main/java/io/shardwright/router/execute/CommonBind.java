@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,7 +62,8 @@ final class CommonBind {
         }
         List<String> nodes = layout.inOrder(parsed.keySet());
         List<String> reading = layout.inOrder(queries.keySet());
-        boolean barred = !reading.isEmpty() && transaction.needsSnapshots(reading.size());
+        int snapshots = transaction.isReadCommitted() ? queries.size() : reading.size();
+        boolean barred = snapshots > 0 && transaction.needsSnapshots(snapshots);
         if (nodes.size() > 1 || barred || !atOnce) {
             // DDL locks a table node by node. Waiting at the first node, with no lock on the rest, is no deadlock.
             lockTables(nodes.subList(0, 1));
@@ -72,15 +72,8 @@ final class CommonBind {
             return;
         }
         lockTables(nodes.subList(1, nodes.size()));
-        Runnable take = () -> transaction.takeSnapshots(reading, () -> bind(reading));
         if (barred) {
-            take.run();
-        } else if (reading.stream().anyMatch(this::hasSeveralSnapshots)) {
-            // A check makes even one node hold the barrier.
-            transaction.snapshots().checking(Set.of(), () -> {}, () -> {
-                take.run();
-                return true;
-            });
+            transaction.takeSnapshots(reading, () -> bind(reading));
         } else {
             bind(reading);
         }

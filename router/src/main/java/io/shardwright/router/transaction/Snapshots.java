@@ -87,17 +87,13 @@ public final class Snapshots {
         }
     }
 
-    boolean areNeeded(int nodeCount) {
-        return nodeCount > 1 || check != null;
+    boolean areNeeded(int count) {
+        return count > 1 || check != null;
     }
 
     /** For one statement. */
     void take(List<String> some, Runnable action) {
         Check first = check;
-        if (first == null && some.size() <= 1) {
-            action.run();
-            return;
-        }
         List<String> held = nodes.get().stream()
                 .filter(node -> some.contains(node) || (first != null && first.nodes.contains(node)))
                 .toList();

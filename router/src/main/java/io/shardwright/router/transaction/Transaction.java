@@ -392,9 +392,9 @@ public final class Transaction {
         awaitLocks();
     }
 
-    /** Whether a read of these nodes needs {@link #takeSnapshots} to see each commit whole. */
-    public boolean needsSnapshots(int nodeCount) {
-        return snapshots.areNeeded(nodeCount) && !snapshotsPinned;
+    /** Whether a read that takes this many snapshots needs {@link #takeSnapshots} to see each commit whole. */
+    public boolean needsSnapshots(int count) {
+        return snapshots.areNeeded(count) && !snapshotsPinned;
     }
 
     /**
