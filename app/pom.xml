@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>shardwright-app</artifactId>
-  <description>Command line, local cluster and dashboard</description>
+  <description>Command line and dashboard</description>
 
   <properties>
     <!-- Its tests often wait for servers, so two run at once. -->
@@ -31,6 +31,16 @@
       <groupId>io.shardwright</groupId>
       <artifactId>shardwright-jdbc</artifactId>
       <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.shardwright</groupId>
+      <artifactId>shardwright-cluster</artifactId>
+      <type>test-jar</type>
+    </dependency>
+    <dependency>
+      <groupId>io.shardwright</groupId>
+      <artifactId>shardwright-router</artifactId>
+      <type>test-jar</type>
     </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
@@ -71,7 +81,6 @@
     <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
-      <version>4.3.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -82,12 +91,10 @@
     <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
-      <version>1.28.0</version>
     </dependency>
     <dependency>
       <groupId>org.tukaani</groupId>
       <artifactId>xz</artifactId>
-      <version>1.12</version>
     </dependency>
     <!-- The compiler warns when it cannot read the annotations on pgjdbc's classes. -->
     <dependency>
@@ -107,13 +114,11 @@
     <dependency>
       <groupId>io.dropwizard.metrics</groupId>
       <artifactId>metrics-core</artifactId>
-      <version>4.2.40</version>
       <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.xerial.snappy</groupId>
       <artifactId>snappy-java</artifactId>
-      <version>1.1.10.12</version>
       <scope>runtime</scope>
     </dependency>
     <dependency>
@@ -142,7 +147,7 @@
       <!-- The demo runs the manual's example. -->
       <resource>
         <directory>../docs/payments</directory>
-        <targetPath>io/shardwright/app/command/demo</targetPath>
+        <targetPath>io/shardwright/app/command/serve/demo</targetPath>
       </resource>
     </resources>
     <plugins>

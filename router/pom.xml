@@ -12,6 +12,11 @@
   <artifactId>shardwright-router</artifactId>
   <description>Wire protocol, pools and plan execution</description>
 
+  <properties>
+    <!-- Its tests often wait for servers, so two run at once. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.zonky.test</groupId>
@@ -49,7 +54,57 @@
       <version>1.37</version>
       <scope>test</scope>
     </dependency>
+    <!-- The test kit, and what it needs to start a local cluster. -->
+    <dependency>
+      <groupId>io.shardwright</groupId>
+      <artifactId>shardwright-cluster</artifactId>
+      <type>test-jar</type>
+    </dependency>
+    <dependency>
+      <groupId>org.awaitility</groupId>
+      <artifactId>awaitility</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-compress</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.tukaani</groupId>
+      <artifactId>xz</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.dropwizard.metrics</groupId>
+      <artifactId>metrics-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial.snappy</groupId>
+      <artifactId>snappy-java</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- The test kit, for the modules above. The jar is made even when tests are skipped, since Maven resolves it. -->
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>test-jar</goal>
+            </goals>
+            <configuration>
+              <skip>false</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 
   <profiles>
     <!-- With -Dquick, generates the code that RoutingBenchmark needs. -->

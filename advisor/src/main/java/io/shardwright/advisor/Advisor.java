@@ -12,8 +12,8 @@ import io.shardwright.advisor.judge.TradeOff;
 import io.shardwright.advisor.output.Scripts;
 import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.profile.TableProfile;
+import io.shardwright.advisor.search.CandidateDesign;
 import io.shardwright.advisor.search.DesignSearch;
-import io.shardwright.advisor.search.Draft;
 import io.shardwright.advisor.search.GivenDesign;
 import io.shardwright.advisor.simulation.Demand;
 import io.shardwright.advisor.simulation.Demands;
@@ -25,7 +25,7 @@ import io.shardwright.advisor.source.DataTable;
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Sources;
 import io.shardwright.advisor.workload.Workload;
-import io.shardwright.advisor.workload.Workloads;
+import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.ShardKey;
@@ -148,7 +148,7 @@ public final class Advisor {
         return List.copyOf(judged);
     }
 
-    private TableAdvice describe(TableProfile profile, Draft draft, List<Candidate> candidates) {
+    private TableAdvice describe(TableProfile profile, CandidateDesign draft, List<Candidate> candidates) {
         DataTable table = profile.table();
         Role role = draft.role(table.name());
         return new TableAdvice(

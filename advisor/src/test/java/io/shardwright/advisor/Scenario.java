@@ -6,7 +6,7 @@ import io.shardwright.advisor.advice.Finding;
 import io.shardwright.advisor.output.Summary;
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Sources;
-import io.shardwright.advisor.workload.Workloads;
+import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Schema;

@@ -66,7 +66,7 @@ class LayeringTest {
     void onlyTheCatalogAndItsLocalServerKnowZooKeeperOrEtcd() {
         noClasses()
                 .that()
-                .resideOutsideOfPackages("io.shardwright.cluster.catalog", "io.shardwright.app.local")
+                .resideOutsideOfPackages("io.shardwright.cluster.catalog", "io.shardwright.cluster.local")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("org.apache.zookeeper..", "org.apache.curator..", "io.etcd..")

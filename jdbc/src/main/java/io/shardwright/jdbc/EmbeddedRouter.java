@@ -5,14 +5,14 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.io.Closer;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.catalog.CatalogUrl;
-import io.shardwright.cluster.commit.Waiter;
+import io.shardwright.cluster.deadlock.Waiter;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.router.Router;
 import io.shardwright.router.RouterCore;
-import io.shardwright.router.proxy.Conversation;
-import io.shardwright.router.session.Services;
+import io.shardwright.router.execute.Services;
+import io.shardwright.router.server.Conversation;
 import java.io.IOException;
 import java.net.SocketException;
 import java.util.HashMap;

@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.proxy.Conversation;
+import io.shardwright.router.server.Conversation;
 import io.shardwright.router.session.Session;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;

@@ -1,7 +1,7 @@
 package io.shardwright.advisor.output;
 
-import static io.shardwright.core.schema.Quoting.identifier;
-import static io.shardwright.core.schema.Quoting.literal;
+import static io.shardwright.core.text.Quoting.identifier;
+import static io.shardwright.core.text.Quoting.literal;
 
 import com.fasterxml.jackson.databind.node.TextNode;
 import io.shardwright.advisor.advice.Advice.Script;

@@ -5,7 +5,7 @@ import static io.shardwright.advisor.advice.Finding.Severity.OBSTACLE;
 import static io.shardwright.advisor.advice.Finding.Severity.WARNING;
 import static io.shardwright.advisor.advice.Words.count;
 import static io.shardwright.advisor.advice.Words.percent;
-import static io.shardwright.core.schema.Quoting.identifier;
+import static io.shardwright.core.text.Quoting.identifier;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.advisor.advice.Candidate;
@@ -37,7 +37,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Puts into words what stands in the way of a design, and where it falls short. */
-record DesignFindings(Problem problem, Draft draft, Design design, Forecast forecast) {
+record DesignFindings(Problem problem, CandidateDesign draft, Design design, Forecast forecast) {
     /** What the judgement of a table's key says that also holds within a design. */
     private static final Set<Kind> OF_THE_KEY = EnumSet.of(
             Kind.FEW_VALUES,

@@ -60,13 +60,13 @@ public final class DesignSearch {
      * @param draft the recommended design, with the reason for each table's role
      */
     public record Result(
-            Draft draft,
+            CandidateDesign draft,
             Proposal recommended,
             Optional<Proposal> interim,
             List<Proposal> alternatives,
             List<PlacementComparison> placements) {}
 
-    private record Trial(Draft draft, double speedup, double withoutIndexes, boolean shardsEnough) {
+    private record Trial(CandidateDesign draft, double speedup, double withoutIndexes, boolean shardsEnough) {
         boolean beats(Trial other) {
             if (shardsEnough != other.shardsEnough) {
                 return shardsEnough;
@@ -160,7 +160,7 @@ public final class DesignSearch {
         Set<TableName> banned = new HashSet<>();
         for (int repair = 0; ; repair++) {
             trials.clear();
-            Trial best = search(new Drafter(problem, false, Set.copyOf(banned), List.of()));
+            Trial best = search(new GroupBuilder(problem, false, Set.copyOf(banned), List.of()));
             if (repair == MOST_REPAIRS || !banned.addAll(proposals.refusedTables(best.draft()))) {
                 return best;
             }
@@ -169,7 +169,7 @@ public final class DesignSearch {
 
     /** A small table keeps its unique keys by being copied, unless that costs much. */
     private Trial searchWithChanges() {
-        Trial free = search(new Drafter(problem, true, Set.of(), List.of()));
+        Trial free = search(new GroupBuilder(problem, true, Set.of(), List.of()));
         List<TableName> spared = free.draft().sharded().entrySet().stream()
                 .filter(member -> member.getValue().inheritedThrough().isEmpty())
                 .filter(member -> {
@@ -184,11 +184,11 @@ public final class DesignSearch {
         if (spared.isEmpty() || !problem.isPostgres()) {
             return free;
         }
-        Trial sparing = search(new Drafter(problem, true, Set.of(), spared));
+        Trial sparing = search(new GroupBuilder(problem, true, Set.of(), spared));
         return sparing.shardsEnough() && GAIN_THROUGH_CHANGES * sparing.speedup() >= free.speedup() ? sparing : free;
     }
 
-    private Trial search(Drafter drafter) {
+    private Trial search(GroupBuilder drafter) {
         List<Axis> order = axes;
         Trial best = attempt(drafter, order);
         List<Axis> promising = axes.stream()
@@ -207,8 +207,8 @@ public final class DesignSearch {
         return best;
     }
 
-    private Trial attempt(Drafter drafter, List<Axis> order) {
-        Draft draft = drafter.draft(order);
+    private Trial attempt(GroupBuilder drafter, List<Axis> order) {
+        CandidateDesign draft = drafter.draft(order);
         Refiner refiner = new Refiner(problem, draft);
         if (problem.isPostgres() && !draft.sharded().isEmpty()) {
             refiner.copySmallTables(drafter.banned());

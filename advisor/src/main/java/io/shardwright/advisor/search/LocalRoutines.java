@@ -12,8 +12,8 @@ import io.shardwright.core.design.Design;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.sql.code.CodeAnalysis;
-import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -23,7 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Sorts the routines that the workload calls into those that keep to one key, and those that a router will refuse. */
-record LocalRoutines(Problem problem, Draft draft) {
+record LocalRoutines(Problem problem, CandidateDesign draft) {
     List<LocalFunction> declarations(Map<Role.Group, String> groupNames) {
         return calls().keySet().stream()
                 .flatMap(name -> declaration(name, groupNames).stream())

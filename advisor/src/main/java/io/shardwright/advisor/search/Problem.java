@@ -123,14 +123,14 @@ final class Problem {
                         .toList());
     }
 
-    List<TableProfile> largeCopies(Draft draft) {
+    List<TableProfile> largeCopies(CandidateDesign draft) {
         return large.stream()
                 .filter(table ->
                         table.table().rows() >= SIZEABLE_ROWS && draft.role(table.name()) == Role.Whole.REFERENCE)
                 .toList();
     }
 
-    Load load(Draft draft) {
+    Load load(CandidateDesign draft) {
         return forecaster.simulator().load(demand, draft::role);
     }
 }

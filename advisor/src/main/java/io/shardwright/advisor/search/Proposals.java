@@ -33,7 +33,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     private static final int GROUPS_IN_TITLE = 3;
     private static final int LONGEST_NAME = 50;
 
-    Proposal of(Draft draft, boolean withCurve) {
+    Proposal of(CandidateDesign draft, boolean withCurve) {
         Design design = design(draft);
         Forecast forecast = problem.forecaster.forecast(problem.demand, draft.roles(), Role.Whole.HOME, withCurve);
         double withoutIndexes = problem.forecaster
@@ -58,7 +58,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
                 new DesignFindings(problem, draft, design, forecast).all(candidates));
     }
 
-    private String title(Draft draft) {
+    private String title(CandidateDesign draft) {
         List<String> keys = groups(draft).entrySet().stream()
                 .map(group -> Words.list(group.getValue().keySet()) + " by "
                         + String.join(
@@ -72,7 +72,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     }
 
     /** The tables to keep out of groups and copies, because {@code apply} would refuse them there. */
-    Set<TableName> refusedTables(Draft draft) {
+    Set<TableName> refusedTables(CandidateDesign draft) {
         if (!problem.constraints.asksApply()) {
             return Set.of();
         }
@@ -90,7 +90,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
         return refused;
     }
 
-    List<PlacementComparison> placements(Draft draft) {
+    List<PlacementComparison> placements(CandidateDesign draft) {
         int nodes = problem.forecaster.simulator().nodes();
         return groupNames(draft).entrySet().stream()
                 .limit(MOST_PLACEMENT_TRIALS)
@@ -102,7 +102,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
                 .toList();
     }
 
-    private Design design(Draft draft) {
+    private Design design(CandidateDesign draft) {
         List<GroupDesign> groups = new ArrayList<>();
         Map<Role.Group, String> names = groupNames(draft);
         groups(draft)
@@ -133,7 +133,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     }
 
     /** Those with the most data first. */
-    private Map<Role.Group, Map<TableName, ShardKey>> groups(Draft draft) {
+    private Map<Role.Group, Map<TableName, ShardKey>> groups(CandidateDesign draft) {
         Map<Role.Group, Map<TableName, ShardKey>> groups = new LinkedHashMap<>();
         draft.sharded()
                 .forEach((table, role) -> groups.computeIfAbsent(role.group(), group -> new LinkedHashMap<>())
@@ -146,7 +146,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     }
 
     /** A group is named for the table that its key identifies, or else for its largest. */
-    private Map<Role.Group, String> groupNames(Draft draft) {
+    private Map<Role.Group, String> groupNames(CandidateDesign draft) {
         Set<String> taken = new HashSet<>();
         Map<Role.Group, String> names = new LinkedHashMap<>();
         groups(draft).forEach((group, tables) -> {

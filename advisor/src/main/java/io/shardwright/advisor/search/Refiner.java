@@ -32,10 +32,10 @@ final class Refiner {
     private static final double BOUNDARY_GAIN = 1.1;
 
     private final Problem problem;
-    private final Draft draft;
+    private final CandidateDesign draft;
     private Load load;
 
-    Refiner(Problem problem, Draft draft) {
+    Refiner(Problem problem, CandidateDesign draft) {
         this.problem = problem;
         this.draft = draft;
         this.load = problem.load(draft);

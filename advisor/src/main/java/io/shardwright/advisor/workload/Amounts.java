@@ -7,7 +7,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads weights, counts and times as people and spreadsheets write them. */
-final class Amounts {
+public final class Amounts {
     private static final double GREATEST = 1e18;
     private static final Pattern WITH_REMARK = Pattern.compile("(.*?\\d)\\s*%?(?:\\s+[^\\d\\s].*|;)?");
     private static final Pattern GROUPED =
@@ -19,7 +19,7 @@ final class Amounts {
     private Amounts() {}
 
     /** Takes 1500, 1,500, 1 500, 1.5 and 1,5. Empty for anything else, and for a negative number. */
-    static OptionalDouble parse(String written) {
+    public static OptionalDouble parse(String written) {
         String text = written.strip();
         Matcher grouped = GROUPED.matcher(text);
         if (grouped.matches()) {
@@ -34,12 +34,12 @@ final class Amounts {
     }
 
     /** A count is whole, so 1.500 is fifteen hundred. */
-    static OptionalDouble count(String written) {
+    public static OptionalDouble count(String written) {
         return parse(written.strip().matches("[1-9]\\d{0,2}\\.\\d{3}") ? written.replace(".", "") : written);
     }
 
     /** A weight, which may be a percentage and may be followed by a remark. */
-    static double weight(String written, String place) {
+    public static double weight(String written, String place) {
         Matcher number = WITH_REMARK.matcher(written.strip());
         return parse(number.matches() ? number.group(1) : written)
                 .orElseThrow(() -> ShardwrightException.badInput(

@@ -1,7 +1,7 @@
 package io.shardwright.advisor.workload;
 
 /** Why a statement is left out of a workload. */
-enum Omission {
+public enum Omission {
     NO_TABLE("they touch no table's rows, as settings, DDL and catalog queries do not", true),
     BULK("they copy whole tables", true),
     CONTINUATION("they fetch more of an earlier result", true),
@@ -14,7 +14,7 @@ enum Omission {
     TOO_MANY_PATTERNS("the input has more than " + WorkloadBuilder.MOST_PATTERNS + " patterns", false),
     MALFORMED("they are not entries of the file's format", false);
 
-    final String reason;
+    public final String reason;
     final boolean harmless;
 
     Omission(String reason, boolean harmless) {

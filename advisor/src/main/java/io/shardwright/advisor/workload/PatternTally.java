@@ -10,11 +10,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Counts the runs of one pattern. */
-final class PatternTally {
+public final class PatternTally {
     private static final int MOST_SAMPLES = 1_000;
 
     /** What all runs of a pattern have in common. */
-    record Form(
+    public record Form(
             String text,
             @Nullable Long limit,
             List<Access> accesses,
@@ -64,13 +64,13 @@ final class PatternTally {
         }
     }
 
-    void addTime(double runs, double totalMillis) {
+    public void addTime(double runs, double totalMillis) {
         timedRuns += runs;
         millis += totalMillis;
     }
 
     /** Its place in the workload, once that is built; -1 if it has none. */
-    int id() {
+    public int id() {
         return id;
     }
 

@@ -6,11 +6,11 @@ import java.util.SplittableRandom;
 import java.util.function.Supplier;
 
 /** A uniform sample of a stream, the same for the same stream. Only the items that it keeps are ever made. */
-final class Reservoir<T> {
+public final class Reservoir<T> {
     private static final int LEAST_ITEMS = 4;
 
     /** The room that all of a workload's samples share, in comparisons. A sample that finds it used up stays small. */
-    static final class Room {
+    public static final class Room {
         private long left = 2_000_000;
     }
 
@@ -20,12 +20,12 @@ final class Reservoir<T> {
     private final int capacity;
     private long seen;
 
-    Reservoir(Room room, int capacity) {
+    public Reservoir(Room room, int capacity) {
         this.room = room;
         this.capacity = capacity;
     }
 
-    void offer(int size, Supplier<T> item) {
+    public void offer(int size, Supplier<T> item) {
         boolean growing = seen++ == items.size();
         if (growing && (items.size() < LEAST_ITEMS || (items.size() < capacity && size <= room.left / 100))) {
             room.left -= size;
@@ -38,7 +38,7 @@ final class Reservoir<T> {
         }
     }
 
-    List<T> items() {
+    public List<T> items() {
         return items;
     }
 

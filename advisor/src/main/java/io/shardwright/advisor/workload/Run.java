@@ -8,4 +8,4 @@ import java.util.function.Supplier;
  *
  * @param conditions one for each of the pattern's accesses, worked out only if the run is sampled
  */
-record Run(PatternTally pattern, Supplier<List<Condition>> conditions) {}
+public record Run(PatternTally pattern, Supplier<List<Condition>> conditions) {}

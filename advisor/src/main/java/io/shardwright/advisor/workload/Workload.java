@@ -34,7 +34,7 @@ public record Workload(
      */
     public record Unread(String reason, boolean harmless, long count, List<String> examples) {}
 
-    double totalWeight() {
+    public double totalWeight() {
         return patterns.stream().mapToDouble(QueryPattern::weight).sum();
     }
 }

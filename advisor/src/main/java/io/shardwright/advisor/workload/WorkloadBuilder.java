@@ -4,6 +4,7 @@ import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
+import io.shardwright.advisor.workload.postgres.Repertoire;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
@@ -18,11 +19,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers the statements of all inputs, in memory that does not grow with their number. */
-final class WorkloadBuilder {
+public final class WorkloadBuilder {
     static final int MOST_PATTERNS = 10_000;
 
     /** A longer transaction is a batch job, and is judged by its start. */
-    static final int MOST_STEPS = 500;
+    public static final int MOST_STEPS = 500;
 
     private static final int MOST_TRANSACTION_KINDS = 2_000;
     private static final int EXAMPLES = 3;
@@ -49,7 +50,7 @@ final class WorkloadBuilder {
     private double leastMillis = Double.MAX_VALUE;
 
     /** Forms with the same text are one pattern, unless their lists of values differ much in length. */
-    Optional<PatternTally> pattern(PatternTally.Form form) {
+    public Optional<PatternTally> pattern(PatternTally.Form form) {
         Object key = List.of(
                 form.text().toLowerCase(Locale.ROOT).replace(" ", ""),
                 form.accesses().stream()
@@ -62,40 +63,40 @@ final class WorkloadBuilder {
                         : patterns.get(key));
     }
 
-    void keepIn(Repertoire kept) {
+    public void keepIn(Repertoire kept) {
         repertoire = kept;
     }
 
-    boolean keeps() {
+    public boolean keeps() {
         return repertoire != null;
     }
 
     /** Keeps a statement, or a transaction from its first statement to its last, if they are to be run again. */
-    void keep(Repertoire.Line... lines) {
+    public void keep(Repertoire.Line... lines) {
         if (repertoire != null && lines.length > 0) {
             repertoire.add(List.of(lines));
         }
     }
 
-    void logged(Run run) {
+    public void logged(Run run) {
         statements++;
         run.pattern().addLogged(run.conditions());
     }
 
-    void weighted(Run run, double weight) {
+    public void weighted(Run run, double weight) {
         statements++;
         run.pattern().addWeighted(weight, run.conditions());
     }
 
     /** The time that a logged run took. */
-    void took(Run run, double millis) {
+    public void took(Run run, double millis) {
         timedRuns++;
         leastMillis = Math.min(leastMillis, millis);
         run.pattern().addTime(1, millis);
     }
 
     /** Groups runs that have each been counted already. */
-    void transaction(List<Run> runs, double weight, boolean handWritten) {
+    public void transaction(List<Run> runs, double weight, boolean handWritten) {
         if (runs.size() < 2 || weight == 0) {
             return;
         }
@@ -113,7 +114,7 @@ final class WorkloadBuilder {
     }
 
     /** @param example must not hold what a statement's values could reveal, such as a password */
-    void omit(Omission reason, String example) {
+    public void omit(Omission reason, String example) {
         statements++;
         omitted.merge(reason, 1L, Long::sum);
         if (examples.get(reason).size() < EXAMPLES) {
@@ -123,12 +124,12 @@ final class WorkloadBuilder {
         }
     }
 
-    void caveat(String sentence) {
+    public void caveat(String sentence) {
         caveats.add(sentence);
     }
 
     /** Ends an input, and gives the number of statements that it had. */
-    long endInput(String name, String format) {
+    public long endInput(String name, String format) {
         if (timedRuns >= RUNS_TO_JUDGE_SLOWNESS && leastMillis >= SLOW_MILLIS) {
             caveat(String.format(
                     Locale.ROOT,
@@ -144,7 +145,7 @@ final class WorkloadBuilder {
         return count;
     }
 
-    Workload build() {
+    public Workload build() {
         List<PatternTally> ranked = patterns.values().stream()
                 .filter(tally -> tally.weight() > 0)
                 .sorted(Comparator.comparingDouble(PatternTally::weight).reversed())

@@ -18,7 +18,7 @@ import io.shardwright.advisor.source.Loaded;
 import io.shardwright.advisor.source.Sources;
 import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.advisor.workload.Workload;
-import io.shardwright.advisor.workload.Workloads;
+import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.key.ShardKey;
 import java.nio.file.Path;
 import java.sql.SQLException;

@@ -8,7 +8,7 @@ import io.shardwright.advisor.workload.Condition;
 import io.shardwright.advisor.workload.Operand;
 import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.advisor.workload.Workload;
-import io.shardwright.advisor.workload.Workloads;
+import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;

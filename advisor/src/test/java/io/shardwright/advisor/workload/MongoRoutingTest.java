@@ -8,6 +8,7 @@ import io.shardwright.advisor.source.DataTable;
 import io.shardwright.advisor.source.Field;
 import io.shardwright.advisor.source.FieldType;
 import io.shardwright.advisor.source.Target;
+import io.shardwright.advisor.workload.mongo.MongoStatement;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.key.Token;

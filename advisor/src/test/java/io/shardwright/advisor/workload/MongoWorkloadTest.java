@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import io.shardwright.advisor.mongo.Recorded;
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Loaded;
+import io.shardwright.advisor.workload.read.Workloads;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

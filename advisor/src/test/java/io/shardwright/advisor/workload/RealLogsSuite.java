@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Loaded;
+import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.key.KeyValue;
 import java.io.IOException;
 import java.nio.file.Files;

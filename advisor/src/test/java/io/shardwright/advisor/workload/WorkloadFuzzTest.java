@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.shardwright.advisor.mongo.Recorded;
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Loaded;
+import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.error.ShardwrightException;
 import java.io.BufferedReader;
 import java.io.IOException;

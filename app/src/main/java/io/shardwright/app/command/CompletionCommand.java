@@ -1,5 +1,6 @@
 package io.shardwright.app.command;
 
+import io.shardwright.app.command.common.Subcommand;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;

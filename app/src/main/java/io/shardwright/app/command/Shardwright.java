@@ -1,6 +1,25 @@
 package io.shardwright.app.command;
 
 import com.google.common.base.Throwables;
+import io.shardwright.app.command.advise.AdviseCommand;
+import io.shardwright.app.command.advise.RehearseCommand;
+import io.shardwright.app.command.cluster.ApplyCommand;
+import io.shardwright.app.command.cluster.CatalogCommand;
+import io.shardwright.app.command.cluster.InitCommand;
+import io.shardwright.app.command.cluster.PublicationCommand;
+import io.shardwright.app.command.cluster.StatusCommand;
+import io.shardwright.app.command.cluster.UpgradeCommand;
+import io.shardwright.app.command.cluster.VerifyCommand;
+import io.shardwright.app.command.hot.HotCommand;
+import io.shardwright.app.command.index.IndexCommand;
+import io.shardwright.app.command.node.NodeCommand;
+import io.shardwright.app.command.rebalance.PlanCommand;
+import io.shardwright.app.command.rebalance.RebalanceCommand;
+import io.shardwright.app.command.rebalance.ShardCommand;
+import io.shardwright.app.command.serve.DemoCommand;
+import io.shardwright.app.command.serve.RouterCommand;
+import io.shardwright.app.command.serve.UpCommand;
+import io.shardwright.app.command.tenant.TenantCommand;
 import io.shardwright.core.error.ShardwrightException;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -104,7 +123,7 @@ public final class Shardwright {
         return ExitCode.USAGE;
     }
 
-    static String explain(Throwable failure) {
+    public static String explain(Throwable failure) {
         if (failure instanceof ShardwrightException known) {
             return "error: " + known.getMessage()
                     + known.remedy().map(remedy -> "\n" + remedy).orElse("");

@@ -8,11 +8,11 @@ import io.javalin.http.HttpResponseException;
 import io.javalin.http.HttpStatus;
 import io.javalin.http.NotFoundResponse;
 import io.shardwright.app.report.PlanReport;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.move.Progress;
-import io.shardwright.cluster.plan.Draft;
-import io.shardwright.cluster.plan.Plan;
-import io.shardwright.cluster.plan.Plans;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.rebalance.Plan;
+import io.shardwright.cluster.rebalance.Plans;
+import io.shardwright.cluster.rebalance.ProposedPlan;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Goal;
 import io.shardwright.core.balance.Rules;
 import io.shardwright.core.error.ShardwrightException;
@@ -75,7 +75,7 @@ record Api(Cluster cluster, Readings readings, Logins logins) {
         Rules usual = Rules.DEFAULT;
         try (Plans plans = Plans.open(cluster)) {
             plans.requireIdle();
-            Draft draft = plans.drafts(Progress.NONE)
+            ProposedPlan draft = plans.drafts(Progress.NONE)
                     .rebalance(new Rules(goal, usual.tolerance(), usual.mostBytes(), usual.mostLoad()));
             request.json(
                     draft.isEmpty()

@@ -1,9 +1,9 @@
 package io.shardwright.app.dashboard;
 
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.inspect.Status;
 import io.shardwright.cluster.inspect.Status.NodeStatus;
+import io.shardwright.cluster.topology.Cluster;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -2,9 +2,9 @@ package io.shardwright.app.rehearsal;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
-import io.shardwright.advisor.workload.Repertoire;
-import io.shardwright.core.schema.Quoting;
-import io.shardwright.sql.route.Condition.Comparison;
+import io.shardwright.advisor.workload.postgres.Repertoire;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.prune.Condition.Comparison;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

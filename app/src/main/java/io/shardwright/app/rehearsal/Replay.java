@@ -1,10 +1,10 @@
 package io.shardwright.app.rehearsal;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.advisor.workload.Repertoire;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.advisor.workload.postgres.Repertoire;
 import io.shardwright.cluster.node.NodeLogin;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.syntax.Statement;
 import io.shardwright.sql.syntax.TransactionCommand;
 import java.io.IOException;

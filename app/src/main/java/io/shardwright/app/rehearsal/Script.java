@@ -1,6 +1,6 @@
 package io.shardwright.app.rehearsal;
 
-import io.shardwright.advisor.workload.Repertoire;
+import io.shardwright.advisor.workload.postgres.Repertoire;
 import io.shardwright.sql.syntax.Statement;
 import java.sql.SQLException;
 import java.util.ArrayList;

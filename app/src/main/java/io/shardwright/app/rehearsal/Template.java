@@ -13,7 +13,7 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Parser;
-import io.shardwright.sql.route.Condition;
+import io.shardwright.sql.prune.Condition;
 import io.shardwright.sql.route.Footprint;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.SessionCommand;

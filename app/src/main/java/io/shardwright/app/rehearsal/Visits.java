@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import io.shardwright.core.schema.Schema;
-import io.shardwright.router.node.Tracer;
+import io.shardwright.router.backend.Tracer;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.route.Footprint;

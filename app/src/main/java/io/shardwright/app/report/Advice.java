@@ -2,8 +2,8 @@ package io.shardwright.app.report;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardwright.cluster.plan.HotKey;
-import io.shardwright.cluster.plan.KeyLoad;
+import io.shardwright.cluster.hotkey.HotKey;
+import io.shardwright.cluster.load.KeyLoad;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Group;
 import io.shardwright.sql.route.Scatter;

@@ -1,11 +1,11 @@
 package io.shardwright.app.report;
 
 import io.shardwright.cluster.cache.CachedTables;
-import io.shardwright.cluster.plan.Adaptive;
-import io.shardwright.cluster.plan.HotKey;
-import io.shardwright.cluster.plan.KeyLoad;
-import io.shardwright.cluster.plan.KeyMeter.Use;
-import io.shardwright.cluster.plan.Remedies;
+import io.shardwright.cluster.hotkey.AdaptiveSettings;
+import io.shardwright.cluster.hotkey.HotKey;
+import io.shardwright.cluster.hotkey.Remedies;
+import io.shardwright.cluster.load.KeyLoad;
+import io.shardwright.cluster.load.KeyMeter.Use;
 import io.shardwright.core.design.RedisUrl;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record HotReport(
         List<Key> keys,
         List<Cached> cache,
-        @Nullable Adaptive adaptive,
+        @Nullable AdaptiveSettings adaptive,
         @Nullable String adaptiveNote) {
     /** The rates are of statements a second. */
     public record Key(

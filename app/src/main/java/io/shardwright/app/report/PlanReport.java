@@ -1,7 +1,7 @@
 package io.shardwright.app.report;
 
-import io.shardwright.cluster.plan.Forecast;
-import io.shardwright.cluster.plan.Plan;
+import io.shardwright.cluster.rebalance.Forecast;
+import io.shardwright.cluster.rebalance.Plan;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

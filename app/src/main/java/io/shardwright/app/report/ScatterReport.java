@@ -1,6 +1,6 @@
 package io.shardwright.app.report;
 
-import io.shardwright.cluster.plan.StatementLoad;
+import io.shardwright.cluster.load.StatementLoad;
 
 /** A statement that needs several nodes, in JSON. The figures are those of {@link StatementLoad}. */
 public record ScatterReport(String text, double rate, double nodes, double millis, String advice) {

@@ -5,10 +5,10 @@ import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.local.Loopback;
-import io.shardwright.app.router.Jdbc;
-import io.shardwright.cluster.plan.TrafficSample;
+import io.shardwright.cluster.load.TrafficSample;
+import io.shardwright.cluster.local.Loopback;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.Router;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -3,7 +3,7 @@ package io.shardwright.app.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
+import io.shardwright.cluster.testing.TestCluster;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Matcher;

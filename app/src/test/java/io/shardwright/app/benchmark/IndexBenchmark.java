@@ -3,9 +3,9 @@ package io.shardwright.app.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
 import io.shardwright.app.benchmark.Scoreboard.Contender;
 import io.shardwright.cluster.index.IndexUpkeep;
+import io.shardwright.cluster.testing.TestCluster;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;

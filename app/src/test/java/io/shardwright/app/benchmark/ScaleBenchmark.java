@@ -3,9 +3,9 @@ package io.shardwright.app.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.router.Jdbc;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.TestCluster;
 import java.net.URI;
 import java.nio.file.Path;
 import java.sql.Connection;

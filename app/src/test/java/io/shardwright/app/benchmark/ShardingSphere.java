@@ -1,9 +1,9 @@
 package io.shardwright.app.benchmark;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
 import java.io.File;
 import java.nio.file.Path;
 

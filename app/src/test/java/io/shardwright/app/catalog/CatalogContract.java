@@ -1,22 +1,22 @@
 package io.shardwright.app.catalog;
 
-import static io.shardwright.app.Waiting.await;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.local.Loopback;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.catalog.Catalog;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.inspect.Verification;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;

@@ -1,6 +1,6 @@
 package io.shardwright.app.catalog;
 
-import io.shardwright.app.local.Loopback;
+import io.shardwright.cluster.local.Loopback;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -1,6 +1,6 @@
 package io.shardwright.app.catalog;
 
-import io.shardwright.app.local.LocalCatalog;
+import io.shardwright.cluster.local.LocalCatalog;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -3,9 +3,9 @@ package io.shardwright.app.clients;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
 import io.shardwright.app.jdbc.Drivers;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.Router;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

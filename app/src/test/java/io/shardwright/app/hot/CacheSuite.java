@@ -1,21 +1,21 @@
 package io.shardwright.app.hot;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.Waiting.await;
-import static io.shardwright.app.router.Jdbc.assertFails;
-import static io.shardwright.app.router.Jdbc.column;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.hash.HashCode;
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
 import io.shardwright.app.plan.Console;
 import io.shardwright.app.router.RouterProcess;
 import io.shardwright.cluster.cache.Caches;
 import io.shardwright.cluster.cache.RedisStore;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.design.RedisUrl;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.router.Router;

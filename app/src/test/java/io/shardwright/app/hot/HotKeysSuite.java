@@ -1,17 +1,17 @@
 package io.shardwright.app.hot;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.Waiting.await;
-import static io.shardwright.app.router.Jdbc.column;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.shardwright.app.TestCluster;
 import io.shardwright.app.plan.Console;
-import io.shardwright.app.plan.Loop;
+import io.shardwright.cluster.testing.Loop;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.router.Router;
 import java.io.IOException;

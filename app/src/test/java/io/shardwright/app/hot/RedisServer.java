@@ -2,7 +2,7 @@ package io.shardwright.app.hot;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.router.Signals;
+import io.shardwright.cluster.testing.Signals;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetAddress;

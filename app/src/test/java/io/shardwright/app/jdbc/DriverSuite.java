@@ -1,18 +1,18 @@
 package io.shardwright.app.jdbc;
 
-import static io.shardwright.app.Waiting.await;
-import static io.shardwright.app.router.Jdbc.assertFails;
-import static io.shardwright.app.router.Jdbc.column;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.router.Comparison;
-import io.shardwright.app.router.PaymentsCluster;
-import io.shardwright.app.router.Transcript.Protocol;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Transcript.Protocol;
 import io.shardwright.jdbc.ShardwrightDataSource;
+import io.shardwright.router.testing.Comparison;
+import io.shardwright.router.testing.PaymentsCluster;
 import java.io.ByteArrayInputStream;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;

@@ -1,9 +1,9 @@
 package io.shardwright.app.jdbc;
 
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.local.LocalFolder;
-import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.jdbc.ShardwrightDataSource;
 import java.io.IOException;
 import java.sql.Connection;

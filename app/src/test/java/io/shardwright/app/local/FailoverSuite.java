@@ -1,24 +1,30 @@
 package io.shardwright.app.local;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.Waiting.await;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Stopwatch;
 import io.shardwright.app.Commands;
-import io.shardwright.app.local.LocalFolder.Description;
-import io.shardwright.app.router.Jdbc;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TransactionId;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.local.FileTrees;
+import io.shardwright.cluster.local.LocalCluster;
+import io.shardwright.cluster.local.LocalFolder;
+import io.shardwright.cluster.local.LocalFolder.Description;
+import io.shardwright.cluster.local.Loopback;
+import io.shardwright.cluster.local.NodeDirectories;
+import io.shardwright.cluster.local.PostgresServer;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.standby.Promotion;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.router.Router;
 import java.io.IOException;

@@ -4,6 +4,9 @@ import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
+import io.shardwright.cluster.local.LocalCatalog;
+import io.shardwright.cluster.local.PostgresBinaries;
+import io.shardwright.cluster.local.PostgresServer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

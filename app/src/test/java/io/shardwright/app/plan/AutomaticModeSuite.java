@@ -1,13 +1,14 @@
 package io.shardwright.app.plan;
 
-import static io.shardwright.app.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.Waiting;
-import io.shardwright.cluster.Membership;
-import io.shardwright.cluster.plan.Coordinator;
+import io.shardwright.cluster.coordinator.Coordinator;
+import io.shardwright.cluster.testing.Loop;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.cluster.topology.Membership;
 import io.shardwright.router.Router;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -4,17 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.Waiting;
-import io.shardwright.app.local.LocalCatalog;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.Rebuild;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.inspect.Verification;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.local.LocalCatalog;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.setup.CatalogRebuild;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.router.Router;
@@ -304,7 +304,7 @@ class DirectivesSuite {
         try (LocalCatalog empty = LocalCatalog.start(folder, 0)) {
             CatalogUrl url = CatalogUrl.parse("zk://127.0.0.1:" + empty.port());
             ClusterState rebuilt =
-                    Rebuild.run(url, state.home().address(), passwords).state();
+                    CatalogRebuild.run(url, state.home().address(), passwords).state();
             assertThat(rebuilt.groups()).isEqualTo(state.groups());
             assertThat(rebuilt.zones()).isEqualTo(state.zones());
 

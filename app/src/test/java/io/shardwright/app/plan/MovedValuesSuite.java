@@ -1,17 +1,17 @@
 package io.shardwright.app.plan;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.local.Loopback;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.local.Loopback;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.Router;
 import java.sql.SQLException;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.shardwright.app.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.Waiting;
+import io.shardwright.cluster.testing.Waiting;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

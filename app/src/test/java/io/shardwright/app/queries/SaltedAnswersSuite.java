@@ -3,11 +3,12 @@ package io.shardwright.app.queries;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.router.Comparison;
-import io.shardwright.app.router.PaymentsCluster;
-import io.shardwright.app.router.Transcript.Protocol;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Transcript.Protocol;
+import io.shardwright.router.queries.GeneratedComparison;
+import io.shardwright.router.testing.Comparison;
+import io.shardwright.router.testing.PaymentsCluster;
 import java.sql.Connection;
 import java.sql.Statement;
 import java.util.ArrayList;

@@ -1,23 +1,25 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.router.Jdbc.assertFails;
-import static io.shardwright.app.router.Jdbc.column;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.Resources;
 import io.shardwright.app.Commands;
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.Waiting;
-import io.shardwright.app.local.LocalFolder;
-import io.shardwright.app.router.Transcript.Protocol;
-import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.cluster.testing.Transcript.Protocol;
+import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.router.Router;
+import io.shardwright.router.testing.Comparison;
 import java.io.IOException;
 import java.io.StringReader;
 import java.net.InetAddress;

@@ -1,14 +1,21 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.router.Bank.number;
-import static io.shardwright.app.router.Bank.outcome;
-import static io.shardwright.app.router.Bank.start;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.router.testing.Bank.number;
+import static io.shardwright.router.testing.Bank.outcome;
+import static io.shardwright.router.testing.Bank.start;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.app.Waiting;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.router.testing.Bank;
+import io.shardwright.router.testing.CommitStep;
+import io.shardwright.router.testing.Ledger;
+import io.shardwright.router.testing.NodeProcess;
+import io.shardwright.router.testing.TotalReader;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

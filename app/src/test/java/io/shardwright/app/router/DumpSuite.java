@@ -1,12 +1,15 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.router.testing.PaymentsCluster;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

@@ -1,6 +1,7 @@
 package io.shardwright.app.router;
 
 import io.shardwright.cluster.node.Node;
+import io.shardwright.cluster.testing.Signals;
 import java.util.List;
 import java.util.Random;
 

@@ -1,11 +1,12 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.router.Bank.number;
-import static io.shardwright.app.router.Bank.outcome;
-import static io.shardwright.app.router.Bank.start;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.router.testing.Bank.number;
+import static io.shardwright.router.testing.Bank.outcome;
+import static io.shardwright.router.testing.Bank.start;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.router.testing.Bank;
 import java.sql.Connection;
 import org.junit.jupiter.api.Test;
 

@@ -2,6 +2,9 @@ package io.shardwright.app.router;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.router.testing.Accounts;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.util.ArrayList;

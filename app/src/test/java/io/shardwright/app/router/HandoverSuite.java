@@ -1,24 +1,28 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.router.Bank.number;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.router.testing.Bank.number;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.Commands;
-import io.shardwright.app.Waiting;
-import io.shardwright.app.local.FileTrees;
-import io.shardwright.app.local.LocalCluster;
-import io.shardwright.app.local.LocalFolder;
-import io.shardwright.cluster.Announcement;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.cache.CachedTables;
+import io.shardwright.cluster.local.FileTrees;
+import io.shardwright.cluster.local.LocalCluster;
+import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Reshapes;
+import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.cluster.topology.Announcement;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.router.Router;
+import io.shardwright.router.testing.Accounts;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

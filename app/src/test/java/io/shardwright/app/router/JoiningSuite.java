@@ -1,19 +1,23 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
 import io.shardwright.cluster.apply.Apply;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Reshapes;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.router.Router;
+import io.shardwright.router.testing.Bank;
 import java.io.StringReader;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -1,16 +1,18 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.Waiting.await;
-import static io.shardwright.app.router.Jdbc.assertFails;
-import static io.shardwright.app.router.Jdbc.run;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.TestCluster;
 import io.shardwright.app.plan.Console;
 import io.shardwright.cluster.index.IndexStatus;
+import io.shardwright.cluster.testing.Reshapes;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.map.ShardMap;
+import io.shardwright.router.testing.KeysCluster;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;

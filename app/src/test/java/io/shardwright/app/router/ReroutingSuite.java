@@ -1,14 +1,15 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.router.Reshapes.inBackground;
+import static io.shardwright.cluster.testing.Reshapes.inBackground;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.TestCluster;
-import io.shardwright.cluster.guard.Guard;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.ownership.OwnershipLocks;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.Router;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -107,11 +108,11 @@ class ReroutingSuite {
     void aReadThatWaitsForASwapSeesEveryRow(boolean guarded) throws Exception {
         try {
             if (guarded) {
-                Guard.leaveQuiet(nodes.cluster());
+                OwnershipLocks.leaveQuiet(nodes.cluster());
             }
             assertThat(repeatedBehind(SWAP, "SELECT count(*) FROM live")).containsExactly("100");
         } finally {
-            Guard.allowQuiet(nodes.cluster());
+            OwnershipLocks.allowQuiet(nodes.cluster());
         }
     }
 
@@ -254,7 +255,7 @@ class ReroutingSuite {
         try (Connection connection = client().connect()) {
             Jdbc.run(connection, "BEGIN; SELECT FROM few; SELECT pg_advisory_unlock_all()");
             Future<Boolean> leaving = inBackground(() -> {
-                Guard.leaveQuiet(nodes.cluster());
+                OwnershipLocks.leaveQuiet(nodes.cluster());
                 return true;
             });
             Thread.sleep(1000);
@@ -262,7 +263,7 @@ class ReroutingSuite {
             Jdbc.run(connection, "COMMIT");
             leaving.get(20, SECONDS);
         } finally {
-            Guard.allowQuiet(nodes.cluster());
+            OwnershipLocks.allowQuiet(nodes.cluster());
         }
     }
 }

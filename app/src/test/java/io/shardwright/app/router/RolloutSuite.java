@@ -1,14 +1,18 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.router.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.Commands;
-import io.shardwright.app.router.Transcript.Protocol;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.cluster.testing.Transcript.Protocol;
+import io.shardwright.router.testing.Comparison;
+import io.shardwright.router.testing.PaymentsCluster;
 import java.io.StringReader;
 import java.io.StringWriter;
 import java.nio.file.Path;

@@ -3,8 +3,9 @@ package io.shardwright.app.router;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Main;
-import io.shardwright.app.TestCluster;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Signals;
+import io.shardwright.cluster.testing.TestCluster;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.URI;

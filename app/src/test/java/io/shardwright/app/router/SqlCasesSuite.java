@@ -3,6 +3,7 @@ package io.shardwright.app.router;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
+import io.shardwright.router.testing.PaymentsCluster;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -1,9 +1,10 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.TestCluster;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.TestCluster;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.sql.Connection;

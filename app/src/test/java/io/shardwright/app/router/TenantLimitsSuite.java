@@ -1,13 +1,14 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.router.Jdbc.assertFails;
-import static io.shardwright.app.router.Reshapes.inBackground;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Reshapes.inBackground;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.Waiting;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.Router;
 import java.sql.Connection;
 import java.sql.Statement;

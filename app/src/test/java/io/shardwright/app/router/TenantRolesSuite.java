@@ -1,18 +1,19 @@
 package io.shardwright.app.router;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
-import static io.shardwright.app.router.Jdbc.assertFails;
 import static io.shardwright.app.router.TenantsCluster.THINGS;
 import static io.shardwright.app.router.TenantsCluster.as;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.app.Commands;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.apply.Apply;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.map.ShardMap;
 import java.nio.file.Files;

@@ -5,10 +5,10 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.router.Jdbc;
 import io.shardwright.app.router.RouterProcess;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageWriter;
 import java.io.ByteArrayOutputStream;

@@ -1,13 +1,13 @@
 package io.shardwright.app.security;
 
-import static io.shardwright.app.TestCluster.execute;
-import static io.shardwright.app.TestCluster.rows;
+import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.local.Loopback;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.Router;
 import java.nio.file.Files;
 import java.nio.file.Path;

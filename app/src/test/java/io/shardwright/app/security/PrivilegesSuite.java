@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.app.Commands;
-import io.shardwright.app.TestCluster;
-import io.shardwright.app.local.Loopback;
-import io.shardwright.app.router.Jdbc;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.catalog.CatalogUrl;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.tls.Credentials;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.router.Router;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.local.Loopback;
 import io.shardwright.cluster.cache.RedisStore;
 import io.shardwright.cluster.catalog.Catalog;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.tls.Credentials;

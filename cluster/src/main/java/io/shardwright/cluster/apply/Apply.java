@@ -1,24 +1,24 @@
 package io.shardwright.cluster.apply;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.cache.CacheCheck;
 import io.shardwright.cluster.cache.Caches;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.index.IndexPlan;
 import io.shardwright.cluster.index.IndexWork;
 import io.shardwright.cluster.index.Indexes;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
 import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.Pace;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.move.ReferenceCopier;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Sites;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.Design;
@@ -94,7 +94,7 @@ public final class Apply {
         Design design = given.spelledAs(current.schema());
         Rekeying rekeying = new Rekeying(maintenance, design, progress);
         if (rekeying.isNeeded()) {
-            Request request = Request.of(design, maintenance.state(), rekeying.after(current));
+            DesignChange request = DesignChange.of(design, maintenance.state(), rekeying.after(current));
             List<Obstacle> obstacles = new ArrayList<>(rekeying.obstacles());
             obstacles.addAll(request.conflicts());
             obstacles.addAll(CacheCheck.obstacles(
@@ -111,7 +111,7 @@ public final class Apply {
         progress.step("Checking the design");
         ClusterSchema current = ClusterSchema.read(maintenance.home());
         Design spelled = design.spelledAs(current.schema());
-        Request request = Request.of(spelled, maintenance.state(), current);
+        DesignChange request = DesignChange.of(spelled, maintenance.state(), current);
         DesignCheck.Result result = DesignCheck.check(request.design(), current.schema());
         SaltChanges salt = new SaltChanges(spelled, result.salts());
         IndexPlan indexes = planIndexes(request, current);
@@ -143,7 +143,7 @@ public final class Apply {
         return new Outcome(changed || rowsMoved > 0, rowsMoved, rowsCopied, List.copyOf(notes));
     }
 
-    private IndexPlan planIndexes(Request request, ClusterSchema current) {
+    private IndexPlan planIndexes(DesignChange request, ClusterSchema current) {
         Map<TableName, List<String>> keys = new LinkedHashMap<>();
         request.design()
                 .groups()
@@ -162,7 +162,7 @@ public final class Apply {
     }
 
     private void check(
-            Request request,
+            DesignChange request,
             ClusterSchema current,
             DesignCheck.Result result,
             SaltChanges salt,
@@ -190,7 +190,7 @@ public final class Apply {
     }
 
     private ClusterState decide(
-            Request request, ClusterSchema current, Map<String, List<KeyField>> fields, SaltChanges salt) {
+            DesignChange request, ClusterSchema current, Map<String, List<KeyField>> fields, SaltChanges salt) {
         Sites sites = Sites.of(maintenance.state().zones(), request.existing().values());
         Map<String, Group> groups = new LinkedHashMap<>();
         for (GroupDesign design : request.design().groups()) {
@@ -228,7 +228,7 @@ public final class Apply {
                 .withFunctions(request.design().functions());
     }
 
-    private void store(Request request, ClusterState decided, SaltChanges salt) {
+    private void store(DesignChange request, ClusterState decided, SaltChanges salt) {
         List<Placed> resalted = salt.changed(maintenance.placed());
         changed = !resalted.isEmpty()
                 || !decided.equals(maintenance.state())
@@ -263,7 +263,7 @@ public final class Apply {
     }
 
     /** For each spread group that gets more tables, the one in which those start. */
-    private Map<String, Group> twins(Request request, ClusterState decided) {
+    private Map<String, Group> twins(DesignChange request, ClusterState decided) {
         return decided.groups().values().stream()
                 .filter(group -> request.existing().containsKey(group.name())
                         && request.addsTo(group.name())

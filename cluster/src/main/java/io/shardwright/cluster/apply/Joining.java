@@ -1,15 +1,15 @@
 package io.shardwright.cluster.apply;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.index.IndexPlan;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.Pace;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.move.Reshaper;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.TwinGroup;
 import io.shardwright.core.schema.TableName;

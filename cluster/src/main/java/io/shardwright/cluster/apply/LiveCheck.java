@@ -2,19 +2,19 @@ package io.shardwright.cluster.apply;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.inspect.SchemaFacts;
-import io.shardwright.cluster.inspect.StrayRows;
-import io.shardwright.cluster.move.InsistentCode;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.SchemaFacts;
+import io.shardwright.cluster.metadata.StrayRows;
 import io.shardwright.cluster.move.MoveCheck;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.AlwaysEnabledCode;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.design.GroupDesign;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.design.LinkById;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
@@ -33,17 +33,18 @@ final class LiveCheck {
 
     private final Maintenance maintenance;
     private final ClusterSchema current;
-    private final Request request;
+    private final DesignChange request;
     private final List<Obstacle> obstacles = new ArrayList<>();
     private final Set<TableName> unreadable = new HashSet<>();
 
-    private LiveCheck(Maintenance maintenance, ClusterSchema current, Request request) {
+    private LiveCheck(Maintenance maintenance, ClusterSchema current, DesignChange request) {
         this.maintenance = maintenance;
         this.current = current;
         this.request = request;
     }
 
-    static List<Obstacle> run(Maintenance maintenance, ClusterSchema current, Request request, List<LinkById> links) {
+    static List<Obstacle> run(
+            Maintenance maintenance, ClusterSchema current, DesignChange request, List<LinkById> links) {
         LiveCheck check = new LiveCheck(maintenance, current, request);
         List<TableName> names = new ArrayList<>(request.design().reference());
         request.design().groups().forEach(group -> names.addAll(group.tables().keySet()));
@@ -84,7 +85,7 @@ final class LiveCheck {
                     "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?",
                     table.name().schema(),
                     table.name().name());
-            obstacles.addAll(InsistentCode.on(node, oid));
+            obstacles.addAll(AlwaysEnabledCode.on(node, oid));
             if (!checkRights(node, table, oid)) {
                 unreadable.add(table.name());
             } else if (request.adds(table.name())) {

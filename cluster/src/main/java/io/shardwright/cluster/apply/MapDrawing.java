@@ -1,9 +1,9 @@
 package io.shardwright.cluster.apply;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.move.KeyedTable;
-import io.shardwright.cluster.move.TokenSample;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.KeyedTable;
+import io.shardwright.cluster.metadata.TokenSample;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.balance.Balancer;

@@ -1,16 +1,16 @@
 package io.shardwright.cluster.apply;
 
 import com.google.common.collect.Streams;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.move.LockWaits;
 import io.shardwright.cluster.move.Pace;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.move.Reshaper;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;

@@ -3,7 +3,7 @@ package io.shardwright.cluster.cache;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.RedisUrl;
@@ -59,7 +59,7 @@ public final class CachedTables {
     }
 
     private static Entry entry(JsonNode row) {
-        Formats.require("The list of cached tables", row.path("format").asInt(), FORMAT);
+        FormatVersions.require("The list of cached tables", row.path("format").asInt(), FORMAT);
         return new Entry(
                 new CacheDesign(
                         new TableName(

@@ -1,9 +1,9 @@
 package io.shardwright.cluster.cache;
 
-import io.shardwright.cluster.Announcement;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.cache.CachedTables.Entry;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Announcement;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.RedisUrl;
 import io.shardwright.core.error.ShardwrightException;

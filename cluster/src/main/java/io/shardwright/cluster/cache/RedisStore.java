@@ -34,8 +34,7 @@ import redis.clients.jedis.Protocol.Command;
 import redis.clients.jedis.exceptions.JedisException;
 
 /**
- * One cluster's cached answers in one Redis. A request that fails, or takes longer than half a second, throws a {@link
- * ShardwrightException}.
+ * One cluster's cached answers in one Redis. A request that fails, or takes longer than half a second, throws a {@link ShardwrightException}.
  *
  * <p>Each stripe of rows has a mark, a random text that readers make and writers delete. An answer is stored with the
  * marks that its reader saw before it asked the node. So a write hides the answers that came before it,

@@ -2,7 +2,7 @@ package io.shardwright.cluster.catalog;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.cluster.catalog.EntryCatalog.Entry;
-import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.FormatVersions;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -98,7 +98,7 @@ final class Document {
     }
 
     private static Head head(Entry entry) throws IOException {
-        Formats.require(
+        FormatVersions.require(
                 "The catalog", JSON.readTree(entry.content()).path("version").asInt(), FORMAT);
         return JSON.readValue(entry.content(), Head.class);
     }

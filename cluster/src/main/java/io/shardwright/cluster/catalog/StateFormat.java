@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
-import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeTls;
@@ -103,7 +103,7 @@ final class StateFormat {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        Formats.require("The catalog", root.path("version").asInt(), VERSION);
+        FormatVersions.require("The catalog", root.path("version").asInt(), VERSION);
         return new ClusterState(
                 root.path("id").asText(),
                 revision,

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.commit;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.shardwright.cluster.commit;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,10 @@
 package io.shardwright.cluster.commit;
 
+import io.shardwright.cluster.node.NodeConnector;
+import io.shardwright.cluster.node.NodePoller;
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -108,7 +111,7 @@ public final class Recovery implements AutoCloseable {
 
     private void round() {
         poller.ask(connector.nodes(), PAUSE, (node, connection) -> {
-            Jdbc.execute(connection, Barrier.ALLOW_LEASES);
+            TextStatements.execute(connection, Barrier.ALLOW_LEASES);
             return resolve(connection, IN_DOUBT_AFTER);
         });
         if (++rounds % ROUNDS_BETWEEN_PRUNINGS == 0) {
@@ -142,7 +145,7 @@ public final class Recovery implements AutoCloseable {
 
     private List<Prepared> prepared(Connection connection) throws SQLException {
         List<Prepared> found = new ArrayList<>();
-        for (List<String> row : Jdbc.rows(connection, """
+        for (List<String> row : TextStatements.rows(connection, """
                 SELECT gid, owner, (extract(epoch FROM clock_timestamp() - prepared) * 1000)::bigint
                 FROM pg_catalog.pg_prepared_xacts WHERE database = current_database() ORDER BY prepared""")) {
             Duration age = Duration.ofMillis(Long.parseLong(row.get(2))).abs();
@@ -154,10 +157,10 @@ public final class Recovery implements AutoCloseable {
     }
 
     private static Outcome decide(Connection decider, PreparedName name) throws SQLException {
-        Jdbc.execute(decider, "SET synchronous_commit = on; SET lock_timeout = '50ms'");
+        TextStatements.execute(decider, "SET synchronous_commit = on; SET lock_timeout = '50ms'");
         try {
             // Writing even a row that is already there makes the answer wait until it is as durable as a commit.
-            List<List<String>> winner = Jdbc.rows(decider, """
+            List<List<String>> winner = TextStatements.rows(decider, """
                     INSERT INTO shardwright.decision AS d (id, committed) VALUES (?, false)
                     ON CONFLICT (id) DO UPDATE SET committed = d.committed RETURNING committed::text""", name.decision());
             return Boolean.parseBoolean(winner.get(0).get(0)) ? Outcome.COMMITTED : Outcome.ABORTED;
@@ -170,9 +173,10 @@ public final class Recovery implements AutoCloseable {
     }
 
     private static void finish(Connection participant, Prepared prepared, boolean commit) throws SQLException {
-        Jdbc.execute(participant, "SET synchronous_commit = on; SET ROLE " + Quoting.identifier(prepared.owner()));
+        TextStatements.execute(
+                participant, "SET synchronous_commit = on; SET ROLE " + Quoting.identifier(prepared.owner()));
         try {
-            Jdbc.execute(
+            TextStatements.execute(
                     participant,
                     (commit ? "COMMIT" : "ROLLBACK") + " PREPARED "
                             + Quoting.literal(prepared.name().toString()));
@@ -181,7 +185,7 @@ public final class Recovery implements AutoCloseable {
                 throw failure;
             }
         } finally {
-            Jdbc.execute(participant, "RESET ROLE");
+            TextStatements.execute(participant, "RESET ROLE");
         }
     }
 
@@ -194,7 +198,7 @@ public final class Recovery implements AutoCloseable {
         Map<String, String> snapshots = poller.ask(
                 nodes,
                 PAUSE,
-                (node, connection) -> Jdbc.rows(connection, "SELECT pg_catalog.pg_current_snapshot()::text")
+                (node, connection) -> TextStatements.rows(connection, "SELECT pg_catalog.pg_current_snapshot()::text")
                         .get(0)
                         .get(0));
         Map<String, List<Prepared>> prepared = poller.ask(nodes, PAUSE, (node, connection) -> prepared(connection));
@@ -208,7 +212,7 @@ public final class Recovery implements AutoCloseable {
         poller.ask(
                 snapshots.keySet(),
                 PAUSE,
-                (node, connection) -> Jdbc.rows(
+                (node, connection) -> TextStatements.rows(
                         connection,
                         """
                 DELETE FROM shardwright.decision WHERE id IN (

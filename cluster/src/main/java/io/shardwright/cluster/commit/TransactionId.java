@@ -4,7 +4,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.HexFormat;

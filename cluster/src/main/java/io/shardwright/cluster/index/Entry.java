@@ -3,6 +3,7 @@ package io.shardwright.cluster.index;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import com.fasterxml.jackson.core.type.TypeReference;
+import io.shardwright.cluster.metadata.IndexJson;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;

@@ -1,7 +1,9 @@
 package io.shardwright.cluster.index;
 
 import com.fasterxml.jackson.core.type.TypeReference;
-import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.IndexCatalog;
+import io.shardwright.cluster.metadata.IndexJson;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;

@@ -1,8 +1,9 @@
 package io.shardwright.cluster.index;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.IndexCatalog;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;

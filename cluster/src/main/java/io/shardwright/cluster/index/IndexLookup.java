@@ -1,12 +1,13 @@
 package io.shardwright.cluster.index;
 
 import com.fasterxml.jackson.core.type.TypeReference;
+import io.shardwright.cluster.metadata.IndexJson;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.schema.Table;
-import io.shardwright.sql.route.IndexQuery;
+import io.shardwright.sql.plan.IndexQuery;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -1,9 +1,9 @@
 package io.shardwright.cluster.index;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.inspect.ZoneLeaks;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.IndexCatalog;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.design.IndexDesign;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;

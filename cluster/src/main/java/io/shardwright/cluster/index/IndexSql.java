@@ -1,14 +1,15 @@
 package io.shardwright.cluster.index;
 
-import static io.shardwright.core.schema.Quoting.identifier;
-import static io.shardwright.core.schema.Quoting.literal;
+import static io.shardwright.core.text.Quoting.identifier;
+import static io.shardwright.core.text.Quoting.literal;
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.cluster.metadata.IndexCatalog;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.GlobalIndex.Term;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -20,9 +21,9 @@ import java.util.stream.IntStream;
  * entries, and a removal takes any that is not locked, so their writers never wait for each other. A removal that finds
  * none leaves an entry with {@code n} = -1, which cancels the one that is still to come.
  */
-record IndexSql(GlobalIndex index) {
+public record IndexSql(GlobalIndex index) {
     /** For a transaction that makes entries, whose text must not depend on the session. */
-    static final String SETTINGS = "SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL TimeZone = 'UTC'";
+    public static final String SETTINGS = "SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL TimeZone = 'UTC'";
 
     private static final String FUNCTION_SETTINGS = "SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, YMD'"
             + " SET TimeZone = 'UTC' SET standard_conforming_strings = on SET row_security = off"
@@ -123,7 +124,7 @@ record IndexSql(GlobalIndex index) {
     }
 
     /** As {@link #entriesOf} the table's rows that meet a condition, for a session of the router's role. */
-    String entriesAsOwner(String condition) {
+    public String entriesAsOwner(String condition) {
         String table = index.table().sql();
         return AsOwner.over(table, table)
                 .query(entriesOf("(SELECT * FROM source WHERE " + condition + ")"), "text[]", "text");

@@ -1,8 +1,10 @@
 package io.shardwright.cluster.index;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.move.TableSize;
+import io.shardwright.cluster.metadata.IndexCatalog;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.TableSize;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import java.util.ArrayList;

@@ -1,11 +1,13 @@
 package io.shardwright.cluster.index;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
-import io.shardwright.cluster.guard.GuardSql;
+import io.shardwright.cluster.metadata.IndexCatalog;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.ownership.OwnershipCheckSql;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;
 import java.time.Duration;
@@ -137,7 +139,7 @@ public final class IndexUpkeep {
         while (more) {
             more = node.transaction(() -> {
                 // A move must take both entries of a pair, or neither.
-                node.execute(TIMEOUTS + ";" + IndexSql.SETTINGS + ";" + GuardSql.LOCK_NODE);
+                node.execute(TIMEOUTS + ";" + IndexSql.SETTINGS + ";" + OwnershipCheckSql.LOCK_NODE);
                 Entry.Batch batch = Entry.Batch.decode(node.text(sql.takeCancelled(BACKLOG_BATCH)));
                 OwnTransaction.write(node, batch.entries());
                 return batch.more();

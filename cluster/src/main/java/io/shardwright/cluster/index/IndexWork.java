@@ -1,11 +1,11 @@
 package io.shardwright.cluster.index;
 
 import com.google.common.collect.Lists;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;

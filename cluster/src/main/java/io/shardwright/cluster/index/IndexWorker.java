@@ -1,9 +1,11 @@
 package io.shardwright.cluster.index;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.metadata.AdvisoryLocks;
+import io.shardwright.cluster.maintenance.IndexGroups;
+import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import java.time.Duration;

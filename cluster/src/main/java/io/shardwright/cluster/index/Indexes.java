@@ -1,12 +1,13 @@
 package io.shardwright.cluster.index;
 
 import com.google.common.collect.Maps;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.IndexCatalog;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.IndexDesign;
 import io.shardwright.core.error.ShardwrightException;

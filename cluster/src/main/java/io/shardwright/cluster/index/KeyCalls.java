@@ -3,6 +3,7 @@ package io.shardwright.cluster.index;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.type.TypeReference;
+import io.shardwright.cluster.metadata.IndexJson;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

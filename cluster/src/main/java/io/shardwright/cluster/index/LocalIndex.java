@@ -1,6 +1,7 @@
 package io.shardwright.cluster.index;
 
 import com.fasterxml.jackson.core.type.TypeReference;
+import io.shardwright.cluster.metadata.IndexJson;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.layout.GlobalIndex;
@@ -55,7 +56,7 @@ public record LocalIndex(
         return IndexJson.decode(encoded, new TypeReference<>() {});
     }
 
-    static List<LocalIndex> read(NodeSession home, Collection<TableName> tables) {
+    public static List<LocalIndex> read(NodeSession home, Collection<TableName> tables) {
 
         return parse(home.text(
                 """
@@ -71,7 +72,7 @@ public record LocalIndex(
         return oid == other.oid || (storage != 0 && storage == other.storage);
     }
 
-    boolean isBehind(GlobalIndex index) {
+    public boolean isBehind(GlobalIndex index) {
         return table.equals(index.table()) && name.equals(index.source().localIndex());
     }
 
@@ -88,7 +89,7 @@ public record LocalIndex(
      * Whether it is unique and only a global index can make that hold across nodes. An {@link IdCheck} keeps a
      * primary key with a generated id unique, as does any key with one that could not have a global index.
      */
-    boolean needsGlobal(Table described, List<String> keyColumns) {
+    public boolean needsGlobal(Table described, List<String> keyColumns) {
         List<String> columns = elements.stream()
                 .filter(element -> !element.expression && element.plainEquality)
                 .map(Element::text)

@@ -4,14 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
 import java.util.List;
 
 /** Makes and drops, without keeping writers off, the ordinary index that a global one needs on every node. */

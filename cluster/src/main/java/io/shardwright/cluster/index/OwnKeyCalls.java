@@ -1,7 +1,7 @@
 package io.shardwright.cluster.index;
 
-import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import java.util.List;
 import java.util.function.Function;
 
@@ -17,7 +17,7 @@ record OwnKeyCalls(List<String> names, Function<String, NodeSession> join, Funct
 
     @Override
     public void keepRowsInPlace() {
-        names.forEach(node -> join.apply(node).execute(GuardSql.LOCK_NODE));
+        names.forEach(node -> join.apply(node).execute(OwnershipCheckSql.LOCK_NODE));
     }
 
     @Override

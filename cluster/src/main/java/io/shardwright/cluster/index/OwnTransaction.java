@@ -1,9 +1,10 @@
 package io.shardwright.cluster.index;
 
 import io.shardwright.cluster.catalog.ClusterState;
-import io.shardwright.cluster.guard.GuardSql;
+import io.shardwright.cluster.maintenance.IndexGroups;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.GlobalIndex;
@@ -67,7 +68,7 @@ final class OwnTransaction implements IndexFeed.Nodes {
     /** What the node owns, and will until the transaction ends. */
     private List<Shard> claims(String node, Group group) {
         NodeSession session = join.apply(node);
-        session.execute(GuardSql.LOCK_NODE);
+        session.execute(OwnershipCheckSql.LOCK_NODE);
         return new OwnershipList(session, group.name()).read();
     }
 

@@ -2,9 +2,9 @@ package io.shardwright.cluster.inspect;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.design.IndexDesign;

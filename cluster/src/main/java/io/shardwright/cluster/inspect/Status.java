@@ -1,18 +1,18 @@
 package io.shardwright.cluster.inspect;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.index.IndexStatus;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.move.TableSize;
+import io.shardwright.cluster.metadata.Rollout;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.TableSize;
 import io.shardwright.cluster.owner.AsOwner;
-import io.shardwright.cluster.rollout.Rollout;
 import io.shardwright.cluster.rollout.Rollouts;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;

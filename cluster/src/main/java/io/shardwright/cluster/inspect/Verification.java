@@ -2,29 +2,32 @@ package io.shardwright.cluster.inspect;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.index.IndexCheck;
+import io.shardwright.cluster.index.ZoneLeaks;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.metadata.Rollout;
+import io.shardwright.cluster.metadata.SchemaFacts;
+import io.shardwright.cluster.metadata.StrayRows;
 import io.shardwright.cluster.metadata.TargetMaps;
 import io.shardwright.cluster.metadata.WriteGuards;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.AsOwner;
-import io.shardwright.cluster.rollout.Rollout;
 import io.shardwright.cluster.tenant.TenantRoles;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Constraints;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.TokenRange;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.ddl.Addition;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -60,20 +63,20 @@ public final class Verification {
     /** @param check of a sharded table, how many rows are misplaced; of a copy, a sum of its rows' hashes */
     private record Scan(long rows, String check) {}
 
-    private final Snapshots snapshots;
+    private final VerificationSnapshots snapshots;
     private final Progress progress;
     private final List<TableRows> tables = new ArrayList<>();
     private final List<String> problems = new ArrayList<>();
     private final List<String> warnings = new ArrayList<>();
     private long pins;
 
-    private Verification(Snapshots snapshots, Progress progress) {
+    private Verification(VerificationSnapshots snapshots, Progress progress) {
         this.snapshots = snapshots;
         this.progress = progress;
     }
 
     public static Report run(Cluster cluster, Progress progress) {
-        try (Snapshots snapshots = Snapshots.take(cluster)) {
+        try (VerificationSnapshots snapshots = VerificationSnapshots.take(cluster)) {
             return new Verification(snapshots, progress).run(cluster.state());
         }
     }

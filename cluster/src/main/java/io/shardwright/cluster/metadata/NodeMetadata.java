@@ -1,17 +1,17 @@
 package io.shardwright.cluster.metadata;
 
-import io.shardwright.cluster.feed.NodeRules;
-import io.shardwright.cluster.guard.Guard;
-import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.AdvisoryLocks;
+import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.ownership.OwnershipLocks;
 import java.util.Optional;
 
 /** Schema {@code shardwright} in a node's database. The router's role owns it; others may read what routing needs. */
 public final class NodeMetadata {
     /**
      * The format that this release works with. Raise it with the first change after a release to anything in the schema,
-     * and see {@link Migrations}.
+     * and see {@code Migrations}.
      */
     public static final int FORMAT = 2;
 
@@ -86,9 +86,9 @@ public final class NodeMetadata {
     }
 
     /** Creates the tables that are missing, and creates or replaces every function and view. It changes no row. */
-    static void define(NodeSession session) {
+    public static void define(NodeSession session) {
         session.execute(OBJECTS);
-        Guard.install(session);
+        OwnershipLocks.install(session);
         HomeRole.install(session);
         session.run(NodeRules::define);
     }
@@ -111,8 +111,8 @@ public final class NodeMetadata {
                         row -> new Identity(row.getString(1), row.getString(2), row.getInt(3)))
                 .stream()
                 .findFirst();
-        found.ifPresent(
-                identity -> Formats.require("Schema shardwright on " + session.name(), identity.format(), FORMAT));
+        found.ifPresent(identity ->
+                FormatVersions.require("Schema shardwright on " + session.name(), identity.format(), FORMAT));
         return found;
     }
 }

@@ -1,11 +1,10 @@
 package io.shardwright.cluster.metadata;
 
 import io.shardwright.cluster.catalog.ClusterState;
-import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.schema.TableName;

@@ -2,11 +2,19 @@ package io.shardwright.cluster.move;
 
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterators;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.KeyedTable;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.metadata.TokenSample;
 import io.shardwright.cluster.move.RowStream.Amount;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.node.TableSize;
+import io.shardwright.cluster.owner.AlwaysEnabledCode;
+import io.shardwright.cluster.owner.GeneratedValues;
+import io.shardwright.cluster.owner.TableCode;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.TokenRange;
@@ -91,7 +99,7 @@ final class GroupMove {
         maintenance.nodes().forEach(node -> maintenance.awaitDoubts(node, PREPARED));
         List<TableName> names =
                 tables.stream().map(table -> table.table().name()).toList();
-        maintenance.nodes().forEach(node -> InsistentCode.refuse(node, names));
+        maintenance.nodes().forEach(node -> AlwaysEnabledCode.refuse(node, names));
         List<Obstacle> obstacles = new ArrayList<>();
         for (Leg leg : legs().keySet()) {
             for (String node : List.of(leg.source(), leg.target())) {

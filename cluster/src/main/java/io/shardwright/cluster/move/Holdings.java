@@ -5,17 +5,18 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import com.google.common.collect.Lists;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.guard.Guard;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.map.TokenRange;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -212,7 +213,7 @@ final class Holdings {
         return LockWaits.retry(node, usersOf(removed), goOn, timeout -> {
             node.transaction(() -> {
                 node.execute(RowStream.SETTINGS + "; SET LOCAL lock_timeout = " + timeout);
-                Guard.lockShards(node, group, removed);
+                OwnershipLocks.lockShards(node, group, removed);
                 list.remove(removed);
                 list.add(added);
             });
@@ -220,7 +221,7 @@ final class Holdings {
         });
     }
 
-    /** A query for the transactions that {@link Guard#lockShards} waits for. */
+    /** A query for the transactions that {@link OwnershipLocks#lockShards} waits for. */
     String usersOf(List<Shard> shards) {
         return LockWaits.holders("""
                 relation = 'shardwright.all_shards'::regclass OR locktype = 'advisory' AND objsubid = 1

@@ -1,6 +1,7 @@
 package io.shardwright.cluster.move;
 
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.GeneratedValues;
 import io.shardwright.core.balance.Weight;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;

@@ -1,17 +1,20 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
-import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.HomeRole;
+import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.owner.TableCode;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.Table;

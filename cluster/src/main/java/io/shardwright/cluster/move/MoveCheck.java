@@ -1,7 +1,8 @@
 package io.shardwright.cluster.move;
 
-import io.shardwright.cluster.Maintenance;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.owner.GeneratedValues;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package io.shardwright.cluster.move;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;

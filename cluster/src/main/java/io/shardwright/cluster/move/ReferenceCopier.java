@@ -2,15 +2,19 @@ package io.shardwright.cluster.move;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
-import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.WriteGuards;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.owner.AlwaysEnabledCode;
+import io.shardwright.cluster.owner.TableCode;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import java.util.LinkedHashMap;
@@ -67,7 +71,7 @@ public final class ReferenceCopier {
                     lacking.values().stream().flatMap(List::stream).distinct().toList();
             lacking.forEach((node, missing) -> {
                 if (!node.equals(home)) {
-                    InsistentCode.refuse(node, missing);
+                    AlwaysEnabledCode.refuse(node, missing);
                 }
             });
             ClusterSchema current = ClusterSchema.read(home);

@@ -1,13 +1,15 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.cluster.Maintenance;
-import io.shardwright.cluster.index.ForeignKeys;
-import io.shardwright.cluster.index.UniqueKeys;
+import io.shardwright.cluster.constraint.ForeignKeys;
+import io.shardwright.cluster.constraint.UniqueKeys;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
 import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.owner.TableCode;
 import io.shardwright.core.balance.Constraints;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Group;

@@ -1,15 +1,16 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
-import io.shardwright.cluster.feed.NodeRules;
-import io.shardwright.cluster.guard.Guard;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.KeyedTable;
+import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.move.RowStream.Amount;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.owner.AsOwner;
+import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
@@ -67,7 +68,7 @@ final class SliceMover {
         Moved moved = inTransaction(lockTimeout, keep, gain, () -> {
             new OwnershipList(target, group.name()).add(entries);
             Set<TableName> withCode = tablesWithCode();
-            Guard.lockShards(source, group.name(), entries);
+            OwnershipLocks.lockShards(source, group.name(), entries);
             Stopwatch held = Stopwatch.createStarted();
             new OwnershipList(source, group.name()).remove(entries);
             return commit(moveRows(OwnershipList.ranges(entries), withCode), held);

@@ -2,7 +2,10 @@ package io.shardwright.cluster.move;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.cluster.metadata.KeyedTable;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.node.TableSize;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 

@@ -1,6 +1,6 @@
 package io.shardwright.cluster.node;
 
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;

@@ -1,11 +1,11 @@
 package io.shardwright.cluster.owner;
 
-import static io.shardwright.core.schema.Quoting.literal;
+import static io.shardwright.core.text.Quoting.literal;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;

@@ -1,9 +1,10 @@
 package io.shardwright.cluster.rollout;
 
-import io.shardwright.cluster.feed.NodeRules;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.metadata.NodeRules;
+import io.shardwright.cluster.metadata.Rollout;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.ddl.Addition;

@@ -1,13 +1,14 @@
 package io.shardwright.cluster.rollout;
 
 import com.google.common.collect.ImmutableList;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.commit.NodesTransaction;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.Rollout;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Layout;

@@ -1,17 +1,17 @@
 package io.shardwright.cluster.setup;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.ClusterState;
-import io.shardwright.cluster.feed.NodeRules;
-import io.shardwright.cluster.guard.Guard;
 import io.shardwright.cluster.index.IndexUpkeep;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
@@ -71,7 +71,7 @@ public final class Leave {
                 DELETE FROM shardwright.target_shard
                 WHERE group_name IN (SELECT group_name FROM shardwright.target_shard WHERE node = ?)""", name);
         // Its copies go stale as soon as one router stops feeding them, so the others must be refused first.
-        Guard.requireLayout(leaver, maintenance.home().number(ClusterSchema.VERSION) + 1);
+        OwnershipLocks.requireLayout(leaver, maintenance.home().number(ClusterSchema.VERSION) + 1);
         maintenance.publish(state.withGroups(groups)
                 .withNodes(state.nodes().stream()
                         .filter(node -> !node.name().equals(name))

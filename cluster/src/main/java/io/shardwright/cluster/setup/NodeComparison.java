@@ -3,7 +3,7 @@ package io.shardwright.cluster.setup;
 import com.google.common.collect.ImmutableMap;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Passwords;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.setup;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import java.sql.SQLException;
 import java.util.Iterator;

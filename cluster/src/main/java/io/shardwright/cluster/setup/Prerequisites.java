@@ -1,7 +1,7 @@
 package io.shardwright.cluster.setup;
 
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
 import java.util.List;

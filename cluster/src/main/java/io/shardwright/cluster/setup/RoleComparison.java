@@ -51,9 +51,9 @@ final class RoleComparison {
     static List<Obstacle> differences(NodeSession home, NodeSession other, Passwords passwords) {
         String aligned =
                 RouterVerifier.canAlign(home, other, passwords) ? other.text("SELECT quote_ident(current_user)") : "";
-        String from = Commands.asSuperuser(home.node().address());
+        String from = ShellWords.asSuperuser(home.node().address());
         NodeAddress address = other.node().address();
-        String to = Commands.asSuperuser(address);
+        String to = ShellWords.asSuperuser(address);
         Map<String, Role> present = roles(other).stream().collect(Collectors.toMap(Role::name, role -> role));
         List<Obstacle> found = new ArrayList<>();
         List<String> missing = new ArrayList<>();
@@ -70,7 +70,7 @@ final class RoleComparison {
                 found.add(new Obstacle(
                         "Role " + role.name()
                                 + " has another SCRAM verifier than on the home node; setting the same password twice gives two.",
-                        "psql -XAt " + from + " -c " + Commands.quote(query) + " | psql -X " + to));
+                        "psql -XAt " + from + " -c " + ShellWords.quote(query) + " | psql -X " + to));
             }
             if (!role.attributes().equals(expected.attributes())) {
                 found.add(new Obstacle(

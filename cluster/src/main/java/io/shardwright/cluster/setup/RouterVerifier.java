@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.hash.Hashing;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Passwords;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.security.GeneralSecurityException;
 import java.util.Base64;
 import java.util.Optional;

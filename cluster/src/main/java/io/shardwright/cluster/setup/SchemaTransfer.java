@@ -69,8 +69,8 @@ record SchemaTransfer(NodeSession home, NodeSession target, Passwords passwords)
                     "The new node needs the home node's schema, and copying it failed: "
                             + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
                     "Copy it as a superuser, then run this command again:\n  " + String.join(" ", DUMP) + " "
-                            + Commands.asSuperuser(home.node().address()) + " | " + RESTORE_BY_HAND + " "
-                            + Commands.asSuperuser(target.node().address()),
+                            + ShellWords.asSuperuser(home.node().address()) + " | " + RESTORE_BY_HAND + " "
+                            + ShellWords.asSuperuser(target.node().address()),
                     e);
         }
     }

@@ -1,9 +1,9 @@
 package io.shardwright.cluster.setup;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Constraints;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Group;

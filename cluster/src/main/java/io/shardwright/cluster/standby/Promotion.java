@@ -1,12 +1,14 @@
 package io.shardwright.cluster.standby;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.standby.Sighting.Primary;
-import io.shardwright.cluster.standby.Sighting.Standby;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.PrimaryChoice;
+import io.shardwright.cluster.topology.ProbeResult;
+import io.shardwright.cluster.topology.ProbeResult.Primary;
+import io.shardwright.cluster.topology.ProbeResult.Standby;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
@@ -50,8 +52,8 @@ public final class Promotion {
             throw refusal(
                     node, "it has no standby", "List them with \"node standbys\", or start \"up\" with --replicas 1.");
         }
-        List<Sighting> sightings = cluster.primaries().look(node);
-        List<Primary> primaries = Sighting.only(Primary.class, sightings);
+        List<ProbeResult> sightings = cluster.primaries().look(node);
+        List<Primary> primaries = ProbeResult.only(Primary.class, sightings);
         if (primaries.stream().anyMatch(primary -> !primary.server().equals(node.address()))) {
             // Another has promoted, or an earlier run of this that was cut short.
             return acceptLoss && primaries.size() == 1
@@ -69,21 +71,23 @@ public final class Promotion {
         try (NodeSession session = open(node, chosen)) {
             session.execute("SELECT pg_promote(true, 300)");
         }
-        List<Sighting> after = cluster.primaries().look(node);
+        List<ProbeResult> after = cluster.primaries().look(node);
         return record(
                 node,
-                Sighting.only(Primary.class, after).stream()
+                ProbeResult.only(Primary.class, after).stream()
                         .filter(primary -> primary.server().equals(chosen.server()))
                         .findFirst()
                         .orElseThrow(() -> refusal(
-                                node, Sighting.describe(after), "See the standby's log, and run this command again.")));
+                                node,
+                                ProbeResult.describe(after),
+                                "See the standby's log, and run this command again.")));
     }
 
-    private Standby choose(Node node, List<Sighting> sightings) {
-        List<Sighting> listed = sightings.subList(1, sightings.size());
-        List<Standby> standbys = Sighting.only(Standby.class, listed);
+    private Standby choose(Node node, List<ProbeResult> sightings) {
+        List<ProbeResult> listed = sightings.subList(1, sightings.size());
+        List<Standby> standbys = ProbeResult.only(Standby.class, listed);
         if (standbys.isEmpty()) {
-            throw refusal(node, Sighting.describe(listed), "Bring a standby back.");
+            throw refusal(node, ProbeResult.describe(listed), "Bring a standby back.");
         }
         if (!acceptLoss && !node.replication().synchronous()) {
             throw refusal(
@@ -94,7 +98,7 @@ public final class Promotion {
         if (!acceptLoss && standbys.size() < listed.size()) {
             throw refusal(
                     node,
-                    "the standby with the latest commits may be missing: " + Sighting.describe(listed),
+                    "the standby with the latest commits may be missing: " + ProbeResult.describe(listed),
                     "Bring every standby back, or give those commits up with --accept-loss.");
         }
         return standbys.stream()
@@ -103,8 +107,8 @@ public final class Promotion {
     }
 
     /** A standby that has restarted does not say how much of the log it has until it has replayed all of it. */
-    private void requireKnownPositions(Node node, List<Sighting> sightings) {
-        List<Standby> standbys = Sighting.only(Standby.class, sightings);
+    private void requireKnownPositions(Node node, List<ProbeResult> sightings) {
+        List<Standby> standbys = ProbeResult.only(Standby.class, sightings);
         if (acceptLoss || standbys.size() < 2) {
             return;
         }
@@ -135,27 +139,27 @@ public final class Promotion {
     }
 
     /** A standby that still streams shows that the primary runs, whatever this machine can reach. */
-    private List<Sighting> requireStopped(Node node) {
+    private List<ProbeResult> requireStopped(Node node) {
         for (int looks = 1; ; looks++) {
-            List<Sighting> sightings = cluster.primaries().look(node);
-            Sighting old = sightings.get(0);
-            if (old instanceof Sighting.Silent && !primaryIsStopped) {
+            List<ProbeResult> sightings = cluster.primaries().look(node);
+            ProbeResult old = sightings.get(0);
+            if (old instanceof ProbeResult.Silent && !primaryIsStopped) {
                 throw refusal(
                         node,
-                        "its primary " + Sighting.describe(List.of(old)) + ", and may still be running",
+                        "its primary " + ProbeResult.describe(List.of(old)) + ", and may still be running",
                         "Make sure that it is stopped and stays so, then add --primary-is-stopped.");
             }
-            if (old instanceof Primary || old instanceof Sighting.Unclear) {
+            if (old instanceof Primary || old instanceof ProbeResult.Unclear) {
                 throw refusal(
                         node, "its primary is running", "Stop " + old.server().location() + " first.");
             }
             if (old instanceof Standby) {
                 throw refusal(
                         node,
-                        "its last primary has become a standby: " + Sighting.describe(sightings),
+                        "its last primary has become a standby: " + ProbeResult.describe(sightings),
                         "Leave the promotion to the tool that did that.");
             }
-            if (Sighting.only(Standby.class, sightings).stream().noneMatch(Standby::streaming)) {
+            if (ProbeResult.only(Standby.class, sightings).stream().noneMatch(Standby::streaming)) {
                 return sightings;
             }
             if (looks == LOOKS_FOR_STREAMS_TO_END) {

@@ -1,9 +1,10 @@
 package io.shardwright.cluster.standby;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.ProbeResult;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.util.List;
@@ -15,11 +16,11 @@ public final class Relocation {
     /** @param oldIsStopped the user's word for a former address that does not answer */
     public static Node run(Cluster cluster, String name, NodeAddress address, boolean oldIsStopped) {
         Node before = Standbys.requireNode(cluster.refresh(), name);
-        Sighting found = look(cluster, before, address);
-        if (!(found instanceof Sighting.Primary primary)) {
+        ProbeResult found = look(cluster, before, address);
+        if (!(found instanceof ProbeResult.Primary primary)) {
             // If it cannot be reached, this says why.
             NodeSession.open(before.at(address, List.of()), cluster.passwords()).close();
-            throw refusal(name, Sighting.describe(List.of(found)), "Give the URL of that node's primary.");
+            throw refusal(name, ProbeResult.describe(List.of(found)), "Give the URL of that node's primary.");
         }
         if (primary.timeline() < before.replication().timeline()) {
             throw refusal(name, "that server was replaced by a promotion", "Give the URL of the promoted one.");
@@ -39,17 +40,17 @@ public final class Relocation {
 
     /** With two writable copies of a node, routers that have not heard yet would commit on the wrong one. */
     private static void requireOneServer(Cluster cluster, Node node, NodeAddress address, boolean oldIsStopped) {
-        Sighting old = look(cluster, node, node.address());
-        boolean gone = old instanceof Sighting.Stopped
-                || old instanceof Sighting.Stranger
-                || old instanceof Sighting.Standby
-                || (old instanceof Sighting.Silent && oldIsStopped);
-        boolean same = old instanceof Sighting.Primary
+        ProbeResult old = look(cluster, node, node.address());
+        boolean gone = old instanceof ProbeResult.Stopped
+                || old instanceof ProbeResult.Stranger
+                || old instanceof ProbeResult.Standby
+                || (old instanceof ProbeResult.Silent && oldIsStopped);
+        boolean same = old instanceof ProbeResult.Primary
                 && start(cluster, node).equals(start(cluster, node.at(address, List.of())));
         if (!gone && !same) {
             throw refusal(
                     node.name(),
-                    "its former server " + Sighting.describe(List.of(old)),
+                    "its former server " + ProbeResult.describe(List.of(old)),
                     "Stop that server first. If it is stopped and its machine does not answer, give --primary-is-stopped.");
         }
     }
@@ -60,7 +61,7 @@ public final class Relocation {
         }
     }
 
-    private static Sighting look(Cluster cluster, Node node, NodeAddress server) {
+    private static ProbeResult look(Cluster cluster, Node node, NodeAddress server) {
         return cluster.primaries().look(node.at(server, List.of())).get(0);
     }
 

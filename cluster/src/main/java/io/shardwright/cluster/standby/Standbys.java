@@ -1,10 +1,11 @@
 package io.shardwright.cluster.standby;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.ProbeResult;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.util.List;
@@ -30,14 +31,14 @@ public final class Standbys {
         }
     }
 
-    private static Node check(Node node, List<Sighting> sightings) {
-        List<Sighting.Standby> streaming = Sighting.only(Sighting.Standby.class, sightings).stream()
-                .filter(Sighting.Standby::streaming)
+    private static Node check(Node node, List<ProbeResult> sightings) {
+        List<ProbeResult.Standby> streaming = ProbeResult.only(ProbeResult.Standby.class, sightings).stream()
+                .filter(ProbeResult.Standby::streaming)
                 .toList();
-        if (!(sightings.get(0) instanceof Sighting.Primary primary) || streaming.size() < sightings.size() - 1) {
+        if (!(sightings.get(0) instanceof ProbeResult.Primary primary) || streaming.size() < sightings.size() - 1) {
             throw refusal(
                     node,
-                    Sighting.describe(sightings),
+                    ProbeResult.describe(sightings),
                     "Each listed server must be a standby that is streaming from it.");
         }
         if (primary.synchronousNames().isEmpty()) {

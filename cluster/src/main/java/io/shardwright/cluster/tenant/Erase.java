@@ -1,8 +1,8 @@
 package io.shardwright.cluster.tenant;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.layout.Tenant;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;

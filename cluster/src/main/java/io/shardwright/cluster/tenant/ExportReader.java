@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
-import io.shardwright.cluster.node.Formats;
+import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.cluster.tenant.ExportFormat.Header;
 import io.shardwright.cluster.tenant.ExportFormat.Trailer;
 import io.shardwright.core.error.ShardwrightException;
@@ -53,7 +53,7 @@ final class ExportReader {
             if (!json.path("format").asText().equals(ExportFormat.NAME)) {
                 throw foreign();
             }
-            Formats.require(name, json.path("version").asLong(), ExportFormat.VERSION);
+            FormatVersions.require(name, json.path("version").asLong(), ExportFormat.VERSION);
             return ExportFormat.JSON.treeToValue(json, Header.class);
         } catch (JsonProcessingException e) {
             throw foreign();

@@ -1,12 +1,12 @@
 package io.shardwright.cluster.tenant;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.metadata.OwnershipList;
-import io.shardwright.cluster.move.Progress;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.OwnersLoad;
 import io.shardwright.cluster.tenant.ExportFormat.Header;
 import io.shardwright.cluster.tenant.ExportFormat.Section;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Tenant;

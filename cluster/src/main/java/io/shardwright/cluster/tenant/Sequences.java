@@ -1,9 +1,9 @@
 package io.shardwright.cluster.tenant;
 
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.TableName;
 import java.util.LinkedHashMap;

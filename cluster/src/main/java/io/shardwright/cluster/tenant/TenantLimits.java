@@ -1,8 +1,8 @@
 package io.shardwright.cluster.tenant;
 
-import io.shardwright.cluster.Announcement;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Announcement;
+import io.shardwright.cluster.topology.Cluster;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

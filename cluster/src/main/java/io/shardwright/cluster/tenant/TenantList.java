@@ -1,13 +1,13 @@
 package io.shardwright.cluster.tenant;
 
 import com.google.common.collect.MinMaxPriorityQueue;
-import io.shardwright.cluster.Cluster;
+import io.shardwright.cluster.load.KeyLoad;
+import io.shardwright.cluster.load.KeyLoads;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.plan.KeyLoad;
-import io.shardwright.cluster.plan.KeyLoads;
 import io.shardwright.cluster.tenant.TenantLimits.Limit;
 import io.shardwright.cluster.tenant.TenantRoles.Binding;
 import io.shardwright.cluster.tenant.TenantSizes.Size;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;

@@ -1,17 +1,17 @@
 package io.shardwright.cluster.tenant;
 
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.ClusterSchema;
-import io.shardwright.cluster.RouterBarrier;
 import io.shardwright.cluster.commit.NodesTransaction;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.RouterBarrier;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Tenant;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.design.Obstacle;
 import java.time.Duration;
 import java.util.ArrayList;

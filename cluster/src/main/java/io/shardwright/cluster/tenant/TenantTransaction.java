@@ -3,16 +3,16 @@ package io.shardwright.cluster.tenant;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.cluster.Cluster;
-import io.shardwright.cluster.Maintenance;
 import io.shardwright.cluster.cache.Caches;
 import io.shardwright.cluster.commit.NodesTransaction;
-import io.shardwright.cluster.guard.Guard;
-import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.cluster.index.IndexUpkeep;
-import io.shardwright.cluster.move.LockWaits;
-import io.shardwright.cluster.move.Progress;
+import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.ownership.OwnershipCheckSql;
+import io.shardwright.cluster.ownership.OwnershipLocks;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
@@ -75,7 +75,7 @@ final class TenantTransaction implements AutoCloseable {
     private static <T> Optional<T> amongGuardedClients(Cluster cluster, Supplier<Optional<T>> attempt) {
         boolean guarded;
         try (NodeSession home = cluster.homeSession()) {
-            guarded = !home.test(GuardSql.IS_QUIET);
+            guarded = !home.test(OwnershipCheckSql.IS_QUIET);
         }
         Optional<T> result = guarded ? attempt.get() : Optional.empty();
         if (result.isPresent()) {
@@ -133,7 +133,7 @@ final class TenantTransaction implements AutoCloseable {
         for (Holding holding : holdings) {
             NodeSession node = holding.node();
             node.execute("SET LOCAL lock_timeout = " + timeout);
-            Guard.lockShards(node, tenant.group().name(), holding.entries());
+            OwnershipLocks.lockShards(node, tenant.group().name(), holding.entries());
             if (!tables.isEmpty()) {
                 node.execute(tables.stream()
                         .map(TenantTable::sql)
@@ -154,14 +154,15 @@ final class TenantTransaction implements AutoCloseable {
                         .toList(),
                 tenant);
         nodes.leaveAllBut(owners());
-        return Holding.cover(holdings, tenant) && owners().stream().noneMatch(node -> node.test(GuardSql.IS_QUIET));
+        return Holding.cover(holdings, tenant)
+                && owners().stream().noneMatch(node -> node.test(OwnershipCheckSql.IS_QUIET));
     }
 
     /** Whoever forbade quiet mode may still be waiting for connections to leave it, or may have been killed. */
     private void awaitGuardedClients() {
         for (NodeSession owner : owners()) {
             try (NodeSession watcher = cluster.session(owner.name())) {
-                Guard.leaveQuiet(cluster, List.of(watcher));
+                OwnershipLocks.leaveQuiet(cluster, List.of(watcher));
             }
         }
     }

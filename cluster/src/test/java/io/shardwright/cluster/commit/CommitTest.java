@@ -9,6 +9,7 @@ import static io.shardwright.cluster.commit.TestNodes.prepareSql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.shardwright.cluster.node.NodeConnector;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

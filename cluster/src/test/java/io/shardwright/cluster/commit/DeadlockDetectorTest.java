@@ -4,6 +4,8 @@ import static io.shardwright.cluster.commit.TestNodes.await;
 import static io.shardwright.cluster.commit.TestNodes.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.cluster.deadlock.DeadlockDetector;
+import io.shardwright.cluster.deadlock.Waiter;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;

@@ -1,7 +1,9 @@
 package io.shardwright.cluster.commit;
 
-import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.node.JdbcChannel;
+import io.shardwright.cluster.node.NodeConnector;
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.core.error.ShardwrightException;
 import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
 import java.io.IOException;
@@ -143,11 +145,11 @@ public final class TestNodes implements NodeConnector, AutoCloseable {
     }
 
     public static void execute(Connection connection, String sql) throws SQLException {
-        Jdbc.execute(connection, sql);
+        TextStatements.execute(connection, sql);
     }
 
     public static List<String> column(Connection connection, String sql, String... parameters) throws SQLException {
-        return Jdbc.rows(connection, sql, parameters).stream()
+        return TextStatements.rows(connection, sql, parameters).stream()
                 .map(row -> row.get(0))
                 .toList();
     }

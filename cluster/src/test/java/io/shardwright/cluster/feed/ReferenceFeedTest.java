@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.commit.Recovery;
 import io.shardwright.cluster.commit.TransactionId;
+import io.shardwright.cluster.metadata.NodeRules;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
-import io.shardwright.cluster.standby.Sighting.Primary;
-import io.shardwright.cluster.standby.Sighting.Silent;
-import io.shardwright.cluster.standby.Sighting.Standby;
-import io.shardwright.cluster.standby.Sighting.Stopped;
+import io.shardwright.cluster.topology.PrimaryChoice;
+import io.shardwright.cluster.topology.ProbeResult;
+import io.shardwright.cluster.topology.ProbeResult.Primary;
+import io.shardwright.cluster.topology.ProbeResult.Silent;
+import io.shardwright.cluster.topology.ProbeResult.Standby;
+import io.shardwright.cluster.topology.ProbeResult.Stopped;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -28,7 +30,7 @@ class PrimaryChoiceTest {
     void refusesWhenInDoubt() {
         assertRefused(NODE, "more than one primary", alone(A, 2), alone(B, 3));
         assertRefused(NODE, "has no primary", new Stopped(A), STANDBY);
-        assertRefused(NODE, "has no primary", new Sighting.Stranger(A), STANDBY);
+        assertRefused(NODE, "has no primary", new ProbeResult.Stranger(A), STANDBY);
         assertRefused(NODE, "is on timeline 2", new Stopped(A), alone(B, 1));
         assertRefused(NODE, "is on timeline 2", new Stopped(A), alone(B, 2));
         assertRefused(NODE, "is on timeline 2", alone(A, 1), STANDBY);
@@ -45,7 +47,7 @@ class PrimaryChoiceTest {
 
     @Test
     void keepsAPrimaryThatIsOnlyFull() {
-        assertThat(PrimaryChoice.of(NODE, List.of(new Sighting.Unclear(A, "too many clients"), STANDBY)))
+        assertThat(PrimaryChoice.of(NODE, List.of(new ProbeResult.Unclear(A, "too many clients"), STANDBY)))
                 .isEqualTo(NODE);
     }
 
@@ -53,7 +55,7 @@ class PrimaryChoiceTest {
         return new Primary(server, timeline, true, List.of());
     }
 
-    private static void assertRefused(Node known, String cause, Sighting... sightings) {
+    private static void assertRefused(Node known, String cause, ProbeResult... sightings) {
         assertThatThrownBy(() -> PrimaryChoice.of(known, List.of(sightings))).hasMessageContainingAll("node2", cause);
     }
 }

@@ -1,7 +1,7 @@
 package io.shardwright.core.key;
 
 import com.google.common.base.Ascii;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.nio.ByteBuffer;
 import java.time.ZoneId;
 import java.util.Arrays;

@@ -5,7 +5,7 @@ import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.map.TokenRange;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.time.ZoneOffset;
 import java.util.List;
 

@@ -7,7 +7,7 @@ import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.PostgresHash;
 import io.shardwright.core.key.Token;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

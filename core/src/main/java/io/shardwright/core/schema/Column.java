@@ -2,6 +2,7 @@ package io.shardwright.core.schema;
 
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.text.Quoting;
 import java.util.Optional;
 import java.util.regex.Pattern;
 

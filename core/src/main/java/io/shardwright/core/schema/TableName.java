@@ -2,6 +2,7 @@ package io.shardwright.core.schema;
 
 import com.google.common.base.Ascii;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.text.Quoting;
 import java.util.Comparator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

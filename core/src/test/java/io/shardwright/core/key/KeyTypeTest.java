@@ -1,6 +1,6 @@
 package io.shardwright.core.key;
 
-import static io.shardwright.core.schema.Quoting.literal;
+import static io.shardwright.core.text.Quoting.literal;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -7,6 +7,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.LiveServer;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.Layout;
+import io.shardwright.core.text.Quoting;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;

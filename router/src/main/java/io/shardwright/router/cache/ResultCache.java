@@ -9,8 +9,8 @@ import com.github.benmanes.caffeine.cache.Expiry;
 import com.google.common.hash.HashCode;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.cache.RedisStore.Marks;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.RedisUrl;
 import java.time.Duration;
@@ -81,7 +81,7 @@ public final class ResultCache implements AutoCloseable {
     private final long origin = System.nanoTime();
     private final AtomicLongArray written = new AtomicLongArray(Stripes.COUNT);
     private final Heat heat = new Heat();
-    private final WriteNews news;
+    private final CacheInvalidation news;
     private final ScheduledExecutorService chores = Executors.newSingleThreadScheduledExecutor(
             new ThreadFactoryBuilder().setNameFormat("cache").setDaemon(true).build());
     private final Cache<HashCode, Entry> entries = Caffeine.newBuilder()
@@ -94,7 +94,7 @@ public final class ResultCache implements AutoCloseable {
 
     ResultCache(Cluster cluster) {
         this.cluster = cluster.state().id();
-        news = new WriteNews(cluster, this::outdate);
+        news = new CacheInvalidation(cluster, this::outdate);
         news.start();
         Future<?> unused = chores.scheduleWithFixedDelay(this::doChores, 1, 1, SECONDS);
     }

@@ -2,11 +2,11 @@ package io.shardwright.router.cache;
 
 import static java.util.stream.Collectors.toUnmodifiableMap;
 
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.cache.CachedTables;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.router.node.NodePools;
+import io.shardwright.router.backend.NodePools;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 

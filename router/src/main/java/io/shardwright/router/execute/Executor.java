@@ -5,19 +5,39 @@ import static java.util.Objects.requireNonNull;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Value;
-import io.shardwright.router.transaction.Settings;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.effects.OldestTransaction;
+import io.shardwright.router.effects.SideEffects;
+import io.shardwright.router.effects.TimeLiterals;
+import io.shardwright.router.forward.Forward;
+import io.shardwright.router.ownership.AccessSets;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.scatter.GatherBudget;
+import io.shardwright.router.scatter.PlanRun;
+import io.shardwright.router.schema.HomeOids;
+import io.shardwright.router.schema.OriginalCode;
+import io.shardwright.router.schema.PlanCache;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.setting.Settings;
+import io.shardwright.router.standby.StandbyReads;
+import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.Description;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Request;
+import io.shardwright.router.statement.Route;
+import io.shardwright.router.statement.Sql;
+import io.shardwright.router.tenant.TenantTurn;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.router.wire.Value;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.Planner;
+import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Effect;
-import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.route.Target;
 import java.time.Duration;
@@ -36,7 +56,7 @@ public final class Executor {
     private final SchemaView schema;
     private final GatherBudget budget;
     private final SideEffects sideEffects;
-    private final Admission admission;
+    private final OwnershipCheck admission;
     private final StandbyReads standbys;
     private final TenantTurn turn;
     private final IndexReads indexes;
@@ -49,7 +69,7 @@ public final class Executor {
             SchemaView schema,
             GatherBudget budget,
             SideEffects sideEffects,
-            Admission admission,
+            OwnershipCheck admission,
             StandbyReads standbys,
             TenantTurn turn) {
         this.turn = turn;

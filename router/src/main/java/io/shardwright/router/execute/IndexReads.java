@@ -6,13 +6,20 @@ import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.Table;
-import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Value;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.ownership.AccessSets;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.LateColumns;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Value;
 import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.IndexQuery;
 import io.shardwright.sql.route.Effect;
-import io.shardwright.sql.route.IndexQuery;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -36,7 +43,7 @@ import java.util.Set;
  *
  * Any other statement holds the commit barrier on the index's nodes and on the rows', looks again, and takes its snapshots.
  */
-record IndexReads(Executor executor, Transaction transaction, SchemaView schema, Admission admission) {
+record IndexReads(Executor executor, Transaction transaction, SchemaView schema, OwnershipCheck admission) {
     private static final int MOST_ATTEMPTS = 3;
     private static final int[] NO_TYPES = {};
 

@@ -1,15 +1,20 @@
 package io.shardwright.router.execute;
 
 import com.google.common.base.Ascii;
-import io.shardwright.cluster.plan.KeyMeter.Use;
-import io.shardwright.cluster.plan.LoadMeter;
-import io.shardwright.cluster.plan.Reach;
+import io.shardwright.cluster.load.KeyMeter.Use;
+import io.shardwright.cluster.load.LoadMeter;
+import io.shardwright.cluster.load.Reach;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Route;
+import io.shardwright.router.statement.Sql;
 import io.shardwright.sql.parser.Parser;
+import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Effect;
-import io.shardwright.sql.route.PlanningContext;
 import io.shardwright.sql.route.Scatter;
 import io.shardwright.sql.route.TableUse;
 import java.util.Map;

@@ -1,16 +1,28 @@
 package io.shardwright.router.session;
 
-import io.shardwright.router.execute.Admission;
-import io.shardwright.router.execute.Answer;
-import io.shardwright.router.execute.Batch;
+import io.shardwright.router.command.Cursors;
+import io.shardwright.router.command.Explain;
+import io.shardwright.router.command.LargeObjects;
+import io.shardwright.router.command.PgDump;
+import io.shardwright.router.command.PreparedStatements;
+import io.shardwright.router.command.StateCommands;
+import io.shardwright.router.command.TransactionCommands;
+import io.shardwright.router.command.UtilityStatements;
+import io.shardwright.router.copy.CopyIn;
+import io.shardwright.router.copy.CopyOut;
+import io.shardwright.router.ddl.LockQueue;
 import io.shardwright.router.execute.CachedReads;
-import io.shardwright.router.execute.LockQueue;
 import io.shardwright.router.execute.Metering;
-import io.shardwright.router.execute.Outcome;
-import io.shardwright.router.execute.Request;
-import io.shardwright.router.execute.Route;
-import io.shardwright.router.execute.Sql;
-import io.shardwright.router.execute.TenantTurn;
+import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.forward.Batch;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Request;
+import io.shardwright.router.statement.Route;
+import io.shardwright.router.statement.Sql;
+import io.shardwright.router.tenant.TenantTurn;
+import io.shardwright.router.transaction.Timeouts;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
@@ -98,7 +110,7 @@ final class Dispatcher {
 
     /** Runs a batch, which a change of the schema treats as one statement. */
     void run(Batch batch) {
-        Admission admission = parts.admission();
+        OwnershipCheck admission = parts.admission();
         TransactionCommands.checkUsable(transaction, batch.first().sql());
         admission.run(batch.first(), parts.client()::answered, () -> {
             batch.run((request, answer) -> timeouts.limit(() -> admission.retrying(() -> dispatch(request, answer))));

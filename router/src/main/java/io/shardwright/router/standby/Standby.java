@@ -1,13 +1,13 @@
 package io.shardwright.router.standby;
 
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.router.node.Login;
-import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.NodePool;
-import io.shardwright.router.node.NodePools;
-import io.shardwright.router.node.Value;
+import io.shardwright.router.backend.Login;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.backend.NodePool;
+import io.shardwright.router.backend.NodePools;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.router.wire.Value;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;

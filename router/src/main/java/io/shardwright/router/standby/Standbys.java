@@ -1,10 +1,10 @@
 package io.shardwright.router.standby;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.Cluster;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
-import io.shardwright.router.node.NodePools;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.router.backend.NodePools;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

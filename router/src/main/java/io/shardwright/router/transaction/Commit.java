@@ -4,7 +4,8 @@ import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.commit.TwoPhaseCommit.Branch;
 import io.shardwright.cluster.node.NodeChannel;
-import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.setting.Settings;
 import java.util.ArrayList;
 import java.util.List;
 

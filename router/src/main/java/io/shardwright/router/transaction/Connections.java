@@ -3,24 +3,25 @@ package io.shardwright.router.transaction;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
-import io.shardwright.cluster.commit.Waiter;
+import io.shardwright.cluster.deadlock.Waiter;
 import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.node.Borrower;
-import io.shardwright.router.node.Login;
-import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.NodePool;
-import io.shardwright.router.node.NodePools;
-import io.shardwright.router.node.Quiet;
-import io.shardwright.router.node.Residue;
-import io.shardwright.router.node.StandIns;
-import io.shardwright.router.node.Value;
+import io.shardwright.router.backend.BackendState;
+import io.shardwright.router.backend.Borrower;
+import io.shardwright.router.backend.HomeFallback;
+import io.shardwright.router.backend.Login;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.backend.NodePool;
+import io.shardwright.router.backend.NodePools;
+import io.shardwright.router.backend.OwnershipLease;
+import io.shardwright.router.setting.Settings;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.router.wire.Value;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -127,7 +128,7 @@ public final class Connections implements Borrower {
 
     /** Logs in to the home node, whose defaults then hold on every node. */
     public void logIn() {
-        Map<String, String> defaults = StandIns.ask(standIns(), node -> settings.logIn(to(node)));
+        Map<String, String> defaults = HomeFallback.ask(standIns(), node -> settings.logIn(to(node)));
         release();
         Map<String, String> parameters = new HashMap<>(login.parameters());
         parameters.keySet().removeIf(name -> defaults.containsKey(Ascii.toLowerCase(name)));
@@ -148,7 +149,7 @@ public final class Connections implements Borrower {
         close();
         settings.clear();
         currentValues.discarded();
-        settings.observe(StandIns.ask(standIns(), this::to));
+        settings.observe(HomeFallback.ask(standIns(), this::to));
     }
 
     /** The client's connection to a node, borrowed now if it has none. */
@@ -162,13 +163,13 @@ public final class Connections implements Borrower {
         NodeConnection connection =
                 pools.forClients(node).acquire(login, this, !held.isEmpty(), this::checkInterruption);
         try {
-            Residue residue = connection.residue();
+            BackendState residue = connection.residue();
             currentValues.borrowed(connection, node.equals(home), residue.client == this);
             residue.client = this;
             settings.conform(connection);
             residue.idleLimit = settings.idleLimit();
             if (pools.allowsQuiet()) {
-                Quiet.enter(connection);
+                OwnershipLease.enter(connection);
             }
         } catch (RuntimeException e) {
             pools.forClients(node).discard(connection);
@@ -183,7 +184,7 @@ public final class Connections implements Borrower {
     }
 
     @Override
-    public boolean accepts(Residue residue) {
+    public boolean accepts(BackendState residue) {
         return settings.accepts(residue);
     }
 
@@ -323,7 +324,7 @@ public final class Connections implements Borrower {
         for (int i = held.size() - 1; i >= 0; i--) {
             // No one could take the kept connection out of quiet mode while the client is silent.
             if (held.get(i) == kept || !pools.allowsQuiet()) {
-                Quiet.leave(held.get(i));
+                OwnershipLease.leave(held.get(i));
             }
             if (held.get(i) != kept) {
                 NodeConnection connection = held.remove(i);

@@ -2,8 +2,8 @@ package io.shardwright.router.transaction;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.Residue;
+import io.shardwright.router.backend.BackendState;
+import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.wire.SqlError;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +18,7 @@ final class CurrentValues {
     /** @param untouched whether the client is the last to have used the connection */
     void borrowed(NodeConnection connection, boolean home, boolean untouched) {
         boolean own = untouched && connection == holder;
-        Residue residue = connection.residue();
+        BackendState residue = connection.residue();
         if (!own && residue.sequences) {
             connection.run("DISCARD SEQUENCES");
             residue.sequences = false;

@@ -1,7 +1,7 @@
 package io.shardwright.router.transaction;
 
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.router.node.NodeConnection;
+import io.shardwright.router.backend.NodeConnection;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;

@@ -1,13 +1,14 @@
 package io.shardwright.router.transaction;
 
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.guard.GuardSql;
 import io.shardwright.cluster.node.NodeChannel;
+import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.node.NodeConnection;
-import io.shardwright.router.node.StandIns;
-import io.shardwright.router.node.Tracer;
+import io.shardwright.router.backend.HomeFallback;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.backend.Tracer;
+import io.shardwright.router.setting.Settings;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
 import io.shardwright.sql.syntax.TransactionCommand.Modes;
@@ -135,7 +136,8 @@ public final class Transaction {
     /** Joins the node that runs SET and SHOW, which is the home node unless that is down. */
     public NodeConnection joinForSettings() {
         if (!settings.changedInTransaction() && !hasJoined(currentHome())) {
-            String node = StandIns.ask(standIns(), name -> connections.to(name).node());
+            String node =
+                    HomeFallback.ask(standIns(), name -> connections.to(name).node());
             settingsAway = node.equals(home()) ? null : node;
         }
         return join(settingsNode());
@@ -241,7 +243,7 @@ public final class Transaction {
         if (!isAbsent()) {
             pinSnapshots();
         }
-        return StandIns.ask(standIns(), node -> ask(node, question), node -> !hasJoined(node));
+        return HomeFallback.ask(standIns(), node -> ask(node, question), node -> !hasJoined(node));
     }
 
     private <T> T ask(String node, Function<NodeConnection, T> question) {
@@ -291,7 +293,7 @@ public final class Transaction {
      */
     private void lockIfSnapshotLasts(Participant participant) {
         if (!isReadCommitted() && participant.connection.residue().quiet == null) {
-            participant.connection.prefix(GuardSql.LOCK_NODE);
+            participant.connection.prefix(OwnershipCheckSql.LOCK_NODE);
         }
     }
 

@@ -8,7 +8,7 @@ import com.google.common.primitives.Bytes;
 import com.google.common.primitives.Ints;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Statement;
 import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;

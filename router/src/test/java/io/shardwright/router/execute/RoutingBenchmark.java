@@ -2,8 +2,8 @@ package io.shardwright.router.execute;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.cluster.ClusterSchema;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.core.key.KeyField;
@@ -17,11 +17,12 @@ import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.router.schema.SchemaSnapshot;
 import io.shardwright.sql.lexer.Shape;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.planner.Planner;
-import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.route.Target;
 import io.shardwright.sql.schema.SchemaReader;

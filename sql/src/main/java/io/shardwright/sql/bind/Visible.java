@@ -1,6 +1,6 @@
 package io.shardwright.sql.bind;
 
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 
 /**
  * A field under the name that a query sees it by.

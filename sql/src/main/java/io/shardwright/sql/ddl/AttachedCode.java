@@ -7,10 +7,10 @@ import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
-import io.shardwright.sql.code.Attachment;
-import io.shardwright.sql.code.CodeAnalysis;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.effects.Attachment;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import java.util.EnumSet;
@@ -22,7 +22,7 @@ import java.util.Set;
 final class AttachedCode {
     private AttachedCode() {}
 
-    static void createTrigger(Draft draft) {
+    static void createTrigger(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         String name = in.identifier();
         Set<Trigger.Event> events = EnumSet.noneOf(Trigger.Event.class);
@@ -42,7 +42,7 @@ final class AttachedCode {
         checkLevel(subject, forEachRow, events);
     }
 
-    private static List<Routine> function(Draft draft) {
+    private static List<Routine> function(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         in.skipTo("execute");
         in.expect("execute");
@@ -82,7 +82,7 @@ final class AttachedCode {
         }
     }
 
-    static void createRule(Draft draft) {
+    static void createRule(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         in.identifier();
         in.expect("as", "on");
@@ -97,7 +97,7 @@ final class AttachedCode {
         ConstraintRules.checkCode(draft.context, subject, "rule", draft.context.effects(draft.rest()));
     }
 
-    static void definePolicy(Draft draft) {
+    static void definePolicy(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         Subject subject = subject(draft);
         while (in.skipTo("(")) {
@@ -128,7 +128,7 @@ final class AttachedCode {
     }
 
     /** The triggers that truncating an unsharded table fires on the home node. */
-    static void truncate(Draft draft, Table table) {
+    static void truncate(DdlPlanBuilder draft, Table table) {
         DdlContext context = draft.context;
         CodeAnalysis analysis = CodeAnalysis.of(context.schema());
         boolean cascades = draft.in.tokens().is(draft.in.tokens().size() - 1, "cascade");
@@ -153,7 +153,7 @@ final class AttachedCode {
     }
 
     /** A new default, check or conversion runs at once for the rows that the table has, on their nodes alone. */
-    static void alterTable(Draft draft) {
+    static void alterTable(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         int start = in.index();
         TableAlteration.plan(draft);
@@ -180,7 +180,7 @@ final class AttachedCode {
     }
 
     /** A domain's check runs for the columns that have it, and whenever a server reads a value of it. */
-    static void defineDomain(Draft draft) {
+    static void defineDomain(DdlPlanBuilder draft) {
         NamedObjects.any(draft);
         if (draft.in.skipTo("check") && draft.in.accept("check")) {
             draft.context.namesShards(draft.context.expressions(draft.rest())).ifPresent(obstacle -> {
@@ -191,7 +191,7 @@ final class AttachedCode {
         }
     }
 
-    static void createEventTrigger(Draft draft) {
+    static void createEventTrigger(DdlPlanBuilder draft) {
         for (Routine routine : function(draft)) {
             draft.context
                     .differsAmongNodes(CodeAnalysis.of(draft.context.schema()).routine(routine))
@@ -203,12 +203,12 @@ final class AttachedCode {
         }
     }
 
-    static void alterOrDrop(Draft draft) {
+    static void alterOrDrop(DdlPlanBuilder draft) {
         draft.acceptIfExists();
         subject(draft);
     }
 
-    private static Subject subject(Draft draft) {
+    private static Subject subject(DdlPlanBuilder draft) {
         draft.in.identifier();
         draft.in.expect("on");
         return Subject.of(draft.target(), draft.context);

@@ -3,11 +3,11 @@ package io.shardwright.sql.ddl;
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import com.google.common.base.Ascii;
-import io.shardwright.core.schema.Quoting;
-import io.shardwright.sql.code.CodeAnalysis;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.StatementStarts;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.StatementStarts;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Parser;

@@ -1,6 +1,6 @@
 package io.shardwright.sql.ddl;
 
-import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.effects.Effects;
 import java.util.List;
 import java.util.Optional;
 

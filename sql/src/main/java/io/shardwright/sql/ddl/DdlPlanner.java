@@ -33,7 +33,8 @@ public final class DdlPlanner {
         if (statement instanceof Statement.Do block) {
             return new BlockPlanner(context, blockDepth).plan(sql, block);
         }
-        Draft draft = new Draft(sql.substring(0, statement.span().end()), context);
+        DdlPlanBuilder draft =
+                new DdlPlanBuilder(sql.substring(0, statement.span().end()), context);
         draft.in.seek(draft.in.tokens().indexAt(statement.span().start()));
         OwnObjects.refuseMentions(draft.in.tokens());
         if (statement instanceof Statement.CreateTableAs create) {
@@ -49,7 +50,7 @@ public final class DdlPlanner {
         return draft.plan();
     }
 
-    private static void planUtility(Draft draft, String command) {
+    private static void planUtility(DdlPlanBuilder draft, String command) {
         switch (command) {
             case "CREATE TABLE", "CREATE FOREIGN TABLE" -> TableDefinition.create(draft, command.contains("FOREIGN"));
             case "ALTER TABLE", "ALTER FOREIGN TABLE" -> AttachedCode.alterTable(draft);

@@ -88,7 +88,7 @@ final class DynamicDdl {
 
     /** Whether the statement gives a sharded or reference table, or a column of one, a name that the schema lacks. */
     static boolean renamesDistributed(String sql, DdlContext context) {
-        Draft draft = new Draft(sql, context);
+        DdlPlanBuilder draft = new DdlPlanBuilder(sql, context);
         if (!draft.in.accept("alter", "table") || draft.in.at("all")) {
             return false;
         }

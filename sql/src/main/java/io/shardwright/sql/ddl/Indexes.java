@@ -1,8 +1,8 @@
 package io.shardwright.sql.ddl;
 
 import io.shardwright.core.schema.Table;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
@@ -12,7 +12,7 @@ import java.util.List;
 final class Indexes {
     private Indexes() {}
 
-    static void create(Draft draft) {
+    static void create(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         boolean unique = in.peek(-2).equals("unique");
         if (in.accept("concurrently")) {
@@ -58,7 +58,7 @@ final class Indexes {
         return columns;
     }
 
-    static void alterOrDrop(Draft draft) {
+    static void alterOrDrop(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         if (in.accept("concurrently")) {
             draft.outsideTransaction();

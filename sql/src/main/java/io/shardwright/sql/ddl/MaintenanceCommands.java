@@ -4,7 +4,7 @@ import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
-import io.shardwright.sql.code.CodeAnalysis;
+import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 final class MaintenanceCommands {
     private MaintenanceCommands() {}
 
-    static void truncate(Draft draft) {
+    static void truncate(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         DdlContext context = draft.context;
         in.accept("table");
@@ -45,7 +45,7 @@ final class MaintenanceCommands {
         }
     }
 
-    static void vacuumOrAnalyze(Draft draft, boolean vacuum) {
+    static void vacuumOrAnalyze(DdlPlanBuilder draft, boolean vacuum) {
         Cursor in = draft.in;
         draft.keepsSchema();
         if (vacuum) {
@@ -59,7 +59,7 @@ final class MaintenanceCommands {
         }
     }
 
-    static void cluster(Draft draft) {
+    static void cluster(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         draft.keepsSchema();
         while (in.atAny("(", "verbose")) {
@@ -74,7 +74,7 @@ final class MaintenanceCommands {
         }
     }
 
-    static void reindex(Draft draft) {
+    static void reindex(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         draft.keepsSchema();
         boolean concurrently =
@@ -90,7 +90,7 @@ final class MaintenanceCommands {
         }
     }
 
-    private static boolean isPartitioned(Draft draft, Name name) {
+    private static boolean isPartitioned(DdlPlanBuilder draft, Name name) {
         return draft.context
                 .table(name)
                 .filter(table -> table.kind() == Table.Kind.PARTITIONED)
@@ -98,7 +98,7 @@ final class MaintenanceCommands {
     }
 
     /** A materialized view holds rows on the home node only, as an unsharded table does. */
-    static void refresh(Draft draft) {
+    static void refresh(DdlPlanBuilder draft) {
         draft.in.accept("concurrently");
         Name name = draft.in.qualifiedName();
         draft.homeOnly();

@@ -5,8 +5,8 @@ import static io.shardwright.core.error.ShardwrightException.refusal;
 import io.shardwright.core.schema.Collation;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.parser.Parser;
@@ -23,13 +23,13 @@ final class NamedObjects {
     private NamedObjects() {}
 
     /** Whether the words that have been passed include TEMPORARY. */
-    static boolean declaresTemporary(Draft draft) {
+    static boolean declaresTemporary(DdlPlanBuilder draft) {
         return IntStream.range(0, draft.in.index())
                 .mapToObj(draft.in.tokens()::symbol)
                 .anyMatch(word -> word.equals("temp") || word.equals("temporary"));
     }
 
-    static boolean createsInTemporarySchema(Draft draft, Name name) {
+    static boolean createsInTemporarySchema(DdlPlanBuilder draft, Name name) {
         return name.schema()
                 .or(() -> draft.context.searchPath().stream().findFirst())
                 .filter(Schema.TEMPORARY::equals)
@@ -37,14 +37,14 @@ final class NamedObjects {
     }
 
     /** Any object is temporary if it is in pg_temp, or depends on what is. */
-    static void any(Draft draft) {
+    static void any(DdlPlanBuilder draft) {
         Tokens tokens = draft.in.tokens();
         if (IntStream.range(0, tokens.size()).anyMatch(i -> tokens.is(i, Schema.TEMPORARY) && tokens.is(i + 1, "."))) {
             draft.temporary();
         }
     }
 
-    static void defineRelation(Draft draft) {
+    static void defineRelation(DdlPlanBuilder draft) {
         boolean temporary = declaresTemporary(draft);
         boolean create = draft.in.tokens().is(0, "create");
         draft.acceptIfExists();
@@ -54,7 +54,7 @@ final class NamedObjects {
         }
     }
 
-    static void createView(Draft draft) {
+    static void createView(DdlPlanBuilder draft) {
         defineRelation(draft);
         draft.in.skipTo("as");
         draft.in.expect("as");
@@ -64,7 +64,7 @@ final class NamedObjects {
         }
     }
 
-    static void dropRelations(Draft draft) {
+    static void dropRelations(DdlPlanBuilder draft) {
         draft.acceptIfExists();
         List<Listed> relations = draft.in.list(() -> Listed.read(draft));
         leaveTemporaryToHome(draft, relations);
@@ -84,7 +84,7 @@ final class NamedObjects {
 
     /** A relation in a list, with its ONLY and its columns. */
     record Listed(Name name, Span span) {
-        static Listed read(Draft draft) {
+        static Listed read(DdlPlanBuilder draft) {
             int start = draft.in.start();
             Name name = draft.relation();
             if (draft.in.at("(")) {
@@ -94,7 +94,7 @@ final class NamedObjects {
         }
     }
 
-    static void leaveTemporaryToHome(Draft draft, List<Listed> relations) {
+    static void leaveTemporaryToHome(DdlPlanBuilder draft, List<Listed> relations) {
         List<String> lasting = relations.stream()
                 .filter(relation -> !draft.context.isTemporary(relation.name()))
                 .map(relation -> relation.span().of(draft.sql))
@@ -111,13 +111,13 @@ final class NamedObjects {
         }
     }
 
-    static void createStatistics(Draft draft) {
+    static void createStatistics(DdlPlanBuilder draft) {
         draft.in.skipTo("from");
         draft.in.expect("from");
         draft.target();
     }
 
-    static void createSchema(Draft draft) {
+    static void createSchema(DdlPlanBuilder draft) {
         Tokens tokens = draft.in.tokens();
         for (int index = draft.in.index(); index < tokens.size(); index++) {
             if (tokens.is(index, "references") || tokens.is(index, "inherits") || tokens.is(index, "partition")) {
@@ -134,7 +134,7 @@ final class NamedObjects {
     }
 
     /** A cascade from a domain or collation takes columns with it. */
-    static void dropKeyDependency(Draft draft, String command) {
+    static void dropKeyDependency(DdlPlanBuilder draft, String command) {
         any(draft);
         draft.acceptIfExists();
         List<Name> names = draft.in.list(draft.in::dottedName);
@@ -161,7 +161,7 @@ final class NamedObjects {
     }
 
     /** COMMENT and SECURITY LABEL, which no router needs to know of. */
-    static void describe(Draft draft) {
+    static void describe(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         draft.keepsSchema();
         in.skipTo("on");
@@ -184,12 +184,12 @@ final class NamedObjects {
         }
     }
 
-    static void largeObject(Draft draft) {
+    static void largeObject(DdlPlanBuilder draft) {
         draft.homeOnly();
         draft.keepsSchema();
     }
 
-    static void alterDatabase(Draft draft) {
+    static void alterDatabase(DdlPlanBuilder draft) {
         database(draft);
         if (draft.in.at("rename") || draft.in.skipTo("tablespace", "allow_connections")) {
             throw refusal(
@@ -199,7 +199,7 @@ final class NamedObjects {
     }
 
     /** Reads the name of a database, which must be the cluster's. */
-    static void database(Draft draft) {
+    static void database(DdlPlanBuilder draft) {
         Name name = draft.in.simpleName();
         if (!name.simple().equals(draft.context.database())) {
             throw refusal(

@@ -2,8 +2,8 @@ package io.shardwright.sql.ddl;
 
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.Table;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.lexer.Tokens;
 import java.util.List;
 
@@ -41,7 +41,7 @@ final class OwnObjects {
     }
 
     /** If row security is on only for the sake of bound roles, the policy that lets all others through must go. */
-    static void handOverRowSecurity(Draft draft, Table table) {
+    static void handOverRowSecurity(DdlPlanBuilder draft, Table table) {
         String name = table.name().sql();
         draft.thenRun("DO " + Quoting.literal("""
                         BEGIN IF EXISTS (SELECT FROM pg_catalog.pg_policy WHERE polname = 'shardwright_open'

@@ -2,7 +2,7 @@ package io.shardwright.sql.ddl;
 
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.parser.Cursor;
 import java.util.List;
@@ -12,7 +12,7 @@ import java.util.stream.IntStream;
 final class Roles {
     private Roles() {}
 
-    static void create(Draft draft) {
+    static void create(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         String role = in.label();
         boolean superuser = false;
@@ -30,7 +30,7 @@ final class Roles {
         }
     }
 
-    static void alter(Draft draft) {
+    static void alter(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         protect(draft, in.label());
         if (in.accept("in", "database")) {
@@ -41,7 +41,7 @@ final class Roles {
         }
     }
 
-    private static void option(Draft draft) {
+    private static void option(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         if (!in.accept("password")) {
             in.skip();
@@ -59,13 +59,13 @@ final class Roles {
         }
     }
 
-    static void drop(Draft draft) {
+    static void drop(DdlPlanBuilder draft) {
         draft.acceptIfExists();
         draft.in.accept("by");
         draft.in.list(draft.in::label).forEach(role -> protect(draft, role));
     }
 
-    static void grantOrRevoke(Draft draft) {
+    static void grantOrRevoke(DdlPlanBuilder draft) {
         Cursor in = draft.in;
         int first = in.index();
         if (in.skipTo("on", "to", "from") && !in.accept("on")) {
@@ -86,7 +86,7 @@ final class Roles {
         }
     }
 
-    private static void protect(Draft draft, String role) {
+    private static void protect(DdlPlanBuilder draft, String role) {
         if (role.equals(draft.context.routerRole())) {
             throw refusal(
                     "The role " + role + " is the router's own, and cannot be changed or granted through it.",

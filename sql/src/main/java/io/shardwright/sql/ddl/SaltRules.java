@@ -3,7 +3,7 @@ package io.shardwright.sql.ddl;
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import io.shardwright.core.layout.Distribution;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.design.SaltCheck;
 import java.util.List;
 

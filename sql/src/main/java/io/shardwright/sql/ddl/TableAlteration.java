@@ -2,10 +2,10 @@ package io.shardwright.sql.ddl;
 
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.Table;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Span;
 import java.util.Optional;
@@ -13,19 +13,19 @@ import java.util.stream.Collectors;
 
 /** ALTER TABLE, one action after another. */
 final class TableAlteration {
-    private final Draft draft;
+    private final DdlPlanBuilder draft;
     private final Cursor in;
     private final Subject subject;
     private final TableDefinition definition;
 
-    private TableAlteration(Draft draft, Subject subject) {
+    private TableAlteration(DdlPlanBuilder draft, Subject subject) {
         this.draft = draft;
         this.in = draft.in;
         this.subject = subject;
         this.definition = new TableDefinition(draft, subject);
     }
 
-    static void plan(Draft draft) {
+    static void plan(DdlPlanBuilder draft) {
         if (draft.in.at("all", "in")) {
             return;
         }

@@ -38,17 +38,17 @@ final class TableDefinition {
     record NewColumn(
             String name, List<String> type, @Nullable Span expression, boolean sequence) {}
 
-    private final Draft draft;
+    private final DdlPlanBuilder draft;
     private final Cursor in;
     private final Subject subject;
 
-    TableDefinition(Draft draft, Subject subject) {
+    TableDefinition(DdlPlanBuilder draft, Subject subject) {
         this.draft = draft;
         this.in = draft.in;
         this.subject = subject;
     }
 
-    static void create(Draft draft, boolean foreign) {
+    static void create(DdlPlanBuilder draft, boolean foreign) {
         Cursor in = draft.in;
         boolean temporary = NamedObjects.declaresTemporary(draft);
         draft.acceptIfExists();

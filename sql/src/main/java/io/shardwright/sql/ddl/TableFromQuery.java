@@ -3,11 +3,11 @@ package io.shardwright.sql.ddl;
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.schema.Quoting;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.FromItem;
@@ -31,7 +31,7 @@ final class TableFromQuery {
 
     private TableFromQuery() {}
 
-    static void plan(Draft draft, Statement.CreateTableAs create) {
+    static void plan(DdlPlanBuilder draft, Statement.CreateTableAs create) {
         DdlContext context = draft.context;
         if (!(create.source() instanceof Query query)) {
             throw refusal(

@@ -1,7 +1,6 @@
 package io.shardwright.sql.plan;
 
 import io.shardwright.core.key.KeyValue;
-import io.shardwright.sql.route.IndexQuery;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;

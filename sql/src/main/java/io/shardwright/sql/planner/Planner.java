@@ -1,10 +1,13 @@
 package io.shardwright.sql.planner;
 
-import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
-import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.RowRights;
+import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.write.LookUpValues;
+import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;

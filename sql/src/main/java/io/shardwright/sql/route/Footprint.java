@@ -3,6 +3,7 @@ package io.shardwright.sql.route;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.prune.Condition;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Set;

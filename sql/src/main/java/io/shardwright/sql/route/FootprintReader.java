@@ -10,6 +10,9 @@ import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.route.Footprint.Access;
 import io.shardwright.sql.route.Footprint.Kind;
 import io.shardwright.sql.syntax.Dml;
@@ -73,7 +76,7 @@ final class FootprintReader {
                 .collect(Collectors.toCollection(LinkedHashSet::new));
         boolean isInsert = write.core() instanceof Dml.Insert;
         if (!isInsert) {
-            boolean deletes = WriteSurvey.events(write).contains(Trigger.Event.DELETE);
+            boolean deletes = WriteAnalysis.events(write).contains(Trigger.Event.DELETE);
             addScan(target.base(), !updated.isEmpty() ? Kind.UPDATE : deletes ? Kind.DELETE : Kind.READ, updated);
         }
         InsertedKeys keys = new InsertedKeys(bindings, restrictions);

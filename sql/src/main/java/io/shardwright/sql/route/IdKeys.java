@@ -12,9 +12,10 @@ import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.WriteTarget;
-import io.shardwright.sql.code.CodeAnalysis;
-import io.shardwright.sql.code.Effects;
-import io.shardwright.sql.code.Trait;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.prune.PlanningContext;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -67,7 +68,7 @@ public final class IdKeys {
         for (Block write : writes) {
             WriteTarget target = WriteTarget.of(write).orElse(null);
             if (target != null) {
-                Set<Event> events = WriteSurvey.events(write);
+                Set<Event> events = WriteAnalysis.events(write);
                 for (Key key : keysOf(context.schema().root(target.table()).name())) {
                     gives |= gives(write, target, key) || setByCode(key, events);
                     draws |= events.contains(Event.INSERT) && key.id.sequence().isPresent();
@@ -130,7 +131,7 @@ public final class IdKeys {
 
     /** Whether a foreign key's action may change a column of some id key. */
     private boolean cascadesToKey(Table target, Block write) {
-        Set<Event> events = WriteSurvey.events(write);
+        Set<Event> events = WriteAnalysis.events(write);
         if (events.equals(Set.of(Event.INSERT))) {
             return false;
         }

@@ -1,13 +1,14 @@
 package io.shardwright.sql.route;
 
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.sql.prune.KeyedAccess;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What running some part of a statement takes, and what it may do. Only a {@link Survey} adds to one. */
+/** What running some part of a statement takes, and what it may do. Only a {@link NeedsAnalysis} adds to one. */
 public final class Needs {
     /** A fact about a part that bears on where it can run. */
     public enum Mark {

@@ -13,9 +13,15 @@ import io.shardwright.core.map.Shard;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
-import io.shardwright.sql.code.CodeAnalysis;
-import io.shardwright.sql.code.Effects;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.IndexQuery;
+import io.shardwright.sql.prune.Constants;
+import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.prune.Literals;
+import io.shardwright.sql.prune.Operand;
+import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Statement;
@@ -85,13 +91,13 @@ public final class Routing {
             throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
         }
         Bindings bindings = Bindings.of(statement, "", context.schema(), context.searchPath());
-        Survey survey = new Survey(bindings, context);
+        NeedsAnalysis survey = new NeedsAnalysis(bindings, context);
         Needs needs = survey.of(bindings.root());
         return new Routing(
                 context.layout(),
                 needs,
                 survey.rules(),
-                TableSurvey.of(bindings, needs, survey.rules().code, context),
+                TableAnalysis.of(bindings, needs, survey.rules().code, context),
                 isPlainScan(bindings),
                 !ReferenceLocks.of(bindings.root(), context).isEmpty(),
                 new IdKeys(context).useBy(bindings, survey.rules().code));

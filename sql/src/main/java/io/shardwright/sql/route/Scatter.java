@@ -3,6 +3,8 @@ package io.shardwright.sql.route;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.Table;
+import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.syntax.Statement;
 import java.util.Comparator;
 import java.util.List;

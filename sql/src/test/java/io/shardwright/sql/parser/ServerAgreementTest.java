@@ -3,7 +3,7 @@ package io.shardwright.sql.parser;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.shardwright.core.schema.Quoting;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.lexer.Shape;
 import io.shardwright.sql.lexer.Tokens;

@@ -16,7 +16,7 @@ import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.plan.Arguments;
-import io.shardwright.sql.route.PlanningContext;
+import io.shardwright.sql.prune.PlanningContext;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;

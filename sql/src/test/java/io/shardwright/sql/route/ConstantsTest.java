@@ -7,6 +7,7 @@ import io.shardwright.core.key.KeyValue;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.prune.Constants;
 import io.shardwright.sql.syntax.Expression;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.planner.Shop;
+import io.shardwright.sql.prune.Condition;
 import io.shardwright.sql.syntax.Expression;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -12,6 +12,8 @@ import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Arguments.Parameter;
 import io.shardwright.sql.planner.Shop;
+import io.shardwright.sql.prune.Literals;
+import io.shardwright.sql.prune.PlanningContext;
 import java.nio.ByteBuffer;
 import java.time.ZoneId;
 import java.util.Arrays;

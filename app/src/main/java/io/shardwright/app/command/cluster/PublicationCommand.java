@@ -1,0 +1,63 @@
+package io.shardwright.app.command.cluster;
+
+import com.google.common.collect.ImmutableMap;
+import io.shardwright.app.command.common.ClusterOptions;
+import io.shardwright.app.command.common.ReportingSubcommand;
+import io.shardwright.cluster.move.Publications;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
+import java.io.IOException;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "publication",
+        description = "Say whether rows of published tables may move.",
+        subcommands = {PublicationCommand.Allow.class, PublicationCommand.Deny.class})
+public final class PublicationCommand {
+    abstract static class Change extends ReportingSubcommand {
+        @Parameters(paramLabel = "NAME", description = "The publication.")
+        private String name = "";
+
+        @Mixin
+        private ClusterOptions options = new ClusterOptions();
+
+        abstract void change(Cluster cluster, String publication);
+
+        @Override
+        public Integer call() throws IOException {
+            List<String> allowed;
+            try (Cluster cluster = options.open();
+                    NodeSession home = cluster.homeSession()) {
+                change(cluster, name);
+                allowed = Publications.allowed(home);
+            }
+            if (json) {
+                printJson(ImmutableMap.of("allowed", allowed));
+            } else {
+                out().println("Publications whose tables' rows may move: "
+                        + (allowed.isEmpty() ? "none" : String.join(", ", allowed)));
+            }
+            return ExitCode.OK;
+        }
+    }
+
+    @Command(name = "allow", description = "Let rows move, although subscribers will see them deleted and inserted.")
+    static final class Allow extends Change {
+        @Override
+        void change(Cluster cluster, String publication) {
+            Publications.allow(cluster, publication);
+        }
+    }
+
+    @Command(name = "deny", description = "Refuse again to move rows of a publication's tables.")
+    static final class Deny extends Change {
+        @Override
+        void change(Cluster cluster, String publication) {
+            Publications.deny(cluster, publication);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package io.shardwright.app.command.cluster;
+
+import io.shardwright.advisor.advice.Words;
+import io.shardwright.app.command.common.ClusterOptions;
+import io.shardwright.app.command.common.ProgressLine;
+import io.shardwright.app.command.common.ReportingSubcommand;
+import io.shardwright.cluster.inspect.Verification;
+import io.shardwright.cluster.inspect.Verification.Report;
+import io.shardwright.cluster.inspect.Verification.TableRows;
+import io.shardwright.cluster.topology.Cluster;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+
+@Command(name = "verify", description = "Check that every row is on its owner and that reference copies agree.")
+public final class VerifyCommand extends ReportingSubcommand {
+    @Mixin
+    private ClusterOptions options = new ClusterOptions();
+
+    @Override
+    public Integer call() throws IOException {
+        Report report;
+        try (Cluster cluster = options.open();
+                ProgressLine progress = new ProgressLine(err())) {
+            report = Verification.run(cluster, progress);
+        }
+        if (json) {
+            printJson(report);
+        } else {
+            out().println(summary(report));
+        }
+        return report.ok() ? ExitCode.OK : ExitCode.SOFTWARE;
+    }
+
+    public static String summary(Report report) {
+        return verdict(report)
+                + (report.ok() && report.pins() > 0
+                        ? "\nPinned rows are in their zones (" + Words.count(report.pins(), "pin") + ")."
+                        : "")
+                + report.warnings().stream()
+                        .map(warning -> "\nWarning: " + warning)
+                        .collect(Collectors.joining());
+    }
+
+    private static String verdict(Report report) {
+        if (!report.ok()) {
+            return "FAILED: " + Words.count(report.problems().size(), "problem") + ".\n  "
+                    + String.join("\n  ", report.problems());
+        }
+        List<TableRows> sharded =
+                report.tables().stream().filter(table -> table.group() != null).toList();
+        long rows = sharded.stream()
+                .flatMap(table -> table.rows().values().stream())
+                .mapToLong(Long::longValue)
+                .sum();
+        return "OK: every row is on its owner (%s in %s), and all copies agree (%s)."
+                .formatted(
+                        Words.count(rows, "row"),
+                        Words.count(sharded.size(), "sharded table"),
+                        Words.count(report.tables().size() - sharded.size(), "reference table"));
+    }
+}

@@ -1,0 +1,15 @@
+package io.shardwright.app.command.hot;
+
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "hot",
+        description = "Find hot keys, and cache or spread them.",
+        subcommands = {
+            HotListCommand.class,
+            HotCacheCommand.class,
+            HotAutoCommand.class,
+            HotSaltCommand.class,
+            HotUnsaltCommand.class
+        })
+public final class HotCommand {}

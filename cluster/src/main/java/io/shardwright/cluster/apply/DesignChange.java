@@ -1,0 +1,136 @@
+package io.shardwright.cluster.apply;
+
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.core.design.Design;
+import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.design.Obstacle;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A design laid over what the cluster already has. Tables and groups that the design leaves out stay as they are.
+ *
+ * @param design the given design, with what stays added to it
+ * @param existing the cluster's groups that still have a table
+ * @param added the tables that are to be placed
+ * @param conflicts where the design would change what cannot be changed
+ */
+record DesignChange(
+        Design design, Map<String, Group> existing, List<Placed> added, List<Obstacle> conflicts, List<String> notes) {
+    private static final String WAY_ROUND =
+            " To change it, make a new table, apply a design for that, and fill it with INSERT ... SELECT.";
+    private static final String REKEY =
+            " To change it, use apply --rekey, which moves the group through the home node.";
+
+    static DesignChange of(Design given, ClusterState state, ClusterSchema current) {
+        Map<String, Group> existing = new LinkedHashMap<>(state.groups());
+        existing.keySet().removeIf(name -> current.placed().stream().noneMatch(placed -> placed.isIn(name)));
+        Map<TableName, Placed> wanted = placements(given);
+        List<Obstacle> conflicts = new ArrayList<>();
+        List<Placed> omitted = new ArrayList<>();
+        for (Placed placed : current.placed()) {
+            if (placed.isIndex()) {
+                continue;
+            }
+            Placed asked = wanted.remove(placed.table());
+            if (asked == null) {
+                omitted.add(placed);
+            } else if (!describe(asked).equals(describe(placed))) {
+                conflicts.add(new Obstacle(
+                        "%s is %s, and cannot become %s.".formatted(placed.table(), describe(placed), describe(asked)),
+                        "Keep it in the design as it is." + (placed.isReference() ? WAY_ROUND : REKEY)));
+            }
+        }
+        for (GroupDesign group : given.groups()) {
+            Group known = existing.get(group.name());
+            if (known != null && !known.placement().equals(group.placement())) {
+                conflicts.add(new Obstacle(
+                        "Group %s is placed by %s%s, and that cannot change."
+                                .formatted(
+                                        known.name(),
+                                        known.placement().kind().label(),
+                                        known.placement().size().stream()
+                                                .mapToObj(" of size %d"::formatted)
+                                                .findFirst()
+                                                .orElse("")),
+                        "Keep its placement in the design as it is." + REKEY));
+            }
+        }
+        List<String> notes = omitted.stream()
+                .map(placed -> placed.table() + " is not in the design, and stays " + describe(placed) + ".")
+                .toList();
+        return new DesignChange(
+                withOmitted(given, omitted, existing, state.functions()),
+                existing,
+                List.copyOf(wanted.values()),
+                conflicts,
+                notes);
+    }
+
+    private static Map<TableName, Placed> placements(Design design) {
+        Map<TableName, Placed> placements = new LinkedHashMap<>();
+        for (GroupDesign group : design.groups()) {
+            group.tables()
+                    .forEach((table, key) ->
+                            placements.put(table, new Placed(table, Optional.of(group.name()), key.names(), false)));
+        }
+        design.reference()
+                .forEach(table -> placements.put(table, new Placed(table, Optional.empty(), List.of(), false)));
+        return placements;
+    }
+
+    private static String describe(Placed placed) {
+        return placed.group()
+                .map(group -> "sharded by (" + String.join(", ", placed.keyColumns()) + ") in group " + group)
+                .orElse("a reference table");
+    }
+
+    private static Design withOmitted(
+            Design given, List<Placed> omitted, Map<String, Group> existing, List<LocalFunction> declared) {
+        Map<String, GroupDesign> groups = new LinkedHashMap<>();
+        given.groups().forEach(group -> groups.put(group.name(), group));
+        List<LocalFunction> functions = new ArrayList<>(given.functions());
+        declared.stream()
+                .filter(function -> existing.containsKey(function.group()) && !groups.containsKey(function.group()))
+                .forEach(functions::add);
+        List<TableName> reference = new ArrayList<>(given.reference());
+        for (Placed placed : omitted) {
+            Group group = placed.group().map(existing::get).orElse(null);
+            if (group != null) {
+                GroupDesign alone = new GroupDesign(
+                        group.name(),
+                        group.placement(),
+                        Map.of(placed.table(), placed.key(group)),
+                        List.of(),
+                        List.of());
+                groups.merge(group.name(), alone, DesignChange::withTablesOf);
+            } else if (placed.isReference()) {
+                reference.add(placed.table());
+            }
+        }
+        return new Design(List.copyOf(groups.values()), reference, given.indexes(), functions);
+    }
+
+    private static GroupDesign withTablesOf(GroupDesign group, GroupDesign other) {
+        Map<TableName, ShardKey> tables = new LinkedHashMap<>(group.tables());
+        tables.putAll(other.tables());
+        return new GroupDesign(group.name(), group.placement(), tables, group.splitAt(), group.salt());
+    }
+
+    boolean adds(TableName table) {
+        return added.stream().anyMatch(placed -> placed.table().equals(table));
+    }
+
+    boolean addsTo(String group) {
+        return added.stream().anyMatch(placed -> placed.isIn(group));
+    }
+}

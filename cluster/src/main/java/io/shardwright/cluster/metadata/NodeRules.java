@@ -1,0 +1,192 @@
+package io.shardwright.cluster.metadata;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import io.shardwright.core.key.KeyField;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.map.TokenRange;
+import io.shardwright.core.map.TokenSql;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URL;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Installs what a node enforces by itself: rows stay on their owner, reference copies change only through the feed, and
+ * sequences give no value twice.
+ *
+ * <p>Every method takes a connection of the router's role, works within its open transaction, and can be repeated. The
+ * view {@code shardwright.member} lists the sharded and reference tables from their triggers, so it follows renames and
+ * drops.
+ */
+public final class NodeRules {
+    /**
+     * Brings a node's triggers, stand-ins and sequences up to date with its schema. Any role may run it. Run it on every node
+     * after DDL or {@code TRUNCATE … RESTART IDENTITY}, in the same transaction.
+     */
+    public static final String REFRESH = "SELECT shardwright.refresh()";
+
+    private static final List<String> SCRIPTS = List.of(
+            "commit/commit.sql",
+            "commit/barrier.sql",
+            "owner/code.sql",
+            "owner/generated.sql",
+            "feed/members.sql",
+            "feed/record.sql",
+            "feed/take.sql",
+            "statement/rows.sql",
+            "feed/apply.sql",
+            "feed/refresh.sql",
+            "feed/sequences.sql",
+            "feed/clock.sql",
+            "feed/stand-ins.sql",
+            "feed/tenants.sql",
+            "owner/owners.sql",
+            "index/index.sql",
+            "index/keys.sql",
+            "index/ids.sql",
+            "index/links.sql");
+
+    private NodeRules() {}
+
+    /**
+     * Creates the tables and functions of commits and of the feed in schema {@code shardwright}, which must exist and be
+     * usable by the clients' roles.
+     *
+     * @param nodeNumber 0 for the home node
+     */
+    public static void install(Connection connection, int nodeNumber) throws SQLException {
+        define(connection);
+        number(connection, nodeNumber);
+    }
+
+    /** The part of {@link #install} that is the same on every node. */
+    public static void define(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            for (String script : SCRIPTS) {
+                statement.execute(read(Resources.getResource(NodeRules.class, "/io/shardwright/cluster/" + script)));
+            }
+        }
+    }
+
+    /** The rest of {@link #install}. */
+    public static void number(Connection connection, int nodeNumber) throws SQLException {
+        call(connection, "SELECT shardwright.set_node_number(?)", nodeNumber);
+    }
+
+    /** Makes a table a member of a group, and has the node accept only the rows that the group's map gives it. */
+    public static void shard(Connection connection, TableName table, List<String> keyColumns, Group group, String node)
+            throws SQLException {
+        own(connection, group, node);
+        enlist(connection, table, keyColumns, group);
+    }
+
+    /** Makes a table a member of a group, of which the node has been told what it owns. */
+    public static void enlist(Connection connection, TableName table, List<String> keyColumns, Group group)
+            throws SQLException {
+        call(
+                connection,
+                "SELECT shardwright.shard(?::regclass, ?, ?::text[])",
+                table.sql(),
+                group.name(),
+                keyColumns.toArray(String[]::new));
+    }
+
+    /** Changes which rows the node accepts in all tables of a group. It locks none of them. */
+    public static void own(Connection connection, Group group, String node) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            statement.execute(ownSql(group, group.map().rangesOf(node)));
+        }
+    }
+
+    /**
+     * The statement by which a node comes to accept just these tokens of a group. A group with salt has two tests, as
+     * some of its tables may lack the salt.
+     */
+    public static String ownSql(Group group, List<TokenRange> ranges) {
+        String byKey = ownCall(
+                group,
+                group.fields(),
+                parameters(group.fields()).withNulls(group.saltFields()).withinAny(ranges));
+        return "SELECT " + byKey
+                + (group.saltFields().isEmpty()
+                        ? ""
+                        : ", "
+                                + ownCall(
+                                        group,
+                                        group.tokenFields(),
+                                        parameters(group.tokenFields()).withinAny(ranges)));
+    }
+
+    private static TokenSql parameters(List<KeyField> fields) {
+        return new TokenSql(
+                fields,
+                IntStream.rangeClosed(1, fields.size())
+                        .mapToObj(number -> "$" + number)
+                        .toList());
+    }
+
+    private static String ownCall(Group group, List<KeyField> fields, String predicate) {
+        List<String> types = fields.stream()
+                .map(field -> Quoting.literal(field.type().widest().sqlName()))
+                .toList();
+        return "shardwright.own(%s, ARRAY[%s], %s)"
+                .formatted(Quoting.literal(group.name()), String.join(", ", types), Quoting.literal(predicate));
+    }
+
+    /** While a node awaits its copies of the reference tables, it ignores changes to them. */
+    public static void awaitCopies(Connection connection, boolean awaits) throws SQLException {
+        call(
+                connection,
+                "UPDATE shardwright.feed_setting SET awaits_copies = ? WHERE awaits_copies <> ?",
+                awaits,
+                awaits);
+    }
+
+    /** Says whether the node is all of its cluster. Its stored code then stays as it was written. */
+    public static void setOnlyNode(Connection connection, boolean only) throws SQLException {
+        call(connection, "SELECT shardwright.set_only_node(?)", only);
+    }
+
+    /** Makes a table a reference table: the original on the home node, a copy on any other. */
+    public static void reference(Connection connection, TableName table) throws SQLException {
+        call(connection, "SELECT shardwright.replicate(?::regclass)", table.sql());
+    }
+
+    /** Makes a table an unsharded one again. */
+    public static void release(Connection connection, TableName table) throws SQLException {
+        call(connection, "SELECT shardwright.release(?::regclass)", table.sql());
+    }
+
+    /** As {@link #REFRESH}, for a node that may have enlisted only some of a group's tables. */
+    public static void refresh(Connection connection) throws SQLException {
+        call(connection, "SELECT shardwright.refresh_rules()");
+    }
+
+    private static void call(Connection connection, String sql, Object... parameters) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            for (int index = 0; index < parameters.length; index++) {
+                statement.setObject(index + 1, parameters[index]);
+            }
+            statement.execute();
+        }
+    }
+
+    private static String read(URL script) {
+        try {
+            return Resources.toString(script, UTF_8);
+        } catch (IOException unreadable) {
+            throw new UncheckedIOException(unreadable);
+        }
+    }
+}

@@ -1,0 +1,174 @@
+package io.shardwright.cluster.ownership;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.RouterBarrier;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.map.Shard;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps clients' transactions and changes of ownership apart, by locks inside the nodes. Nothing here relies on the
+ * catalog, or on any router being awake.
+ *
+ * <p>A guarded transaction locks each shard that it uses, or the whole node, and then checks the node's ownership list.
+ * While nothing moves, a connection may instead be <em>quiet</em>: it checks once, and holds a session lock that says so.
+ */
+public final class OwnershipLocks {
+    private static final Logger LOG = LoggerFactory.getLogger(OwnershipLocks.class);
+    private static final Duration POLL = Duration.ofMillis(20);
+
+    private static final String LOCKS = """
+            FROM pg_locks l WHERE l.granted AND l.pid IS DISTINCT FROM pg_backend_pid()
+                AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())""";
+
+    private static final String QUIET_BACKENDS =
+            "SELECT l.pid " + LOCKS + " AND l.locktype = 'advisory' AND (l.classid, l.objid, l.objsubid) = ("
+                    + OwnershipCheckSql.QUIET_LOCK + ", 2)";
+
+    /**
+     * A router that is awake lets go of a connection when its transaction ends. Until then it may even seem to be in
+     * none, since BEGIN is sent with the first statement, so it gets the short wait only if some router is not awake.
+     */
+    private static final String END_UNATTENDED = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE pid IN (%s) AND state LIKE 'idle%%' AND clock_timestamp() - greatest(state_change, ?::timestamptz)
+                > CASE WHEN state = 'idle' AND ? THEN interval '3 seconds' ELSE interval '60 seconds' END""".formatted(QUIET_BACKENDS);
+
+    private static final String GUARDED_TRANSACTIONS =
+            "SELECT l.virtualtransaction " + LOCKS + " AND l.relation = 'shardwright.guard'::regclass";
+
+    private static final String PREPARED_TRANSACTIONS =
+            "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND gid LIKE 'shardwright%'";
+
+    private OwnershipLocks() {}
+
+    /** Creates the guard's objects on a node that has an ownership list, within the caller's transaction. */
+    public static void install(NodeSession node) {
+        try {
+            node.execute(Resources.toString(Resources.getResource(OwnershipLocks.class, "guard.sql"), UTF_8));
+            node.execute(Resources.toString(Resources.getResource(OwnershipLocks.class, "rerouting.sql"), UTF_8));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /**
+     * Returns once every client transaction is guarded. It waits for running ones without holding up any, and ends the
+     * connections that a frozen router, or a client that has idled for a minute in a transaction, does not let go of.
+     */
+    public static void leaveQuiet(Cluster cluster) {
+        onNodes(cluster, nodes -> leaveQuiet(cluster, nodes));
+    }
+
+    /** The same, given a session on each node, the home node first. */
+    public static void leaveQuiet(Cluster cluster, List<NodeSession> nodes) {
+        setQuiet(cluster, nodes, false);
+        for (NodeSession node : nodes) {
+            String since = node.text("SELECT clock_timestamp()::text");
+            while (!node.texts(QUIET_BACKENDS).isEmpty()) {
+                Uninterruptibles.sleepUninterruptibly(POLL);
+                boolean someAsleep = RouterBarrier.isAnyBehind(nodes.get(0));
+                node.texts(END_UNATTENDED, since, someAsleep);
+            }
+            waitOut(cluster, node, PREPARED_TRANSACTIONS);
+        }
+    }
+
+    /** Lets connections go unguarded again. */
+    public static void allowQuiet(Cluster cluster) {
+        onNodes(cluster, nodes -> allowQuiet(cluster, nodes));
+    }
+
+    public static void allowQuiet(Cluster cluster, List<NodeSession> nodes) {
+        setQuiet(cluster, nodes, true);
+    }
+
+    /**
+     * Waits until no client uses these shards of a node, and keeps clients off them until the transaction ends. It must
+     * precede the removal of their entries from the node's list, and the reading of their rows.
+     */
+    public static void lockShards(NodeSession node, String group, List<Shard> shards) {
+        node.execute(
+                "LOCK TABLE shardwright.all_shards;"
+                        + " SELECT pg_advisory_xact_lock(shardwright.shard_lock(?, id)) FROM unnest(?::int[]) id",
+                group,
+                shards.stream().mapToInt(Shard::id).toArray());
+    }
+
+    /**
+     * Returns once no transaction is left that was planned with a layout older than the home node's, and none can start.
+     * It leaves quiet mode.
+     */
+    public static void requireCurrentLayout(Cluster cluster) {
+        onNodes(cluster, nodes -> requireCurrentLayout(cluster, nodes));
+    }
+
+    public static void requireCurrentLayout(Cluster cluster, List<NodeSession> nodes) {
+        long version = nodes.get(0).number(ClusterSchema.VERSION);
+        leaveQuiet(cluster, nodes);
+        nodes.forEach(node -> requireLayout(node, version));
+        for (NodeSession node : nodes) {
+            waitOut(cluster, node, GUARDED_TRANSACTIONS);
+            waitOut(cluster, node, PREPARED_TRANSACTIONS);
+        }
+    }
+
+    /** Has a node, on which no connection is quiet, refuse new statements that were planned with an older version. */
+    public static void requireLayout(NodeSession node, long version) {
+        node.execute("UPDATE shardwright.guard SET required_version = ?", version);
+    }
+
+    private static void setQuiet(Cluster cluster, List<NodeSession> nodes, boolean quiet) {
+        long changed = 0;
+        for (NodeSession node : nodes) {
+            changed += node.texts("UPDATE shardwright.guard SET quiet = ? WHERE quiet <> ? RETURNING 1", quiet, quiet)
+                    .size();
+        }
+        if (changed > 0) {
+            nodes.get(0).execute("UPDATE shardwright.version SET number = number + 1");
+            try {
+                if (cluster.catalog().isConnected()) {
+                    cluster.catalog().signal();
+                }
+            } catch (ShardwrightException e) {
+                LOG.debug("The routers will notice by polling", e);
+            }
+        }
+    }
+
+    /** Waits until all that a query lists now have ended. */
+    private static void waitOut(Cluster cluster, NodeSession node, String query) {
+        List<String> left = new ArrayList<>(node.texts(query));
+        for (int round = 1; !left.isEmpty(); round++) {
+            Uninterruptibles.sleepUninterruptibly(POLL);
+            if (round % 100 == 0) {
+                cluster.resolveDoubts(Duration.ofSeconds(2));
+            }
+            left.retainAll(node.texts(query));
+        }
+    }
+
+    /** @param work gets a session on each node, the home node first */
+    private static void onNodes(Cluster cluster, Consumer<List<NodeSession>> work) {
+        List<NodeSession> nodes = new ArrayList<>();
+        try {
+            cluster.state().nodeNames().forEach(name -> nodes.add(cluster.session(name)));
+            work.accept(nodes);
+        } finally {
+            nodes.forEach(NodeSession::close);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+package io.shardwright.cluster.setup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import io.shardwright.cluster.index.Indexes;
+import io.shardwright.cluster.metadata.NodeMetadata;
+import io.shardwright.cluster.metadata.NodeRules;
+import io.shardwright.cluster.node.NodeSession;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+
+/**
+ * Brings schema {@code shardwright} on one node from an earlier format to {@link NodeMetadata#FORMAT}.
+ *
+ * <p>Code has no migrations: it is dropped, and the scripts that make a new node make it again, along with any new table.
+ * Only a change to a table that exists, or to its rows, needs a step. The step to format N is the resource {@code
+ * format-N.sql}. It runs while the code is gone, so it can call none.
+ */
+public final class Migrations {
+    private Migrations() {}
+
+    /**
+     * Works within the caller's transaction, so that the node has either format whole.
+     *
+     * @param isOnlyNode whether the node is all of its cluster
+     */
+    public static void run(NodeSession node, int from, boolean isOnlyNode) {
+        node.execute(script("drop-code.sql"));
+        for (int format = from + 1; format <= NodeMetadata.FORMAT; format++) {
+            node.execute(script("format-" + format + ".sql"));
+        }
+        NodeMetadata.define(node);
+        Indexes.redefine(node);
+        // This also derives the triggers again.
+        node.run(connection -> NodeRules.setOnlyNode(connection, isOnlyNode));
+        node.execute("UPDATE shardwright.node SET format = ?", NodeMetadata.FORMAT);
+    }
+
+    private static String script(String name) {
+        try {
+            return Resources.toString(Resources.getResource(Migrations.class, name), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+package io.shardwright.cluster.topology;
+
+import com.google.common.collect.MapMaker;
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.node.Node;
+import io.shardwright.cluster.node.NodeAddress;
+import io.shardwright.cluster.node.Passwords;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Knows which server is each node's primary, by asking the servers, so that a promotion is followed whoever made it and
+ * with the catalog down. A command asks when it connects. A router watches: it then also learns that a node has fallen
+ * silent, cuts the connections that would wait for it, and notes promotions in the catalog for those who come later.
+ */
+public final class Primaries implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Primaries.class);
+    private static final Duration PAUSE = Duration.ofMillis(500);
+    private static final ThreadFactory THREADS = new ThreadFactoryBuilder()
+            .setDaemon(true)
+            .setNameFormat("primaries-%d")
+            .build();
+
+    /** @param node as it was last seen with a primary */
+    private record Verdict(Node node, @Nullable ShardwrightException refusal) {}
+
+    private final Cluster cluster;
+    private final ServerProbe survey;
+    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(THREADS);
+    private final ExecutorService workers = Executors.newCachedThreadPool(THREADS);
+    private final Map<String, Verdict> verdicts = new ConcurrentHashMap<>();
+    private final Set<String> beingAsked = ConcurrentHashMap.newKeySet();
+    private final Set<String> silentOnce = ConcurrentHashMap.newKeySet();
+    private final List<Consumer<String>> watchers = new CopyOnWriteArrayList<>();
+    private final Map<Connection, String> tracked = new MapMaker().weakKeys().makeMap();
+
+    public Primaries(Cluster cluster, String clusterId, Passwords passwords) {
+        this.cluster = cluster;
+        this.survey = new ServerProbe(clusterId, passwords);
+    }
+
+    /**
+     * A node, with its present primary as its address.
+     *
+     * @throws ShardwrightException if it has none that can be trusted
+     */
+    public Node find(String name) {
+        ClusterState state = cluster.state();
+        if (!state.nodeNames().contains(name)) {
+            // A statement may have been routed just before.
+            throw new ShardwrightException(
+                    SqlState.CONNECTION_FAILURE, "node " + name + " has left the cluster", "Try again.");
+        }
+        Node listed = state.node(name);
+        Verdict verdict = verdicts.get(name);
+        if (watchers.isEmpty() || verdict == null || !verdict.node.servers().equals(listed.servers())) {
+            return listed.standbys().isEmpty() ? listed : choose(known(listed));
+        }
+        ShardwrightException refusal = verdict.refusal;
+        if (refusal != null) {
+            throw new ShardwrightException(
+                    refusal.state(), refusal.getMessage(), refusal.remedy().orElse(null), null);
+        }
+        return verdict.node;
+    }
+
+    private Node choose(Node known) {
+        return PrimaryChoice.of(known, survey.of(known));
+    }
+
+    /** What each of a node's standbys is now, in words. */
+    public Map<NodeAddress, String> describeStandbys(Node node) {
+        Map<NodeAddress, String> states = new LinkedHashMap<>();
+        if (!node.standbys().isEmpty()) {
+            survey.of(node).stream().skip(1).forEach(seen -> states.put(seen.server(), seen.describe()));
+        }
+        return states;
+    }
+
+    public List<ProbeResult> look(Node node) {
+        return survey.of(node);
+    }
+
+    /** Has a connection cut when its server may no longer be used. */
+    public void track(String node, Connection connection) {
+        tracked.put(connection, node);
+    }
+
+    /**
+     * Watches every node until the result is run.
+     *
+     * @param cut is told of a node whose open connections must not be used any more
+     */
+    public Runnable watch(Consumer<String> cut) {
+        watchers.add(cut);
+        Future<?> rounds = timer.scheduleWithFixedDelay(this::round, 0, PAUSE.toMillis(), TimeUnit.MILLISECONDS);
+        return () -> {
+            rounds.cancel(false);
+            watchers.remove(cut);
+        };
+    }
+
+    private void round() {
+        List<Node> nodes = cluster.state().nodes();
+        survey.keepOnly(nodes.stream().flatMap(node -> node.servers().stream()).collect(Collectors.toSet()));
+        for (Node listed : nodes) {
+            if (beingAsked.add(listed.name())) {
+                workers.execute(() -> {
+                    try {
+                        judge(listed);
+                    } catch (RuntimeException e) {
+                        LOG.debug("The next round asks about {} again", listed.name(), e);
+                    } finally {
+                        beingAsked.remove(listed.name());
+                    }
+                });
+            }
+        }
+    }
+
+    private void judge(Node listed) {
+        String name = listed.name();
+        Node known = known(listed);
+        List<ProbeResult> sightings = survey.of(known);
+        // One silence may be this process's own pause, or a moment's overload.
+        if (!(sightings.get(0) instanceof ProbeResult.Silent)) {
+            silentOnce.remove(name);
+        } else if (silentOnce.add(name)
+                && ProbeResult.only(ProbeResult.Primary.class, sightings).isEmpty()) {
+            return;
+        }
+        Verdict verdict;
+        try {
+            verdict = new Verdict(PrimaryChoice.of(known, sightings), null);
+        } catch (ShardwrightException e) {
+            verdict = new Verdict(known, e);
+        }
+        Verdict before = verdicts.put(name, verdict);
+        NodeAddress used = before == null ? listed.address() : before.node.address();
+        if (verdict.refusal != null) {
+            if (before == null || before.refusal == null) {
+                LOG.warn("{}", verdict.refusal.getMessage());
+            }
+            cut(name);
+            return;
+        }
+        Node found = verdict.node;
+        if (!found.address().equals(used)) {
+            LOG.warn("The primary of {} is now {}", name, found.address().location());
+            cut(name);
+        }
+        if (!found.equals(listed) && cluster.catalog().isConnected()) {
+            cluster.updateNode(name, stored -> stored.equals(listed) ? found : stored);
+        }
+    }
+
+    /** The newer of the catalog's entry and what this process has seen. */
+    private Node known(Node listed) {
+        Verdict verdict = verdicts.get(listed.name());
+        if (verdict == null || !verdict.node.servers().equals(listed.servers())) {
+            return listed;
+        }
+        Node.Replication seen = verdict.node.replication();
+        long timeline = listed.replication().timeline();
+        boolean newer = seen.timeline() > timeline
+                || (seen.timeline() == timeline
+                        && verdict.node.address().equals(listed.address())
+                        && !seen.synchronous());
+        return newer ? verdict.node : listed;
+    }
+
+    private void cut(String node) {
+        watchers.forEach(watcher -> watcher.accept(node));
+        tracked.forEach((connection, itsNode) -> {
+            if (itsNode.equals(node) && tracked.remove(connection) != null) {
+                try {
+                    connection.abort(Runnable::run);
+                } catch (SQLException e) {
+                    LOG.debug("A connection to {} was closed already", node, e);
+                }
+            }
+        });
+    }
+
+    @Override
+    public void close() {
+        timer.shutdownNow();
+        workers.shutdownNow();
+        survey.close();
+    }
+}

@@ -1,0 +1,154 @@
+package io.shardwright.cluster.testing;
+
+import io.shardwright.cluster.apply.Apply;
+import io.shardwright.cluster.inspect.Verification;
+import io.shardwright.cluster.local.DataDirectories;
+import io.shardwright.cluster.local.FileTrees;
+import io.shardwright.cluster.local.LocalCluster;
+import io.shardwright.cluster.local.LocalFolder;
+import io.shardwright.cluster.local.LocalRoles;
+import io.shardwright.cluster.local.PostgresBinaries;
+import io.shardwright.cluster.local.PostgresServer;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.design.DesignFile;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+
+/** A local cluster in a temporary folder. Its nodes give user types different OIDs, as real ones do. */
+public final class TestCluster implements AutoCloseable {
+    private final Path directory;
+    private final LocalCluster local;
+    private PostgresServer plain;
+
+    private TestCluster(Path directory) {
+        this.directory = directory;
+        this.local = new LocalCluster(new LocalFolder(directory.resolve("cluster")), message -> {});
+    }
+
+    public static TestCluster start(int nodes) throws IOException, SQLException {
+        return start(nodes, 0);
+    }
+
+    public static TestCluster start(int nodes, int replicas) throws IOException, SQLException {
+        TestCluster started = new TestCluster(Files.createTempDirectory("shardwright-test"));
+        Runtime.getRuntime().addShutdownHook(new Thread(started::close));
+        started.local.start(nodes, replicas);
+        for (int number = 1; number < nodes; number++) {
+            execute(
+                    started.node(number),
+                    "SELECT lo_unlink(lo_create(0)) FROM generate_series(1, " + 1000 * number + ")");
+        }
+        return started;
+    }
+
+    public Cluster cluster() {
+        return local.cluster();
+    }
+
+    /** What {@code --dir} takes. */
+    public Path folder() {
+        return local.folder().root();
+    }
+
+    /** The users' role, at a router's or a node's port. */
+    public NodeLogin user(int port) {
+        return roles().user(port);
+    }
+
+    /** The users' role directly on a node; 0 is the home node. */
+    public NodeLogin node(int number) {
+        return user(port(number));
+    }
+
+    public NodeLogin superuser(int number) {
+        return roles().administrator(port(number));
+    }
+
+    /** The users' role on a server that is made like the nodes but is none of them; started at the first call. */
+    public synchronized NodeLogin plain() throws IOException {
+        if (plain == null) {
+            PostgresBinaries binaries = PostgresBinaries.bundled(directory);
+            Path data = directory.resolve("plain");
+            new DataDirectories(binaries).create(List.of(data), roles());
+            plain = PostgresServer.start(binaries, data, directory.resolve("plain.log"), 0);
+        }
+        return user(plain.port());
+    }
+
+    public NodeLogin plainSuperuser() throws IOException {
+        return roles().administrator(plain().address().port());
+    }
+
+    /** Applies a design, given as the text of its file. */
+    public Apply.Outcome apply(String design) {
+        return Apply.run(cluster(), DesignFile.parse(design), Progress.NONE);
+    }
+
+    /** What {@code verify} finds wrong. */
+    public List<String> problems() {
+        return Verification.run(cluster(), Progress.NONE).problems();
+    }
+
+    /** Runs a script directly on every node, as a router would run DDL. */
+    public void onEveryNode(String sql) throws SQLException {
+        for (int number = 0; number < cluster().refresh().nodes().size(); number++) {
+            execute(node(number), sql);
+        }
+    }
+
+    public static void execute(NodeLogin login, String sql) throws SQLException {
+        try (Connection connection = login.connect();
+                Statement statement = connection.createStatement()) {
+            statement.execute(sql);
+        }
+    }
+
+    /** Each row of a query, with a bar between its values. */
+    public static List<String> rows(NodeLogin login, String sql) throws SQLException {
+        try (Connection connection = login.connect();
+                Statement statement = connection.createStatement();
+                ResultSet result = statement.executeQuery(sql)) {
+            List<String> rows = new ArrayList<>();
+            while (result.next()) {
+                StringJoiner row = new StringJoiner("|");
+                for (int column = 1; column <= result.getMetaData().getColumnCount(); column++) {
+                    row.add(result.getString(column));
+                }
+                rows.add(row.toString());
+            }
+            return rows;
+        }
+    }
+
+    private LocalRoles roles() {
+        return local.description().roles();
+    }
+
+    private int port(int number) {
+        return cluster().refresh().nodes().get(number).address().port();
+    }
+
+    @Override
+    public synchronized void close() {
+        try {
+            local.close();
+            if (plain != null) {
+                plain.close();
+            }
+            FileTrees.delete(directory);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

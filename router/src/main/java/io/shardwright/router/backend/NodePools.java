@@ -1,0 +1,119 @@
+package io.shardwright.router.backend;
+
+import com.google.common.collect.Maps;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+
+/**
+ * A router's connections to all nodes. Those of its own role are pooled apart from the clients', so that a client
+ * which holds one of the latter never waits for other clients to get one of the former.
+ */
+public final class NodePools implements AutoCloseable {
+    private static final int OWN_CONNECTIONS = 8;
+
+    /** Where a node is, and how the router's own role logs in there. */
+    public record Access(Endpoint endpoint, Login login) {}
+
+    private record Pools(Login login, NodePool clients, NodePool own, CommitLease lease) {}
+
+    private final Function<String, Access> directory;
+    private final int clientConnections;
+    private volatile boolean quiet;
+    private volatile Tracer tracer = Tracer.NONE;
+    private final Map<String, Pools> nodes = new ConcurrentHashMap<>();
+
+    /** @param clientConnections how many connections to each node the clients share */
+    public NodePools(Function<String, Access> directory, int clientConnections) {
+        this.directory = directory;
+        this.clientConnections = clientConnections;
+    }
+
+    public NodePool forClients(String node) {
+        return pools(node).clients;
+    }
+
+    public CommitLease lease(String node) {
+        return pools(node).lease;
+    }
+
+    public Tracer tracer() {
+        return tracer;
+    }
+
+    public void trace(Tracer other) {
+        tracer = other;
+    }
+
+    /** How many connections clients hold, by node. */
+    public Map<String, Integer> lentToClients() {
+        return Map.copyOf(Maps.transformValues(nodes, pools -> pools.clients.lent()));
+    }
+
+    /** Lends a connection of the router's own role. */
+    public NodeConnection acquireOwn(String node) {
+        Pools pools = pools(node);
+        return pools.own.acquire(pools.login, null, false, () -> {});
+    }
+
+    public void releaseOwn(NodeConnection connection) {
+        pools(connection.node()).own.release(connection);
+    }
+
+    public <T> T asRouter(String node, Function<NodeConnection, T> work) {
+        NodeConnection connection = acquireOwn(node);
+        try {
+            return work.apply(connection);
+        } finally {
+            releaseOwn(connection);
+        }
+    }
+
+    private Pools pools(String node) {
+        Pools known = nodes.get(node);
+        return known != null ? known : nodes.computeIfAbsent(node, this::create);
+    }
+
+    private Pools create(String node) {
+        Access access = directory.apply(node);
+        return new Pools(
+                access.login,
+                new NodePool(node, () -> directory.apply(node).endpoint, clientConnections),
+                new NodePool(node, () -> directory.apply(node).endpoint, OWN_CONNECTIONS),
+                new CommitLease());
+    }
+
+    /** Breaks all connections to a node whose server has fallen silent or is no longer its primary. */
+    public void cut(String node) {
+        Pools pools = nodes.get(node);
+        if (pools != null) {
+            pools.clients.cut();
+            pools.own.cut();
+        }
+    }
+
+    /** Whether no moves are known to be going on. It only saves time: the nodes decide. */
+    public boolean allowsQuiet() {
+        return quiet;
+    }
+
+    public void allowQuiet(boolean allowed) {
+        quiet = allowed;
+        if (!allowed) {
+            nodes.values().forEach(pools -> pools.clients.leaveQuiet());
+        }
+    }
+
+    /** Ends a client's claim on the connections that it used. */
+    public void forget(Object client) {
+        nodes.values().forEach(pools -> pools.clients.forget(client));
+    }
+
+    @Override
+    public void close() {
+        for (Pools pools : nodes.values()) {
+            pools.clients.close();
+            pools.own.close();
+        }
+    }
+}

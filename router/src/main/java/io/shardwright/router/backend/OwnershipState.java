@@ -1,0 +1,15 @@
+package io.shardwright.router.backend;
+
+import io.shardwright.router.wire.Row;
+
+/**
+ * What a node's guard asks of statements.
+ *
+ * @param ownership the version of the node's ownership list
+ * @param requiredVersion the oldest version of the layout that the node accepts
+ */
+public record OwnershipState(long ownership, long requiredVersion) {
+    public static OwnershipState of(Row row) {
+        return new OwnershipState(Long.parseLong(row.string(0)), Long.parseLong(row.string(1)));
+    }
+}

@@ -1,0 +1,197 @@
+package io.shardwright.router.command;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.execute.Executor;
+import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.Description;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Request;
+import io.shardwright.router.statement.Route;
+import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Backend;
+import io.shardwright.router.wire.Field;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Frontend;
+import io.shardwright.router.wire.Value;
+import io.shardwright.sql.plan.Step;
+import io.shardwright.sql.syntax.SessionCommand;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * DECLARE, FETCH, MOVE and CLOSE. A cursor is always PostgreSQL's own: on the one node that has its rows, on each of
+ * several nodes whose rows need only be read in turn, or else on the home node over gathered rows.
+ */
+public final class Cursors {
+    private final SessionParts parts;
+    private final Transaction transaction;
+    private final Executor executor;
+
+    /** The cursors that this transaction has declared. */
+    private final Map<String, SpreadCursor> cursors = new HashMap<>();
+
+    public Cursors(SessionParts parts) {
+        this.parts = parts;
+        this.transaction = parts.transaction();
+        this.executor = parts.executor();
+    }
+
+    public Outcome declare(Request request, SessionCommand.Declare declare) {
+        if (!declare.hold() && parts.isAlone(request)) {
+            throw TransactionCommands.outsideBlock("DECLARE CURSOR");
+        }
+        checkUnused(declare.name());
+        String head = request.sql().text().substring(0, declare.query().span().start());
+        Request query = executor.inner(request, request.sql().text(declare.query()), Formats.TEXT);
+        Route route = executor.route(query);
+        String node = route.node();
+        if (declare.hold()) {
+            parts.connections().keepHome();
+        }
+        List<String> nodes = List.of(transaction.home());
+        if (node != null && (!declare.hold() || node.equals(transaction.home()))) {
+            nodes = List.of(node);
+            executor.forward(route, node, request, Answer.DISCARD);
+        } else {
+            List<Step> steps = executor.resolve(route, executor.plan(route));
+            if (!declare.hold() && !Boolean.TRUE.equals(declare.scroll()) && CursorPlans.canStayOnNodes(steps)) {
+                nodes = executor.accessing(route, () -> declareOnEach(route, declare.name(), head, steps.get(0)));
+            } else {
+                Description description = requireNonNull(query.binding()).description();
+                executor.runSilently(
+                        route,
+                        CursorPlans.declareOnHome(
+                                head, steps, requireNonNull(description.columns()), transaction.home()));
+            }
+        }
+        cursors.put(declare.name(), new SpreadCursor(parts, nodes));
+        return new Outcome.Done("DECLARE CURSOR");
+    }
+
+    private List<String> declareOnEach(Route route, String name, String head, Step step) {
+        List<String> nodes = step.tasks().stream().map(Step.Task::node).toList();
+        parts.admission().admit(nodes);
+        Set<String> declared = new HashSet<>();
+        Runnable declare = () -> step.tasks().forEach(task -> {
+            if (!declared.add(task.node())) {
+                transaction.join(task.node()).run("CLOSE " + Quoting.identifier(name));
+            }
+            Request request = new Request(
+                    Sql.of(head + CursorPlans.text(task)), route.request().binding(), 0, false);
+            executor.forward(route, task.node(), request, Answer.DISCARD);
+        });
+        nodes.forEach(node -> transaction.joinForRows(node, route.writes()));
+        if (transaction.needsSnapshots(nodes.size())) {
+            transaction.takeSnapshots(nodes, declare);
+        } else {
+            declare.run();
+        }
+        return nodes;
+    }
+
+    /** A rollback to a savepoint may have closed the cursor that had this name, so its node is asked. */
+    private void checkUnused(String name) {
+        SpreadCursor known = cursors.get(name);
+        if (known != null
+                && !transaction
+                        .join(known.nodes().get(0))
+                        .select("SELECT FROM pg_catalog.pg_cursors WHERE name = $1", Value.text(name))
+                        .isEmpty()) {
+            throw new ShardwrightException(SqlState.DUPLICATE_CURSOR, "cursor \"" + name + "\" already exists");
+        }
+    }
+
+    Description describe(Sql sql, SessionCommand.Fetch fetch) {
+        return parts.schema()
+                .describeOn(transaction.join(find(fetch.cursor()).nodes().get(0)), sql.text());
+    }
+
+    public Outcome fetch(Request request, SessionCommand.Fetch fetch, Answer answer) {
+        return find(fetch.cursor()).fetch(request, fetch, answer);
+    }
+
+    /** A cursor's columns, for a client that describes it as the portal that it is. */
+    public List<Field> columns(String name) {
+        checkNotFailed();
+        NodeConnection node = transaction.join(find(name).nodes().get(0));
+        node.describe(Frontend.PORTAL, name);
+        node.sync();
+        boolean binary = false;
+        for (char type = node.next(); type != Backend.READY; type = node.next()) {
+            binary |= type == Backend.ROW_DESCRIPTION
+                    && Field.read(node.in()).stream().anyMatch(Field::binary);
+        }
+        List<Field> columns = parts.schema()
+                .describeOn(node, "FETCH " + Quoting.identifier(name))
+                .columns();
+        return (binary ? Formats.BINARY : Formats.TEXT).applyTo(requireNonNull(columns));
+    }
+
+    /**
+     * Executes a cursor as a portal, and gives how many rows it had.
+     *
+     * @param maxRows 0 for all
+     */
+    public long execute(String name, int maxRows, Answer answer) {
+        checkNotFailed();
+        Sql sql = Sql.of("FETCH " + (maxRows == 0 ? "ALL" : maxRows) + " FROM " + Quoting.identifier(name));
+        return ((Outcome.Done) fetch(Request.simple(sql, false), (SessionCommand.Fetch) sql.statement(), answer))
+                .count();
+    }
+
+    /** Closes a cursor as a portal, which is no error if there is none. */
+    public void closeIfOpen(String name) {
+        boolean mayBeOpen = cursors.containsKey(name) || parts.connections().keepsHome();
+        if (mayBeOpen && transaction.status() != Transaction.Status.FAILED) {
+            for (String node : find(name).nodes()) {
+                (transaction.isAbsent() ? transaction.alone(node) : transaction.join(node))
+                        .close(Frontend.PORTAL, name);
+            }
+        }
+    }
+
+    private void checkNotFailed() {
+        if (transaction.status() == Transaction.Status.FAILED) {
+            throw TransactionCommands.aborted();
+        }
+    }
+
+    public Outcome close(Request request, SessionCommand.Close close) {
+        Set<String> nodes = new HashSet<>();
+        if (close.cursor() == null) {
+            nodes.add(transaction.home());
+            cursors.values().forEach(cursor -> nodes.addAll(cursor.nodes()));
+        } else {
+            nodes.addAll(find(close.cursor()).nodes());
+        }
+        String tag = "";
+        for (String node : nodes) {
+            tag = transaction.join(node).run(request.sql().text());
+        }
+        return new Outcome.Done(tag);
+    }
+
+    /** A cursor that this transaction did not declare is a held one, or was opened by a function. */
+    private SpreadCursor find(String name) {
+        SpreadCursor known = cursors.get(name);
+        if (known != null) {
+            return known;
+        }
+        String node = parts.connections().keepsHome() ? transaction.home() : executor.lastNode();
+        return new SpreadCursor(parts, List.of(transaction.isAbsent() ? transaction.home() : node));
+    }
+
+    public void ended() {
+        cursors.clear();
+    }
+}

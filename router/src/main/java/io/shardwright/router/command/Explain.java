@@ -1,0 +1,140 @@
+package io.shardwright.router.command;
+
+import com.google.common.base.Stopwatch;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.router.execute.CachedReads;
+import io.shardwright.router.execute.Executor;
+import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.Description;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Request;
+import io.shardwright.router.statement.Route;
+import io.shardwright.router.statement.Sql;
+import io.shardwright.router.wire.Field;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Row;
+import io.shardwright.sql.plan.Plan;
+import io.shardwright.sql.plan.PlanText;
+import io.shardwright.sql.plan.SqlText;
+import io.shardwright.sql.plan.Step;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.SessionCommand;
+import io.shardwright.sql.syntax.Statement;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * EXPLAIN. With the option SHARDS it says where a statement goes and why. Without, a statement for one node gets that
+ * node's answer, and one for several gets its steps with a node's plan for each that stands alone.
+ */
+public final class Explain {
+    static final List<Field> COLUMNS = List.of(Field.text("QUERY PLAN"));
+
+    private final Executor executor;
+    private final PreparedStatements prepared;
+    private final CachedReads reads;
+
+    public Explain(Executor executor, PreparedStatements prepared, CachedReads reads) {
+        this.reads = reads;
+        this.executor = executor;
+        this.prepared = prepared;
+    }
+
+    /** Whether PostgreSQL could make nothing of it, and so cannot describe it. */
+    static boolean isOwn(Statement.Explain explain) {
+        return explain.statement() instanceof SessionCommand.Execute
+                || explain.options().stream().anyMatch(option -> option.name().equals("shards"));
+    }
+
+    public Outcome run(Request request, Statement.Explain explain, Answer answer) {
+        Request query = query(request, explain.statement());
+        List<String> lines = new ArrayList<>();
+        Route route = executor.explainLookups(executor.route(query), lines);
+        String node = route.node();
+        if (node != null && !explain.isOn("shards")) {
+            String head =
+                    request.sql().text().substring(0, explain.statement().span().start());
+            Request.Binding binding = new Request.Binding(
+                    new Description(query.parameterTypes(), COLUMNS), query.values(), request.formats(), false);
+            Sql sql = Sql.of(head + query.sql().text());
+            return executor.forward(route, node, new Request(sql, binding, request.maxRows(), request.last()), answer);
+        }
+        if (explain.options().stream()
+                .anyMatch(option -> option.name().equals("format")
+                        && !option.values().stream().allMatch("text"::equalsIgnoreCase))) {
+            throw ShardwrightException.refusal(
+                    "a plan across nodes can only be shown as text", "Leave out the option FORMAT.");
+        }
+
+        Plan plan = node == null ? executor.plan(route) : null;
+        if (plan == null) {
+            lines.add("Sent as it is to " + node + ": " + route.reason());
+        } else {
+            lines.add("Planned across nodes: " + route.reason());
+            lines.addAll(PlanText.lines(plan));
+            if (!explain.isOn("shards")) {
+                plan.usual().ifPresent(steps -> addNodePlans(route, steps.steps(), lines));
+            }
+        }
+        reads.explain(route).ifPresent(lines::add);
+        if (explain.isOn("analyze")) {
+            Stopwatch time = Stopwatch.createStarted();
+            Outcome outcome = plan == null
+                    ? executor.run(route, Answer.DISCARD)
+                    : executor.run(route, plan, Answer.DISCARD, counts -> addCounts(counts, lines));
+            lines.add("Result: " + ((Outcome.Done) outcome).tag());
+            lines.add(String.format(Locale.ROOT, "Execution Time: %.3f ms", time.elapsed(TimeUnit.MICROSECONDS) / 1e3));
+        }
+        answer.columns(request.formats().applyTo(COLUMNS));
+        return new Lines(lines.iterator()).resume(request.maxRows(), answer);
+    }
+
+    private Request query(Request request, Statement explained) {
+        if (explained instanceof SessionCommand.Execute execute) {
+            return prepared.bind(new Request(request.sql(), request.binding(), 0, false), execute);
+        }
+        if (!(explained instanceof Dml)) {
+            throw ShardwrightException.refusal(
+                    "only a query, a write or EXECUTE can be explained", "Explain the statement's query by itself.");
+        }
+        return executor.inner(request, request.sql().text(explained), Formats.TEXT);
+    }
+
+    private void addNodePlans(Route route, List<Step> steps, List<String> lines) {
+        for (int index = 0; index < steps.size(); index++) {
+            Step.Task task = steps.get(index).tasks().get(0);
+            if (task.sql().parts().stream().allMatch(SqlText.Text.class::isInstance)) {
+                lines.add("Step " + (index + 1) + " on " + task.node() + ":");
+                Request.Binding binding = new Request.Binding(
+                        new Description(route.request().parameterTypes(), COLUMNS),
+                        route.request().values(),
+                        Formats.TEXT,
+                        false);
+                Request request = new Request(Sql.of("EXPLAIN " + CursorPlans.text(task)), binding, 0, false);
+                executor.forward(route, task.node(), request, row -> lines.add("  " + row.string(0)));
+            }
+        }
+    }
+
+    private static void addCounts(List<Integer> counts, List<String> lines) {
+        for (int index = 0; index < counts.size(); index++) {
+            lines.add("Rows gathered by step " + (index + 1) + ": " + counts.get(index));
+        }
+    }
+
+    private record Lines(Iterator<String> rest) implements Outcome.Suspended {
+        @Override
+        public Outcome resume(int maxRows, Answer answer) {
+            for (int given = 0; rest.hasNext() && (maxRows == 0 || given < maxRows); given++) {
+                answer.row(Row.ofText(rest.next()));
+            }
+            return rest.hasNext() ? this : new Outcome.Done("EXPLAIN");
+        }
+
+        @Override
+        public void close() {}
+    }
+}

@@ -1,0 +1,102 @@
+package io.shardwright.router.index;
+
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.cluster.index.IdCheck;
+import io.shardwright.cluster.index.IndexFeed;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.transaction.Connections;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Value;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Changes global indexes within a client's transaction. */
+public record IndexWrites(
+        Transaction transaction,
+        Connections connections,
+        SchemaView schema,
+        ChangeFeed feed,
+        OwnershipCheck admission) {
+    /** Carries the entries of the statement that has just ended. */
+    public void drain() {
+        Set<String> sources = connections.takeNodesWithEntries();
+        if (sources.isEmpty()) {
+            return;
+        }
+        Layout layout = schema.context().layout();
+        Consumer<String> admit = admission.late();
+        IndexFeed.drain(
+                sources,
+                new IndexFeed.Calls() {
+                    @Override
+                    public List<String> names() {
+                        return layout.nodes();
+                    }
+
+                    @Override
+                    public Group group(String index) {
+                        return find(layout, index).orElseGet(() -> justMade(index));
+                    }
+
+                    @Override
+                    public String call(String node, String payload, AccessSet entries) {
+                        if (!entries.isEmpty()) {
+                            admit.accept(node);
+                        }
+                        transaction.joinForEntries(node, entries);
+                        String result = IndexWrites.this.call(node, payload);
+                        if (!entries.isEmpty() && !schema.catalog(node).defers) {
+                            transaction.readyToPrepare(node);
+                        }
+                        return result;
+                    }
+                },
+                new IdCheck(new KeyChecks(transaction, connections, schema, feed, admission)));
+    }
+
+    /** Runs statements on every node as the router's role. */
+    public void define(String sql) {
+        String payload = IndexFeed.define(sql);
+        schema.context().layout().nodes().forEach(node -> {
+            transaction.joinForSchema(node, true);
+            call(node, payload);
+        });
+    }
+
+    private String call(String node, String payload) {
+        return feed.<RuntimeException>call(
+                node,
+                IndexFeed.FUNCTION,
+                payload,
+                (name, sql, parameters) -> transaction
+                        .joinForSchema(name, false)
+                        .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
+                        .get(0)
+                        .string(0));
+    }
+
+    /** An index whose DDL committed while the statement waited. Nothing can move while its transaction is open. */
+    private Group justMade(String index) {
+        schema.recheck();
+        return find(schema.context().layout(), index)
+                .orElseThrow(() -> new ShardwrightException(
+                        SqlState.SERIALIZATION_FAILURE,
+                        "a global index changed while the statement ran",
+                        "Run the transaction again."));
+    }
+
+    private static Optional<Group> find(Layout layout, String id) {
+        return layout.indexes().stream()
+                .filter(index -> index.id().equals(id))
+                .findFirst()
+                .map(index -> layout.group(index.groupName()));
+    }
+}

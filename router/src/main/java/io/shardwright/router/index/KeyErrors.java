@@ -1,0 +1,121 @@
+package io.shardwright.router.index;
+
+import io.shardwright.cluster.index.KeyCalls;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.statement.Route;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.route.TableUse;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Replaces the errors that come from holding keys across nodes, where one server would have raised none. */
+public final class KeyErrors {
+    private static final char WHERE = 'W';
+
+    private final Transaction transaction;
+    private final SchemaView schema;
+    private final ForeignKeyErrors foreignKeys;
+
+    // These describe the latest transaction, and outlast it, since a commit's error comes after its end.
+    private final Set<TableName> written = new HashSet<>();
+    private final Set<TableName> insertedEarlier = new HashSet<>();
+    private final Set<Optional<String>> targets = new HashSet<>();
+    private @Nullable Route running;
+    private boolean wroteSeveral;
+    private boolean ended;
+
+    public KeyErrors(Transaction transaction, SchemaView schema, KeyCalls calls) {
+        this.transaction = transaction;
+        this.schema = schema;
+        this.foreignKeys = new ForeignKeyErrors(transaction, schema, calls);
+    }
+
+    /** Follows the joining of a node by a statement. */
+    public void running(Route route) {
+        if (ended) {
+            written.clear();
+            targets.clear();
+            insertedEarlier.clear();
+            wroteSeveral = false;
+            ended = false;
+        } else if (running != null
+                && !running.equals(route)
+                && running.routing().tables().onlyInserts()) {
+            insertedEarlier.addAll(running.routing().tables().writes());
+        }
+        running = route;
+        if (route.writes()) {
+            written.addAll(route.routing().tables().writes());
+            targets.add(Optional.ofNullable(route.node()));
+            wroteSeveral = transaction.writers() > 1;
+        }
+    }
+
+    public void transactionEnded() {
+        ended = true;
+    }
+
+    /** Gives the error that the client is to get. The transaction must fail afterwards, and not before. */
+    public SqlError explain(SqlError error) {
+        Route route = ended ? null : running;
+        if (route != null && error.is(SqlState.DEADLOCK_DETECTED) && isFirstClaim(route)) {
+            return SqlError.of(new ShardwrightException(
+                    SqlState.SERIALIZATION_FAILURE,
+                    "could not serialize access due to a concurrent write of the same unique value",
+                    "Run the transaction again."));
+        } else if (route != null && error.is(SqlState.UNIQUE_VIOLATION) && missedConflict(route, error)) {
+            return SqlError.of(ShardwrightException.refusal(
+                    "the id that the sequence gave belongs to a row on another node, which ON CONFLICT cannot act on",
+                    "Set the sequence beyond the table's ids with setval."));
+        }
+        String writer = targets.size() == 1 && transaction.isAbsent()
+                ? targets.iterator().next().orElse(null)
+                : null;
+        return foreignKeys.explain(error, wroteSeveral ? written : Set.of(), writer);
+    }
+
+    /**
+     * A write that waits for a unique value on another node has it in its own node's index already. So it can deadlock with
+     * one that deletes the value and adds it again. One server deadlocks over values only if both have added some before.
+     */
+    private boolean isFirstClaim(Route route) {
+        TableUse tables = route.routing().tables();
+        Layout layout = schema.peek().layout();
+        return tables.onlyInserts()
+                && tables.writes().stream()
+                        .anyMatch(table -> !insertedEarlier.contains(table)
+                                && (route.routing().ids().gives()
+                                        || layout.indexesOf(table).stream().anyMatch(GlobalIndex::unique)));
+    }
+
+    /** Whether the duplicate is one of a generated id, in a key that the statement's ON CONFLICT may use. */
+    private boolean missedConflict(Route route, SqlError error) {
+        if (!(route.request().sql().statement() instanceof Dml.Insert insert)
+                || !route.routing().ids().draws()
+                || !error.field(WHERE).contains("shardwright.refuse_id")) {
+            return false;
+        }
+        Dml.OnConflict conflict = insert.onConflict();
+        String key = error.field(ForeignKeyErrors.CONSTRAINT);
+        return conflict != null
+                && (conflict.constraint() != null
+                        ? conflict.constraint().equals(key)
+                        : schema.peek().schema().tables().stream()
+                                .flatMap(table -> table.uniqueIndexes().stream())
+                                .filter(index -> index.name().equals(key))
+                                .anyMatch(index -> conflict.target().items().stream()
+                                        .allMatch(item -> item instanceof Expression.ColumnRef column
+                                                && index.columns()
+                                                        .contains(column.name().simple()))));
+    }
+}

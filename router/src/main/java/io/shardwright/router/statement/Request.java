@@ -1,0 +1,47 @@
+package io.shardwright.router.statement;
+
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Value;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A statement with all that the client said about running it.
+ *
+ * @param binding null for a statement of a simple query
+ * @param maxRows how many rows to give before suspending; 0 for all
+ * @param last whether an implicit transaction ends with this statement
+ */
+public record Request(Sql sql, @Nullable Binding binding, int maxRows, boolean last) {
+    /**
+     * What a Bind adds to a statement.
+     *
+     * @param reusable whether the nodes should keep the statement prepared
+     */
+    public record Binding(Description description, List<Value> values, Formats formats, boolean reusable) {}
+
+    public static Request simple(Sql sql, boolean last) {
+        return new Request(sql, null, 0, last);
+    }
+
+    /** The same statement in words, or with values, that hold only for this run. */
+    public Request forOneRun(Sql reworded, List<Value> values) {
+        return new Request(
+                reworded,
+                binding == null ? null : new Binding(binding.description, values, binding.formats, false),
+                maxRows,
+                last);
+    }
+
+    public int[] parameterTypes() {
+        return (binding == null ? Description.NOTHING : binding.description).parameterTypes();
+    }
+
+    public List<Value> values() {
+        return binding == null ? List.of() : binding.values;
+    }
+
+    public Formats formats() {
+        return binding == null ? Formats.TEXT : binding.formats;
+    }
+}

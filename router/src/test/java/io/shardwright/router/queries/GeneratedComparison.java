@@ -1,0 +1,146 @@
+package io.shardwright.router.queries;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import io.shardwright.cluster.testing.Dice;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Transcript;
+import io.shardwright.router.Router;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.regex.Pattern;
+
+/**
+ * Runs generated statements through a router and on one PostgreSQL. A refusal counts as a difference. The system
+ * property {@code seed} says where to start; statement n has the seed plus n, so any one can be run again alone.
+ *
+ * @param invalid how many statements one PostgreSQL refused too, with the same SQLSTATE
+ */
+public record GeneratedComparison(int withRows, int invalid, List<String> differences) {
+    private static final int MOST_DIFFERENCES = 25;
+
+    /**
+     * For these, PostgreSQL 17 itself returns rows against the ORDER BY: a column of a grouping set that is listed twice,
+     * or fixed by WHERE, is not sorted again once the set has made it NULL. Their rows are compared in any order.
+     */
+    private static final Set<Long> MISSORTED_BY_POSTGRES = Set.of(5882L, 11473L);
+
+    private static final int WRITES_PERCENT = 10;
+    private static final Pattern PARAMETER = Pattern.compile(Expressions.PARAMETER + "(\\d+)" + Expressions.PARAMETER);
+
+    private record Answer(String state, String message, List<String> columns, List<String> rows) {
+        boolean matches(Answer other) {
+            return state.equals(other.state) && columns.equals(other.columns) && rows.equals(other.rows);
+        }
+    }
+
+    static GeneratedComparison run(int count) throws IOException, SQLException {
+        try (TestCluster cluster = TestCluster.start(3);
+                Router router =
+                        Router.start(cluster.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
+            TestCluster.execute(cluster.plain(), file("schema.sql"));
+            TestCluster.execute(cluster.user(router.port()), file("schema.sql"));
+            cluster.apply(file("design.yaml"));
+            try (Connection plain = Transcript.Protocol.EXTENDED_BINARY.connect(cluster.plain());
+                    Connection routed = Transcript.Protocol.EXTENDED_BINARY.connect(cluster.user(router.port()))) {
+                for (Connection connection : List.of(plain, routed)) {
+                    answer(connection, "SET jit = off", false);
+                    answer(connection, "ANALYZE", false);
+                }
+                return compare(plain, routed, Long.getLong("seed", 0), count);
+            }
+        }
+    }
+
+    public static String file(String name) throws IOException {
+        return Resources.toString(Resources.getResource("queries/" + name), UTF_8);
+    }
+
+    public static GeneratedComparison compare(Connection plain, Connection routed, long first, int count)
+            throws SQLException {
+        int withRows = 0;
+        int invalid = 0;
+        List<String> differences = new ArrayList<>();
+        for (long seed = first; seed < first + count && differences.size() < MOST_DIFFERENCES; seed++) {
+            Dice dice = new Dice(seed);
+            boolean writes = dice.chance(WRITES_PERCENT);
+            Queries.Generated query = writes ? null : new Queries(dice).statement();
+            List<String> script = writes ? new Writes(dice).script() : List.of(query.sql());
+            boolean ordered = !writes && query.ordered() && !MISSORTED_BY_POSTGRES.contains(seed);
+            List<Answer> expected = answers(plain, script, writes, ordered);
+            List<Answer> actual = answers(routed, script, writes, ordered);
+            withRows += expected.get(0).rows().isEmpty() ? 0 : 1;
+            invalid += expected.get(0).state().isEmpty() ? 0 : 1;
+            for (int index = 0; index < script.size(); index++) {
+                if (!expected.get(index).matches(actual.get(index))) {
+                    differences.add("seed " + seed + ", statement " + (index + 1) + ": " + script.get(0)
+                            + "\n  expected " + expected.get(index) + "\n  but got  " + actual.get(index));
+                    break;
+                }
+            }
+        }
+        return new GeneratedComparison(withRows, invalid, differences);
+    }
+
+    private static List<Answer> answers(Connection connection, List<String> script, boolean writes, boolean ordered)
+            throws SQLException {
+        connection.setAutoCommit(!writes);
+        List<Answer> answers =
+                script.stream().map(sql -> answer(connection, sql, ordered)).toList();
+        if (writes) {
+            connection.rollback();
+        }
+        return answers;
+    }
+
+    private static Answer answer(Connection connection, String sql, boolean ordered) {
+        List<Integer> parameters = PARAMETER
+                .matcher(sql)
+                .results()
+                .map(match -> Integer.valueOf(match.group(1)))
+                .toList();
+        try (PreparedStatement statement =
+                connection.prepareStatement(PARAMETER.matcher(sql).replaceAll("?"))) {
+            for (int index = 0; index < parameters.size(); index++) {
+                statement.setInt(index + 1, parameters.get(index));
+            }
+            return statement.execute()
+                    ? read(statement.getResultSet(), ordered)
+                    : new Answer("", "", List.of(), List.of("count " + statement.getUpdateCount()));
+        } catch (SQLException e) {
+            return new Answer(e.getSQLState(), e.getMessage(), List.of(), List.of());
+        }
+    }
+
+    private static Answer read(ResultSet result, boolean ordered) throws SQLException {
+        ResultSetMetaData description = result.getMetaData();
+        List<String> columns = new ArrayList<>();
+        for (int column = 1; column <= description.getColumnCount(); column++) {
+            columns.add(description.getColumnLabel(column) + " " + description.getColumnType(column));
+        }
+        List<String> rows = new ArrayList<>();
+        while (result.next()) {
+            StringJoiner row = new StringJoiner("|");
+            for (int column = 1; column <= columns.size(); column++) {
+                row.add(result.getString(column));
+            }
+            rows.add(row.toString());
+        }
+        if (!ordered) {
+            Collections.sort(rows);
+        }
+        return new Answer("", "", columns, rows);
+    }
+}

@@ -1,0 +1,79 @@
+package io.shardwright.router.testing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.router.Router;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.sql.SQLException;
+import java.util.List;
+
+/** The schema and data of the SQL cases, sharded over three nodes behind a router, and on one plain server. */
+public final class PaymentsCluster implements AutoCloseable {
+    private static PaymentsCluster shared;
+
+    private final TestCluster nodes;
+    private final Router router;
+
+    /** @param design the text of a design file */
+    public PaymentsCluster(String design) throws IOException, SQLException {
+        nodes = TestCluster.start(3);
+        router = startRouter(Router.Limits.DEFAULT);
+        for (NodeLogin login : List.of(routed(), plain())) {
+            TestCluster.execute(login, file("schema.sql"));
+            TestCluster.execute(login, file("data.sql"));
+        }
+        nodes.apply(design);
+    }
+
+    /** One for all the tests of a run. A test leaves the data and the schema as it found them. */
+    public static synchronized PaymentsCluster shared() throws IOException, SQLException {
+        if (shared == null) {
+            shared = new PaymentsCluster(file("design.yaml"));
+        }
+        return shared;
+    }
+
+    public static String file(String name) {
+        try {
+            return Resources.toString(Resources.getResource("sql-cases/" + name), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public TestCluster nodes() {
+        return nodes;
+    }
+
+    /** One more router, for the caller to close. */
+    public Router startRouter(Router.Limits limits) {
+        return Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), limits);
+    }
+
+    public NodeLogin routed() {
+        return nodes.user(router.port());
+    }
+
+    public NodeLogin plain() throws IOException {
+        return nodes.plain();
+    }
+
+    /** The smallest customer id that a node holds; 0 is the home node. */
+    public long customerOn(int node) throws SQLException {
+        return Long.parseLong(
+                TestCluster.rows(nodes.node(node), "SELECT min(customer_id) FROM customers WHERE customer_id > 0")
+                        .get(0));
+    }
+
+    @Override
+    public void close() {
+        router.close();
+        nodes.close();
+    }
+}

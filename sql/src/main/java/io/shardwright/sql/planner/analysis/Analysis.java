@@ -1,0 +1,152 @@
+package io.shardwright.sql.planner.analysis;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.parser.Parser;
+import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.Step;
+import io.shardwright.sql.prune.Constants;
+import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.route.Needs;
+import io.shardwright.sql.route.Needs.Mark;
+import io.shardwright.sql.route.NeedsAnalysis;
+import io.shardwright.sql.route.Routing;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Node;
+import io.shardwright.sql.syntax.Statement;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** One text of a statement, with all that is known of it. A rewrite gives another text, which is analysed anew. */
+public final class Analysis {
+    public final String text;
+    public final PlanningContext context;
+    public final Bindings bindings;
+    public final NeedsAnalysis survey;
+    public final Constants constants;
+    public final Colocation colocation;
+    public final FreshNames names;
+    public final CommonTablePrefix prefix;
+    private final boolean stepsEverywhere;
+
+    private Analysis(
+            String text,
+            PlanningContext context,
+            Bindings bindings,
+            NeedsAnalysis survey,
+            Constants constants,
+            boolean stepsEverywhere) {
+        this.text = text;
+        this.context = context;
+        this.bindings = bindings;
+        this.survey = survey;
+        this.constants = constants;
+        this.stepsEverywhere = stepsEverywhere;
+        this.colocation = new Colocation(bindings, survey, stepsEverywhere);
+        this.names = new FreshNames(text);
+        this.prefix = new CommonTablePrefix(text, survey, names);
+    }
+
+    public static Analysis of(String text, PlanningContext context, Arguments arguments) {
+        Statement statement = Parser.parse(text);
+        if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
+            String problem = statement instanceof Statement.Unparsed unparsed ? ": " + unparsed.problem() : "";
+            throw ShardwrightException.refusal(
+                    "The statement cannot be read as a query, a write or a call" + problem + ".",
+                    "Write it in a simpler form, or give the shard key so that one node can run it.");
+        }
+        Bindings bindings = Bindings.of(statement, text, context.schema(), context.searchPath());
+        return new Analysis(
+                text, context, bindings, new NeedsAnalysis(bindings, context), new Constants(null, arguments), false);
+    }
+
+    /** The same, but the rows of earlier steps may be sent to every node, and not to home alone. */
+    public Analysis withStepsEverywhere() {
+        return new Analysis(text, context, bindings, survey, constants, true);
+    }
+
+    public Layout layout() {
+        return context.layout();
+    }
+
+    public Block root() {
+        return bindings.root();
+    }
+
+    public Needs needs() {
+        return survey.of(root());
+    }
+
+    public String sql(Node node) {
+        return node.span().of(text);
+    }
+
+    /** The blocks of the statement's own text, as opposed to those of its views. */
+    public List<Block> ownBlocks() {
+        return bindings.blocks().stream().filter(block -> !block.inView()).toList();
+    }
+
+    /** The nodes that hold the rows which a part may need, in the cluster's order; home if there are none. */
+    public List<String> nodes(Needs needs) {
+        Set<String> nodes = new HashSet<>();
+        needs.accesses().forEach(access -> nodes.addAll(access.nodes(constants)));
+        if (needs.has(Mark.HOME) || nodes.isEmpty()) {
+            nodes.add(layout().home());
+        }
+        return layout().inOrder(nodes);
+    }
+
+    /** The one node that has all that a part needs. */
+    public Optional<String> onlyNode(Needs needs) {
+        if (needs.obstacle().isPresent() || (needs.has(Mark.STEP) && !stepsEverywhere)) {
+            return Optional.empty();
+        }
+        List<String> nodes = nodes(needs);
+        return nodes.size() == 1 ? Optional.of(nodes.get(0)) : Optional.empty();
+    }
+
+    /** Whether the home node has all that a part needs. */
+    public boolean runsOnHome(Needs needs) {
+        return nodes(needs).equals(List.of(layout().home()));
+    }
+
+    /** A step that runs a query where its rows are. */
+    public PlanBuilder.Pending read(String purpose, Needs needs, List<String> nodes, String sql) {
+        return PlanBuilder.Pending.of(
+                purpose + "; " + reason(needs),
+                needs.changesRows() ? Step.Access.LOCKING_READ : Step.Access.READ,
+                nodes,
+                sql);
+    }
+
+    public PlanBuilder.Pending write(String purpose, Needs needs, String sql) {
+        return PlanBuilder.Pending.of(purpose + "; " + reason(needs), Step.Access.WRITE, nodes(needs), sql);
+    }
+
+    public String reason(Needs needs) {
+        return Routing.reason(needs, constants, layout());
+    }
+
+    /** Whether an expression calls a function that may return a set. */
+    public boolean returnsSet(Node expression) {
+        List<Expression.Call> calls = new ArrayList<>();
+        Bindings.walk(expression, node -> {
+            if (node instanceof Expression.Call call) {
+                calls.add(call);
+            }
+        });
+        return calls.stream()
+                .anyMatch(call -> context.schema()
+                                .builtIns()
+                                .setReturning()
+                                .contains(call.name().simple())
+                        || bindings.routines(call).stream().anyMatch(Routine::returnsSet));
+    }
+}

@@ -1,0 +1,206 @@
+package io.shardwright.sql.planner.analysis;
+
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Conjunct;
+import io.shardwright.sql.bind.Field;
+import io.shardwright.sql.bind.Input;
+import io.shardwright.sql.bind.Output;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.route.Needs;
+import io.shardwright.sql.route.Needs.Mark;
+import io.shardwright.sql.route.NeedsAnalysis;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.QueryBody;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Decides which parts of a statement the nodes can run apart, so that their rows need only be put together. */
+public final class Colocation {
+    private final Bindings bindings;
+    private final NeedsAnalysis survey;
+    private final boolean stepsEverywhere;
+    private final Map<Block, Optional<Spread<Integer>>> results = new HashMap<>();
+
+    /** @param stepsEverywhere whether the rows of earlier steps may be sent to every node */
+    Colocation(Bindings bindings, NeedsAnalysis survey, boolean stepsEverywhere) {
+        this.bindings = bindings;
+        this.survey = survey;
+        this.stepsEverywhere = stepsEverywhere;
+    }
+
+    /** Whether every node gives the same rows for a part. */
+    public boolean isReplicated(Needs needs) {
+        return needs.accesses().isEmpty() && runsAnywhere(needs);
+    }
+
+    private boolean runsAnywhere(Needs needs) {
+        return !needs.has(Mark.HOME)
+                && !needs.has(Mark.UNREPEATABLE)
+                && needs.obstacle().isEmpty()
+                && (stepsEverywhere || !needs.has(Mark.STEP));
+    }
+
+    /** Whether a part that is evaluated for each of a block's rows finds all it needs on that row's node. */
+    public boolean fits(Needs needs, Block block, Spread<Field> rows) {
+        return runsAnywhere(needs) && needs.accesses().stream().allMatch(access -> isTied(access, block, rows));
+    }
+
+    private boolean isTied(KeyedAccess access, Block block, Spread<Field> rows) {
+        if (access.key().isEmpty() || !access.group().name().equals(rows.group().name())) {
+            return false;
+        }
+        List<Set<Field>> origins = access.key().stream()
+                .map(field -> survey.restrictions()
+                        .flows()
+                        .origins(field, origin -> origin.source().block().encloses(block)))
+                .toList();
+        return rows.keys().stream()
+                .filter(key -> key.columns().size() == origins.size())
+                .anyMatch(key -> IntStream.range(0, origins.size())
+                        .allMatch(index ->
+                                origins.get(index).contains(key.columns().get(index))));
+    }
+
+    /** Of some items of a block's FROM, given conditions that their rows must meet. */
+    public Optional<Spread<Field>> ofInputs(List<Input> inputs, List<Conjunct> conditions, Block block) {
+        return new JoinColocation(this, survey, block).of(inputs, conditions);
+    }
+
+    public Optional<Spread<Field>> ofSource(Source source) {
+        Needs own = survey.own(source);
+        Block body = source.body();
+        if (own.has(Mark.HOME) || own.obstacle().isPresent()) {
+            return Optional.empty();
+        } else if (body == null) {
+            return own.accesses().stream().findFirst().map(access -> Spread.of(access.group(), access.key()));
+        }
+        return ofResult(body)
+                .map(result -> new Spread<>(
+                        result.group(),
+                        result.keys().stream()
+                                .map(key -> new Spread.Key<>(
+                                        key.columns().stream()
+                                                .map(source.fields()::get)
+                                                .toList(),
+                                        key.total()))
+                                .toList()));
+    }
+
+    /** Of the rows of a block's FROM, if all its expressions can be evaluated where those rows are. */
+    public Optional<Spread<Field>> ofRows(Block block) {
+        return ofInputs(block.from(), block.where(), block).filter(rows -> expressionsFit(block, rows));
+    }
+
+    boolean expressionsFit(Block block, Spread<Field> rows) {
+        return block.calls().stream().allMatch(call -> fits(survey.own(call), block, rows))
+                && block.subqueries().stream().allMatch(subquery -> fits(survey.of(subquery), block, rows));
+    }
+
+    /** Of a query's result. */
+    public Optional<Spread<Integer>> ofResult(Block block) {
+        Optional<Spread<Integer>> known = results.get(block);
+        if (known == null) {
+            results.put(block, Optional.empty()); // a recursive common table finds this
+            known = block.isLimited() || !block.orderBy().isEmpty() || block.isWrite()
+                    ? Optional.empty()
+                    : beforeDistinct(block).filter(rows -> isDistinctAlready(block, rows));
+            results.put(block, known);
+        }
+        return known;
+    }
+
+    /** Of a query's result, were it without DISTINCT, ORDER BY and LIMIT. */
+    public Optional<Spread<Integer>> beforeDistinct(Block block) {
+        if (block.core() instanceof QueryBody.SetOperation operation) {
+            return ofSetOperation(block, operation);
+        }
+        return ofRows(block)
+                .filter(rows -> !block.isGrouped()
+                        || (!block.hasGroupingSets() && rows.keepsTogether(fields(block, block.groupBy()))))
+                .filter(rows -> block.windowCalls().stream()
+                        .allMatch(call -> rows.keepsTogether(
+                                fields(block, block.partitionBy(Objects.requireNonNull(call.over()))))))
+                .map(rows -> selected(block, rows));
+    }
+
+    /** Whether rows that the block's DISTINCT takes for equal are on one node. */
+    public boolean isDistinctAlready(Block block, Spread<Integer> result) {
+        if (!block.isDistinct()) {
+            return true;
+        } else if (block.distinctOn().isEmpty()) {
+            return result.keys().stream().anyMatch(Spread.Key::total);
+        }
+        return ofRows(block)
+                .filter(rows -> rows.keepsTogether(fields(block, block.distinctOn())))
+                .isPresent();
+    }
+
+    /** The fields among the items of a clause, which may name outputs. */
+    public List<Field> fields(Block block, List<Expression> items) {
+        List<Field> fields = new ArrayList<>();
+        for (Expression item : items) {
+            Field field = field(block, item);
+            if (field != null) {
+                fields.add(field);
+            }
+        }
+        return fields;
+    }
+
+    private @Nullable Field field(Block block, Expression item) {
+        int output = block.outputNamedBy(item).orElse(Block.UNKNOWN_OUTPUT);
+        return output >= 0 ? block.outputs().get(output).field() : bindings.field(item);
+    }
+
+    private static Spread<Integer> selected(Block block, Spread<Field> rows) {
+        List<Field> outputs = block.outputs().stream().map(Output::field).toList();
+        List<Spread.Key<Integer>> keys = new ArrayList<>();
+        for (Spread.Key<Field> key : rows.keys()) {
+            if (key.columns().size() == 1) {
+                IntStream.range(0, outputs.size())
+                        .filter(index -> outputs.get(index) == key.columns().get(0))
+                        .forEach(index -> keys.add(new Spread.Key<>(List.of(index), key.total())));
+            } else if (outputs.containsAll(key.columns())) {
+                keys.add(new Spread.Key<>(
+                        key.columns().stream().map(outputs::indexOf).toList(), key.total()));
+            }
+        }
+        return new Spread<>(rows.group(), keys);
+    }
+
+    private Optional<Spread<Integer>> ofSetOperation(Block block, QueryBody.SetOperation operation) {
+        Spread<Integer> result = null;
+        for (Block branch : block.branches()) {
+            Spread<Integer> next = ofResult(branch).orElse(null);
+            if (next == null) {
+                return Optional.empty();
+            }
+            result = result == null ? next : new Spread<>(result.group(), commonKeys(result, next));
+        }
+        boolean concatenates = operation.operator() == QueryBody.SetOperator.UNION && operation.all();
+        return Optional.ofNullable(result)
+                .filter(spread -> block.subqueries().isEmpty())
+                .filter(spread -> concatenates || spread.keys().stream().anyMatch(Spread.Key::total));
+    }
+
+    private static List<Spread.Key<Integer>> commonKeys(Spread<Integer> first, Spread<Integer> second) {
+        List<Spread.Key<Integer>> keys = new ArrayList<>();
+        for (Spread.Key<Integer> key :
+                first.group().name().equals(second.group().name()) ? first.keys() : List.<Spread.Key<Integer>>of()) {
+            second.keys().stream()
+                    .filter(other -> other.columns().equals(key.columns()))
+                    .findFirst()
+                    .ifPresent(other -> keys.add(new Spread.Key<>(key.columns(), key.total() && other.total())));
+        }
+        return keys;
+    }
+}

@@ -1,0 +1,167 @@
+package io.shardwright.sql.planner.rewrite;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Field;
+import io.shardwright.sql.bind.Reference;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.lexer.Tokens;
+import io.shardwright.sql.planner.analysis.Analysis;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+
+/** Checks the privileges that PostgreSQL would have checked, had a view or function stayed in the statement. */
+public final class Grants {
+    private static final String CLIENT = "CURRENT_USER";
+
+    private final Analysis analysis;
+
+    public Grants(Analysis analysis) {
+        this.analysis = analysis;
+    }
+
+    void requireExecute(Routine routine) {
+        String signature = routine.arguments().stream()
+                .map(Routine.Argument::type)
+                .collect(joining(", ", routine.name().sql() + "(", ")"));
+        if (!holds("pg_catalog.has_function_privilege(%s, 'EXECUTE')".formatted(Quoting.literal(signature)))) {
+            throw denied("function", routine.name().name());
+        }
+    }
+
+    /** The client's privileges on a view. */
+    void requireUse(Source view) {
+        require(CLIENT, view);
+    }
+
+    /** The privileges of a view's owner on what it reads. The client must be able to name all of that. */
+    void requireOwnersUse(Source view) {
+        if (!view.table().view().orElseThrow().securityInvoker()) {
+            relationsOf(view)
+                    .forEach(source -> require(Quoting.literal(view.table().owner()), source));
+        }
+    }
+
+    /** Whether a view's definition gives the client what the view does, with no privilege that the client lacks. */
+    public boolean clientCanRunDefinition(Source view) {
+        List<String> conditions = new ArrayList<>(List.of("true"));
+        if (!view.table().view().orElseThrow().securityInvoker()) {
+            for (Source source : relationsOf(view)) {
+                conditions.add(mayUse(CLIENT, source));
+                if (source.table().rowSecurity().enabled()) {
+                    // The owner's policies apply.
+                    conditions.add(CLIENT + " OPERATOR(pg_catalog.=) "
+                            + Quoting.literal(view.table().owner()));
+                }
+            }
+        }
+        // Naming an object in a schema without USAGE is an error, even for these functions.
+        return canName(view.table().view().orElseThrow().definition()) && holds(String.join(" AND ", conditions));
+    }
+
+    /** Whether the client has USAGE on the schemas in some SQL. A stored definition needs none. */
+    boolean canName(String sql) {
+        Tokens tokens = Tokens.of(sql);
+        String qualifiers = IntStream.range(0, tokens.size())
+                .filter(index -> tokens.isName(index) && tokens.is(index + 1, "."))
+                .mapToObj(index -> Quoting.literal(tokens.value(index)))
+                .distinct()
+                .collect(joining(", "));
+        return qualifiers.isEmpty() || holds("""
+                NOT EXISTS (SELECT FROM pg_catalog.pg_namespace
+                            WHERE nspname IN (%s) AND NOT pg_catalog.has_schema_privilege(oid, 'USAGE'))""".formatted(qualifiers));
+    }
+
+    /** Whether the client may read every column of a relation. */
+    public boolean clientCanReadAll(Source source) {
+        return holds(maySelect(CLIENT, source, Set.copyOf(source.table().columnNames())));
+    }
+
+    private void require(String role, Source source) {
+        if (!holds(mayUse(role, source))) {
+            throw denied(
+                    source.kind() == Source.Kind.VIEW ? "view" : "table",
+                    source.table().name().name());
+        }
+    }
+
+    private static ShardwrightException denied(String kind, String name) {
+        return new ShardwrightException(SqlState.INSUFFICIENT_PRIVILEGE, "permission denied for " + kind + " " + name);
+    }
+
+    private boolean holds(String condition) {
+        return analysis.context.privileges().holds().test(condition);
+    }
+
+    /** The tables and views that a view's own definition names. */
+    private static List<Source> relationsOf(Source view) {
+        List<Source> found = new ArrayList<>();
+        addRelations(Objects.requireNonNull(view.body()), found);
+        return found;
+    }
+
+    private static void addRelations(Block block, List<Source> found) {
+        List<Source> relations = block.sources().stream()
+                .filter(source -> source.kind() == Source.Kind.TABLE || source.kind() == Source.Kind.VIEW)
+                .toList();
+        found.addAll(relations);
+        block.children().stream()
+                .filter(child -> relations.stream().noneMatch(relation -> relation.body() == child))
+                .forEach(child -> addRelations(child, found));
+    }
+
+    private static String mayUse(String role, Source source) {
+        Set<String> columns = new TreeSet<>();
+        for (Reference reference : source.references()) {
+            Field field = reference.field();
+            if (field != null) {
+                columns.add(field.column().map(Column::name).orElse(field.name()));
+            } else {
+                columns.addAll(source.table().columnNames());
+            }
+        }
+        return maySelect(role, source, columns) + (isLocked(source) ? " AND " + anyColumn(role, source, "UPDATE") : "");
+    }
+
+    private static String maySelect(String role, Source source, Set<String> columns) {
+        return columns.isEmpty()
+                ? anyColumn(role, source, "SELECT")
+                : columns.stream()
+                        .sorted()
+                        .map(column -> "pg_catalog.has_column_privilege(%s, %s, %s, 'SELECT')"
+                                .formatted(role, name(source), Quoting.literal(column)))
+                        .collect(joining(" AND "));
+    }
+
+    private static String anyColumn(String role, Source source, String privilege) {
+        return "pg_catalog.has_any_column_privilege(%s, %s, '%s')".formatted(role, name(source), privilege);
+    }
+
+    private static String name(Source source) {
+        return Quoting.literal(source.table().name().sql());
+    }
+
+    /** Whether a locking clause reaches it, which it does through subqueries and views in FROM. */
+    public static boolean isLocked(Source source) {
+        Block block = source.block();
+        Block parent = block.parent();
+        return block.locking().stream()
+                        .anyMatch(locking -> locking.tables().isEmpty()
+                                || locking.tables().stream()
+                                        .anyMatch(name -> name.simple().equals(source.name())))
+                || (parent != null
+                        && parent.sources().stream()
+                                .anyMatch(outer ->
+                                        outer.body() == block && outer.commonTable() == null && isLocked(outer)));
+    }
+}

@@ -1,0 +1,192 @@
+package io.shardwright.sql.planner.write;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.plan.Plan;
+import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Casts;
+import io.shardwright.sql.planner.analysis.Edits;
+import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.route.Needs;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Has PostgreSQL compute the values of an INSERT that decide where its rows go, or that only the home node has, and
+ * splices them in as constants. The rows can then be split as VALUES, so that RETURNING keeps their order.
+ *
+ * <pre>
+ * INSERT INTO t (k, id) VALUES (40 + 2, nextval('s'))
+ *
+ * look up: VALUES (40 + 2, nextval('s'))
+ * then:    INSERT INTO t (k, id) VALUES ('42', '7')
+ * </pre>
+ */
+public final class LookUpValues {
+    private final Analysis analysis;
+    private final Insertion insertion;
+    private final Distribution.Sharded sharded;
+
+    private LookUpValues(Analysis analysis, Insertion insertion, Distribution.Sharded sharded) {
+        this.analysis = analysis;
+        this.insertion = insertion;
+        this.sharded = sharded;
+    }
+
+    /** Empty unless the statement is such an INSERT. */
+    public static Optional<Plan> of(Analysis analysis) {
+        Block write = analysis.root();
+        WriteTarget target = write.core() instanceof Dml.Insert && write.with().isEmpty()
+                ? WriteTarget.of(write).orElse(null)
+                : null;
+        if (target == null
+                || !(analysis.layout().distribution(analysis.context.schema(), target.table())
+                        instanceof Distribution.Sharded sharded)
+                || analysis.onlyNode(analysis.needs()).isPresent()) {
+            return Optional.empty();
+        }
+        Insertion insertion = Insertion.of(write, target).get(0);
+        LookUpValues lookUp = new LookUpValues(analysis, insertion, sharded);
+        Block query = insertion.query();
+        return query == null ? lookUp.values() : lookUp.orderedRows(query);
+    }
+
+    private Optional<Plan> values() {
+        List<List<Expression>> rows = insertion.rows();
+        if (rows.size() == 1 && rows.get(0).stream().anyMatch(analysis::returnsSet)) {
+            return Optional.empty();
+        }
+        List<Integer> keyPositions = sharded.placingColumns().stream()
+                .map(name -> insertion.position(
+                        insertion.target().table().column(name).orElseThrow()))
+                .toList();
+        List<Set<String>> nodes = SplitValues.nodesOfRows(analysis, insertion, sharded);
+        List<Integer> askingRows = new ArrayList<>();
+        List<Set<Integer>> asked = new ArrayList<>();
+        SortedSet<Integer> positions = new TreeSet<>();
+        for (int row = 0; row < rows.size(); row++) {
+            Set<Integer> own = new TreeSet<>();
+            for (int position = 0; position < rows.get(row).size(); position++) {
+                Expression value = rows.get(row).get(position);
+                boolean decidesNode = nodes.get(row).size() != 1 && keyPositions.contains(position);
+                if (!Insertion.isDefault(value) && (decidesNode || !runsAnywhere(value))) {
+                    own.add(position);
+                }
+            }
+            if (!own.isEmpty()) {
+                askingRows.add(row);
+                asked.add(own);
+                positions.addAll(own);
+            }
+        }
+        return askingRows.isEmpty() ? Optional.empty() : Optional.of(values(askingRows, asked, List.copyOf(positions)));
+    }
+
+    private boolean runsAnywhere(Expression value) {
+        return value instanceof Expression.Literal
+                || value instanceof Expression.Parameter
+                || isSameEverywhere(analysis.survey.in(value));
+    }
+
+    /** Nodes that each read a reference table would do so at different moments. */
+    private boolean isSameEverywhere(Needs needs) {
+        return analysis.colocation.isReplicated(needs) && !needs.readsTables();
+    }
+
+    private Plan values(List<Integer> rows, List<Set<Integer>> asked, List<Integer> positions) {
+        List<Column> listed = Casts.listed(insertion);
+        String lookup = IntStream.range(0, rows.size())
+                .mapToObj(index -> positions.stream()
+                        .map(position -> asked.get(index).contains(position)
+                                ? Casts.toPortable(
+                                        listed.get(position),
+                                        analysis.sql(insertion
+                                                .rows()
+                                                .get(rows.get(index))
+                                                .get(position)))
+                                : "NULL")
+                        .collect(joining(", ")))
+                .collect(joining("), (", "VALUES (", ")"));
+        String subject = positions.stream().map(insertion.listed()::get).collect(joining(", ", "the values of ", ""));
+        return deferred(subject, lookup, found -> {
+            Edits edits = new Edits(analysis.text);
+            for (int index = 0; index < rows.size(); index++) {
+                for (int position : asked.get(index)) {
+                    edits.replace(
+                            insertion.rows().get(rows.get(index)).get(position).span(),
+                            constant(found.get(index).get(positions.indexOf(position))));
+                }
+            }
+            return edits.render(analysis.root().span());
+        });
+    }
+
+    /** Clients match RETURNING to their rows by position, also where they pass those as arrays or sort them. */
+    private Optional<Plan> orderedRows(Block query) {
+        Dml.Insert insert = (Dml.Insert) analysis.root().core();
+        if (!insert.returning().isPresent() || !hasOrder(analysis, query)) {
+            return Optional.empty();
+        }
+        List<Column> listed = Casts.listed(insertion);
+        List<String> names = analysis.names.columns(listed.size());
+        String lookup = IntStream.range(0, listed.size())
+                        .mapToObj(index -> Casts.toPortable(listed.get(index), names.get(index)))
+                        .collect(joining(", ", "SELECT ", " FROM ("))
+                + PartitionInsert.rowsOf(analysis, insertion) + ") AS " + analysis.names.relation() + " ("
+                + String.join(", ", names) + ")";
+        return Optional.of(deferred("the rows to insert", lookup, found -> {
+            Edits edits = new Edits(analysis.text);
+            edits.replace(
+                    insert.sourceSpan(),
+                    found.isEmpty()
+                            ? names.stream().map(name -> "NULL").collect(joining(", ", "SELECT ", " WHERE false"))
+                            : found.stream()
+                                    .map(row -> row.stream()
+                                            .map(LookUpValues::constant)
+                                            .collect(joining(", ")))
+                                    .collect(joining("), (", "VALUES (", ")")));
+            return edits.render(analysis.root().span());
+        }));
+    }
+
+    /** Whether clients can rely on the order of a query's rows. */
+    static boolean hasOrder(Analysis analysis, Block query) {
+        return analysis.survey.of(query).accesses().isEmpty() || isOrdered(query);
+    }
+
+    /** Whether a query is sorted, or only adds columns to one that is. */
+    private static boolean isOrdered(Block query) {
+        Block inner = query.sources().size() == 1 && query.sources().get(0).commonTable() == null
+                ? query.sources().get(0).body()
+                : null;
+        return !query.orderBy().isEmpty() || (inner != null && isOrdered(inner));
+    }
+
+    private Plan deferred(String subject, String lookup, Function<List<List<@Nullable String>>, String> splice) {
+        return new Plan.Deferred(subject, plan(lookup), Optional.empty(), found -> plan(splice.apply(found)));
+    }
+
+    private Plan.Steps plan(String sql) {
+        Planning planning = new Planning(analysis.context, analysis.constants.arguments());
+        return planning.finish(planning.prepare(sql));
+    }
+
+    private static String constant(@Nullable String value) {
+        return value == null ? "NULL" : Quoting.literal(value);
+    }
+}

@@ -1,0 +1,122 @@
+package io.shardwright.sql.planner.write;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.core.key.KeyField;
+import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.Column;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.bind.Markers;
+import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Casts;
+import io.shardwright.sql.planner.analysis.CommonTablePrefix;
+import io.shardwright.sql.planner.analysis.Edits;
+import io.shardwright.sql.planner.analysis.PlanBuilder;
+import io.shardwright.sql.planner.analysis.Remainder;
+import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Span;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Computes an INSERT's rows as a query, and gives each node those whose keys it owns.
+ *
+ * <pre>
+ * INSERT INTO t (k, v) SELECT a, b FROM s
+ *
+ * 1: SELECT c1, c2, CAST(c1 AS bigint) FROM (SELECT a, b FROM s) AS r (c1, c2)
+ *    INSERT INTO t (k, v) SELECT c1, c2 FROM {1, split by its third column} AS r (c1, c2)
+ * </pre>
+ */
+final class PartitionInsert {
+    private PartitionInsert() {}
+
+    static int apply(
+            Planning planning,
+            Remainder remainder,
+            Dml.Insert insert,
+            Insertion insertion,
+            Distribution.Sharded sharded) {
+        Analysis analysis = remainder.analysis;
+        Block write = analysis.root();
+        List<Column> listed = Casts.listed(insertion);
+        List<String> names = analysis.names.columns(listed.size());
+        List<String> columns = new ArrayList<>();
+        for (Column column : listed) {
+            columns.add(Casts.to(column, names.get(columns.size())));
+        }
+        Block query = insertion.query();
+        boolean numbered = NumberRows.canNumber(write) && (query == null || LookUpValues.hasOrder(analysis, query));
+        String number = numbered ? analysis.names.column() : "";
+        if (numbered) {
+            columns.add("pg_catalog.row_number() OVER () AS " + number);
+        }
+        List<Integer> keyColumns = new ArrayList<>();
+        for (String name : sharded.placingColumns()) {
+            Column column = insertion.target().table().column(name).orElseThrow();
+            int position = insertion.position(column);
+            keyColumns.add(columns.size());
+            columns.add(Casts.toKey(column, position < 0 ? "NULL" : names.get(position)) + " AS "
+                    + analysis.names.column());
+        }
+        for (KeyField absent : sharded.absentSalt()) {
+            keyColumns.add(columns.size());
+            columns.add(absent.type().literal(KeyValue.NULL) + " AS " + analysis.names.column());
+        }
+        String alias = " AS " + analysis.names.relation() + " (" + String.join(", ", names) + ")";
+        String with = analysis.prefix.of(List.of(), write.branches(), write).orElseThrow(CommonTablePrefix::refusal);
+        int rows = planning.part(
+                with + "SELECT " + String.join(", ", columns) + " FROM (" + rowsOf(analysis, insertion) + ")" + alias);
+
+        remainder.edits.replace(
+                insert.sourceSpan(),
+                "SELECT " + String.join(", ", names) + " FROM " + Markers.rows(rows) + alias
+                        + (numbered ? " WHERE " + NumberRows.noting(number) : ""));
+        Edits edits = remainder.finish();
+        boolean usesWith = write.subqueries().stream()
+                .anyMatch(subquery -> !analysis.prefix.usedBy(subquery).isEmpty());
+        int start = usesWith
+                ? write.span().start()
+                : write.with()
+                        .map(clause -> clause.span().end())
+                        .orElse(write.span().start());
+        String sql = edits.render(new Span(start, write.span().end())).strip();
+        PlanBuilder.Pending step = analysis.write(
+                        "each row goes to the node of its key",
+                        analysis.survey.ofTarget(write),
+                        numbered ? NumberRows.returning(sql) : sql)
+                .partitioning(rows, analysis.layout(), sharded.group(), keyColumns);
+        return planning.draft.add(numbered ? step.combining(NumberRows.merging(write)) : step);
+    }
+
+    /** A query for the rows that an insertion lists, whose constants have their columns' types. */
+    static String rowsOf(Analysis analysis, Insertion insertion) {
+        Block query = insertion.query();
+        if (query != null) {
+            Edits edits = new Edits(analysis.text);
+            Casts.typeLiterals(insertion, query, edits);
+            return edits.render(query.span());
+        }
+        List<Column> listed = Casts.listed(insertion);
+        List<String> rows = insertion.rows().stream()
+                .map(row -> IntStream.range(0, row.size())
+                        .mapToObj(index -> value(analysis, insertion, listed.get(index), row.get(index)))
+                        .collect(joining(", ")))
+                .toList();
+        // One row may call a function that returns a set, which VALUES allows in an INSERT alone.
+        return rows.size() == 1 ? "SELECT " + rows.get(0) : rows.stream().collect(joining("), (", "VALUES (", ")"));
+    }
+
+    static String value(Analysis analysis, Insertion insertion, Column column, Expression value) {
+        return Casts.to(
+                column,
+                Insertion.isDefault(value)
+                        ? Insertion.defaultOf(insertion.target(), column).orElse("NULL")
+                        : analysis.sql(value));
+    }
+}

@@ -1,0 +1,130 @@
+package io.shardwright.sql.planner.write;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.Column;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.plan.Step;
+import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Edits;
+import io.shardwright.sql.planner.analysis.PlanBuilder;
+import io.shardwright.sql.planner.analysis.Remainder;
+import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.route.Needs;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.QueryBody;
+import io.shardwright.sql.syntax.Span;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Sends each row of an INSERT's VALUES to the node of its key.
+ *
+ * <pre>
+ * INSERT INTO t VALUES (1), (2), (3)
+ *
+ * node1: INSERT INTO t VALUES (1), (3)
+ * node2: INSERT INTO t VALUES (2)
+ * </pre>
+ */
+final class SplitValues {
+    private SplitValues() {}
+
+    /** Empty if a key is not known, or a value cannot be computed on its row's node. */
+    static Optional<PlanBuilder.Pending> apply(Remainder remainder, Insertion insertion, Distribution.Sharded sharded) {
+        Analysis analysis = remainder.analysis;
+        List<String> nodes = new ArrayList<>();
+        for (Set<String> candidates : nodesOfRows(analysis, insertion, sharded)) {
+            if (candidates.size() != 1) {
+                return Optional.empty();
+            }
+            nodes.add(candidates.iterator().next());
+        }
+        Block write = analysis.root();
+        for (Block source : write.branches()) {
+            if (!runsAnywhere(analysis, source)) {
+                return Optional.empty();
+            }
+        }
+        Edits edits = remainder.finish();
+        boolean numbered =
+                NumberRows.canNumber(write) && nodes.stream().distinct().count() > 1;
+        if (numbered) {
+            number(analysis, insertion, sharded, edits);
+        }
+        Map<String, String> sqlByNode = new LinkedHashMap<>();
+        if (write.branches().isEmpty()) {
+            sqlByNode.put(nodes.get(0), edits.render(write.span()));
+        } else {
+            List<QueryBody.ValuesRow> rows =
+                    ((QueryBody.Values) write.branches().get(0).core()).rows();
+            String before = edits.render(
+                    new Span(write.span().start(), rows.get(0).span().start()));
+            String after = edits.render(new Span(
+                    rows.get(rows.size() - 1).span().end(), write.span().end()));
+            Map<String, List<QueryBody.ValuesRow>> byNode = new HashMap<>();
+            for (int index = 0; index < rows.size(); index++) {
+                byNode.computeIfAbsent(nodes.get(index), node -> new ArrayList<>())
+                        .add(rows.get(index));
+            }
+            for (String node : analysis.layout().inOrder(byNode.keySet())) {
+                sqlByNode.put(
+                        node,
+                        byNode.getOrDefault(node, List.of()).stream()
+                                .map(row -> edits.render(row.span()))
+                                .collect(joining(", ", before, numbered ? NumberRows.returning(after) : after)));
+            }
+        }
+        PlanBuilder.Pending step =
+                PlanBuilder.Pending.of("each row goes to the node of its key", Step.Access.WRITE, sqlByNode);
+        return Optional.of(numbered ? step.combining(NumberRows.merging(write)) : step);
+    }
+
+    /** Rows that go to different nodes have a key column in their list, and that is certain to be evaluated. */
+    private static void number(Analysis analysis, Insertion insertion, Distribution.Sharded sharded, Edits edits) {
+        Column key = sharded.placingColumns().stream()
+                .map(name -> insertion.target().table().column(name).orElseThrow())
+                .filter(column -> insertion.valuePosition(column) >= 0)
+                .findFirst()
+                .orElseThrow();
+        for (int index = 0; index < insertion.rows().size(); index++) {
+            Expression value = insertion.rows().get(index).get(insertion.valuePosition(key));
+            edits.replace(
+                    value.span(),
+                    "CASE WHEN " + NumberRows.noting(String.valueOf(index)) + " THEN "
+                            + PartitionInsert.value(analysis, insertion, key, value) + " END");
+        }
+    }
+
+    /** The nodes that each row may belong on. */
+    static List<Set<String>> nodesOfRows(Analysis analysis, Insertion insertion, Distribution.Sharded sharded) {
+        List<Condition> rows = new InsertedKeys(analysis.bindings, analysis.survey.restrictions())
+                .rows(insertion, sharded.placingColumns());
+        return rows.stream()
+                .map(row -> sharded.group().nodes(analysis.constants.resolve(row.placing(sharded))))
+                .toList();
+    }
+
+    private static boolean runsAnywhere(Analysis analysis, Block values) {
+        for (Expression call : values.calls()) {
+            if (!analysis.colocation.isReplicated(analysis.survey.own(call))) {
+                return false;
+            }
+        }
+        for (Block subquery : values.subqueries()) {
+            Needs needs = analysis.survey.of(subquery);
+            if (!analysis.colocation.isReplicated(needs) || needs.readsTables()) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

@@ -1,0 +1,85 @@
+package io.shardwright.sql.prune;
+
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.map.Shard;
+import io.shardwright.core.prune.KeyCondition;
+import io.shardwright.sql.bind.Field;
+import io.shardwright.sql.syntax.Expression;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/** One use of a group's rows: a scan, the rows of an INSERT, or a call of a function that is declared local. */
+public final class KeyedAccess {
+    private final String subject;
+    private final Group group;
+    private final List<Field> key;
+    private final List<Expression> arguments;
+    private final Condition condition;
+    private final List<IndexProbe> probes;
+
+    public KeyedAccess(String subject, Group group, List<Field> key, Condition condition) {
+        this(subject, group, key, List.of(), condition);
+    }
+
+    public KeyedAccess(String subject, Group group, List<Field> key, List<Expression> arguments, Condition condition) {
+        this(subject, group, key, arguments, condition, List.of());
+    }
+
+    public KeyedAccess(
+            String subject,
+            Group group,
+            List<Field> key,
+            List<Expression> arguments,
+            Condition condition,
+            List<IndexProbe> probes) {
+        this.probes = probes;
+        this.arguments = arguments;
+        this.subject = subject;
+        this.group = group;
+        this.key = key;
+        this.condition = condition;
+    }
+
+    /** The table or function, for messages. */
+    public String subject() {
+        return subject;
+    }
+
+    public Group group() {
+        return group;
+    }
+
+    /** The fields that hold the key of the rows that it uses; none if it is not given by fields. */
+    public List<Field> key() {
+        return key;
+    }
+
+    /** For a call, those of its arguments that give the key. */
+    public List<Expression> arguments() {
+        return arguments;
+    }
+
+    public KeyCondition keys(Constants constants) {
+        KeyCondition given = constants.resolve(condition);
+        if (constants.arguments().found().isEmpty()) {
+            return given;
+        }
+        List<KeyCondition> terms = new ArrayList<>(List.of(given));
+        probes.forEach(probe -> terms.add(probe.keys(constants)));
+        return KeyCondition.and(terms);
+    }
+
+    public List<IndexProbe> probes() {
+        return probes;
+    }
+
+    public List<Shard> shards(Constants constants) {
+        return group.pruner().shards(keys(constants));
+    }
+
+    /** The nodes that it may need. */
+    public Set<String> nodes(Constants constants) {
+        return group.nodes(keys(constants));
+    }
+}

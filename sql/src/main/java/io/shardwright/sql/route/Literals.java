@@ -1,7 +1,0 @@
-package io.shardwright.sql.route;
-
-/** The values of a statement's literals, as {@code Shape.value} gives them. */
-@FunctionalInterface
-public interface Literals {
-    String value(int ordinal);
-}

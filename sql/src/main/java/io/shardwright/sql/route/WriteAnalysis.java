@@ -1,0 +1,276 @@
+package io.shardwright.sql.route;
+
+import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.ForeignKey;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.core.schema.Trigger.Event;
+import io.shardwright.core.schema.UniqueIndex;
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.effects.Attachment;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.prune.Restrictions;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Finds what a write needs for its target: the new rows' nodes, and the defaults and triggers that it sets off. */
+final class WriteAnalysis {
+    private final PlanningContext context;
+    private final InsertedKeys keys;
+    private final CodeAnalysis analysis;
+    private final CodeRules rules;
+
+    WriteAnalysis(PlanningContext context, Bindings bindings, Restrictions restrictions, CodeRules rules) {
+        this.context = context;
+        this.keys = new InsertedKeys(bindings, restrictions);
+        this.analysis = CodeAnalysis.of(context.schema());
+        this.rules = rules;
+    }
+
+    static Set<Event> events(Block write) {
+        Set<Event> events = EnumSet.noneOf(Event.class);
+        List<Dml.MergeAction> actions = write.core() instanceof Dml.Merge merge
+                ? merge.whens().stream().map(Dml.MergeWhen::action).toList()
+                : List.of();
+        if (write.core() instanceof Dml.Insert || actions.contains(Dml.MergeAction.INSERT)) {
+            events.add(Event.INSERT);
+        }
+        if (write.core() instanceof Dml.Delete || actions.contains(Dml.MergeAction.DELETE)) {
+            events.add(Event.DELETE);
+        }
+        if (!write.assignments().isEmpty()) {
+            events.add(Event.UPDATE);
+        }
+        return events;
+    }
+
+    Needs of(Block write) {
+        Needs needs = new Needs();
+        needs.add(Effect.WRITES);
+        WriteTarget target = WriteTarget.of(write).orElse(null);
+        if (target == null) {
+            return needs;
+        }
+        Distribution distribution = context.layout().distribution(context.schema(), target.table());
+        if (distribution instanceof Distribution.Sharded sharded) {
+            sharded(write, target, sharded, needs);
+        } else {
+            needs.needHome("the write to " + target.table().name());
+            if (distribution instanceof Distribution.Reference
+                    || context.layout().feedsAnyWrite()) {
+                needs.add(Effect.FEEDS);
+            }
+        }
+        if (!context.layout().indexes().isEmpty() && changesIndex(write, target)) {
+            needs.add(Effect.FEEDS);
+        }
+        for (Column column : defaulted(write, target)) {
+            Insertion.defaultOf(target, column).ifPresent(sql -> {
+                needs.add(NeedsAnalysis.ofExpression(sql, context, rules));
+                if (target.nameOf(column.name()).isEmpty()) {
+                    // A view hides the column, so the planner cannot spell its default out.
+                    rules.note(analysis.text(sql, List.of()), needs);
+                }
+            });
+        }
+        for (Source written : target.chain()) {
+            events(write).forEach(event -> code(written.table(), event, needs));
+        }
+        return needs;
+    }
+
+    /** Whether the write, or what its foreign keys cascade to, may change the entries of a synchronous global index. */
+    private boolean changesIndex(Block write, WriteTarget target) {
+        Table table = target.table();
+        TableName root = context.schema().root(table).name();
+        List<String> assigned = write.assignedColumns();
+        for (Event event : events(write)) {
+            for (Table each : reached(table, event)) {
+                TableName its = context.schema().root(each).name();
+                boolean anyColumn = event != Event.UPDATE
+                        || !its.equals(root)
+                        || each.foreignKeys().stream().anyMatch(key -> carries(key, each, event));
+                for (GlobalIndex index : context.layout().indexesOf(its)) {
+                    if (index.sync()
+                            && index.source().usedColumns().stream()
+                                    .anyMatch(column -> anyColumn
+                                            || target.nameOf(column)
+                                                    .filter(assigned::contains)
+                                                    .isPresent()
+                                            || changesByItself(each, column))) {
+                        return true;
+                    }
+                }
+            }
+        }
+        return false;
+    }
+
+    private boolean changesByItself(Table table, String column) {
+        return table.column(column).filter(Column::generated).isPresent()
+                || table.triggers().stream().anyMatch(trigger -> analysis.mayAssign(trigger, column));
+    }
+
+    private static Set<Column> defaulted(Block write, WriteTarget target) {
+        Set<Column> columns = new LinkedHashSet<>();
+        Insertion.of(write, target).forEach(insertion -> columns.addAll(insertion.defaulted()));
+        columns.addAll(target.resetBy(write).values());
+        return columns;
+    }
+
+    private void sharded(Block write, WriteTarget target, Distribution.Sharded sharded, Needs needs) {
+        List<String> key = sharded.placingColumns();
+        Table table = target.table();
+        for (Insertion insertion : Insertion.of(write, target)) {
+            Condition rows = Condition.or(keys.rows(insertion, key)).placing(sharded);
+            needs.add(new KeyedAccess(table.name().toString(), CodeRules.ready(sharded.group()), List.of(), rows));
+        }
+        List<String> assigned = write.assignedColumns();
+        Set<Event> events = events(write);
+        for (String column : key) {
+            boolean byTrigger = withPartitions(table).stream()
+                    .flatMap(each -> each.triggers().stream())
+                    .filter(trigger -> trigger.events().stream().anyMatch(events::contains))
+                    .anyMatch(trigger -> analysis.mayAssign(trigger, column));
+            boolean generated = table.column(column).orElseThrow().generated() && !assigned.isEmpty();
+            if (byTrigger
+                    || generated
+                    || target.nameOf(column).filter(assigned::contains).isPresent()) {
+                needs.add(Effect.FEEDS);
+            }
+        }
+        if (write.core() instanceof Dml.Insert insert && insert.onConflict() != null) {
+            checkArbiter(insert.onConflict(), Insertion.of(write, target).get(0), key, needs);
+        }
+        if (write.where().stream()
+                .anyMatch(condition -> condition.expression() instanceof Expression.Special special
+                        && special.keyword().equals("current of"))) {
+            needs.refuse(
+                    "WHERE CURRENT OF cannot name a row of the sharded table " + table.name() + ".",
+                    "Fetch the row's primary key, and name the row by that.");
+        }
+    }
+
+    /** A unique index without the key finds no conflict with a row on another node. */
+    private void checkArbiter(Dml.OnConflict conflict, Insertion insertion, List<String> key, Needs needs) {
+        Table table = insertion.target().table();
+        List<String> named = conflict.target().items().stream()
+                .map(item -> item instanceof Expression.ColumnRef column
+                        ? column.name().simple()
+                        : "")
+                .toList();
+        List<GlobalIndex> indexes = context
+                .layout()
+                .indexesOf(context.schema().root(table).name())
+                .stream()
+                .filter(GlobalIndex::unique)
+                .toList();
+        if (conflict.constraint() == null && named.isEmpty() && !indexes.isEmpty()) {
+            needs.refuse(
+                    "ON CONFLICT would use the global index " + indexes.get(0).name() + ", which it cannot do.",
+                    "Name a unique index that includes " + String.join(", ", key) + ", or handle error 23505.");
+        }
+        for (UniqueIndex index : table.uniqueIndexes()) {
+            boolean arbitrates = conflict.constraint() != null
+                    ? index.name().equals(conflict.constraint())
+                    : named.isEmpty() || named.containsAll(index.columns());
+            boolean global =
+                    indexes.stream().anyMatch(each -> each.source().localIndex().equals(index.name()));
+            boolean fresh = !global
+                    && index.columns().stream()
+                            .anyMatch(name ->
+                                    insertion.valuePosition(table.column(name).orElseThrow()) < 0);
+            if (arbitrates && !fresh && !index.columns().containsAll(key) && !named.containsAll(key)) {
+                needs.refuse(
+                        "ON CONFLICT would use " + index.name() + ", which lacks the shard key of " + table.name()
+                                + ", so it would miss a conflicting row on another node.",
+                        "Name a unique index that includes " + String.join(", ", key) + ".");
+            }
+        }
+    }
+
+    private void code(Table table, Event event, Needs needs) {
+        Effects all = analysis.writing(table, event);
+        rules.note(all, needs);
+        if (all.equals(Effects.NONE)) {
+            return;
+        }
+        for (Attachment code : analysis.attachments(table, event)) {
+            Effects effects = analysis.attachment(code);
+            Distribution distribution = context.layout().distribution(context.schema(), code.table());
+            boolean usesShards =
+                    effects.tables().stream().anyMatch(context.layout().shardedTables()::containsKey);
+            boolean sharded = distribution instanceof Distribution.Sharded;
+            boolean vouched = isDeclared(code) && (sharded || !usesShards);
+            if (vouched && (effects.isOpaque() || usesShards)) {
+                rules.refuseIfJoining(
+                        code.subject(), context.schema().root(code.table()).name(), needs);
+            }
+            if (sharded
+                    || (distribution instanceof Distribution.Reference
+                            && code.kind().runsOnCopies())) {
+                rules.applyOnEveryNode(code.subject(), effects, vouched, needs);
+            } else {
+                rules.apply(code.subject(), effects, vouched, needs);
+            }
+        }
+    }
+
+    private boolean isDeclared(Attachment code) {
+        Trigger trigger = code.trigger();
+        return trigger != null
+                && context.layout().localFunction(trigger.function()).isPresent()
+                && !isSalted(code.table());
+    }
+
+    /** Code that keeps to one key may then still need several nodes. */
+    private boolean isSalted(Table table) {
+        return context.layout().distribution(context.schema(), table) instanceof Distribution.Sharded sharded
+                && sharded.group().salted();
+    }
+
+    /** The table, and those that foreign keys may carry the change to. */
+    private List<Table> reached(Table table, Event event) {
+        List<Table> reached = new ArrayList<>(withPartitions(table));
+        for (int index = 0; event != Event.INSERT && index < reached.size(); index++) {
+            Table parent = reached.get(index);
+            for (Table child : context.schema().tables()) {
+                if (child.foreignKeys().stream().anyMatch(key -> carries(key, parent, event))
+                        && !reached.contains(child)) {
+                    reached.addAll(withPartitions(child));
+                }
+            }
+        }
+        return reached;
+    }
+
+    private static boolean carries(ForeignKey key, Table parent, Event event) {
+        ForeignKey.Action action = event == Event.DELETE ? key.onDelete() : key.onUpdate();
+        return key.target().equals(parent.name())
+                && action != ForeignKey.Action.NO_ACTION
+                && action != ForeignKey.Action.RESTRICT;
+    }
+
+    private List<Table> withPartitions(Table table) {
+        List<Table> tables = new ArrayList<>(List.of(table));
+        tables.addAll(context.schema().descendants(table.name()));
+        return tables;
+    }
+}
