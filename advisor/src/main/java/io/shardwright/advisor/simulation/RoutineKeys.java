@@ -11,7 +11,7 @@ import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Parser;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.route.Footprint;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -197,12 +197,12 @@ public final class RoutineKeys {
         }
     }
 
-    private Optional<String> argument(Condition condition) {
-        if (condition instanceof Condition.And and) {
+    private Optional<String> argument(ColumnCondition condition) {
+        if (condition instanceof ColumnCondition.And and) {
             return and.terms().stream().flatMap(term -> argument(term).stream()).findFirst();
         }
-        return condition instanceof Condition.Test test
-                        && test.comparison() == Condition.Comparison.EQUAL
+        return condition instanceof ColumnCondition.Test test
+                        && test.comparison() == ColumnCondition.Comparison.EQUAL
                         && test.operand().expression() instanceof Expression.Parameter parameter
                         && parameter.number() <= arguments.size()
                 ? Optional.of(arguments.get(parameter.number() - 1))

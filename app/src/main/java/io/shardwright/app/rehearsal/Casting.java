@@ -4,7 +4,7 @@ import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.shardwright.advisor.workload.postgres.Repertoire;
 import io.shardwright.core.text.Quoting;
-import io.shardwright.sql.prune.Condition.Comparison;
+import io.shardwright.sql.prune.ColumnCondition.Comparison;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -13,7 +13,7 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Parser;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.route.Footprint;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.SessionCommand;
@@ -44,7 +44,7 @@ record Template(String text, Statement statement, List<Blank> blanks) {
     record Blank(Span span, String name, int parameter, int position, List<Use> uses) {}
 
     /** @param access tells the statement's mentions of tables apart */
-    record Use(int access, Table table, Column column, Condition.Comparison comparison, boolean inserted) {}
+    record Use(int access, Table table, Column column, ColumnCondition.Comparison comparison, boolean inserted) {}
 
     /** Empty for a text that cannot be parsed. Of a PREPARE it takes the statement that is prepared. */
     static Optional<Template> of(String written, Schema schema, List<String> searchPath, Design design) {
@@ -123,13 +123,13 @@ record Template(String text, Statement statement, List<Blank> blanks) {
                         uses));
     }
 
-    private static Stream<Condition.Test> tests(Condition condition) {
-        if (condition instanceof Condition.Test test) {
+    private static Stream<ColumnCondition.Test> tests(ColumnCondition condition) {
+        if (condition instanceof ColumnCondition.Test test) {
             return Stream.of(test);
         }
-        List<Condition> terms = condition instanceof Condition.And and
+        List<ColumnCondition> terms = condition instanceof ColumnCondition.And and
                 ? and.terms()
-                : condition instanceof Condition.Or or ? or.terms() : List.of();
+                : condition instanceof ColumnCondition.Or or ? or.terms() : List.of();
         return terms.stream().flatMap(Template::tests);
     }
 
@@ -171,7 +171,7 @@ record Template(String text, Statement statement, List<Blank> blanks) {
                     .indexOf(given.isEmpty() ? routine.arguments().get(position).name() : given);
             if (field >= 0) {
                 Column column = table.column(group.key().names().get(field)).orElseThrow();
-                add(arguments.get(position), new Use(-1, table, column, Condition.Comparison.EQUAL, false), uses);
+                add(arguments.get(position), new Use(-1, table, column, ColumnCondition.Comparison.EQUAL, false), uses);
             }
         }
     }

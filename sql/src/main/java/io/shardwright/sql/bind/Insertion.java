@@ -1,5 +1,6 @@
 package io.shardwright.sql.bind;
 
+import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Column;
 import io.shardwright.sql.syntax.Clause;
 import io.shardwright.sql.syntax.Dml;
@@ -84,8 +85,15 @@ public record Insertion(
         return position < 0 || position >= row.size() || isDefault(row.get(position)) ? null : row.get(position);
     }
 
+    /** The table's columns that decide a new row's node. */
+    public List<Column> placingColumns(Distribution.Sharded sharded) {
+        return sharded.placingColumns().stream()
+                .map(name -> target.table().column(name).orElseThrow())
+                .toList();
+    }
+
     public static boolean isDefault(Expression value) {
-        return value instanceof Expression.Special special && special.keyword().equals("default");
+        return value.isSpecial("default");
     }
 
     /** The table's columns that get their default in at least one row. */

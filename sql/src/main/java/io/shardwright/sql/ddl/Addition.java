@@ -54,15 +54,12 @@ public record Addition(TableName table, Kind kind, String name, String columnTyp
         }
         try {
             Cursor in = new Cursor(Tokens.of(sql));
-            Addition addition;
             if (in.accept("create", "index")) {
-                addition = index(in, context);
+                return index(in, context);
             } else if (in.accept("alter", "table") && !in.at("only") && !in.at("if", "exists")) {
-                addition = alteration(in, context);
-            } else {
-                throw unfit("This change cannot be rolled out node by node.");
+                return alteration(in, context);
             }
-            return addition;
+            throw unfit("This change cannot be rolled out node by node.");
         } catch (SyntaxException e) {
             throw new ShardwrightException(SqlState.SYNTAX_ERROR, e.getMessage(), null, e);
         }

@@ -22,33 +22,33 @@ import java.util.Set;
 final class AttachedCode {
     private AttachedCode() {}
 
-    static void createTrigger(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void createTrigger(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         String name = in.identifier();
         Set<Trigger.Event> events = EnumSet.noneOf(Trigger.Event.class);
         while (in.skipTo("insert", "update", "delete", "truncate", "on") && !in.at("on")) {
             events.add(Trigger.Event.valueOf(Ascii.toUpperCase(in.next())));
         }
         in.expect("on");
-        Subject subject = Subject.of(draft.target(), draft.context);
+        Subject subject = Subject.of(builder.target(), builder.context);
         in.skipTo("for", "execute");
         boolean forEachRow = in.at("for", "each", "row") || in.at("for", "row");
-        for (Routine routine : function(draft)) {
+        for (Routine routine : function(builder)) {
             // When it fires makes no difference to what it can reach.
             Trigger trigger =
                     new Trigger(name, routine.name(), Trigger.Timing.AFTER, events, forEachRow, List.of(), "");
-            checkTrigger(draft.context, subject, trigger);
+            checkTrigger(builder.context, subject, trigger);
         }
         checkLevel(subject, forEachRow, events);
     }
 
-    private static List<Routine> function(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    private static List<Routine> function(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         in.skipTo("execute");
         in.expect("execute");
         in.expectAny("function", "procedure");
         Name name = in.dottedName();
-        DdlContext context = draft.context;
+        DdlContext context = builder.context;
         return context.schema().routines(name.schema().orElse(null), name.simple(), context.searchPath()).stream()
                 .filter(routine -> routine.arguments().isEmpty())
                 .limit(1)
@@ -82,37 +82,37 @@ final class AttachedCode {
         }
     }
 
-    static void createRule(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void createRule(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         in.identifier();
         in.expect("as", "on");
         in.next();
         in.expect("to");
-        Subject subject = Subject.of(draft.target(), draft.context);
+        Subject subject = Subject.of(builder.target(), builder.context);
         if (subject.isDistributed()) {
             throw refusal(
                     "A rule on " + subject + " would rewrite statements after they have been routed.",
                     "Use a trigger FOR EACH ROW that keeps to its own row.");
         }
-        ConstraintRules.checkCode(draft.context, subject, "rule", draft.context.effects(draft.rest()));
+        ConstraintRules.checkCode(builder.context, subject, "rule", builder.context.effects(builder.rest()));
     }
 
-    static void definePolicy(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
-        Subject subject = subject(draft);
+    static void definePolicy(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
+        Subject subject = subject(builder);
         while (in.skipTo("(")) {
             int start = in.start();
             in.skip();
-            Effects effects = draft.context.effects(in.spanFrom(start).of(draft.sql));
+            Effects effects = builder.context.effects(in.spanFrom(start).of(builder.sql));
             // Any node may read its copy of a reference table.
             if (subject.isDistributed()) {
-                draft.context.differsAmongNodes(effects).ifPresent(obstacle -> {
+                builder.context.differsAmongNodes(effects).ifPresent(obstacle -> {
                     throw refusal(
                             "This policy on %s would see only one node's rows: it %s.".formatted(subject, obstacle),
                             "Let it use only the row's own columns, settings and reference tables.");
                 });
             }
-            ConstraintRules.checkCode(draft.context, subject, "policy", effects);
+            ConstraintRules.checkCode(builder.context, subject, "policy", effects);
         }
     }
 
@@ -128,10 +128,10 @@ final class AttachedCode {
     }
 
     /** The triggers that truncating an unsharded table fires on the home node. */
-    static void truncate(DdlPlanBuilder draft, Table table) {
-        DdlContext context = draft.context;
+    static void truncate(DdlPlanBuilder builder, Table table) {
+        DdlContext context = builder.context;
         CodeAnalysis analysis = CodeAnalysis.of(context.schema());
-        boolean cascades = draft.in.tokens().is(draft.in.tokens().size() - 1, "cascade");
+        boolean cascades = builder.in.tokens().is(builder.in.tokens().size() - 1, "cascade");
         for (Attachment code : analysis.attachments(table, Trigger.Event.TRUNCATE)) {
             Trigger trigger = code.trigger();
             if (trigger != null
@@ -147,32 +147,32 @@ final class AttachedCode {
                             code.subject() + " would see only one node's rows: it " + obstacle + ".",
                             "Do that work in a statement of its own.");
                 });
-                draft.addEffects(effects);
+                builder.addEffects(effects);
             }
         }
     }
 
     /** A new default, check or conversion runs at once for the rows that the table has, on their nodes alone. */
-    static void alterTable(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void alterTable(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         int start = in.index();
-        TableAlteration.plan(draft);
+        TableAlteration.plan(builder);
         in.seek(start);
-        draft.acceptIfExists();
-        DdlContext context = draft.context;
-        Optional<Table> table = in.at("all", "in") ? Optional.empty() : context.table(draft.relation());
+        builder.acceptIfExists();
+        DdlContext context = builder.context;
+        Optional<Table> table = in.at("all", "in") ? Optional.empty() : context.table(builder.relation());
         if (table.isEmpty() || context.layout().nodes().size() == 1 || !in.skipTo("add", "using", "expression")) {
             return;
         }
         // Here no relation follows USING.
-        Effects effects = context.expressions(draft.rest().replaceAll("(?i)\\busing\\b", ","));
+        Effects effects = context.expressions(builder.rest().replaceAll("(?i)\\busing\\b", ","));
         Optional<String> obstacle = effects.may(Trait.DDL)
                 ? Optional.of("runs DDL, or code that cannot be analysed")
                 : context.distribution(table.get()) instanceof Distribution.Unsharded
                         ? context.namesShards(effects)
                         : context.differsAmongNodes(effects);
         obstacle.ifPresent(
-                reason -> draft.refuseUnlessEmpty(
+                reason -> builder.refuseUnlessEmpty(
                         table.get(),
                         "This change cannot be made for the rows of %s on their own nodes: it %s."
                                 .formatted(table.get().name(), reason),
@@ -180,21 +180,23 @@ final class AttachedCode {
     }
 
     /** A domain's check runs for the columns that have it, and whenever a server reads a value of it. */
-    static void defineDomain(DdlPlanBuilder draft) {
-        NamedObjects.any(draft);
-        if (draft.in.skipTo("check") && draft.in.accept("check")) {
-            draft.context.namesShards(draft.context.expressions(draft.rest())).ifPresent(obstacle -> {
-                throw refusal(
-                        "This check of a domain would see only one node's rows: it " + obstacle + ".",
-                        "Use a foreign key, or check the value in the application.");
-            });
+    static void defineDomain(DdlPlanBuilder builder) {
+        NamedObjects.any(builder);
+        if (builder.in.skipTo("check") && builder.in.accept("check")) {
+            builder.context
+                    .namesShards(builder.context.expressions(builder.rest()))
+                    .ifPresent(obstacle -> {
+                        throw refusal(
+                                "This check of a domain would see only one node's rows: it " + obstacle + ".",
+                                "Use a foreign key, or check the value in the application.");
+                    });
         }
     }
 
-    static void createEventTrigger(DdlPlanBuilder draft) {
-        for (Routine routine : function(draft)) {
-            draft.context
-                    .differsAmongNodes(CodeAnalysis.of(draft.context.schema()).routine(routine))
+    static void createEventTrigger(DdlPlanBuilder builder) {
+        for (Routine routine : function(builder)) {
+            builder.context
+                    .differsAmongNodes(CodeAnalysis.of(builder.context.schema()).routine(routine))
                     .ifPresent(obstacle -> {
                         throw refusal(
                                 "An event trigger fires on every node, and this one " + obstacle + ".",
@@ -203,14 +205,14 @@ final class AttachedCode {
         }
     }
 
-    static void alterOrDrop(DdlPlanBuilder draft) {
-        draft.acceptIfExists();
-        subject(draft);
+    static void alterOrDrop(DdlPlanBuilder builder) {
+        builder.acceptIfExists();
+        subject(builder);
     }
 
-    private static Subject subject(DdlPlanBuilder draft) {
-        draft.in.identifier();
-        draft.in.expect("on");
-        return Subject.of(draft.target(), draft.context);
+    private static Subject subject(DdlPlanBuilder builder) {
+        builder.in.identifier();
+        builder.in.expect("on");
+        return Subject.of(builder.target(), builder.context);
     }
 }

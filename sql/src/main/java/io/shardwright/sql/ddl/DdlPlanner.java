@@ -33,56 +33,56 @@ public final class DdlPlanner {
         if (statement instanceof Statement.Do block) {
             return new BlockPlanner(context, blockDepth).plan(sql, block);
         }
-        DdlPlanBuilder draft =
+        DdlPlanBuilder builder =
                 new DdlPlanBuilder(sql.substring(0, statement.span().end()), context);
-        draft.in.seek(draft.in.tokens().indexAt(statement.span().start()));
-        OwnObjects.refuseMentions(draft.in.tokens());
+        builder.in.seek(builder.in.tokens().indexAt(statement.span().start()));
+        OwnObjects.refuseMentions(builder.in.tokens());
         if (statement instanceof Statement.CreateTableAs create) {
-            TableFromQuery.plan(draft, create);
+            TableFromQuery.plan(builder, create);
         } else if (statement instanceof Statement.Utility) {
-            planUtility(draft, UtilityCommands.read(draft.in));
+            planUtility(builder, UtilityCommands.read(builder.in));
         } else if (statement instanceof Statement.Unparsed unparsed) {
             throw new ShardwrightException(SqlState.SYNTAX_ERROR, unparsed.problem());
         } else {
             throw new IllegalArgumentException(
                     "not DDL: " + statement.getClass().getSimpleName());
         }
-        return draft.plan();
+        return builder.plan();
     }
 
-    private static void planUtility(DdlPlanBuilder draft, String command) {
+    private static void planUtility(DdlPlanBuilder builder, String command) {
         switch (command) {
-            case "CREATE TABLE", "CREATE FOREIGN TABLE" -> TableDefinition.create(draft, command.contains("FOREIGN"));
-            case "ALTER TABLE", "ALTER FOREIGN TABLE" -> AttachedCode.alterTable(draft);
-            case "CREATE INDEX" -> Indexes.create(draft);
-            case "ALTER INDEX", "DROP INDEX" -> Indexes.alterOrDrop(draft);
-            case "CREATE TRIGGER" -> AttachedCode.createTrigger(draft);
-            case "CREATE RULE" -> AttachedCode.createRule(draft);
-            case "CREATE POLICY", "ALTER POLICY" -> AttachedCode.definePolicy(draft);
-            case "CREATE DOMAIN", "ALTER DOMAIN" -> AttachedCode.defineDomain(draft);
-            case "CREATE EVENT TRIGGER" -> AttachedCode.createEventTrigger(draft);
+            case "CREATE TABLE", "CREATE FOREIGN TABLE" -> TableDefinition.create(builder, command.contains("FOREIGN"));
+            case "ALTER TABLE", "ALTER FOREIGN TABLE" -> AttachedCode.alterTable(builder);
+            case "CREATE INDEX" -> Indexes.create(builder);
+            case "ALTER INDEX", "DROP INDEX" -> Indexes.alterOrDrop(builder);
+            case "CREATE TRIGGER" -> AttachedCode.createTrigger(builder);
+            case "CREATE RULE" -> AttachedCode.createRule(builder);
+            case "CREATE POLICY", "ALTER POLICY" -> AttachedCode.definePolicy(builder);
+            case "CREATE DOMAIN", "ALTER DOMAIN" -> AttachedCode.defineDomain(builder);
+            case "CREATE EVENT TRIGGER" -> AttachedCode.createEventTrigger(builder);
             case "ALTER TRIGGER", "DROP TRIGGER", "ALTER RULE", "DROP RULE", "DROP POLICY" ->
-                AttachedCode.alterOrDrop(draft);
-            case "CREATE VIEW" -> NamedObjects.createView(draft);
-            case "DROP TABLE", "DROP VIEW", "DROP SEQUENCE" -> NamedObjects.dropRelations(draft);
-            case "CREATE SEQUENCE", "ALTER SEQUENCE", "ALTER VIEW" -> NamedObjects.defineRelation(draft);
-            case "CREATE STATISTICS" -> NamedObjects.createStatistics(draft);
-            case "CREATE SCHEMA" -> NamedObjects.createSchema(draft);
+                AttachedCode.alterOrDrop(builder);
+            case "CREATE VIEW" -> NamedObjects.createView(builder);
+            case "DROP TABLE", "DROP VIEW", "DROP SEQUENCE" -> NamedObjects.dropRelations(builder);
+            case "CREATE SEQUENCE", "ALTER SEQUENCE", "ALTER VIEW" -> NamedObjects.defineRelation(builder);
+            case "CREATE STATISTICS" -> NamedObjects.createStatistics(builder);
+            case "CREATE SCHEMA" -> NamedObjects.createSchema(builder);
             case "DROP DOMAIN", "DROP TYPE", "DROP COLLATION", "DROP SCHEMA" ->
-                NamedObjects.dropKeyDependency(draft, command);
-            case "COMMENT", "SECURITY LABEL" -> NamedObjects.describe(draft);
-            case "TRUNCATE" -> MaintenanceCommands.truncate(draft);
-            case "VACUUM", "ANALYZE" -> MaintenanceCommands.vacuumOrAnalyze(draft, command.equals("VACUUM"));
-            case "CLUSTER" -> MaintenanceCommands.cluster(draft);
-            case "REINDEX" -> MaintenanceCommands.reindex(draft);
-            case "REFRESH MATERIALIZED VIEW" -> MaintenanceCommands.refresh(draft);
-            case "CHECKPOINT" -> draft.keepsSchema();
-            case "ALTER LARGE OBJECT" -> NamedObjects.largeObject(draft);
-            case "CREATE ROLE", "CREATE USER", "CREATE GROUP" -> Roles.create(draft);
-            case "ALTER ROLE", "ALTER USER", "ALTER GROUP" -> Roles.alter(draft);
-            case "DROP ROLE", "DROP USER", "DROP GROUP", "DROP OWNED", "REASSIGN OWNED" -> Roles.drop(draft);
-            case "GRANT", "REVOKE" -> Roles.grantOrRevoke(draft);
-            case "ALTER DATABASE" -> NamedObjects.alterDatabase(draft);
+                NamedObjects.dropKeyDependency(builder, command);
+            case "COMMENT", "SECURITY LABEL" -> NamedObjects.describe(builder);
+            case "TRUNCATE" -> MaintenanceCommands.truncate(builder);
+            case "VACUUM", "ANALYZE" -> MaintenanceCommands.vacuumOrAnalyze(builder, command.equals("VACUUM"));
+            case "CLUSTER" -> MaintenanceCommands.cluster(builder);
+            case "REINDEX" -> MaintenanceCommands.reindex(builder);
+            case "REFRESH MATERIALIZED VIEW" -> MaintenanceCommands.refresh(builder);
+            case "CHECKPOINT" -> builder.keepsSchema();
+            case "ALTER LARGE OBJECT" -> NamedObjects.largeObject(builder);
+            case "CREATE ROLE", "CREATE USER", "CREATE GROUP" -> Roles.create(builder);
+            case "ALTER ROLE", "ALTER USER", "ALTER GROUP" -> Roles.alter(builder);
+            case "DROP ROLE", "DROP USER", "DROP GROUP", "DROP OWNED", "REASSIGN OWNED" -> Roles.drop(builder);
+            case "GRANT", "REVOKE" -> Roles.grantOrRevoke(builder);
+            case "ALTER DATABASE" -> NamedObjects.alterDatabase(builder);
             case "CREATE DATABASE", "DROP DATABASE" ->
                 throw refusal(
                         command + " is not supported: a cluster is one database.",
@@ -93,7 +93,7 @@ public final class DdlPlanner {
                 throw refusal(
                         command + " is not supported: replicated rows would not be placed by their shard key.",
                         "For unsharded tables, run it on the home node directly. Load other tables with COPY.");
-            default -> NamedObjects.any(draft);
+            default -> NamedObjects.any(builder);
         }
     }
 }

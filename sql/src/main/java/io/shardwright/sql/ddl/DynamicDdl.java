@@ -88,11 +88,11 @@ final class DynamicDdl {
 
     /** Whether the statement gives a sharded or reference table, or a column of one, a name that the schema lacks. */
     static boolean renamesDistributed(String sql, DdlContext context) {
-        DdlPlanBuilder draft = new DdlPlanBuilder(sql, context);
-        if (!draft.in.accept("alter", "table") || draft.in.at("all")) {
+        DdlPlanBuilder builder = new DdlPlanBuilder(sql, context);
+        if (!builder.in.accept("alter", "table") || builder.in.at("all")) {
             return false;
         }
-        draft.acceptIfExists();
-        return context.isDistributed(draft.relation()) && (draft.in.at("rename") || draft.in.at("set", "schema"));
+        builder.acceptIfExists();
+        return context.isDistributed(builder.relation()) && (builder.in.at("rename") || builder.in.at("set", "schema"));
     }
 }

@@ -12,17 +12,17 @@ import java.util.List;
 final class Indexes {
     private Indexes() {}
 
-    static void create(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void create(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         boolean unique = in.peek(-2).equals("unique");
         if (in.accept("concurrently")) {
-            draft.outsideTransaction();
+            builder.outsideTransaction();
         }
         in.skipTo("on");
         in.expect("on");
-        Subject subject = Subject.of(draft.target(), draft.context);
+        Subject subject = Subject.of(builder.target(), builder.context);
         in.skipTo("(");
-        AttachedCode.checkIndex(draft.context, subject, draft.rest());
+        AttachedCode.checkIndex(builder.context, subject, builder.rest());
         if (unique) {
             ConstraintRules.checkUniqueKey(subject, "unique index", plainColumns(in));
         }
@@ -58,20 +58,20 @@ final class Indexes {
         return columns;
     }
 
-    static void alterOrDrop(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void alterOrDrop(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         if (in.accept("concurrently")) {
-            draft.outsideTransaction();
+            builder.outsideTransaction();
         }
         // The schema does not list indexes. One that is on a temporary table is on the home node only.
-        boolean mayBeTemporary = draft.context.schema().tables().stream().anyMatch(Table::temporary);
+        boolean mayBeTemporary = builder.context.schema().tables().stream().anyMatch(Table::temporary);
         if (mayBeTemporary && !in.at("all")) {
-            draft.addEffects(Effects.of(Trait.TEMPORARY_OBJECTS));
+            builder.addEffects(Effects.of(Trait.TEMPORARY_OBJECTS));
             Span place = new Span(in.start(), in.start());
-            boolean conditional = draft.acceptIfExists();
-            in.list(draft::target);
+            boolean conditional = builder.acceptIfExists();
+            in.list(builder::target);
             if (!conditional && !in.atAny("attach", "depends", "no")) {
-                draft.replaceOnOthers(place, "IF EXISTS ");
+                builder.replaceOnOthers(place, "IF EXISTS ");
             }
         }
     }

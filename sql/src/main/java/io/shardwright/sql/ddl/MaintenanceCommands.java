@@ -14,23 +14,23 @@ import java.util.stream.IntStream;
 final class MaintenanceCommands {
     private MaintenanceCommands() {}
 
-    static void truncate(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
-        DdlContext context = draft.context;
+    static void truncate(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
+        DdlContext context = builder.context;
         in.accept("table");
-        List<NamedObjects.Listed> tables = in.list(() -> NamedObjects.Listed.read(draft));
-        NamedObjects.leaveTemporaryToHome(draft, tables);
+        List<NamedObjects.Listed> tables = in.list(() -> NamedObjects.Listed.read(builder));
+        NamedObjects.leaveTemporaryToHome(builder, tables);
         // No distributed table points at an unsharded one, so a cascade from those stays among them.
         if (tables.stream().noneMatch(table -> context.isDistributed(table.name()))
                 && tables.stream().allMatch(table -> context.table(table.name()).isPresent())) {
-            draft.homeOnly();
-            draft.keepsSchema();
+            builder.homeOnly();
+            builder.keepsSchema();
             tables.forEach(table ->
-                    AttachedCode.truncate(draft, context.table(table.name()).orElseThrow()));
+                    AttachedCode.truncate(builder, context.table(table.name()).orElseThrow()));
             return;
         } else if (!in.at("restart", "identity")) {
             // A restart undoes the sequences' fences, which are renewed when the schema changes.
-            draft.keepsSchema();
+            builder.keepsSchema();
         }
         for (NamedObjects.Listed listed : tables) {
             context.table(listed.name())
@@ -45,23 +45,23 @@ final class MaintenanceCommands {
         }
     }
 
-    static void vacuumOrAnalyze(DdlPlanBuilder draft, boolean vacuum) {
-        Cursor in = draft.in;
-        draft.keepsSchema();
+    static void vacuumOrAnalyze(DdlPlanBuilder builder, boolean vacuum) {
+        Cursor in = builder.in;
+        builder.keepsSchema();
         if (vacuum) {
-            draft.outsideTransaction();
+            builder.outsideTransaction();
         }
         while (in.atAny("(", "full", "freeze", "verbose", "analyze", "analyse")) {
             in.skip();
         }
         if (!in.atEnd()) {
-            NamedObjects.leaveTemporaryToHome(draft, in.list(() -> NamedObjects.Listed.read(draft)));
+            NamedObjects.leaveTemporaryToHome(builder, in.list(() -> NamedObjects.Listed.read(builder)));
         }
     }
 
-    static void cluster(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
-        draft.keepsSchema();
+    static void cluster(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
+        builder.keepsSchema();
         while (in.atAny("(", "verbose")) {
             in.skip();
         }
@@ -69,14 +69,14 @@ final class MaintenanceCommands {
             in.next();
             in.next();
         }
-        if (in.atEnd() || isPartitioned(draft, draft.target())) {
-            draft.outsideTransaction();
+        if (in.atEnd() || isPartitioned(builder, builder.target())) {
+            builder.outsideTransaction();
         }
     }
 
-    static void reindex(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
-        draft.keepsSchema();
+    static void reindex(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
+        builder.keepsSchema();
         boolean concurrently =
                 IntStream.range(0, in.tokens().size()).anyMatch(i -> in.tokens().is(i, "concurrently"));
         if (in.at("(")) {
@@ -84,33 +84,33 @@ final class MaintenanceCommands {
         }
         String kind = in.expectAny("index", "table", "schema", "database", "system");
         in.accept("concurrently");
-        boolean single = kind.equals("index") || (kind.equals("table") && !isPartitioned(draft, draft.target()));
+        boolean single = kind.equals("index") || (kind.equals("table") && !isPartitioned(builder, builder.target()));
         if (concurrently || !single) {
-            draft.outsideTransaction();
+            builder.outsideTransaction();
         }
     }
 
-    private static boolean isPartitioned(DdlPlanBuilder draft, Name name) {
-        return draft.context
+    private static boolean isPartitioned(DdlPlanBuilder builder, Name name) {
+        return builder.context
                 .table(name)
                 .filter(table -> table.kind() == Table.Kind.PARTITIONED)
                 .isPresent();
     }
 
     /** A materialized view holds rows on the home node only, as an unsharded table does. */
-    static void refresh(DdlPlanBuilder draft) {
-        draft.in.accept("concurrently");
-        Name name = draft.in.qualifiedName();
-        draft.homeOnly();
-        draft.keepsSchema();
-        if (!draft.in.at("with", "no", "data")) {
-            draft.context
+    static void refresh(DdlPlanBuilder builder) {
+        builder.in.accept("concurrently");
+        Name name = builder.in.qualifiedName();
+        builder.homeOnly();
+        builder.keepsSchema();
+        if (!builder.in.at("with", "no", "data")) {
+            builder.context
                     .table(name)
                     .flatMap(Table::view)
-                    .map(view -> draft.context.effects(view.definition()))
+                    .map(view -> builder.context.effects(view.definition()))
                     .ifPresent(effects -> {
-                        TableFromQuery.checkMaterializedView(draft.context, name, effects);
-                        draft.addEffects(effects);
+                        TableFromQuery.checkMaterializedView(builder.context, name, effects);
+                        builder.addEffects(effects);
                     });
         }
     }

@@ -23,52 +23,52 @@ final class NamedObjects {
     private NamedObjects() {}
 
     /** Whether the words that have been passed include TEMPORARY. */
-    static boolean declaresTemporary(DdlPlanBuilder draft) {
-        return IntStream.range(0, draft.in.index())
-                .mapToObj(draft.in.tokens()::symbol)
+    static boolean declaresTemporary(DdlPlanBuilder builder) {
+        return IntStream.range(0, builder.in.index())
+                .mapToObj(builder.in.tokens()::symbol)
                 .anyMatch(word -> word.equals("temp") || word.equals("temporary"));
     }
 
-    static boolean createsInTemporarySchema(DdlPlanBuilder draft, Name name) {
+    static boolean createsInTemporarySchema(DdlPlanBuilder builder, Name name) {
         return name.schema()
-                .or(() -> draft.context.searchPath().stream().findFirst())
+                .or(() -> builder.context.searchPath().stream().findFirst())
                 .filter(Schema.TEMPORARY::equals)
                 .isPresent();
     }
 
     /** Any object is temporary if it is in pg_temp, or depends on what is. */
-    static void any(DdlPlanBuilder draft) {
-        Tokens tokens = draft.in.tokens();
+    static void any(DdlPlanBuilder builder) {
+        Tokens tokens = builder.in.tokens();
         if (IntStream.range(0, tokens.size()).anyMatch(i -> tokens.is(i, Schema.TEMPORARY) && tokens.is(i + 1, "."))) {
-            draft.temporary();
+            builder.temporary();
         }
     }
 
-    static void defineRelation(DdlPlanBuilder draft) {
-        boolean temporary = declaresTemporary(draft);
-        boolean create = draft.in.tokens().is(0, "create");
-        draft.acceptIfExists();
-        Name name = draft.in.qualifiedName();
-        if (create ? temporary || createsInTemporarySchema(draft, name) : draft.context.isTemporary(name)) {
-            draft.temporary();
+    static void defineRelation(DdlPlanBuilder builder) {
+        boolean temporary = declaresTemporary(builder);
+        boolean create = builder.in.tokens().is(0, "create");
+        builder.acceptIfExists();
+        Name name = builder.in.qualifiedName();
+        if (create ? temporary || createsInTemporarySchema(builder, name) : builder.context.isTemporary(name)) {
+            builder.temporary();
         }
     }
 
-    static void createView(DdlPlanBuilder draft) {
-        defineRelation(draft);
-        draft.in.skipTo("as");
-        draft.in.expect("as");
-        String query = draft.rest().replaceFirst("(?i)\\s*with\\s+((local|cascaded)\\s+)?check\\s+option$", "");
-        if (TableFromQuery.temporarySource(draft.context, Parser.parse(query)).isPresent()) {
-            draft.temporary();
+    static void createView(DdlPlanBuilder builder) {
+        defineRelation(builder);
+        builder.in.skipTo("as");
+        builder.in.expect("as");
+        String query = builder.rest().replaceFirst("(?i)\\s*with\\s+((local|cascaded)\\s+)?check\\s+option$", "");
+        if (TableFromQuery.temporarySource(builder.context, Parser.parse(query)).isPresent()) {
+            builder.temporary();
         }
     }
 
-    static void dropRelations(DdlPlanBuilder draft) {
-        draft.acceptIfExists();
-        List<Listed> relations = draft.in.list(() -> Listed.read(draft));
-        leaveTemporaryToHome(draft, relations);
-        DdlContext context = draft.context;
+    static void dropRelations(DdlPlanBuilder builder) {
+        builder.acceptIfExists();
+        List<Listed> relations = builder.in.list(() -> Listed.read(builder));
+        leaveTemporaryToHome(builder, relations);
+        DdlContext context = builder.context;
         List<Table> tables = relations.stream()
                 .flatMap(listed -> context.table(listed.name()).stream())
                 .toList();
@@ -77,77 +77,79 @@ final class NamedObjects {
             if (!tables.contains(root)
                     && !context.layout().indexesOf(root.name()).isEmpty()) {
                 // DROP fires no trigger, so the partition's entries would stay in the table's global indexes.
-                draft.firstRun("TRUNCATE " + table.name().sql());
+                builder.firstRun("TRUNCATE " + table.name().sql());
             }
         }
     }
 
     /** A relation in a list, with its ONLY and its columns. */
     record Listed(Name name, Span span) {
-        static Listed read(DdlPlanBuilder draft) {
-            int start = draft.in.start();
-            Name name = draft.relation();
-            if (draft.in.at("(")) {
-                draft.in.skip();
+        static Listed read(DdlPlanBuilder builder) {
+            int start = builder.in.start();
+            Name name = builder.relation();
+            if (builder.in.at("(")) {
+                builder.in.skip();
             }
-            return new Listed(name, draft.in.spanFrom(start));
+            return new Listed(name, builder.in.spanFrom(start));
         }
     }
 
-    static void leaveTemporaryToHome(DdlPlanBuilder draft, List<Listed> relations) {
+    static void leaveTemporaryToHome(DdlPlanBuilder builder, List<Listed> relations) {
         List<String> lasting = relations.stream()
-                .filter(relation -> !draft.context.isTemporary(relation.name()))
-                .map(relation -> relation.span().of(draft.sql))
+                .filter(relation -> !builder.context.isTemporary(relation.name()))
+                .map(relation -> relation.span().of(builder.sql))
                 .toList();
         if (lasting.isEmpty()) {
-            draft.temporary();
+            builder.temporary();
         } else if (lasting.size() < relations.size()) {
             Span list = relations
                     .get(0)
                     .span()
                     .through(relations.get(relations.size() - 1).span());
-            draft.replaceOnOthers(list, " " + String.join(", ", lasting) + " ");
-            draft.addEffects(Effects.of(Trait.TEMPORARY_OBJECTS));
+            builder.replaceOnOthers(list, " " + String.join(", ", lasting) + " ");
+            builder.addEffects(Effects.of(Trait.TEMPORARY_OBJECTS));
         }
     }
 
-    static void createStatistics(DdlPlanBuilder draft) {
-        draft.in.skipTo("from");
-        draft.in.expect("from");
-        draft.target();
+    static void createStatistics(DdlPlanBuilder builder) {
+        builder.in.skipTo("from");
+        builder.in.expect("from");
+        builder.target();
     }
 
-    static void createSchema(DdlPlanBuilder draft) {
-        Tokens tokens = draft.in.tokens();
-        for (int index = draft.in.index(); index < tokens.size(); index++) {
+    static void createSchema(DdlPlanBuilder builder) {
+        Tokens tokens = builder.in.tokens();
+        for (int index = builder.in.index(); index < tokens.size(); index++) {
             if (tokens.is(index, "references") || tokens.is(index, "inherits") || tokens.is(index, "partition")) {
-                Effects effects = draft.context.effects(draft.rest());
-                effects.distributed(draft.context.layout()).stream().findFirst().ifPresent(table -> {
-                    throw refusal(
-                            "The objects inside this CREATE SCHEMA may depend on " + table
-                                    + ", which is on many nodes.",
-                            "Create the schema, and then each object with a statement of its own.");
-                });
+                Effects effects = builder.context.effects(builder.rest());
+                effects.distributed(builder.context.layout()).stream()
+                        .findFirst()
+                        .ifPresent(table -> {
+                            throw refusal(
+                                    "The objects inside this CREATE SCHEMA may depend on " + table
+                                            + ", which is on many nodes.",
+                                    "Create the schema, and then each object with a statement of its own.");
+                        });
                 return;
             }
         }
     }
 
     /** A cascade from a domain or collation takes columns with it. */
-    static void dropKeyDependency(DdlPlanBuilder draft, String command) {
-        any(draft);
-        draft.acceptIfExists();
-        List<Name> names = draft.in.list(draft.in::dottedName);
-        if (!draft.in.at("cascade")) {
+    static void dropKeyDependency(DdlPlanBuilder builder, String command) {
+        any(builder);
+        builder.acceptIfExists();
+        List<Name> names = builder.in.list(builder.in::dottedName);
+        if (!builder.in.at("cascade")) {
             return;
         }
         Set<String> dropped = names.stream().map(Name::simple).collect(Collectors.toSet());
         boolean schemas = command.equals("DROP SCHEMA");
-        draft.context.layout().shardedTables().forEach((name, sharded) -> {
+        builder.context.layout().shardedTables().forEach((name, sharded) -> {
             boolean loses = !(schemas && dropped.contains(name.schema()))
                     && sharded.tokenColumns().stream()
                             .flatMap(key ->
-                                    draft.context.schema().table(name).flatMap(table -> table.column(key)).stream())
+                                    builder.context.schema().table(name).flatMap(table -> table.column(key)).stream())
                             .flatMap(key ->
                                     Stream.concat(Stream.of(key.type()), key.collation().map(Collation::name).stream()))
                             .map(Tokens::of)
@@ -161,37 +163,37 @@ final class NamedObjects {
     }
 
     /** COMMENT and SECURITY LABEL, which no router needs to know of. */
-    static void describe(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
-        draft.keepsSchema();
+    static void describe(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
+        builder.keepsSchema();
         in.skipTo("on");
         in.expect("on");
         if (in.accept("database")) {
-            database(draft);
+            database(builder);
         } else if (in.accept("large", "object")) {
-            largeObject(draft);
+            largeObject(builder);
         } else if (in.accept("column")) {
             List<String> parts = in.qualifiedName().parts();
             Name table = new Name(in.spanFrom(0), parts.subList(0, Math.max(1, parts.size() - 1)));
-            if (draft.context.isTemporary(table)) {
-                draft.temporary();
+            if (builder.context.isTemporary(table)) {
+                builder.temporary();
             }
         } else if (in.acceptAny("table", "view", "sequence")
                 || (in.skipTo("on") && in.accept("on") && !in.at("domain"))) {
-            draft.target();
+            builder.target();
         } else {
-            any(draft);
+            any(builder);
         }
     }
 
-    static void largeObject(DdlPlanBuilder draft) {
-        draft.homeOnly();
-        draft.keepsSchema();
+    static void largeObject(DdlPlanBuilder builder) {
+        builder.homeOnly();
+        builder.keepsSchema();
     }
 
-    static void alterDatabase(DdlPlanBuilder draft) {
-        database(draft);
-        if (draft.in.at("rename") || draft.in.skipTo("tablespace", "allow_connections")) {
+    static void alterDatabase(DdlPlanBuilder builder) {
+        database(builder);
+        if (builder.in.at("rename") || builder.in.skipTo("tablespace", "allow_connections")) {
             throw refusal(
                     "This ALTER DATABASE would cut the routers off from the nodes.",
                     "Stop the routers, and run it on each node directly.");
@@ -199,13 +201,13 @@ final class NamedObjects {
     }
 
     /** Reads the name of a database, which must be the cluster's. */
-    static void database(DdlPlanBuilder draft) {
-        Name name = draft.in.simpleName();
-        if (!name.simple().equals(draft.context.database())) {
+    static void database(DdlPlanBuilder builder) {
+        Name name = builder.in.simpleName();
+        if (!name.simple().equals(builder.context.database())) {
             throw refusal(
-                    "The database %s is not the cluster's, which is %s.".formatted(name, draft.context.database()),
+                    "The database %s is not the cluster's, which is %s.".formatted(name, builder.context.database()),
                     "Run the statement on that database's server directly.");
         }
-        draft.replaceDatabaseOnOthers(name.span());
+        builder.replaceDatabaseOnOthers(name.span());
     }
 }

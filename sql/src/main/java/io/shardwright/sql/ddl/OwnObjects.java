@@ -41,9 +41,9 @@ final class OwnObjects {
     }
 
     /** If row security is on only for the sake of bound roles, the policy that lets all others through must go. */
-    static void handOverRowSecurity(DdlPlanBuilder draft, Table table) {
+    static void handOverRowSecurity(DdlPlanBuilder builder, Table table) {
         String name = table.name().sql();
-        draft.thenRun("DO " + Quoting.literal("""
+        builder.thenRun("DO " + Quoting.literal("""
                         BEGIN IF EXISTS (SELECT FROM pg_catalog.pg_policy WHERE polname = 'shardwright_open'
                             AND polrelid = %s::pg_catalog.regclass) THEN DROP POLICY shardwright_open ON %s; END IF; END""".formatted(Quoting.literal(name), name)));
     }

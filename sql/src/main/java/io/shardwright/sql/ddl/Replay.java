@@ -130,17 +130,14 @@ public final class Replay {
                 (object.kind() != Kind.KEY && object.kind() != Kind.PARENT)
                         || !holds(
                                 object.relation(),
-                                table -> !(before.layout().distribution(before.schema(), table)
-                                        instanceof Distribution.Unsharded)),
+                                table -> !(before.distribution(table) instanceof Distribution.Unsharded)),
                 object);
     }
 
     private boolean hasGlobalIndex(@Nullable TableName name) {
         return holds(
                 name,
-                table -> !before.layout()
-                        .indexesOf(before.schema().root(table).name())
-                        .isEmpty());
+                table -> !before.layout().indexesOf(before.rootName(table)).isEmpty());
     }
 
     private boolean holds(@Nullable TableName name, Predicate<Table> test) {

@@ -12,37 +12,37 @@ import java.util.stream.IntStream;
 final class Roles {
     private Roles() {}
 
-    static void create(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void create(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         String role = in.label();
         boolean superuser = false;
         while (!in.atEnd()) {
             superuser |= in.at("superuser");
             if (in.accept("in", "role") || in.accept("in", "group")) {
-                in.list(in::label).forEach(parent -> protect(draft, parent));
+                in.list(in::label).forEach(parent -> protect(builder, parent));
             } else {
-                option(draft);
+                option(builder);
             }
         }
         if (!superuser) {
-            draft.thenRun("GRANT %s TO %s"
-                    .formatted(Quoting.identifier(role), Quoting.identifier(draft.context.routerRole())));
+            builder.thenRun("GRANT %s TO %s"
+                    .formatted(Quoting.identifier(role), Quoting.identifier(builder.context.routerRole())));
         }
     }
 
-    static void alter(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
-        protect(draft, in.label());
+    static void alter(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
+        protect(builder, in.label());
         if (in.accept("in", "database")) {
-            NamedObjects.database(draft);
+            NamedObjects.database(builder);
         }
         while (!in.atEnd() && !in.atAny("set", "reset")) {
-            option(draft);
+            option(builder);
         }
     }
 
-    private static void option(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    private static void option(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         if (!in.accept("password")) {
             in.skip();
         } else if (in.kind() == TokenKind.STRING) {
@@ -54,40 +54,40 @@ final class Roles {
                         "Give the password itself, or a SCRAM-SHA-256 verifier.");
             } else if (!password.isEmpty() && !ScramVerifier.isVerifier(password)) {
                 // Left to itself, each node would pick a salt of its own.
-                draft.replace(in.spanFrom(start), " " + Quoting.literal(ScramVerifier.of(password)));
+                builder.replace(in.spanFrom(start), " " + Quoting.literal(ScramVerifier.of(password)));
             }
         }
     }
 
-    static void drop(DdlPlanBuilder draft) {
-        draft.acceptIfExists();
-        draft.in.accept("by");
-        draft.in.list(draft.in::label).forEach(role -> protect(draft, role));
+    static void drop(DdlPlanBuilder builder) {
+        builder.acceptIfExists();
+        builder.in.accept("by");
+        builder.in.list(builder.in::label).forEach(role -> protect(builder, role));
     }
 
-    static void grantOrRevoke(DdlPlanBuilder draft) {
-        Cursor in = draft.in;
+    static void grantOrRevoke(DdlPlanBuilder builder) {
+        Cursor in = builder.in;
         int first = in.index();
         if (in.skipTo("on", "to", "from") && !in.accept("on")) {
             IntStream.range(first, in.index())
-                    .forEach(index -> protect(draft, in.tokens().value(index)));
+                    .forEach(index -> protect(builder, in.tokens().value(index)));
         } else if (in.at("large", "object")) {
-            NamedObjects.largeObject(draft);
+            NamedObjects.largeObject(builder);
         } else if (in.at("database") && !List.of("to", "from", ",", ".").contains(in.peek(1))) {
             in.next();
             do {
-                NamedObjects.database(draft);
+                NamedObjects.database(builder);
             } while (in.accept(","));
         } else if (in.acceptAny("table", "sequence")
                 || List.of("to", "from", ",", ".").contains(in.peek(1))) {
-            NamedObjects.leaveTemporaryToHome(draft, in.list(() -> NamedObjects.Listed.read(draft)));
+            NamedObjects.leaveTemporaryToHome(builder, in.list(() -> NamedObjects.Listed.read(builder)));
         } else {
-            NamedObjects.any(draft);
+            NamedObjects.any(builder);
         }
     }
 
-    private static void protect(DdlPlanBuilder draft, String role) {
-        if (role.equals(draft.context.routerRole())) {
+    private static void protect(DdlPlanBuilder builder, String role) {
+        if (role.equals(builder.context.routerRole())) {
             throw refusal(
                     "The role " + role + " is the router's own, and cannot be changed or granted through it.",
                     "Use another role. To change this one, stop the routers and do so on each node directly.");

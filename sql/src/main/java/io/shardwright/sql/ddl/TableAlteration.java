@@ -13,28 +13,28 @@ import java.util.stream.Collectors;
 
 /** ALTER TABLE, one action after another. */
 final class TableAlteration {
-    private final DdlPlanBuilder draft;
+    private final DdlPlanBuilder builder;
     private final Cursor in;
     private final Subject subject;
     private final TableDefinition definition;
 
-    private TableAlteration(DdlPlanBuilder draft, Subject subject) {
-        this.draft = draft;
-        this.in = draft.in;
+    private TableAlteration(DdlPlanBuilder builder, Subject subject) {
+        this.builder = builder;
+        this.in = builder.in;
         this.subject = subject;
-        this.definition = new TableDefinition(draft, subject);
+        this.definition = new TableDefinition(builder, subject);
     }
 
-    static void plan(DdlPlanBuilder draft) {
-        if (draft.in.at("all", "in")) {
+    static void plan(DdlPlanBuilder builder) {
+        if (builder.in.at("all", "in")) {
             return;
         }
-        draft.acceptIfExists();
-        TableAlteration alteration = new TableAlteration(draft, Subject.of(draft.target(), draft.context));
+        builder.acceptIfExists();
+        TableAlteration alteration = new TableAlteration(builder, Subject.of(builder.target(), builder.context));
         do {
             alteration.action();
             alteration.definition.skipTo(",");
-        } while (draft.in.accept(","));
+        } while (builder.in.accept(","));
     }
 
     private void action() {
@@ -42,20 +42,20 @@ final class TableAlteration {
             add();
         } else if (!in.at("drop", "constraint") && in.accept("drop")) {
             in.accept("column");
-            draft.acceptIfExists();
+            builder.acceptIfExists();
             refuseIfKey(in.identifier(), "dropped");
         } else if (!in.at("alter", "constraint") && in.accept("alter")) {
             in.accept("column");
             alterColumn(in.identifier());
         } else if (in.accept("attach", "partition")) {
-            attach(Subject.of(in.qualifiedName(), draft.context));
+            attach(Subject.of(in.qualifiedName(), builder.context));
         } else if (in.accept("detach", "partition")) {
-            detach(Subject.of(in.qualifiedName(), draft.context));
+            detach(Subject.of(in.qualifiedName(), builder.context));
         } else if (in.accept("enable", "row") && subject.isSharded()) {
-            OwnObjects.handOverRowSecurity(draft, subject.table().orElseThrow());
+            OwnObjects.handOverRowSecurity(builder, subject.table().orElseThrow());
         } else if (in.accept("inherit")) {
             TableDefinition.refuseInheritance(subject);
-            TableDefinition.refuseInheritance(Subject.of(in.qualifiedName(), draft.context));
+            TableDefinition.refuseInheritance(Subject.of(in.qualifiedName(), builder.context));
         } else if (in.accept("disable", "trigger") && in.atAny("all", "user") && subject.isDistributed()) {
             throw refusal(
                     "Disabling every trigger of " + subject + " would also disable those that keep its rows in place.",
@@ -69,7 +69,7 @@ final class TableAlteration {
             return;
         }
         in.accept("column");
-        draft.acceptIfExists();
+        builder.acceptIfExists();
         TableDefinition.NewColumn column = definition.column();
         subject.table()
                 .filter(table ->
@@ -84,8 +84,8 @@ final class TableAlteration {
             refuseUnlessAlike(table, column.name(), Effects.of(Trait.SEQUENCES), remedy);
         } else if (expression != null) {
             if (fill(table, column.name(), String.join(" ", column.type()), expression, remedy)) {
-                draft.thenRun("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s"
-                        .formatted(table.name().sql(), Quoting.identifier(column.name()), expression.of(draft.sql)));
+                builder.thenRun("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s"
+                        .formatted(table.name().sql(), Quoting.identifier(column.name()), expression.of(builder.sql)));
             }
         } else {
             refuseComputedDomainDefault(table, column);
@@ -94,14 +94,14 @@ final class TableAlteration {
 
     /** Has every node compute an expression for its rows at one instant, and says whether that took other words. */
     private boolean fill(Table table, String column, String type, Span expression, String remedy) {
-        String written = expression.of(draft.sql);
+        String written = expression.of(builder.sql);
         if (CurrentTime.isLiteral(written, type)) {
             refuseUnlessAlike(table, column, Effects.of(Trait.UNPINNED), "Write the time out, or use now().");
         }
-        String pinned = CurrentTime.pin(written, draft.context.now());
-        refuseUnlessAlike(table, column, draft.context.effects(pinned), remedy);
+        String pinned = CurrentTime.pin(written, builder.context.now());
+        refuseUnlessAlike(table, column, builder.context.effects(pinned), remedy);
         if (!pinned.equals(written)) {
-            draft.replace(expression, pinned);
+            builder.replace(expression, pinned);
         }
         return !pinned.equals(written);
     }
@@ -110,7 +110,7 @@ final class TableAlteration {
     private void refuseComputedDomainDefault(Table table, TableDefinition.NewColumn column) {
         String type = column.type().stream().map(Quoting::identifier).collect(Collectors.joining("."));
         if (!type.isEmpty()) {
-            draft.refuseUnlessEmpty(
+            builder.refuseUnlessEmpty(
                     table,
                     "(SELECT typdefault LIKE '%(%' FROM pg_catalog.pg_type WHERE oid = pg_catalog.to_regtype("
                             + Quoting.literal(type) + "))",
@@ -122,7 +122,7 @@ final class TableAlteration {
 
     /** Each node computes the values for its own rows, which is right only if one server would have done the same. */
     private void refuseUnlessAlike(Table table, String column, Effects effects, String remedy) {
-        Optional<String> obstacle = draft.context.differsAmongNodes(effects);
+        Optional<String> obstacle = builder.context.differsAmongNodes(effects);
         if (effects.has(Trait.SEQUENCES)) {
             obstacle = Optional.of("uses a sequence");
         } else if (effects.has(Trait.OWN_TRANSACTION_ID) || effects.has(Trait.HOME_STATE)) {
@@ -133,9 +133,9 @@ final class TableAlteration {
             obstacle = Optional.of("is volatile");
         }
         if (effects.has(Trait.PINNED)) {
-            draft.addEffects(Effects.of(Trait.PINNED, Trait.CURRENT_TIME, Trait.STATEMENT_TIME));
+            builder.addEffects(Effects.of(Trait.PINNED, Trait.CURRENT_TIME, Trait.STATEMENT_TIME));
         }
-        obstacle.ifPresent(reason -> draft.refuseUnlessEmpty(
+        obstacle.ifPresent(reason -> builder.refuseUnlessEmpty(
                 table,
                 "The nodes cannot each compute %s for their rows of %s: its value %s."
                         .formatted(Quoting.display(column), subject, reason),
@@ -148,8 +148,8 @@ final class TableAlteration {
             String type = in.peek(0);
             if (definition.skipTo("using", ",") && in.accept("using")) {
                 Span expression = definition.expression(",");
-                Effects effects = draft.context.effects(expression.of(draft.sql));
-                ConstraintRules.checkCode(draft.context, subject, "USING expression", effects);
+                Effects effects = builder.context.effects(expression.of(builder.sql));
+                ConstraintRules.checkCode(builder.context, subject, "USING expression", effects);
                 subject.table()
                         .filter(table -> subject.isDistributed())
                         .ifPresent(table -> fill(
@@ -189,8 +189,8 @@ final class TableAlteration {
         if (table.kind() == Table.Kind.FOREIGN) {
             throw TableDefinition.foreignPartition(subject);
         }
-        ConstraintRules.checkPartition(draft.context, subject, partition.name(), table);
-        draft.refuseUnlessEmpty(
+        ConstraintRules.checkPartition(builder.context, subject, partition.name(), table);
+        builder.refuseUnlessEmpty(
                 table,
                 "The rows of %s are all on the home node, so it cannot become a partition of %s."
                         .formatted(partition.name(), subject),
@@ -200,7 +200,7 @@ final class TableAlteration {
     private void detach(Subject partition) {
         boolean concurrently = in.at("concurrently");
         if (concurrently) {
-            draft.outsideTransaction();
+            builder.outsideTransaction();
         }
         if (!subject.isDistributed() || partition.table().isEmpty()) {
             return;
@@ -211,6 +211,6 @@ final class TableAlteration {
         if (concurrently) {
             throw refusal(message, remedy);
         }
-        draft.refuseUnlessEmpty(partition.table().get(), message, remedy);
+        builder.refuseUnlessEmpty(partition.table().get(), message, remedy);
     }
 }

@@ -38,28 +38,28 @@ final class TableDefinition {
     record NewColumn(
             String name, List<String> type, @Nullable Span expression, boolean sequence) {}
 
-    private final DdlPlanBuilder draft;
+    private final DdlPlanBuilder builder;
     private final Cursor in;
     private final Subject subject;
 
-    TableDefinition(DdlPlanBuilder draft, Subject subject) {
-        this.draft = draft;
-        this.in = draft.in;
+    TableDefinition(DdlPlanBuilder builder, Subject subject) {
+        this.builder = builder;
+        this.in = builder.in;
         this.subject = subject;
     }
 
-    static void create(DdlPlanBuilder draft, boolean foreign) {
-        Cursor in = draft.in;
-        boolean temporary = NamedObjects.declaresTemporary(draft);
-        draft.acceptIfExists();
+    static void create(DdlPlanBuilder builder, boolean foreign) {
+        Cursor in = builder.in;
+        boolean temporary = NamedObjects.declaresTemporary(builder);
+        builder.acceptIfExists();
         Name name = in.qualifiedName();
-        temporary |= NamedObjects.createsInTemporarySchema(draft, name);
+        temporary |= NamedObjects.createsInTemporarySchema(builder, name);
         if (temporary) {
-            draft.temporary();
+            builder.temporary();
         }
         Subject subject = new Subject(name, Optional.empty(), new Distribution.Unsharded());
         if (in.accept("partition", "of")) {
-            Subject parent = Subject.of(in.qualifiedName(), draft.context);
+            Subject parent = Subject.of(in.qualifiedName(), builder.context);
             subject = new Subject(name, parent.table(), parent.distribution());
             if (foreign && parent.isDistributed()) {
                 throw foreignPartition(parent);
@@ -67,7 +67,7 @@ final class TableDefinition {
         } else if (in.accept("of")) {
             in.dottedName();
         }
-        TableDefinition definition = new TableDefinition(draft, subject);
+        TableDefinition definition = new TableDefinition(builder, subject);
         if (in.accept("(")) {
             while (!in.at(")")) {
                 definition.element(temporary);
@@ -76,7 +76,8 @@ final class TableDefinition {
             in.next();
         }
         if (in.accept("inherits")) {
-            in.parenthesized(in::qualifiedName).forEach(parent -> refuseInheritance(Subject.of(parent, draft.context)));
+            in.parenthesized(in::qualifiedName)
+                    .forEach(parent -> refuseInheritance(Subject.of(parent, builder.context)));
         }
     }
 
@@ -97,7 +98,7 @@ final class TableDefinition {
     private void element(boolean temporary) {
         if (in.accept("like")) {
             Name model = in.qualifiedName();
-            if (!temporary && draft.context.isTemporary(model)) {
+            if (!temporary && builder.context.isTemporary(model)) {
                 throw TableFromQuery.fromTemporary(model);
             }
         } else if (atConstraint()) {
@@ -202,7 +203,7 @@ final class TableDefinition {
     }
 
     void checkCode(String kind, Span expression) {
-        ConstraintRules.checkCode(draft.context, subject, kind, draft.context.effects(expression.of(draft.sql)));
+        ConstraintRules.checkCode(builder.context, subject, kind, builder.context.effects(expression.of(builder.sql)));
     }
 
     private void references(List<String> columns) {
@@ -210,7 +211,7 @@ final class TableDefinition {
         List<String> targetColumns = in.at("(") ? in.parenthesized(in::identifier) : List.of();
         // The new table may shadow one that exists.
         boolean itself = name.parts().equals(subject.name().parts());
-        Subject target = itself ? subject : Subject.of(name, draft.context);
+        Subject target = itself ? subject : Subject.of(name, builder.context);
         ConstraintRules.checkForeignKey(subject, columns, target, targetColumns);
     }
 }

@@ -31,16 +31,16 @@ final class TableFromQuery {
 
     private TableFromQuery() {}
 
-    static void plan(DdlPlanBuilder draft, Statement.CreateTableAs create) {
-        DdlContext context = draft.context;
+    static void plan(DdlPlanBuilder builder, Statement.CreateTableAs create) {
+        DdlContext context = builder.context;
         if (!(create.source() instanceof Query query)) {
             throw refusal(
                     "CREATE TABLE ... AS EXECUTE is not supported.",
                     "Write the prepared statement's query in its place.");
         }
-        boolean temporary = create.temporary() || NamedObjects.createsInTemporarySchema(draft, create.name());
+        boolean temporary = create.temporary() || NamedObjects.createsInTemporarySchema(builder, create.name());
         if (temporary) {
-            draft.temporary();
+            builder.temporary();
         } else {
             temporarySource(context, query).ifPresent(source -> {
                 throw fromTemporary(source);
@@ -48,31 +48,31 @@ final class TableFromQuery {
         }
         Span into = create.into();
         String text = into == null
-                ? query.span().of(draft.sql)
-                : draft.sql.substring(query.span().start(), into.start()) + " " + draft.sql.substring(into.end());
+                ? query.span().of(builder.sql)
+                : builder.sql.substring(query.span().start(), into.start()) + " " + builder.sql.substring(into.end());
         Effects effects = context.effects(text);
         if (into != null) {
             String lifetime = temporary ? "TEMPORARY " : create.unlogged() ? "UNLOGGED " : "";
-            draft.replace(
+            builder.replace(
                     create.span(),
-                    "CREATE " + lifetime + "TABLE " + create.name().span().of(draft.sql) + " AS " + text);
+                    "CREATE " + lifetime + "TABLE " + create.name().span().of(builder.sql) + " AS " + text);
         }
-        Span tail = new Span(query.span().end(), draft.sql.length());
+        Span tail = new Span(query.span().end(), builder.sql.length());
         if (create.materializedView()) {
             checkMaterializedView(context, create.name(), effects);
         }
         if (!create.withData()) {
             return;
         } else if (context.reachesShards(effects).isEmpty() && (create.materializedView() || !effects.may(Trait.DDL))) {
-            draft.replaceOnOthers(tail, NO_DATA);
-            draft.addEffects(effects);
+            builder.replaceOnOthers(tail, NO_DATA);
+            builder.addEffects(effects);
             return;
         }
-        draft.replace(tail, NO_DATA);
+        builder.replace(tail, NO_DATA);
         Optional<Table> namesake = context.table(create.name());
         if (!create.ifNotExists()
                 || namesake.filter(table -> table.temporary() == temporary).isEmpty()) {
-            draft.fill(insert(context, create.name(), temporary, text));
+            builder.fill(insert(context, create.name(), temporary, text));
         }
     }
 

@@ -11,16 +11,14 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Calls in the ordinary syntax, with the clauses of aggregates and window functions. */
-final class CallParser {
-    private final Grammar grammar;
+final class CallParser extends GrammarPart {
 
     CallParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     /** What follows a function's name. */
     Expression.Call call(Name name) {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("(");
         boolean star = in.accept("*");
@@ -59,11 +57,11 @@ final class CallParser {
 
     /** A call whose parentheses, which have a syntax of their own, have been read. */
     Expression.Call finish(Name name, Clause<Expression> arguments, Clause<SortItem> orderBy) {
-        Clause<SortItem> withinGroup = grammar.in.absent();
+        Clause<SortItem> withinGroup = in.absent();
         Clause<Expression> filter = filter();
         Window over = over();
         return new Expression.Call(
-                grammar.in.spanFrom(name.span().start()),
+                in.spanFrom(name.span().start()),
                 name,
                 arguments,
                 Collections.nCopies(arguments.items().size(), ""),
@@ -77,7 +75,6 @@ final class CallParser {
     }
 
     private Clause<SortItem> withinGroup() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.accept("within", "group")) {
             return in.absent();
@@ -89,7 +86,6 @@ final class CallParser {
     }
 
     private Clause<Expression> filter() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.accept("filter", "(", "where")) {
             return in.absent();
@@ -100,7 +96,6 @@ final class CallParser {
     }
 
     private @Nullable Window over() {
-        Cursor in = grammar.in;
         if (!in.accept("over")) {
             return null;
         } else if (in.at("(")) {
@@ -112,14 +107,13 @@ final class CallParser {
 
     /** An item of WINDOW. */
     Window namedWindow() {
-        int start = grammar.in.start();
-        String name = grammar.in.identifier();
-        grammar.in.expect("as");
+        int start = in.start();
+        String name = in.identifier();
+        in.expect("as");
         return window(start, name);
     }
 
     private Window window(int start, @Nullable String name) {
-        Cursor in = grammar.in;
         grammar.enter(Grammar.CONSTRUCT_COST);
         in.expect("(");
         String base = in.atIdentifier() && !in.atAny("partition", "range", "rows", "groups") ? in.next() : null;
@@ -132,7 +126,6 @@ final class CallParser {
     }
 
     private Clause<Expression> frame() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.acceptAny("range", "rows", "groups")) {
             return in.absent();
@@ -150,7 +143,6 @@ final class CallParser {
     }
 
     private void frameBound(List<Expression> offsets) {
-        Cursor in = grammar.in;
         if (!in.accept("current", "row")
                 && !in.accept("unbounded", "preceding")
                 && !in.accept("unbounded", "following")) {
@@ -160,11 +152,10 @@ final class CallParser {
     }
 
     Clause<SortItem> orderBy() {
-        return grammar.in.listClause(this::sortItem, "order", "by");
+        return in.listClause(this::sortItem, "order", "by");
     }
 
     private SortItem sortItem() {
-        Cursor in = grammar.in;
         Expression expression = grammar.expression();
         Name using = in.accept("using") ? grammar.operators.operator() : null;
         boolean descending = using == null

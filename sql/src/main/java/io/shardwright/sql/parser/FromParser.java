@@ -17,15 +17,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The items of FROM and USING, and the targets of writes. */
-final class FromParser {
-    private final Grammar grammar;
+final class FromParser extends GrammarPart {
 
     FromParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     FromItem item() {
-        Cursor in = grammar.in;
         grammar.enter(Grammar.CONSTRUCT_COST);
         FromItem item = primary();
         while (in.atAny("join", "cross", "natural", "inner", "left", "right", "full")) {
@@ -36,7 +34,6 @@ final class FromParser {
     }
 
     private FromItem join(FromItem left) {
-        Cursor in = grammar.in;
         boolean natural = in.accept("natural");
         JoinType type = in.at("join")
                 ? JoinType.INNER
@@ -61,7 +58,6 @@ final class FromParser {
     }
 
     private FromItem primary() {
-        Cursor in = grammar.in;
         int start = in.start();
         boolean lateral = in.accept("lateral");
         if (in.atSubquery()) {
@@ -80,7 +76,6 @@ final class FromParser {
     }
 
     private FromItem parenthesizedJoin(int start) {
-        Cursor in = grammar.in;
         if (!(item() instanceof FromItem.Join join) || join.alias() != null) {
             throw in.unexpected();
         }
@@ -100,7 +95,6 @@ final class FromParser {
 
     /** A table's name, with its ONLY or star. */
     TableRef relation() {
-        Cursor in = grammar.in;
         int start = in.start();
         boolean only = in.accept("only");
         boolean parenthesized = only && in.accept("(");
@@ -116,7 +110,6 @@ final class FromParser {
 
     /** The table that a statement writes. INSERT takes an alias only after AS. */
     TableRef target(boolean bareAlias) {
-        Cursor in = grammar.in;
         TableRef table = relation();
         int start = in.start();
         if (!in.accept("as") && !(bareAlias && in.atIdentifier() && !in.at("set"))) {
@@ -129,7 +122,6 @@ final class FromParser {
     }
 
     private @Nullable Alias aliasOrNull() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.accept("as") && !in.atIdentifier()) {
             return null;
@@ -140,7 +132,6 @@ final class FromParser {
     }
 
     private Clause<Expression> sample() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.accept("tablesample")) {
             return in.absent();
@@ -154,7 +145,6 @@ final class FromParser {
     }
 
     private boolean atFunction() {
-        Cursor in = grammar.in;
         if (in.kind() == TokenKind.WORD && !in.atIdentifier()) {
             return !in.at("only");
         }
@@ -166,7 +156,6 @@ final class FromParser {
     }
 
     private FromItem functionTable(int start) {
-        Cursor in = grammar.in;
         List<String> defined = new ArrayList<>();
         List<TypeName> types = new ArrayList<>();
         List<Expression> functions;
@@ -198,7 +187,6 @@ final class FromParser {
     }
 
     private Expression function() {
-        Cursor in = grammar.in;
         Expression keywordCall = grammar.keywordCalls.callOrNull();
         if (keywordCall != null) {
             return keywordCall;
@@ -210,17 +198,17 @@ final class FromParser {
 
     private Expression functionWithColumns(List<String> defined, List<TypeName> types) {
         Expression function = function();
-        if (grammar.in.accept("as")) {
-            defined.addAll(grammar.in.parenthesized(() -> columnDefinition(types)));
+        if (in.accept("as")) {
+            defined.addAll(in.parenthesized(() -> columnDefinition(types)));
         }
         return function;
     }
 
     private String columnDefinition(List<TypeName> types) {
-        String name = grammar.in.identifier();
+        String name = in.identifier();
         types.add(grammar.types.type());
-        if (grammar.in.accept("collate")) {
-            grammar.in.qualifiedName();
+        if (in.accept("collate")) {
+            in.qualifiedName();
         }
         return name;
     }

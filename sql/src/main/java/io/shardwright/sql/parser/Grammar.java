@@ -19,21 +19,32 @@ final class Grammar {
     static final int CONSTRUCT_COST = 3;
 
     final Cursor in;
-    final OperatorParser operators = new OperatorParser(this);
-    final OperandParser operands = new OperandParser(this);
-    final CallParser calls = new CallParser(this);
-    final KeywordCallParser keywordCalls = new KeywordCallParser(this);
-    final XmlParser xml = new XmlParser(this);
-    final JsonParser json = new JsonParser(this);
-    final TypeParser types = new TypeParser(this);
-    final QueryParser queries = new QueryParser(this);
-    final SelectParser selects = new SelectParser(this);
-    final FromParser from = new FromParser(this);
-    final WriteParser writes = new WriteParser(this);
+    final OperatorParser operators;
+    final OperandParser operands;
+    final CallParser calls;
+    final KeywordCallParser keywordCalls;
+    final XmlParser xml;
+    final JsonParser json;
+    final TypeParser types;
+    final QueryParser queries;
+    final SelectParser selects;
+    final FromParser from;
+    final WriteParser writes;
     private int spent;
 
     Grammar(Tokens tokens) {
         in = new Cursor(tokens);
+        operators = new OperatorParser(this);
+        operands = new OperandParser(this);
+        calls = new CallParser(this);
+        keywordCalls = new KeywordCallParser(this);
+        xml = new XmlParser(this);
+        json = new JsonParser(this);
+        types = new TypeParser(this);
+        queries = new QueryParser(this);
+        selects = new SelectParser(this);
+        from = new FromParser(this);
+        writes = new WriteParser(this);
     }
 
     void enter(int cost) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * SQL/JSON's functions. After each expression come keywords whose meaning routing does not need, so they are only
  * passed; the server checks their order.
  */
-final class JsonParser {
+final class JsonParser extends GrammarPart {
     private static final Set<String> FUNCTIONS = Keywords.words("""
             json json_array json_arrayagg json_exists json_object json_objectagg json_query json_scalar json_serialize
             json_value""");
@@ -22,15 +22,12 @@ final class JsonParser {
             absent array conditional empty encoding error exists false format json keep keys null object omit on quotes
             scalar string true unconditional unique unknown utf8 utf16 utf32 with without wrapper""");
 
-    private final Grammar grammar;
-
     JsonParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     @Nullable
     Expression callOrNull() {
-        Cursor in = grammar.in;
         if (!FUNCTIONS.contains(in.peek())) {
             return null;
         }
@@ -56,7 +53,6 @@ final class JsonParser {
     }
 
     private void options(List<Expression> operands) {
-        Cursor in = grammar.in;
         while (true) {
             if (in.acceptAny(":", "value", "passing", "default", "path")) {
                 operands.add(grammar.expression());
@@ -74,7 +70,6 @@ final class JsonParser {
 
     /** JSON_TABLE. Adds the names of its columns. */
     Expression table(List<String> columns) {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("json_table", "(");
         List<Expression> operands = new ArrayList<>();
@@ -89,7 +84,6 @@ final class JsonParser {
     }
 
     private void columns(List<Expression> operands, List<String> names) {
-        Cursor in = grammar.in;
         grammar.enter(Grammar.CONSTRUCT_COST);
         in.expect("columns", "(");
         do {

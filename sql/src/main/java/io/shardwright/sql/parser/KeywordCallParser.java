@@ -8,17 +8,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The SQL standard's functions, whose names are keywords and whose arguments have a syntax of their own. */
-final class KeywordCallParser {
-    private final Grammar grammar;
+final class KeywordCallParser extends GrammarPart {
 
     KeywordCallParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     /** Reads such a call if one comes next. */
     @Nullable
     Expression callOrNull() {
-        Cursor in = grammar.in;
         int start = in.start();
         String word = in.peek();
         boolean called = in.peek(1).equals("(");
@@ -46,11 +44,10 @@ final class KeywordCallParser {
     }
 
     private Expression list(int start, String keyword) {
-        return grammar.special(start, keyword, grammar.in.parenthesized(grammar::expression));
+        return grammar.special(start, keyword, in.parenthesized(grammar::expression));
     }
 
     private Expression cast() {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("cast", "(");
         Expression operand = grammar.expression();
@@ -61,7 +58,6 @@ final class KeywordCallParser {
     }
 
     private Expression separatedByKeywords() {
-        Cursor in = grammar.in;
         int start = in.start();
         String keyword = in.next();
         in.expect("(");
@@ -103,7 +99,6 @@ final class KeywordCallParser {
 
     /** With commas between its arguments, such a call is an ordinary one, and may reach a user's function. */
     private Expression substringOrOverlay() {
-        Cursor in = grammar.in;
         Name name = in.simpleName();
         if (in.peek(2).equals("=>") || in.peek(2).equals(":=") || in.peek(1).equals(")")) {
             return grammar.calls.call(name);

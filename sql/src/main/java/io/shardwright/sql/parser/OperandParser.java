@@ -12,20 +12,18 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** What operators join: constants, columns, constructors, subqueries and anything in parentheses. */
-final class OperandParser {
-    private final Grammar grammar;
+final class OperandParser extends GrammarPart {
 
     OperandParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     // This and parenthesized() are kept bare, since they are on the stack once for each open parenthesis.
     Expression operand() {
-        return grammar.in.at("(") && !grammar.in.atSubquery() ? parenthesized() : unparenthesized();
+        return in.at("(") && !in.atSubquery() ? parenthesized() : unparenthesized();
     }
 
     private Expression unparenthesized() {
-        Cursor in = grammar.in;
         if (in.kind().isLiteral()) {
             return literal();
         }
@@ -38,21 +36,19 @@ final class OperandParser {
     }
 
     private Expression literal() {
-        Tokens tokens = grammar.in.tokens();
-        int index = grammar.in.index();
-        return new Expression.Literal(
-                tokens.span(index), tokens.literalKind(index), grammar.in.next(), tokens.ordinal(index));
+        Tokens tokens = in.tokens();
+        int index = in.index();
+        return new Expression.Literal(tokens.span(index), tokens.literalKind(index), in.next(), tokens.ordinal(index));
     }
 
     Expression string() {
-        if (grammar.in.kind() != TokenKind.STRING) {
-            throw grammar.in.unexpected();
+        if (in.kind() != TokenKind.STRING) {
+            throw in.unexpected();
         }
         return literal();
     }
 
     private Expression parameter() {
-        Cursor in = grammar.in;
         if (in.tokens().value(in.index()).length() > 9) {
             throw in.unexpected();
         }
@@ -60,13 +56,12 @@ final class OperandParser {
     }
 
     private Expression parenthesized() {
-        int start = grammar.in.start();
-        grammar.in.next();
+        int start = in.start();
+        in.next();
         return closeParenthesis(start, grammar.operators.expression());
     }
 
     private Expression closeParenthesis(int start, Expression first) {
-        Cursor in = grammar.in;
         if (in.accept(")")) {
             return selections(Widening.widen(first, in.spanFrom(start)));
         }
@@ -81,24 +76,23 @@ final class OperandParser {
     }
 
     private Expression row(int start, List<Expression> fields) {
-        Expression row = new Expression.Row(grammar.in.spanFrom(start), List.copyOf(fields));
-        if (!grammar.in.accept("overlaps")) {
+        Expression row = new Expression.Row(in.spanFrom(start), List.copyOf(fields));
+        if (!in.accept("overlaps")) {
             return row;
         }
         // The rows are part of the syntax: nothing else can stand in their place.
-        grammar.in.accept("row");
+        in.accept("row");
         List<Expression> operands = new ArrayList<>(fields);
-        operands.addAll(grammar.in.parenthesized(grammar::expression));
+        operands.addAll(in.parenthesized(grammar::expression));
         return grammar.special(start, "overlaps", operands);
     }
 
     private Expression subquery(int start, SubqueryKind kind) {
         Query query = grammar.queries.subquery();
-        return new Expression.Subquery(grammar.in.spanFrom(start), kind, null, null, query);
+        return new Expression.Subquery(in.spanFrom(start), kind, null, null, query);
     }
 
     private Expression named() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (in.atAny("true", "false", "null")) {
             String word = in.next();
@@ -126,7 +120,6 @@ final class OperandParser {
     }
 
     private Expression columnOrCall() {
-        Cursor in = grammar.in;
         int start = in.start();
         boolean called = in.peek(1).equals("(") || in.tokens().kind(in.index() + 1) == TokenKind.STRING;
         Name name = called && !Keywords.isReserved(in.peek()) ? in.dottedName() : in.qualifiedName();
@@ -150,7 +143,6 @@ final class OperandParser {
 
     /** The fields and subscripts that follow an operand. */
     private Expression selections(Expression operand) {
-        Cursor in = grammar.in;
         int start = operand.span().start();
         Expression selected = operand;
         while (true) {
@@ -169,7 +161,6 @@ final class OperandParser {
 
     /** Reads any {@code [a]} and {@code [a:b]}, and adds their expressions. */
     void subscripts(List<Expression> bounds) {
-        Cursor in = grammar.in;
         grammar.enter(Grammar.CONSTRUCT_COST);
         while (in.accept("[")) {
             if (!in.at(":")) {
@@ -184,7 +175,6 @@ final class OperandParser {
     }
 
     private Expression array(int start) {
-        Cursor in = grammar.in;
         grammar.enter(Grammar.CONSTRUCT_COST);
         in.expect("[");
         List<Expression> elements =
@@ -195,7 +185,6 @@ final class OperandParser {
     }
 
     private Expression caseExpression(int start) {
-        Cursor in = grammar.in;
         List<Expression> operands = new ArrayList<>();
         if (!in.at("when")) {
             operands.add(grammar.expression());

@@ -13,7 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Operators, by precedence climbing. The levels are those of the manual's table of operator precedence. */
-final class OperatorParser {
+final class OperatorParser extends GrammarPart {
     private static final int NONE = 0;
     private static final int OR = 1;
     private static final int AND = 2;
@@ -33,10 +33,8 @@ final class OperatorParser {
     /** A run of one operator is nested up to this many operands, and one flat node beyond. */
     private static final int LONGEST_NESTED_RUN = 32;
 
-    private final Grammar grammar;
-
     OperatorParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     Expression expression() {
@@ -62,7 +60,6 @@ final class OperatorParser {
 
     /** Applies the infix or postfix operator that comes next. */
     private Expression extended(Expression left, int level, boolean restricted) {
-        Cursor in = grammar.in;
         int start = left.span().start();
         return switch (level) {
             case OR, AND -> logical(left, level);
@@ -85,7 +82,6 @@ final class OperatorParser {
 
     /** The level of the infix or postfix operator that comes next. */
     private int level(boolean restricted) {
-        Cursor in = grammar.in;
         if (in.kind() != TokenKind.WORD) {
             return symbolLevel();
         } else if (in.at("operator", "(")) {
@@ -112,26 +108,25 @@ final class OperatorParser {
     }
 
     private int symbolLevel() {
-        return switch (grammar.in.peek()) {
+        return switch (in.peek()) {
             case "::" -> CAST;
             case "=", "<", ">", "<=", ">=", "<>" -> COMPARISON;
             case "+", "-" -> ADDITION;
             case "*", "/", "%" -> MULTIPLICATION;
             case "^" -> POWER;
-            default -> grammar.in.kind() == TokenKind.OPERATOR ? OTHER : NONE;
+            default -> in.kind() == TokenKind.OPERATOR ? OTHER : NONE;
         };
     }
 
     private boolean atMembership(int ahead) {
-        return switch (grammar.in.peek(ahead)) {
+        return switch (in.peek(ahead)) {
             case "between", "in", "like", "ilike" -> true;
-            case "similar" -> grammar.in.peek(ahead + 1).equals("to");
+            case "similar" -> in.peek(ahead + 1).equals("to");
             default -> false;
         };
     }
 
     private boolean atPrefix(boolean restricted) {
-        Cursor in = grammar.in;
         if (in.kind() == TokenKind.OPERATOR) {
             return symbolLevel() == ADDITION || symbolLevel() == OTHER;
         }
@@ -139,7 +134,6 @@ final class OperatorParser {
     }
 
     private Expression prefixed(boolean restricted) {
-        Cursor in = grammar.in;
         int start = in.start();
         if (in.accept("not")) {
             Expression operand = climb(NOT, false);
@@ -153,7 +147,6 @@ final class OperatorParser {
 
     /** A symbol, or {@code OPERATOR(schema.symbol)}. */
     Name operator() {
-        Cursor in = grammar.in;
         int start = in.start();
         boolean wrapped = in.accept("operator", "(");
         List<String> parts = new ArrayList<>(1);
@@ -176,10 +169,10 @@ final class OperatorParser {
         List<Expression> operands = new ArrayList<>();
         addFlattened(operands, first, connective);
         while (level(false) == level) {
-            grammar.in.next();
+            in.next();
             addFlattened(operands, climb(level + 1, false), connective);
         }
-        return new Expression.Logical(grammar.in.spanFrom(first.span().start()), connective, List.copyOf(operands));
+        return new Expression.Logical(in.spanFrom(first.span().start()), connective, List.copyOf(operands));
     }
 
     private static void addFlattened(List<Expression> operands, Expression operand, Connective connective) {
@@ -191,7 +184,6 @@ final class OperatorParser {
     }
 
     private Expression infix(Expression left, int level, boolean restricted) {
-        Cursor in = grammar.in;
         Name operator = operator();
         if (atQuantifier(0)) {
             return quantified(left, operator);
@@ -218,12 +210,11 @@ final class OperatorParser {
     }
 
     private boolean atQuantifier(int ahead) {
-        String word = grammar.in.peek(ahead);
+        String word = in.peek(ahead);
         return word.equals("any") || word.equals("some") || word.equals("all");
     }
 
     private Expression quantified(Expression left, Name operator) {
-        Cursor in = grammar.in;
         int start = left.span().start();
         boolean all = in.next().equals("all");
         if (in.atSubquery()) {
@@ -238,7 +229,6 @@ final class OperatorParser {
     }
 
     private Expression test(Expression operand, boolean restricted) {
-        Cursor in = grammar.in;
         int start = operand.span().start();
         String word = in.next();
         boolean negated = word.equals("notnull") || (word.equals("is") && in.accept("not"));
@@ -262,7 +252,6 @@ final class OperatorParser {
     }
 
     private Expression membership(Expression operand) {
-        Cursor in = grammar.in;
         int start = operand.span().start();
         int operatorStart = in.start();
         boolean negated = in.accept("not");
@@ -302,10 +291,10 @@ final class OperatorParser {
 
     private Expression zone(Expression operand) {
         int start = operand.span().start();
-        if (grammar.in.accept("at", "local")) {
+        if (in.accept("at", "local")) {
             return grammar.special(start, "at local", List.of(operand));
         }
-        grammar.in.expect("at", "time", "zone");
+        in.expect("at", "time", "zone");
         return grammar.special(start, "at time zone", List.of(operand, climb(AT + 1, false)));
     }
 }

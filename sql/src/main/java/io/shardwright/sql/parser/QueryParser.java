@@ -18,29 +18,26 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What surrounds a SELECT: WITH, set operations, ORDER BY, limits and locking. */
-final class QueryParser {
-    private final Grammar grammar;
+final class QueryParser extends GrammarPart {
 
     QueryParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     /** A query or a write, with its WITH. */
     Dml dml() {
-        Cursor in = grammar.in;
         int start = in.start();
         With with = withOrNull();
         return in.atAny("insert", "update", "delete", "merge") ? grammar.writes.write(start, with) : query(start, with);
     }
 
     Query query() {
-        int start = grammar.in.start();
+        int start = in.start();
         return query(start, withOrNull());
     }
 
     /** A query in parentheses. */
     Query subquery() {
-        Cursor in = grammar.in;
         grammar.enter(Grammar.CONSTRUCT_COST);
         int start = in.start();
         in.expect("(");
@@ -52,7 +49,6 @@ final class QueryParser {
 
     /** A query or a write in parentheses. Only a query's span takes them in. */
     Dml parenthesizedDml() {
-        Cursor in = grammar.in;
         grammar.enter(2 * Grammar.CONSTRUCT_COST);
         int start = in.start();
         in.expect("(");
@@ -77,7 +73,6 @@ final class QueryParser {
     }
 
     private Query query(int start, @Nullable With with) {
-        Cursor in = grammar.in;
         QueryBody body = setOperations(false);
         if (with == null && body instanceof Query inner && !in.atAny("order", "limit", "offset", "fetch", "for")) {
             return inner;
@@ -97,7 +92,6 @@ final class QueryParser {
 
     /** INTERSECT binds tighter than UNION and EXCEPT. */
     private QueryBody setOperations(boolean intersections) {
-        Cursor in = grammar.in;
         QueryBody left = intersections ? term() : setOperations(true);
         while (intersections ? in.at("intersect") : in.atAny("union", "except")) {
             String word = in.peek();
@@ -115,7 +109,6 @@ final class QueryParser {
     }
 
     private QueryBody term() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (in.at("(")) {
             return subquery();
@@ -130,18 +123,17 @@ final class QueryParser {
     }
 
     QueryBody.ValuesRow valuesRow() {
-        int start = grammar.in.start();
-        List<Expression> values = grammar.in.parenthesized(grammar::expression);
-        return new QueryBody.ValuesRow(grammar.in.spanFrom(start), values);
+        int start = in.start();
+        List<Expression> values = in.parenthesized(grammar::expression);
+        return new QueryBody.ValuesRow(in.spanFrom(start), values);
     }
 
     private Clause<Expression> limit() {
-        int start = grammar.in.start();
-        return grammar.in.accept("limit", "all") ? grammar.in.clause(start, List.of()) : grammar.condition("limit");
+        int start = in.start();
+        return in.accept("limit", "all") ? in.clause(start, List.of()) : grammar.condition("limit");
     }
 
     private Clause<Expression> fetchFirst() {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("fetch");
         in.expectAny("first", "next");
@@ -157,13 +149,12 @@ final class QueryParser {
 
     private Clause<Expression> offset() {
         Clause<Expression> offset = grammar.condition("offset");
-        return offset.isPresent() && grammar.in.acceptAny("row", "rows")
-                ? grammar.in.clause(offset.span().start(), offset.items())
+        return offset.isPresent() && in.acceptAny("row", "rows")
+                ? in.clause(offset.span().start(), offset.items())
                 : offset;
     }
 
     private Clause<Query.Locking> locking() {
-        Cursor in = grammar.in;
         int clauseStart = in.start();
         if (!in.at("for")) {
             return in.absent();
@@ -185,7 +176,6 @@ final class QueryParser {
     }
 
     private @Nullable With withOrNull() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.accept("with")) {
             return null;
@@ -196,7 +186,6 @@ final class QueryParser {
     }
 
     private With.CommonTable commonTable() {
-        Cursor in = grammar.in;
         Name name = in.simpleName();
         List<String> columns = in.at("(") ? in.parenthesized(in::identifier) : List.of();
         in.expect("as");
@@ -212,7 +201,6 @@ final class QueryParser {
     }
 
     private List<String> searchAndCycle() {
-        Cursor in = grammar.in;
         List<String> added = new ArrayList<>();
         if (in.accept("search")) {
             in.expectAny("depth", "breadth");

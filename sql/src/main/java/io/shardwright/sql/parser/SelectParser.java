@@ -12,20 +12,18 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** SELECT, from its keyword to the end of its WINDOW clause. */
-final class SelectParser {
+final class SelectParser extends GrammarPart {
     private static final Set<String> AFTER_ITEMS = Keywords.words("""
             from into where group having window union intersect except order limit offset fetch for on returning with
             ) ;""");
 
-    private final Grammar grammar;
     private @Nullable Clause<Name> unclaimedInto;
 
     SelectParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     QueryBody.Select select() {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("select");
         Clause<Expression> distinct = distinct();
@@ -51,7 +49,6 @@ final class SelectParser {
     }
 
     private Clause<Expression> distinct() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (in.accept("all") || !in.accept("distinct")) {
             return in.absent();
@@ -60,7 +57,6 @@ final class SelectParser {
     }
 
     SelectItem item() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (in.accept("*")) {
             return new SelectItem(in.spanFrom(start), new Expression.Star(in.spanFrom(start), List.of()), null);
@@ -74,7 +70,6 @@ final class SelectParser {
     }
 
     private Clause<Name> into() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (unclaimedInto != null || !in.accept("into")) {
             return in.absent();
@@ -91,7 +86,6 @@ final class SelectParser {
     }
 
     private Clause<Expression> groupBy() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (!in.accept("group", "by")) {
             return in.absent();
@@ -101,7 +95,6 @@ final class SelectParser {
     }
 
     private Expression groupingElement() {
-        Cursor in = grammar.in;
         int start = in.start();
         if (in.accept("(", ")")) {
             return grammar.special(start, "grouping sets", List.of());

@@ -15,14 +15,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Statements about prepared statements, cursors and notifications. */
-final class SessionParser {
-    private final Grammar grammar;
-    private final Cursor in;
+final class SessionParser extends GrammarPart {
     private final int start;
 
     SessionParser(Grammar grammar) {
-        this.grammar = grammar;
-        this.in = grammar.in;
+        super(grammar);
         this.start = in.start();
     }
 

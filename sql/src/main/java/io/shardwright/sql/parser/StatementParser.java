@@ -18,13 +18,10 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses among the kinds of statement, and reads those that wrap others or have no parser of their own. */
-final class StatementParser {
-    private final Grammar grammar;
-    private final Cursor in;
+final class StatementParser extends GrammarPart {
 
     StatementParser(Grammar grammar) {
-        this.grammar = grammar;
-        this.in = grammar.in;
+        super(grammar);
     }
 
     Statement statement() {

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Names of types, and the constants that start with one of SQL's own, such as {@code interval '1' day}. */
-final class TypeParser {
+final class TypeParser extends GrammarPart {
     private static final Map<String, String> ONE_WORD = Map.of(
             "int", "int4",
             "integer", "int4",
@@ -26,14 +26,11 @@ final class TypeParser {
             Keywords.words("float bit character char nchar national time timestamp interval");
     private static final int FLOAT4_BITS = 24;
 
-    private final Grammar grammar;
-
     TypeParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     TypeName type() {
-        Cursor in = grammar.in;
         int start = in.start();
         in.accept("setof");
         TypeName element = atKeywordType() ? keywordType() : namedType();
@@ -49,13 +46,11 @@ final class TypeParser {
     }
 
     private boolean atKeywordType() {
-        Cursor in = grammar.in;
         return ONE_WORD.containsKey(in.peek()) || LONGER.contains(in.peek()) || in.at("double", "precision");
     }
 
     /** These keywords may also name columns, so it takes the next token to tell. */
     boolean atKeywordConstant() {
-        Cursor in = grammar.in;
         return atKeywordType()
                 && switch (in.peek(1)) {
                     case "(", "precision", "varying", "character", "char" -> true;
@@ -65,7 +60,6 @@ final class TypeParser {
     }
 
     Expression keywordConstant() {
-        Cursor in = grammar.in;
         int start = in.start();
         TypeName type = keywordType();
         Expression value = grammar.operands.string();
@@ -77,7 +71,6 @@ final class TypeParser {
     }
 
     private TypeName namedType() {
-        Cursor in = grammar.in;
         if (Keywords.isReserved(in.peek())) {
             throw in.unexpected();
         }
@@ -87,7 +80,6 @@ final class TypeParser {
     }
 
     private TypeName keywordType() {
-        Cursor in = grammar.in;
         int start = in.start();
         String word = in.next();
         if (word.equals("national")) {
@@ -114,7 +106,6 @@ final class TypeParser {
     }
 
     private boolean isSinglePrecision() {
-        Cursor in = grammar.in;
         if (!in.accept("(")) {
             return false;
         } else if (in.kind() != TokenKind.INTEGER) {
@@ -126,7 +117,6 @@ final class TypeParser {
     }
 
     private boolean intervalFields() {
-        Cursor in = grammar.in;
         boolean found = in.acceptAny("year", "month", "day", "hour", "minute", "second");
         if (found && in.accept("to")) {
             in.expectAny("month", "hour", "minute", "second");
@@ -135,11 +125,11 @@ final class TypeParser {
     }
 
     private List<Expression> modifiers() {
-        if (!grammar.in.at("(")) {
+        if (!in.at("(")) {
             return List.of();
         }
         grammar.enter(Grammar.CONSTRUCT_COST);
-        List<Expression> modifiers = grammar.in.parenthesized(grammar::expression);
+        List<Expression> modifiers = in.parenthesized(grammar::expression);
         grammar.leave(Grammar.CONSTRUCT_COST);
         return modifiers;
     }

@@ -21,16 +21,15 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** INSERT, UPDATE, DELETE and MERGE. */
-final class WriteParser {
-    private final Grammar grammar;
+final class WriteParser extends GrammarPart {
 
     WriteParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     /** What follows the WITH, if any, of a statement that starts at the given position. */
     Dml.Write write(int start, @Nullable With with) {
-        return switch (grammar.in.next()) {
+        return switch (in.next()) {
             case "insert" -> insert(start, with);
             case "update" -> update(start, with);
             case "delete" -> delete(start, with);
@@ -39,7 +38,6 @@ final class WriteParser {
     }
 
     private Dml.Write insert(int start, @Nullable With with) {
-        Cursor in = grammar.in;
         in.expect("into");
         TableRef target = grammar.from.target(false);
         Clause<TargetColumn> columns = columns();
@@ -54,12 +52,10 @@ final class WriteParser {
     }
 
     private Clause<TargetColumn> columns() {
-        Cursor in = grammar.in;
         return in.at("(") && !in.atSubquery() ? in.parenthesizedClause(this::targetColumn) : in.absent();
     }
 
     private TargetColumn targetColumn() {
-        Cursor in = grammar.in;
         int start = in.start();
         String name = in.identifier();
         boolean partial = in.atAny(".", "[");
@@ -74,14 +70,13 @@ final class WriteParser {
     }
 
     private Overriding overriding() {
-        if (grammar.in.accept("overriding", "system", "value")) {
+        if (in.accept("overriding", "system", "value")) {
             return Overriding.SYSTEM_VALUE;
         }
-        return grammar.in.accept("overriding", "user", "value") ? Overriding.USER_VALUE : Overriding.NONE;
+        return in.accept("overriding", "user", "value") ? Overriding.USER_VALUE : Overriding.NONE;
     }
 
     private Dml.OnConflict onConflict() {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("on", "conflict");
         Clause<Expression> target = in.at("(") ? in.parenthesizedClause(this::indexElement) : in.absent();
@@ -97,18 +92,17 @@ final class WriteParser {
     private Expression indexElement() {
         Expression indexed = grammar.operands.operand();
         // A collation, an operator class and an order may follow.
-        grammar.in.skipTo(",", ")");
+        in.skipTo(",", ")");
         return indexed;
     }
 
     private Clause<Assignment> set() {
-        int start = grammar.in.start();
-        grammar.in.expect("set");
-        return grammar.in.clause(start, grammar.in.list(this::assignment));
+        int start = in.start();
+        in.expect("set");
+        return in.clause(start, in.list(this::assignment));
     }
 
     private Assignment assignment() {
-        Cursor in = grammar.in;
         int start = in.start();
         boolean multiple = in.at("(");
         List<TargetColumn> columns = multiple ? in.parenthesized(this::targetColumn) : List.of(targetColumn());
@@ -118,11 +112,10 @@ final class WriteParser {
     }
 
     private Clause<SelectItem> returning() {
-        return grammar.in.listClause(grammar.selects::item, "returning");
+        return in.listClause(grammar.selects::item, "returning");
     }
 
     private Clause<Expression> whereOrCurrent() {
-        Cursor in = grammar.in;
         if (!in.at("where", "current", "of")) {
             return grammar.condition("where");
         }
@@ -137,23 +130,22 @@ final class WriteParser {
     private Dml.Write update(int start, @Nullable With with) {
         TableRef target = grammar.from.target(true);
         Clause<Assignment> set = set();
-        Clause<FromItem> from = grammar.in.listClause(grammar.from::item, "from");
+        Clause<FromItem> from = in.listClause(grammar.from::item, "from");
         Clause<Expression> where = whereOrCurrent();
         Clause<SelectItem> returning = returning();
-        return new Dml.Update(grammar.in.spanFrom(start), with, target, set, from, where, returning);
+        return new Dml.Update(in.spanFrom(start), with, target, set, from, where, returning);
     }
 
     private Dml.Write delete(int start, @Nullable With with) {
-        grammar.in.expect("from");
+        in.expect("from");
         TableRef target = grammar.from.target(true);
-        Clause<FromItem> using = grammar.in.listClause(grammar.from::item, "using");
+        Clause<FromItem> using = in.listClause(grammar.from::item, "using");
         Clause<Expression> where = whereOrCurrent();
         Clause<SelectItem> returning = returning();
-        return new Dml.Delete(grammar.in.spanFrom(start), with, target, using, where, returning);
+        return new Dml.Delete(in.spanFrom(start), with, target, using, where, returning);
     }
 
     private Dml.Write merge(int start, @Nullable With with) {
-        Cursor in = grammar.in;
         in.expect("into");
         TableRef target = grammar.from.target(true);
         in.expect("using");
@@ -169,7 +161,6 @@ final class WriteParser {
     }
 
     private Dml.MergeWhen mergeWhen() {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("when");
         Match match = Match.MATCHED;

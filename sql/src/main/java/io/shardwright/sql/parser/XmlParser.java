@@ -7,19 +7,16 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The XML functions that have a syntax of their own. */
-final class XmlParser {
+final class XmlParser extends GrammarPart {
     private static final Set<String> FUNCTIONS =
             Keywords.words("xmlelement xmlexists xmlforest xmlparse xmlpi xmlroot xmlserialize");
 
-    private final Grammar grammar;
-
     XmlParser(Grammar grammar) {
-        this.grammar = grammar;
+        super(grammar);
     }
 
     @Nullable
     Expression callOrNull() {
-        Cursor in = grammar.in;
         if (!FUNCTIONS.contains(in.peek())) {
             return null;
         }
@@ -70,29 +67,28 @@ final class XmlParser {
 
     private Expression labelled() {
         Expression value = grammar.expression();
-        if (grammar.in.accept("as")) {
-            grammar.in.label();
+        if (in.accept("as")) {
+            in.label();
         }
         return value;
     }
 
     private void passing(List<Expression> operands) {
         operands.add(grammar.operands.operand());
-        grammar.in.expect("passing");
+        in.expect("passing");
         mechanism();
         operands.add(grammar.operands.operand());
         mechanism();
     }
 
     private void mechanism() {
-        if (grammar.in.accept("by")) {
-            grammar.in.expectAny("ref", "value");
+        if (in.accept("by")) {
+            in.expectAny("ref", "value");
         }
     }
 
     /** XMLTABLE. Adds the names of its columns. */
     Expression table(List<String> columns) {
-        Cursor in = grammar.in;
         int start = in.start();
         in.expect("xmltable", "(");
         List<Expression> operands = new ArrayList<>();

@@ -26,10 +26,6 @@ public sealed interface Plan {
                 throw new IllegalArgumentException("a plan needs a step");
             }
         }
-
-        public Step last() {
-            return steps.get(steps.size() - 1);
-        }
     }
 
     /**

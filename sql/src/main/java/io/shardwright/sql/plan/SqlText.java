@@ -11,10 +11,6 @@ public record SqlText(List<Part> parts) {
         parts = List.copyOf(parts);
     }
 
-    public static SqlText of(String sql) {
-        return new SqlText(List.of(new Text(sql)));
-    }
-
     /** A piece of the SQL. */
     public sealed interface Part {}
 

@@ -4,8 +4,9 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.RowRights;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.rewrite.Preparation;
 import io.shardwright.sql.planner.write.LookUpValues;
 import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Routing;
@@ -34,14 +35,20 @@ public final class Planner {
      * @throws ShardwrightException with 0A000 if there are no such steps
      */
     public static Plan plan(String sql, PlanningContext context, Arguments arguments) {
-        Planning planning = new Planning(context, arguments);
-        Analysis analysis = planning.prepare(sql);
-        return LookUpValues.of(analysis).orElseGet(() -> givenRights(planning, analysis));
+        Planning planning = new Planning(context, arguments, Map.of(), StatementPlanner::planPart);
+        Analysis analysis = Preparation.apply(planning, sql);
+        return LookUpValues.of(analysis, part -> steps(part, context, arguments))
+                .orElseGet(() -> givenRights(planning, analysis));
+    }
+
+    private static Plan.Steps steps(String sql, PlanningContext context, Arguments arguments) {
+        Planning planning = new Planning(context, arguments, Map.of(), StatementPlanner::planPart);
+        return new StatementPlanner(planning).finish(Preparation.apply(planning, sql));
     }
 
     /** Plans for a role that has every right, and has that checked if the plan relies on it. */
     private static Plan givenRights(Planning planning, Analysis analysis) {
-        Plan.Steps usual = planning.finish(analysis);
+        Plan.Steps usual = new StatementPlanner(planning).finish(analysis);
         List<RowRights.Question> questions = planning.questions();
         if (questions.isEmpty()) {
             return usual;
@@ -51,8 +58,9 @@ public final class Planner {
             if (rights.values().stream().allMatch(RowRights.ALL::equals)) {
                 return planning.confirm(usual);
             }
-            Planning again = planning.again(rights);
-            return again.confirm(again.finish(analysis));
+            Planning again =
+                    new Planning(analysis.context, analysis.constants.arguments(), rights, StatementPlanner::planPart);
+            return again.confirm(new StatementPlanner(again).finish(analysis));
         });
     }
 }

@@ -30,21 +30,21 @@ public record Constants(@Nullable Literals literals, Arguments arguments) {
     }
 
     /** The condition with its values read. */
-    public KeyCondition resolve(Condition condition) {
-        if (condition instanceof Condition.Test test) {
+    public KeyCondition resolve(ColumnCondition condition) {
+        if (condition instanceof ColumnCondition.Test test) {
             return test.operand()
                     .values(this)
                     .map(values -> resolve(test, values))
                     .orElse(KeyCondition.ANY);
-        } else if (condition instanceof Condition.And and) {
+        } else if (condition instanceof ColumnCondition.And and) {
             return KeyCondition.and(and.terms().stream().map(this::resolve).toList());
-        } else if (condition instanceof Condition.Or or) {
+        } else if (condition instanceof ColumnCondition.Or or) {
             return KeyCondition.or(or.terms().stream().map(this::resolve).toList());
         }
-        return KeyCondition.isNull(((Condition.IsNull) condition).field());
+        return KeyCondition.isNull(((ColumnCondition.IsNull) condition).field());
     }
 
-    private static KeyCondition resolve(Condition.Test test, List<KeyValue> values) {
+    private static KeyCondition resolve(ColumnCondition.Test test, List<KeyValue> values) {
         if (values.isEmpty()) {
             return KeyCondition.NONE;
         }

@@ -22,14 +22,14 @@ import java.util.Optional;
  * @param terms what the statement says of the index's columns
  * @param keyFields for some fields of the scan's key, the field of the indexed table's key that each equals
  */
-public record IndexProbe(GlobalIndex index, Condition terms, Map<Integer, Integer> keyFields) {
+public record IndexProbe(GlobalIndex index, ColumnCondition terms, Map<Integer, Integer> keyFields) {
     /** The probes for a scan with this key, the most selective first. */
     public static List<IndexProbe> of(List<Field> key, Restrictions restrictions, PlanningContext context) {
         List<IndexProbe> probes = new ArrayList<>();
         for (GlobalIndex index : context.layout().indexes()) {
             if (index.servesLookups()) {
                 origins(key, index, restrictions, context).forEach((source, keyFields) -> {
-                    Condition terms = restrictions.on(
+                    ColumnCondition terms = restrictions.on(
                             source, index.columns().stream().map(source::field).toList());
                     if (!terms.isAny() && keyFields.containsKey(0)) {
                         probes.add(new IndexProbe(index, terms, keyFields));
@@ -50,7 +50,7 @@ public record IndexProbe(GlobalIndex index, Condition terms, Map<Integer, Intege
             for (Field origin : restrictions.flows().origins(key.get(field))) {
                 Source source = origin.source();
                 if (source.kind() == Source.Kind.TABLE && origin.column().isPresent()) {
-                    TableName root = context.schema().root(source.table()).name();
+                    TableName root = context.rootName(source.table());
                     int position = index.source()
                             .keyColumns()
                             .indexOf(origin.column().get().name());

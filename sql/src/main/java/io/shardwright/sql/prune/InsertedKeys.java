@@ -15,9 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** Finds what a statement says of some columns of the rows that it inserts. */
 public record InsertedKeys(Bindings bindings, Restrictions restrictions) {
     /** One condition for each row of VALUES, or one for all the rows of a query. */
-    public List<Condition> rows(Insertion insertion, List<String> columns) {
+    public List<ColumnCondition> rows(Insertion insertion, List<String> columns) {
         int count = insertion.query() == null ? insertion.rows().size() : 1;
-        List<List<Condition>> terms = new ArrayList<>();
+        List<List<ColumnCondition>> terms = new ArrayList<>();
         for (int row = 0; row < count; row++) {
             terms.add(new ArrayList<>());
         }
@@ -28,7 +28,7 @@ public record InsertedKeys(Bindings bindings, Restrictions restrictions) {
                 continue;
             }
             int position = insertion.valuePosition(column);
-            Condition byDefault = byDefault(insertion, column, field);
+            ColumnCondition byDefault = byDefault(insertion, column, field);
             Block query = insertion.query();
             for (int row = 0; row < count; row++) {
                 Expression value =
@@ -41,32 +41,32 @@ public record InsertedKeys(Bindings bindings, Restrictions restrictions) {
                 }
             }
         }
-        return terms.stream().map(Condition::and).toList();
+        return terms.stream().map(ColumnCondition::and).toList();
     }
 
-    private static Condition byDefault(Insertion insertion, Column column, int field) {
+    private static ColumnCondition byDefault(Insertion insertion, Column column, int field) {
         return Insertion.defaultOf(insertion.target(), column)
                 .map(sql -> assigned(Parser.parseExpression(sql), column, field, true))
-                .orElse(new Condition.IsNull(field));
+                .orElse(new ColumnCondition.IsNull(field));
     }
 
-    private Condition selected(Block query, int position, Column column, int field) {
+    private ColumnCondition selected(Block query, int position, Column column, int field) {
         if (position >= query.outputs().size() || query.hasGroupingSets()) {
-            return Condition.ANY;
+            return ColumnCondition.ANY;
         }
         Output output = query.outputs().get(position);
         return given(output.expression(), output.field(), column, field);
     }
 
-    private Condition given(@Nullable Expression value, @Nullable Field source, Column column, int field) {
+    private ColumnCondition given(@Nullable Expression value, @Nullable Field source, Column column, int field) {
         if (source != null) {
             return column.notNull() && isStoredUnchanged(source, column)
                     ? restrictions.unlessNull(source, field)
-                    : Condition.ANY;
+                    : ColumnCondition.ANY;
         }
         return value != null && bindings.referencesIn(value).isEmpty()
                 ? assigned(value, column, field, false)
-                : Condition.ANY;
+                : ColumnCondition.ANY;
     }
 
     /** Whether a field's values keep their key values when they are assigned to a column. */
@@ -77,8 +77,8 @@ public record InsertedKeys(Bindings bindings, Restrictions restrictions) {
                         || column.typeModifier() == field.column().orElseThrow().typeModifier());
     }
 
-    private static Condition assigned(Expression value, Column column, int field, boolean fixed) {
-        return new Condition.Test(
-                field, Condition.Comparison.EQUAL, new Operand(value, column, Operand.Use.ASSIGNED, fixed));
+    private static ColumnCondition assigned(Expression value, Column column, int field, boolean fixed) {
+        return new ColumnCondition.Test(
+                field, ColumnCondition.Comparison.EQUAL, new Operand(value, column, Operand.Use.ASSIGNED, fixed));
     }
 }

@@ -15,23 +15,15 @@ public final class KeyedAccess {
     private final Group group;
     private final List<Field> key;
     private final List<Expression> arguments;
-    private final Condition condition;
+    private final ColumnCondition condition;
     private final List<IndexProbe> probes;
-
-    public KeyedAccess(String subject, Group group, List<Field> key, Condition condition) {
-        this(subject, group, key, List.of(), condition);
-    }
-
-    public KeyedAccess(String subject, Group group, List<Field> key, List<Expression> arguments, Condition condition) {
-        this(subject, group, key, arguments, condition, List.of());
-    }
 
     public KeyedAccess(
             String subject,
             Group group,
             List<Field> key,
             List<Expression> arguments,
-            Condition condition,
+            ColumnCondition condition,
             List<IndexProbe> probes) {
         this.probes = probes;
         this.arguments = arguments;

@@ -6,7 +6,7 @@ import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Conjunct;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Source;
-import io.shardwright.sql.prune.Condition.Comparison;
+import io.shardwright.sql.prune.ColumnCondition.Comparison;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,7 +28,7 @@ public final class Restrictions {
 
     private final Bindings bindings;
     private final Flows flows;
-    private final Map<Question, Condition> answers = new HashMap<>();
+    private final Map<Question, ColumnCondition> answers = new HashMap<>();
 
     public Restrictions(Bindings bindings) {
         this.bindings = bindings;
@@ -40,8 +40,8 @@ public final class Restrictions {
     }
 
     /** The condition on some fields of one source. */
-    public Condition on(Source source, List<Field> fields) {
-        List<Condition> terms = new ArrayList<>();
+    public ColumnCondition on(Source source, List<Field> fields) {
+        List<ColumnCondition> terms = new ArrayList<>();
         Map<Field, Integer> positions = new HashMap<>();
         for (Field field : fields) {
             terms.add(inherited(field, positions.size()));
@@ -50,12 +50,12 @@ public final class Restrictions {
         for (Conjunct filter : source.filters()) {
             terms.add(new Projection(positions, filter, !filter.seesNullsFor(source)).of(filter.expression()));
         }
-        return Condition.and(terms);
+        return ColumnCondition.and(terms);
     }
 
     /** The condition that a field meets wherever it is not NULL, as the one at the given position. */
-    public Condition unlessNull(Field field, int position) {
-        return Condition.and(List.of(own(field, position), inherited(field, position)));
+    public ColumnCondition unlessNull(Field field, int position) {
+        return ColumnCondition.and(List.of(own(field, position), inherited(field, position)));
     }
 
     /** Whether a filter says anything of a field that also rejects its NULLs. */
@@ -65,17 +65,17 @@ public final class Restrictions {
                 .isAny();
     }
 
-    private Condition inherited(Field field, int position) {
-        return Condition.and(flows.origins(field).stream()
+    private ColumnCondition inherited(Field field, int position) {
+        return ColumnCondition.and(flows.origins(field).stream()
                 .filter(origin -> origin != field)
                 .map(origin -> own(origin, position))
                 .toList());
     }
 
-    private Condition own(Field field, int position) {
+    private ColumnCondition own(Field field, int position) {
         return answers.computeIfAbsent(
                 new Question(field, position),
-                question -> Condition.and(field.source().filters().stream()
+                question -> ColumnCondition.and(field.source().filters().stream()
                         .map(filter -> new Projection(Map.of(field, position), filter, false).of(filter.expression()))
                         .toList()));
     }
@@ -92,11 +92,13 @@ public final class Restrictions {
             this.testsNull = testsNull;
         }
 
-        Condition of(@Nullable Expression expression) {
+        ColumnCondition of(@Nullable Expression expression) {
             if (expression instanceof Expression.Logical logical && logical.connective() != Expression.Connective.NOT) {
-                List<Condition> terms =
+                List<ColumnCondition> terms =
                         logical.operands().stream().map(this::of).toList();
-                return logical.connective() == Expression.Connective.AND ? Condition.and(terms) : Condition.or(terms);
+                return logical.connective() == Expression.Connective.AND
+                        ? ColumnCondition.and(terms)
+                        : ColumnCondition.or(terms);
             } else if (expression instanceof Expression.Operation operation) {
                 Comparison comparison = COMPARISONS.get(operation.operator().simple());
                 return comparison != null
@@ -105,9 +107,9 @@ public final class Restrictions {
                                 operation.operands().get(0),
                                 comparison,
                                 operation.operands().get(1))
-                        : Condition.ANY;
+                        : ColumnCondition.ANY;
             } else if (expression instanceof Expression.InList in && !in.negated()) {
-                return Condition.or(in.list().items().stream()
+                return ColumnCondition.or(in.list().items().stream()
                         .map(item -> compare(in.operand(), Comparison.EQUAL, item))
                         .toList());
             } else if (expression instanceof Expression.Quantified any
@@ -115,17 +117,17 @@ public final class Restrictions {
                     && any.operator().isBuiltIn("=")) {
                 return test(any.operand(), Comparison.IN_ARRAY, any.array());
             } else if (expression instanceof Expression.Between between && !between.negated() && !between.symmetric()) {
-                return Condition.and(List.of(
+                return ColumnCondition.and(List.of(
                         compare(between.operand(), Comparison.AT_LEAST, between.low()),
                         compare(between.operand(), Comparison.AT_MOST, between.high())));
             } else if (expression instanceof Expression.IsNull isNull && !isNull.negated() && testsNull) {
                 Field field = asked(isNull.operand());
-                return field == null ? Condition.ANY : new Condition.IsNull(position(field));
+                return field == null ? ColumnCondition.ANY : new ColumnCondition.IsNull(position(field));
             }
-            return Condition.ANY;
+            return ColumnCondition.ANY;
         }
 
-        private Condition compare(Expression left, Comparison comparison, Expression right) {
+        private ColumnCondition compare(Expression left, Comparison comparison, Expression right) {
             List<List<Expression>> pairs = Bindings.pairs(left, right);
             Comparison each = comparison;
             if (comparison != Comparison.EQUAL && pairs.size() > 1) {
@@ -133,26 +135,26 @@ public final class Restrictions {
                 pairs = pairs.subList(0, 1);
                 each = isUpperBound(comparison) ? Comparison.AT_MOST : Comparison.AT_LEAST;
             }
-            List<Condition> terms = new ArrayList<>();
+            List<ColumnCondition> terms = new ArrayList<>();
             for (List<Expression> pair : pairs) {
                 terms.add(test(pair.get(0), each, pair.get(1)));
                 terms.add(test(pair.get(1), mirrored(each), pair.get(0)));
             }
-            return Condition.and(terms);
+            return ColumnCondition.and(terms);
         }
 
-        private Condition test(Expression subject, Comparison comparison, Expression value) {
+        private ColumnCondition test(Expression subject, Comparison comparison, Expression value) {
             Field field = asked(subject);
             if (field == null || !bindings.referencesIn(value).isEmpty()) {
-                return Condition.ANY;
+                return ColumnCondition.ANY;
             }
             Column column = field.column().orElseThrow();
             boolean equality = comparison == Comparison.EQUAL || comparison == Comparison.IN_ARRAY;
             if (!equality && !column.collation().map(Collation::byteOrdered).orElse(true)) {
-                return Condition.ANY;
+                return ColumnCondition.ANY;
             }
             Operand.Use use = comparison == Comparison.IN_ARRAY ? Operand.Use.COMPARED_AS_ARRAY : Operand.Use.COMPARED;
-            return new Condition.Test(position(field), comparison, new Operand(value, column, use, fixed));
+            return new ColumnCondition.Test(position(field), comparison, new Operand(value, column, use, fixed));
         }
 
         private @Nullable Field asked(Expression expression) {

@@ -16,7 +16,7 @@ import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.Operand;
 import io.shardwright.sql.prune.PlanningContext;
@@ -82,8 +82,7 @@ final class CallAnalysis {
             computedField(column.name().simple(), needs);
         } else if (expression instanceof Expression.Field field && field.name() != null) {
             computedField(field.name(), needs);
-        } else if (expression instanceof Expression.Special special
-                && special.keyword().equals("current_catalog")) {
+        } else if (expression.isSpecial("current_catalog")) {
             needs.needHome("current_catalog");
         }
         return needs;
@@ -181,7 +180,7 @@ final class CallAnalysis {
         Group group = CodeRules.ready(context.layout().group(local.group()));
         List<Field> key = new ArrayList<>();
         List<Expression> arguments = new ArrayList<>();
-        List<Condition> terms = new ArrayList<>();
+        List<ColumnCondition> terms = new ArrayList<>();
         for (int index = 0; index < local.arguments().size(); index++) {
             Expression argument = argument(call, routine, local.arguments().get(index));
             KeyType type = group.fields().get(index).type().widest();
@@ -195,12 +194,18 @@ final class CallAnalysis {
             } else if (argument != null) {
                 Column column = Column.of(local.arguments().get(index), type.catalogName());
                 Operand operand = new Operand(argument, column, Operand.Use.ASSIGNED, block.inView());
-                terms.add(new Condition.Test(index, Condition.Comparison.EQUAL, operand));
+                terms.add(new ColumnCondition.Test(index, ColumnCondition.Comparison.EQUAL, operand));
             }
         }
         // The node of a row with a salted key has only some of the rows that the function may use.
         boolean whole = key.size() == local.arguments().size() && !group.salted();
-        return new KeyedAccess(routine.name() + "()", group, whole ? key : List.of(), arguments, Condition.and(terms));
+        return new KeyedAccess(
+                routine.name() + "()",
+                group,
+                whole ? key : List.of(),
+                arguments,
+                ColumnCondition.and(terms),
+                List.of());
     }
 
     /** What a call passes for the argument of a given name, by position or by name. */

@@ -3,7 +3,7 @@ package io.shardwright.sql.route;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Set;
@@ -38,9 +38,12 @@ public record Footprint(
      * @param table for a partition, its root
      */
     public record Access(
-            TableName table, Kind kind, Set<String> updatedColumns, Function<List<String>, Condition> conditions) {
+            TableName table,
+            Kind kind,
+            Set<String> updatedColumns,
+            Function<List<String>, ColumnCondition> conditions) {
         /** What the statement says of these columns, also through joins and subqueries. For an INSERT: of its rows. */
-        public Condition condition(List<String> columns) {
+        public ColumnCondition condition(List<String> columns) {
             return conditions.apply(columns);
         }
     }

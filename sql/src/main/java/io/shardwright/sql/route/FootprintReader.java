@@ -10,7 +10,7 @@ import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.bind.WriteTarget;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.route.Footprint.Access;
@@ -85,7 +85,7 @@ final class FootprintReader {
                     bindings.schema().root(target.table()).name(),
                     Kind.INSERT,
                     isInsert ? updated : Set.of(),
-                    columns -> Condition.or(keys.rows(insertion, columns))));
+                    columns -> ColumnCondition.or(keys.rows(insertion, columns))));
         }
     }
 
@@ -99,7 +99,7 @@ final class FootprintReader {
                 columns -> table.columnNames().containsAll(columns)
                         ? restrictions.on(
                                 source, columns.stream().map(source::field).toList())
-                        : Condition.ANY));
+                        : ColumnCondition.ANY));
     }
 
     private List<Footprint.Join> joins() {

@@ -46,7 +46,7 @@ public final class IdKeys {
 
     /** Whether rows of a table that come with just these columns give an id. */
     public boolean givenBy(Table table, List<String> columns) {
-        return keysOf(context.schema().root(table).name()).stream().anyMatch(key -> columns.contains(key.id.name()));
+        return keysOf(context.rootName(table)).stream().anyMatch(key -> columns.contains(key.id.name()));
     }
 
     /** For code that is known only by its effects. */
@@ -69,7 +69,7 @@ public final class IdKeys {
             WriteTarget target = WriteTarget.of(write).orElse(null);
             if (target != null) {
                 Set<Event> events = WriteAnalysis.events(write);
-                for (Key key : keysOf(context.schema().root(target.table()).name())) {
+                for (Key key : keysOf(context.rootName(target.table()))) {
                     gives |= gives(write, target, key) || setByCode(key, events);
                     draws |= events.contains(Event.INSERT) && key.id.sequence().isPresent();
                 }
@@ -176,8 +176,7 @@ public final class IdKeys {
         if (sharded == null || table == null) {
             return List.of();
         }
-        List<Table> family = new ArrayList<>(List.of(table));
-        family.addAll(context.schema().descendants(root));
+        List<Table> family = context.withPartitions(table);
         List<Key> keys = new ArrayList<>();
         for (Table holder : family) {
             for (UniqueIndex index : holder.uniqueIndexes()) {

@@ -1,6 +1,7 @@
 package io.shardwright.sql.route;
 
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.prune.KeyedAccess;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
@@ -49,6 +50,11 @@ public final class Needs {
     /** Whether running it twice, or on more rows than are asked for, would show. */
     public boolean changesRows() {
         return has(Effect.WRITES) || has(Effect.LOCKS_ROWS);
+    }
+
+    /** The access of a step that runs the part as a query. */
+    public Step.Access readAccess() {
+        return changesRows() ? Step.Access.LOCKING_READ : Step.Access.READ;
     }
 
     public static Needs ofAll(Iterable<Needs> parts) {

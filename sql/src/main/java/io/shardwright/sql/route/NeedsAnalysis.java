@@ -220,7 +220,7 @@ public final class NeedsAnalysis {
 
     private void table(Source source, Needs needs) {
         Table table = source.table();
-        Distribution distribution = context.layout().distribution(context.schema(), table);
+        Distribution distribution = context.distribution(table);
         if (distribution instanceof Distribution.Sharded sharded) {
             List<Field> key =
                     sharded.placingColumns().stream().map(source::field).toList();

@@ -8,7 +8,9 @@ import io.shardwright.sql.syntax.Query;
 import java.util.List;
 
 /**
- * Foreign keys and FOR SHARE lock the copy of a reference row that is on their own node. A lock that must conflict with
+ * Finds the reference rows that a query must lock on every node.
+ *
+ * <p>Foreign keys and FOR SHARE lock the copy of a reference row that is on their own node. A lock that must conflict with
  * theirs has to be taken on every copy.
  */
 public final class ReferenceLocks {
@@ -19,16 +21,11 @@ public final class ReferenceLocks {
         return query.sources().stream()
                 .filter(source -> source.kind() == Source.Kind.TABLE
                         && query.locking().stream().anyMatch(locking -> locksForUpdate(locking, source))
-                        && context.layout().distribution(context.schema(), source.table())
-                                instanceof Distribution.Reference)
+                        && context.distribution(source.table()) instanceof Distribution.Reference)
                 .toList();
     }
 
     private static boolean locksForUpdate(Query.Locking locking, Source source) {
-        return locking.strength().endsWith("update")
-                && !locking.skipLocked()
-                && (locking.tables().isEmpty()
-                        || locking.tables().stream()
-                                .anyMatch(name -> name.simple().equals(source.name())));
+        return locking.strength().endsWith("update") && !locking.skipLocked() && locking.appliesTo(source.name());
     }
 }

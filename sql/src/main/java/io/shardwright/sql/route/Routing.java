@@ -91,16 +91,16 @@ public final class Routing {
             throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
         }
         Bindings bindings = Bindings.of(statement, "", context.schema(), context.searchPath());
-        NeedsAnalysis survey = new NeedsAnalysis(bindings, context);
-        Needs needs = survey.of(bindings.root());
+        NeedsAnalysis needsAnalysis = new NeedsAnalysis(bindings, context);
+        Needs needs = needsAnalysis.of(bindings.root());
         return new Routing(
                 context.layout(),
                 needs,
-                survey.rules(),
-                TableAnalysis.of(bindings, needs, survey.rules().code, context),
+                needsAnalysis.rules(),
+                TableAnalysis.of(bindings, needs, needsAnalysis.rules().code, context),
                 isPlainScan(bindings),
                 !ReferenceLocks.of(bindings.root(), context).isEmpty(),
-                new IdKeys(context).useBy(bindings, survey.rules().code));
+                new IdKeys(context).useBy(bindings, needsAnalysis.rules().code));
     }
 
     public IdUse ids() {

@@ -3,7 +3,7 @@ package io.shardwright.sql.route;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.Table;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.syntax.Statement;
 import java.util.Comparator;
@@ -89,14 +89,14 @@ public record Scatter(Cause cause, String table, String key, String column) {
         return listsValues(access.condition(List.of(column)));
     }
 
-    private static boolean listsValues(Condition condition) {
-        if (condition instanceof Condition.And and) {
+    private static boolean listsValues(ColumnCondition condition) {
+        if (condition instanceof ColumnCondition.And and) {
             return and.terms().stream().anyMatch(Scatter::listsValues);
-        } else if (condition instanceof Condition.Or or) {
+        } else if (condition instanceof ColumnCondition.Or or) {
             return or.terms().stream().allMatch(Scatter::listsValues);
         }
-        return condition instanceof Condition.Test test
-                && (test.comparison() == Condition.Comparison.EQUAL
-                        || test.comparison() == Condition.Comparison.IN_ARRAY);
+        return condition instanceof ColumnCondition.Test test
+                && (test.comparison() == ColumnCondition.Comparison.EQUAL
+                        || test.comparison() == ColumnCondition.Comparison.IN_ARRAY);
     }
 }

@@ -42,14 +42,14 @@ final class TableAnalysis {
 
     /** @param code the effects of all functions, operators, policies and triggers that the statement runs */
     static TableUse of(Bindings bindings, Needs needs, Effects code, PlanningContext context) {
-        return new TableAnalysis(context).survey(bindings, needs, code);
+        return new TableAnalysis(context).analyse(bindings, needs, code);
     }
 
-    private TableUse survey(Bindings bindings, Needs needs, Effects code) {
+    private TableUse analyse(Bindings bindings, Needs needs, Effects code) {
         add(code);
         for (Source source : bindings.sources()) {
             if (source.kind() == Source.Kind.TABLE) {
-                reads.add(context.schema().root(source.table()).name());
+                reads.add(context.rootName(source.table()));
                 sampled |= ((FromItem.TableRef) source.item()).sample().isPresent();
             }
         }
@@ -80,7 +80,7 @@ final class TableAnalysis {
             events.add(event);
             add(analysis.written(target.table(), event));
         }
-        ShardedTable sharded = sharded(context.schema().root(target.table()).name());
+        ShardedTable sharded = sharded(context.rootName(target.table()));
         keyed &= sharded != null
                 && !mayReachOtherKeys(write, target, sharded.keyColumns().get(0));
     }
@@ -102,7 +102,7 @@ final class TableAnalysis {
         }
         return target.nameOf(key).filter(write.assignedColumns()::contains).isPresent()
                 || table.column(key).orElseThrow().generated()
-                || family(table)
+                || context.withPartitions(table).stream()
                         .flatMap(each -> each.triggers().stream())
                         .anyMatch(trigger -> analysis.mayAssign(trigger, key));
     }
@@ -121,7 +121,7 @@ final class TableAnalysis {
     private boolean isWrittenWithinKey(TableName name) {
         ShardedTable child = sharded(name);
         return child != null
-                && family(context.schema().table(name).orElseThrow())
+                && context.withPartitions(context.schema().table(name).orElseThrow()).stream()
                         .flatMap(table -> table.foreignKeys().stream())
                         .filter(TableAnalysis::cascades)
                         .allMatch(key -> staysWithinKey(key, child));
@@ -130,7 +130,7 @@ final class TableAnalysis {
     private boolean staysWithinKey(ForeignKey key, ShardedTable child) {
         TableName target = context.schema()
                 .table(key.target())
-                .map(table -> context.schema().root(table).name())
+                .map(table -> context.rootName(table))
                 .orElse(key.target());
         if (!writes.contains(target)) {
             return true;
@@ -152,9 +152,5 @@ final class TableAnalysis {
 
     private @Nullable ShardedTable sharded(TableName root) {
         return context.layout().shardedTables().get(root);
-    }
-
-    private Stream<Table> family(Table table) {
-        return Stream.concat(Stream.of(table), context.schema().descendants(table.name()).stream());
     }
 }

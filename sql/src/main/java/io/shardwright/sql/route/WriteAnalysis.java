@@ -17,7 +17,7 @@ import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.effects.Attachment;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.PlanningContext;
@@ -68,7 +68,7 @@ final class WriteAnalysis {
         if (target == null) {
             return needs;
         }
-        Distribution distribution = context.layout().distribution(context.schema(), target.table());
+        Distribution distribution = context.distribution(target.table());
         if (distribution instanceof Distribution.Sharded sharded) {
             sharded(write, target, sharded, needs);
         } else {
@@ -99,11 +99,11 @@ final class WriteAnalysis {
     /** Whether the write, or what its foreign keys cascade to, may change the entries of a synchronous global index. */
     private boolean changesIndex(Block write, WriteTarget target) {
         Table table = target.table();
-        TableName root = context.schema().root(table).name();
+        TableName root = context.rootName(table);
         List<String> assigned = write.assignedColumns();
         for (Event event : events(write)) {
             for (Table each : reached(table, event)) {
-                TableName its = context.schema().root(each).name();
+                TableName its = context.rootName(each);
                 boolean anyColumn = event != Event.UPDATE
                         || !its.equals(root)
                         || each.foreignKeys().stream().anyMatch(key -> carries(key, each, event));
@@ -139,13 +139,14 @@ final class WriteAnalysis {
         List<String> key = sharded.placingColumns();
         Table table = target.table();
         for (Insertion insertion : Insertion.of(write, target)) {
-            Condition rows = Condition.or(keys.rows(insertion, key)).placing(sharded);
-            needs.add(new KeyedAccess(table.name().toString(), CodeRules.ready(sharded.group()), List.of(), rows));
+            ColumnCondition rows = ColumnCondition.or(keys.rows(insertion, key)).placing(sharded);
+            needs.add(new KeyedAccess(
+                    table.name().toString(), CodeRules.ready(sharded.group()), List.of(), List.of(), rows, List.of()));
         }
         List<String> assigned = write.assignedColumns();
         Set<Event> events = events(write);
         for (String column : key) {
-            boolean byTrigger = withPartitions(table).stream()
+            boolean byTrigger = context.withPartitions(table).stream()
                     .flatMap(each -> each.triggers().stream())
                     .filter(trigger -> trigger.events().stream().anyMatch(events::contains))
                     .anyMatch(trigger -> analysis.mayAssign(trigger, column));
@@ -176,10 +177,7 @@ final class WriteAnalysis {
                         ? column.name().simple()
                         : "")
                 .toList();
-        List<GlobalIndex> indexes = context
-                .layout()
-                .indexesOf(context.schema().root(table).name())
-                .stream()
+        List<GlobalIndex> indexes = context.layout().indexesOf(context.rootName(table)).stream()
                 .filter(GlobalIndex::unique)
                 .toList();
         if (conflict.constraint() == null && named.isEmpty() && !indexes.isEmpty()) {
@@ -214,14 +212,13 @@ final class WriteAnalysis {
         }
         for (Attachment code : analysis.attachments(table, event)) {
             Effects effects = analysis.attachment(code);
-            Distribution distribution = context.layout().distribution(context.schema(), code.table());
+            Distribution distribution = context.distribution(code.table());
             boolean usesShards =
                     effects.tables().stream().anyMatch(context.layout().shardedTables()::containsKey);
             boolean sharded = distribution instanceof Distribution.Sharded;
             boolean vouched = isDeclared(code) && (sharded || !usesShards);
             if (vouched && (effects.isOpaque() || usesShards)) {
-                rules.refuseIfJoining(
-                        code.subject(), context.schema().root(code.table()).name(), needs);
+                rules.refuseIfJoining(code.subject(), context.rootName(code.table()), needs);
             }
             if (sharded
                     || (distribution instanceof Distribution.Reference
@@ -242,19 +239,19 @@ final class WriteAnalysis {
 
     /** Code that keeps to one key may then still need several nodes. */
     private boolean isSalted(Table table) {
-        return context.layout().distribution(context.schema(), table) instanceof Distribution.Sharded sharded
+        return context.distribution(table) instanceof Distribution.Sharded sharded
                 && sharded.group().salted();
     }
 
     /** The table, and those that foreign keys may carry the change to. */
     private List<Table> reached(Table table, Event event) {
-        List<Table> reached = new ArrayList<>(withPartitions(table));
+        List<Table> reached = new ArrayList<>(context.withPartitions(table));
         for (int index = 0; event != Event.INSERT && index < reached.size(); index++) {
             Table parent = reached.get(index);
             for (Table child : context.schema().tables()) {
                 if (child.foreignKeys().stream().anyMatch(key -> carries(key, parent, event))
                         && !reached.contains(child)) {
-                    reached.addAll(withPartitions(child));
+                    reached.addAll(context.withPartitions(child));
                 }
             }
         }
@@ -266,11 +263,5 @@ final class WriteAnalysis {
         return key.target().equals(parent.name())
                 && action != ForeignKey.Action.NO_ACTION
                 && action != ForeignKey.Action.RESTRICT;
-    }
-
-    private List<Table> withPartitions(Table table) {
-        List<Table> tables = new ArrayList<>(List.of(table));
-        tables.addAll(context.schema().descendants(table.name()));
-        return tables;
     }
 }

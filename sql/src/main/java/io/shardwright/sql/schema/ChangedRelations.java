@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Json;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -18,7 +19,7 @@ public record ChangedRelations(Set<TableName> all, Set<TableName> changed, Set<T
 
     /** @param json the result of {@link #QUERY} */
     public static ChangedRelations parse(String json, long lastOid) {
-        JsonNode relations = SchemaReader.tree(json);
+        JsonNode relations = Json.tree(json);
         return new ChangedRelations(
                 names(relations, any -> true),
                 names(relations, relation -> relation.path("changed").asBoolean()),

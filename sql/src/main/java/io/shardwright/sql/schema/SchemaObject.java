@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Json;
 import java.util.Collection;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -50,7 +51,7 @@ public record SchemaObject(
 
     public static List<SchemaObject> parse(String json) {
         // Each node puts in the stand-ins that it needs.
-        return SchemaReader.tree(StandIns.original(json))
+        return Json.tree(StandIns.original(json))
                 .valueStream()
                 .map(object -> new SchemaObject(
                         Kind.valueOf(object.path("kind").asText()),

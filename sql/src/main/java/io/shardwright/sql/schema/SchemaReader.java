@@ -1,21 +1,17 @@
 package io.shardwright.sql.schema;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.collect.ImmutableMap;
-import com.google.common.io.Resources;
 import io.shardwright.core.schema.BuiltIns;
 import io.shardwright.core.schema.Operator;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.TypeCode;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Json;
+import io.shardwright.core.text.Resource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -39,13 +35,11 @@ public final class SchemaReader {
      */
     public static final String QUERY = printing("schema.sql");
 
-    private static final ObjectMapper JSON = new ObjectMapper();
-
     private SchemaReader() {}
 
     /** @param json the result of {@link #QUERY} */
     public static Schema parse(String json) {
-        JsonNode root = tree(json);
+        JsonNode root = Json.tree(json);
         JsonNode builtIns = root.path("builtIns");
         return new Schema(
                 new RelationReader(root.path("relations")).tables(),
@@ -58,14 +52,6 @@ public final class SchemaReader {
                         Set.copyOf(texts(builtIns.path("volatiles"))),
                         Set.copyOf(texts(builtIns.path("stables"))),
                         Set.copyOf(texts(builtIns.path("immutables")))));
-    }
-
-    static JsonNode tree(String json) {
-        try {
-            return JSON.readTree(json);
-        } catch (JsonProcessingException e) {
-            throw new IllegalArgumentException("not the result of a schema query", e);
-        }
     }
 
     private static Operator operator(JsonNode operator) {
@@ -145,7 +131,7 @@ public final class SchemaReader {
 
     /** An array's elements are evaluated in order: change the settings, run the query, put the settings back. */
     static String printing(String resource) {
-        String query = resource(resource);
+        String query = Resource.text(SchemaReader.class, resource);
         List<String> change = new ArrayList<>();
         List<String> restore = new ArrayList<>();
         for (Map.Entry<String, String> setting : PRINTING.entrySet()) {
@@ -157,13 +143,5 @@ public final class SchemaReader {
                 .collect(joining(", "));
         return "WITH saved AS MATERIALIZED (SELECT %s) SELECT (ARRAY[%s, (%s), %s])[%d] FROM saved"
                 .formatted(saved, String.join(", ", change), query, String.join(", ", restore), change.size() + 1);
-    }
-
-    private static String resource(String name) {
-        try {
-            return Resources.toString(Resources.getResource(SchemaReader.class, name), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

@@ -8,41 +8,26 @@ import org.jspecify.annotations.Nullable;
  * the names inside a node stay exact.
  */
 public sealed interface Expression extends Node {
+    /** Whether this is the {@link Special} syntax with the given keyword. */
+    default boolean isSpecial(String keyword) {
+        return this instanceof Special special && special.keyword().equals(keyword);
+    }
+
     /**
      * A constant. A negative number is an {@link Operation} on one, and {@code date '2024-01-01'} a {@link Cast}.
      *
      * @param ordinal its index among the text's literal tokens, as in a {@code Shape}; -1 for TRUE, FALSE and NULL
      */
-    record Literal(Span span, LiteralKind kind, String value, int ordinal) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Literal(Span span, LiteralKind kind, String value, int ordinal) implements Expression, Node.Leaf {}
 
     /** {@code $1} has the number 1. */
-    record Parameter(Span span, int number) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Parameter(Span span, int number) implements Expression, Node.Leaf {}
 
     /** {@code a}, {@code t.a} or {@code s.t.a}; it may also turn out to name a whole row. */
-    record ColumnRef(Span span, Name name) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record ColumnRef(Span span, Name name) implements Expression, Node.Leaf {}
 
     /** {@code *}, which has no qualifier, or {@code t.*}. */
-    record Star(Span span, List<String> qualifier) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Star(Span span, List<String> qualifier) implements Expression, Node.Leaf {}
 
     /** {@code (operand).name}, or {@code (operand).*} if the name is null. */
     record Field(Span span, Expression operand, @Nullable String name) implements Expression {

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** A name, perhaps qualified. Its parts are as the catalog holds them: unquoted, folded and cut to 63 bytes. */
-public record Name(Span span, List<String> parts) implements Node {
+public record Name(Span span, List<String> parts) implements Node.Leaf {
     public Name {
         parts = List.copyOf(parts);
     }
@@ -22,11 +22,6 @@ public record Name(Span span, List<String> parts) implements Node {
     /** Whether this is the given name, bare or in pg_catalog. */
     public boolean isBuiltIn(String name) {
         return simple().equals(name) && schema().orElse("pg_catalog").equals("pg_catalog");
-    }
-
-    @Override
-    public List<Node> children() {
-        return List.of();
     }
 
     @Override

@@ -38,4 +38,12 @@ public interface Node {
     default <T> List<T> findAll(Class<T> type) {
         return descendants().stream().filter(type::isInstance).map(type::cast).toList();
     }
+
+    /** A node with no others inside it. */
+    interface Leaf extends Node {
+        @Override
+        default List<Node> children() {
+            return List.of();
+        }
+    }
 }

@@ -10,14 +10,9 @@ import java.util.Set;
  * @param values none, one, or the columns of a list
  * @param star whether the value is {@code *}
  */
-public record Option(Span span, String name, List<String> values, boolean star) implements Node {
+public record Option(Span span, String name, List<String> values, boolean star) implements Node.Leaf {
     /** The option as a Boolean, which is true if it has no value. */
     public boolean isOn() {
         return values.isEmpty() || !Set.of("false", "off", "0").contains(Ascii.toLowerCase(values.get(0)));
-    }
-
-    @Override
-    public List<Node> children() {
-        return List.of();
     }
 }

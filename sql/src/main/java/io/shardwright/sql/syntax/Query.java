@@ -35,10 +35,12 @@ public record Query(
      * @param strength {@code update}, {@code no key update}, {@code share} or {@code key share}
      */
     public record Locking(Span span, String strength, List<Name> tables, boolean noWait, boolean skipLocked)
-            implements Node {
-        @Override
-        public List<Node> children() {
-            return List.of();
+            implements Node.Leaf {
+
+        /** Whether it covers the item of FROM that has this name. */
+        public boolean appliesTo(String name) {
+            return tables.isEmpty()
+                    || tables.stream().anyMatch(table -> table.simple().equals(name));
         }
     }
 }

@@ -4,11 +4,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A statement about a session's settings, prepared statements, cursors or notifications. */
-public sealed interface SessionCommand extends Statement {
-    @Override
-    default List<Node> children() {
-        return List.of();
-    }
+public sealed interface SessionCommand extends Statement, Node.Leaf {
 
     /**
      * SET or RESET, in any spelling other than SET TRANSACTION and SET CONSTRAINTS.

@@ -19,4 +19,9 @@ public record SortItem(
     public List<Node> children() {
         return List.of(expression);
     }
+
+    /** What follows the expression, such as {@code DESC NULLS LAST}. */
+    public Span direction() {
+        return new Span(expression.span().end(), span.end());
+    }
 }

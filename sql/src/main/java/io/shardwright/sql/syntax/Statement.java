@@ -75,12 +75,7 @@ public sealed interface Statement extends Node
     }
 
     /** DO, with its body decoded. */
-    record Do(Span span, String language, String body) implements Statement {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Do(Span span, String language, String body) implements Statement, Node.Leaf {}
 
     /**
      * CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW.
@@ -110,30 +105,15 @@ public sealed interface Statement extends Node
      *
      * @param command its verb and kind of object, such as {@code CREATE INDEX}, {@code GRANT} or {@code VACUUM}
      */
-    record Utility(Span span, String command) implements Statement {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Utility(Span span, String command) implements Statement, Node.Leaf {}
 
     /** Nothing but spaces, comments and semicolons. */
-    record Empty(Span span) implements Statement {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Empty(Span span) implements Statement, Node.Leaf {}
 
     /**
      * Text that is not a statement known to the parser: a syntax error, or syntax of a later PostgreSQL.
      *
      * @param position the index of the character at which parsing stopped
      */
-    record Unparsed(Span span, String problem, int position) implements Statement {
-        @Override
-        public List<Node> children() {
-            return List.of();
-        }
-    }
+    record Unparsed(Span span, String problem, int position) implements Statement, Node.Leaf {}
 }

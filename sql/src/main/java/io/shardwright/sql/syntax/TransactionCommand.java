@@ -4,11 +4,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A statement that starts, ends or steers a transaction. */
-public sealed interface TransactionCommand extends Statement {
-    @Override
-    default List<Node> children() {
-        return List.of();
-    }
+public sealed interface TransactionCommand extends Statement, Node.Leaf {
 
     /** BEGIN, or START TRANSACTION if {@code start}. */
     record Begin(Span span, boolean start, Modes modes) implements TransactionCommand {}

@@ -1,10 +1,8 @@
 package io.shardwright.sql.ddl;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.common.io.Resources;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.KeyField;
@@ -17,6 +15,7 @@ import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
+import io.shardwright.core.text.Resource;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.parser.Parser;
@@ -82,8 +81,8 @@ class DdlPlannerTest {
                 name, List.of(new KeyField(KeyType.INT8, true)), Placement.defaultFor(true), ShardMap.single("node1"));
     }
 
-    private static String resource(String name) throws IOException {
-        return Resources.toString(Resources.getResource(DdlPlannerTest.class, name), UTF_8);
+    private static String resource(String name) {
+        return Resource.text(DdlPlannerTest.class, name);
     }
 
     static List<Case> cases() throws IOException {

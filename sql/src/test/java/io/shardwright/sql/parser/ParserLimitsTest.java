@@ -3,6 +3,7 @@ package io.shardwright.sql.parser;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.sql.lexer.Shape;
@@ -89,7 +90,7 @@ class ParserLimitsTest {
 
     private static Statement onSmallStack(String sql) throws InterruptedException, ExecutionException {
         FutureTask<Statement> task = new FutureTask<>(() -> Parser.parse(sql));
-        new Thread(null, task, "parser", 700 * 1024).start();
+        Threads.start("parser", 700 * 1024, task);
         return task.get();
     }
 }

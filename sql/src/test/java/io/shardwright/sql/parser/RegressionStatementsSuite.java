@@ -3,12 +3,12 @@ package io.shardwright.sql.parser;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Ascii;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.Schema;
+import io.shardwright.core.text.Json;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.ddl.DdlContext;
 import io.shardwright.sql.ddl.DdlPlanner;
@@ -135,7 +135,7 @@ class RegressionStatementsSuite {
     private static List<JsonNode> statements() throws IOException {
         Path file = Path.of(System.getProperty("shared"), "real", "postgres-statements.jsonl.gz");
         try (InputStream lines = new GZIPInputStream(Files.newInputStream(file))) {
-            return new ObjectMapper()
+            return Json.MAPPER
                     .readerFor(JsonNode.class)
                     .<JsonNode>readValues(lines)
                     .readAll();

@@ -2,7 +2,7 @@ package io.shardwright.sql.parser;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
+import io.shardwright.core.text.Json;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.lexer.Shape;
@@ -42,10 +42,7 @@ class ServerAgreementTest {
 
     static List<String> traps() throws IOException {
         try (InputStream lines = ServerAgreementTest.class.getResourceAsStream("lexer-traps.jsonl")) {
-            return new ObjectMapper()
-                    .readerFor(String.class)
-                    .<String>readValues(lines)
-                    .readAll();
+            return Json.MAPPER.readerFor(String.class).<String>readValues(lines).readAll();
         }
     }
 

@@ -1,8 +1,5 @@
 package io.shardwright.sql.planner;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
@@ -14,6 +11,7 @@ import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Resource;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.prune.PlanningContext;
@@ -47,8 +45,8 @@ public final class Shop {
         return context;
     }
 
-    static String resource(String name) throws IOException {
-        return Resources.toString(Resources.getResource(Shop.class, name), UTF_8);
+    static String resource(String name) {
+        return Resource.text(Shop.class, name);
     }
 
     private static Layout layout() {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.planner.Shop;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.syntax.Expression;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -24,7 +24,8 @@ class FootprintTest {
                 .map(access -> access.kind() + " " + access.table() + " " + access.updatedColumns())
                 .containsExactly("UPDATE customers [name]", "READ orders []");
         assertThat(footprint.joins()).containsExactly(new Footprint.Join(0, "id", 1, "customer_id"));
-        Condition.Test key = (Condition.Test) footprint.accesses().get(1).condition(List.of("id", "customer_id"));
+        ColumnCondition.Test key =
+                (ColumnCondition.Test) footprint.accesses().get(1).condition(List.of("id", "customer_id"));
         assertThat(key.field()).isEqualTo(1);
         assertThat(key.operand().expression()).isInstanceOf(Expression.Parameter.class);
         assertThat(key.operand().values()).isEmpty();
@@ -36,8 +37,8 @@ class FootprintTest {
                 .accesses()
                 .get(0);
 
-        assertThat(((Condition.Or) insert.condition(List.of("id"))).terms())
-                .flatMap(row -> ((Condition.Test) row).operand().values().orElseThrow())
+        assertThat(((ColumnCondition.Or) insert.condition(List.of("id"))).terms())
+                .flatMap(row -> ((ColumnCondition.Test) row).operand().values().orElseThrow())
                 .containsExactly(KeyValue.of(1), KeyValue.of(3));
     }
 

@@ -5,10 +5,11 @@ import io.shardwright.advisor.workload.Condition;
 import io.shardwright.advisor.workload.Condition.Bound;
 import io.shardwright.advisor.workload.Operand;
 import io.shardwright.core.key.KeyValue;
-import io.shardwright.sql.prune.Condition.And;
-import io.shardwright.sql.prune.Condition.IsNull;
-import io.shardwright.sql.prune.Condition.Or;
-import io.shardwright.sql.prune.Condition.Test;
+import io.shardwright.sql.prune.ColumnCondition;
+import io.shardwright.sql.prune.ColumnCondition.And;
+import io.shardwright.sql.prune.ColumnCondition.IsNull;
+import io.shardwright.sql.prune.ColumnCondition.Or;
+import io.shardwright.sql.prune.ColumnCondition.Test;
 import io.shardwright.sql.prune.Constants;
 import io.shardwright.sql.syntax.Expression;
 import java.util.List;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param fields those that the router's condition numbers
  * @param slots shared by a statement's filters, and added to
  */
-record SqlFilter(io.shardwright.sql.prune.Condition routed, List<Field> fields, Map<Expression, Integer> slots) {
+record SqlFilter(ColumnCondition routed, List<Field> fields, Map<Expression, Integer> slots) {
     static final SqlFilter NONE = new SqlFilter(new And(List.of()), List.of(), Map.of());
 
     /** A longer list, or an insert of more rows, is judged by this many of them. */
@@ -33,7 +34,7 @@ record SqlFilter(io.shardwright.sql.prune.Condition routed, List<Field> fields, 
         return convert(routed, constants);
     }
 
-    private Condition convert(io.shardwright.sql.prune.Condition condition, @Nullable Constants constants) {
+    private Condition convert(ColumnCondition condition, @Nullable Constants constants) {
         if (condition instanceof And and) {
             return Condition.and(
                     and.terms().stream().map(term -> convert(term, constants)).toList());

@@ -5,6 +5,7 @@ import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Step;
@@ -17,6 +18,7 @@ import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
+import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -29,7 +31,7 @@ public final class Analysis {
     public final String text;
     public final PlanningContext context;
     public final Bindings bindings;
-    public final NeedsAnalysis survey;
+    public final NeedsAnalysis partNeeds;
     public final Constants constants;
     public final Colocation colocation;
     public final FreshNames names;
@@ -40,18 +42,18 @@ public final class Analysis {
             String text,
             PlanningContext context,
             Bindings bindings,
-            NeedsAnalysis survey,
+            NeedsAnalysis partNeeds,
             Constants constants,
             boolean stepsEverywhere) {
         this.text = text;
         this.context = context;
         this.bindings = bindings;
-        this.survey = survey;
+        this.partNeeds = partNeeds;
         this.constants = constants;
         this.stepsEverywhere = stepsEverywhere;
-        this.colocation = new Colocation(bindings, survey, stepsEverywhere);
+        this.colocation = new Colocation(bindings, partNeeds, stepsEverywhere);
         this.names = new FreshNames(text);
-        this.prefix = new CommonTablePrefix(text, survey, names);
+        this.prefix = new CommonTablePrefix(text, partNeeds, names);
     }
 
     public static Analysis of(String text, PlanningContext context, Arguments arguments) {
@@ -69,7 +71,7 @@ public final class Analysis {
 
     /** The same, but the rows of earlier steps may be sent to every node, and not to home alone. */
     public Analysis withStepsEverywhere() {
-        return new Analysis(text, context, bindings, survey, constants, true);
+        return new Analysis(text, context, bindings, partNeeds, constants, true);
     }
 
     public Layout layout() {
@@ -81,7 +83,7 @@ public final class Analysis {
     }
 
     public Needs needs() {
-        return survey.of(root());
+        return partNeeds.of(root());
     }
 
     public String sql(Node node) {
@@ -119,15 +121,34 @@ public final class Analysis {
 
     /** A step that runs a query where its rows are. */
     public PlanBuilder.Pending read(String purpose, Needs needs, List<String> nodes, String sql) {
-        return PlanBuilder.Pending.of(
-                purpose + "; " + reason(needs),
-                needs.changesRows() ? Step.Access.LOCKING_READ : Step.Access.READ,
-                nodes,
-                sql);
+        return PlanBuilder.Pending.of(purpose + "; " + reason(needs), needs.readAccess(), nodes, sql);
     }
 
     public PlanBuilder.Pending write(String purpose, Needs needs, String sql) {
         return PlanBuilder.Pending.of(purpose + "; " + reason(needs), Step.Access.WRITE, nodes(needs), sql);
+    }
+
+    /** A step on the home node. */
+    public PlanBuilder.Pending onHome(String purpose, Step.Access access, String sql) {
+        return PlanBuilder.Pending.of(purpose + ", on the home node", access, List.of(layout().home()), sql);
+    }
+
+    /** An item of FROM for the rows of an earlier step, under a fresh alias. */
+    public String rowsOf(int step) {
+        return Markers.rows(step) + " AS " + names.relation();
+    }
+
+    /** The statement's WITH clause and a space, or nothing. */
+    public String withPrefix() {
+        return root().with().map(with -> sql(with) + " ").orElse("");
+    }
+
+    /** The statement without its WITH clause. */
+    public Span afterWith() {
+        Span whole = root().span();
+        return root().with()
+                .map(with -> new Span(with.span().end(), whole.end()))
+                .orElse(whole);
     }
 
     public String reason(Needs needs) {

@@ -23,17 +23,20 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Decides which parts of a statement the nodes can run apart, so that their rows need only be put together. */
+/**
+ * Decides which parts of a statement each node can run on its own rows, so that the results need only be concatenated.
+ * That holds where all rows that must meet, in a join, a group or a window, have one shard key and so are on one node.
+ */
 public final class Colocation {
     private final Bindings bindings;
-    private final NeedsAnalysis survey;
+    private final NeedsAnalysis partNeeds;
     private final boolean stepsEverywhere;
     private final Map<Block, Optional<Spread<Integer>>> results = new HashMap<>();
 
     /** @param stepsEverywhere whether the rows of earlier steps may be sent to every node */
-    Colocation(Bindings bindings, NeedsAnalysis survey, boolean stepsEverywhere) {
+    Colocation(Bindings bindings, NeedsAnalysis partNeeds, boolean stepsEverywhere) {
         this.bindings = bindings;
-        this.survey = survey;
+        this.partNeeds = partNeeds;
         this.stepsEverywhere = stepsEverywhere;
     }
 
@@ -59,7 +62,8 @@ public final class Colocation {
             return false;
         }
         List<Set<Field>> origins = access.key().stream()
-                .map(field -> survey.restrictions()
+                .map(field -> partNeeds
+                        .restrictions()
                         .flows()
                         .origins(field, origin -> origin.source().block().encloses(block)))
                 .toList();
@@ -72,11 +76,11 @@ public final class Colocation {
 
     /** Of some items of a block's FROM, given conditions that their rows must meet. */
     public Optional<Spread<Field>> ofInputs(List<Input> inputs, List<Conjunct> conditions, Block block) {
-        return new JoinColocation(this, survey, block).of(inputs, conditions);
+        return new JoinColocation(this, partNeeds, block).of(inputs, conditions);
     }
 
     public Optional<Spread<Field>> ofSource(Source source) {
-        Needs own = survey.own(source);
+        Needs own = partNeeds.own(source);
         Block body = source.body();
         if (own.has(Mark.HOME) || own.obstacle().isPresent()) {
             return Optional.empty();
@@ -101,8 +105,8 @@ public final class Colocation {
     }
 
     boolean expressionsFit(Block block, Spread<Field> rows) {
-        return block.calls().stream().allMatch(call -> fits(survey.own(call), block, rows))
-                && block.subqueries().stream().allMatch(subquery -> fits(survey.of(subquery), block, rows));
+        return block.calls().stream().allMatch(call -> fits(partNeeds.own(call), block, rows))
+                && block.subqueries().stream().allMatch(subquery -> fits(partNeeds.of(subquery), block, rows));
     }
 
     /** Of a query's result. */

@@ -21,13 +21,13 @@ import java.util.function.Predicate;
 /** Gives a part that is cut out of a statement its own copy of the common tables that it uses. */
 public final class CommonTablePrefix {
     private final String text;
-    private final NeedsAnalysis survey;
+    private final NeedsAnalysis partNeeds;
     private final FreshNames names;
     private final Map<Block, Set<CommonTable>> used = new HashMap<>();
 
-    CommonTablePrefix(String text, NeedsAnalysis survey, FreshNames names) {
+    CommonTablePrefix(String text, NeedsAnalysis partNeeds, FreshNames names) {
         this.text = text;
-        this.survey = survey;
+        this.partNeeds = partNeeds;
         this.names = names;
     }
 
@@ -82,7 +82,7 @@ public final class CommonTablePrefix {
     /** A table that may give other rows the next time can go only where all its uses go. */
     private boolean canBeCopied(CommonTable table, Block into, Predicate<Source> copied) {
         Block body = table.body();
-        Needs needs = survey.of(body);
+        Needs needs = partNeeds.of(body);
         return !body.isWrite()
                 && !body.isCorrelated()
                 && !body.encloses(into)

@@ -23,22 +23,22 @@ import java.util.stream.IntStream;
  */
 final class JoinColocation {
     private final Colocation colocation;
-    private final NeedsAnalysis survey;
+    private final NeedsAnalysis partNeeds;
     private final Block block;
     private final List<Spread<Field>> earlier = new ArrayList<>();
     private final List<Expression> onClauses = new ArrayList<>();
     private boolean scattered;
 
-    JoinColocation(Colocation colocation, NeedsAnalysis survey, Block block) {
+    JoinColocation(Colocation colocation, NeedsAnalysis partNeeds, Block block) {
         this.colocation = colocation;
-        this.survey = survey;
+        this.partNeeds = partNeeds;
         this.block = block;
     }
 
     Optional<Spread<Field>> of(List<Input> inputs, List<Conjunct> conditions) {
         return inner(inputs, conditions)
-                .filter(rows ->
-                        !scattered && onClauses.stream().allMatch(on -> colocation.fits(survey.in(on), block, rows)));
+                .filter(rows -> !scattered
+                        && onClauses.stream().allMatch(on -> colocation.fits(partNeeds.in(on), block, rows)));
     }
 
     /** Here and below, empty means replicated unless {@link #scattered} is set. */
@@ -88,7 +88,7 @@ final class JoinColocation {
     }
 
     private Optional<Spread<Field>> source(Source source) {
-        Needs needs = survey.of(source);
+        Needs needs = partNeeds.of(source);
         Block body = source.body();
         boolean lateral = body == null ? source.kind() == Source.Kind.FUNCTION : body.isCorrelated();
         if (colocation.isReplicated(needs)

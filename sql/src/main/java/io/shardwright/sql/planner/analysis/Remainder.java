@@ -13,14 +13,14 @@ import java.util.Map;
 /** What is left of a statement as parts of it become steps: its edits, and the new names of the fields that moved. */
 public final class Remainder {
     public final Analysis analysis;
-    public final PlanBuilder draft;
+    public final PlanBuilder builder;
     public final Edits edits;
     private final Map<Field, String> spellings = new HashMap<>();
     private final IdentityHashMap<Node, Bindings.Expansion> stars = new IdentityHashMap<>();
 
-    public Remainder(Analysis analysis, PlanBuilder draft) {
+    public Remainder(Analysis analysis, PlanBuilder builder) {
         this.analysis = analysis;
-        this.draft = draft;
+        this.builder = builder;
         this.edits = new Edits(analysis.text);
     }
 

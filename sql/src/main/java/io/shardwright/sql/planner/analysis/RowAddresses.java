@@ -17,7 +17,7 @@ public final class RowAddresses {
                     && source.references().stream()
                             .anyMatch(reference ->
                                     isAddress(reference) && !isComparedOnOneNode(analysis, source, reference))
-                    && !analysis.survey.own(source).accesses().isEmpty()
+                    && !analysis.partNeeds.own(source).accesses().isEmpty()
                     && analysis.onlyNode(analysis.needs()).isEmpty()) {
                 throw ShardwrightException.refusal(
                         "A ctid does not identify a row of the sharded table "

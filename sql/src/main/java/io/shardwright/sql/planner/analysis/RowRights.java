@@ -56,13 +56,13 @@ public record RowRights(boolean needed, boolean identifies, boolean locks, boole
 
     /** One row, with the answers to all the questions. */
     public static Plan.Steps lookup(List<Question> questions) {
-        PlanBuilder draft = new PlanBuilder();
-        draft.add(PlanBuilder.Pending.of(
+        PlanBuilder builder = new PlanBuilder();
+        builder.add(PlanBuilder.Pending.of(
                 "the role's rights",
                 Step.Access.READ,
                 List.of(questions.get(0).node),
                 questions.stream().map(Question::columns).collect(joining(", ", "SELECT ", ""))));
-        return draft.finish(UnaryOperator.identity());
+        return builder.finish(UnaryOperator.identity());
     }
 
     public static Map<TableName, RowRights> answers(List<Question> questions, List<@Nullable String> row) {

@@ -6,7 +6,7 @@ import java.util.Collection;
 import java.util.List;
 
 /**
- * Says of some rows that each node, working on its own data, finds a share of them, and that the shares are all of them.
+ * How some rows are distributed: each node finds its share from its own data, and the shares together are all the rows.
  *
  * @param <T> what names a column: a field within a block, a position in its result
  * @param keys each is a list of columns that, unless it has a NULL, is a key of the group that the row's node owns

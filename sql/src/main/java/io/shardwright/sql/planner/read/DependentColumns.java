@@ -18,7 +18,9 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * A query grouped by a table's primary key may use the table's other columns. Gathered rows have no primary key, so
+ * Keeps a GROUP BY valid once its table is replaced by gathered rows.
+ *
+ * <p>A query grouped by a table's primary key may use the table's other columns. Gathered rows have no primary key, so
  * those columns join the GROUP BY, where they change no group.
  */
 final class DependentColumns {

@@ -41,7 +41,7 @@ final class Fragment {
         this.block = block;
         this.inputs = inputs;
         inputs.forEach(this::addSources);
-        this.needs = Needs.ofAll(inputs.stream().map(analysis.survey::of).toList());
+        this.needs = Needs.ofAll(inputs.stream().map(analysis.partNeeds::of).toList());
         this.nodes = analysis.nodes(needs);
         this.spread = analysis.colocation.ofInputs(inputs, candidates().toList(), block);
     }
@@ -117,12 +117,12 @@ final class Fragment {
         boolean rejectsNulls = !condition.seesNullsFor(inputs.get(0))
                 || condition.references().stream()
                         .anyMatch(reference -> reference.field() != null
-                                && analysis.survey.restrictions().constrains(condition, reference.field()));
+                                && analysis.partNeeds.restrictions().constrains(condition, reference.field()));
         // A volatile filter must run once for each row of the whole FROM, and again each time that the block does.
         boolean asOften = isWholeFrom() && !block.isCorrelated();
         if (expression != null
                 && rejectsNulls
-                && (asOften || !analysis.survey.in(expression).has(Mark.VOLATILE))
+                && (asOften || !analysis.partNeeds.in(expression).has(Mark.VOLATILE))
                 && include(expression)) {
             filters.add(condition);
         }
@@ -130,7 +130,7 @@ final class Fragment {
 
     /** Lets an expression on the items' rows be part of the fragment, if the nodes can evaluate it. */
     boolean include(Node expression) {
-        Needs own = analysis.survey.in(expression);
+        Needs own = analysis.partNeeds.in(expression);
         boolean fits = spread.isPresent()
                 ? analysis.colocation.fits(own, block, spread.get())
                 : analysis.colocation.isReplicated(own);

@@ -100,7 +100,7 @@ final class GatherInputs {
 
         String subject =
                 single == null ? "a join" : single.kind() == Source.Kind.SUBQUERY ? "a subquery" : single.name();
-        int step = remainder.draft.add(fragment.step("the rows of " + subject, columns, ""));
+        int step = remainder.builder.add(fragment.step("the rows of " + subject, columns, ""));
         moved.forEach(span -> remainder.edits.replace(span, "true"));
         remainder.edits.replace(fragment.span(), Markers.rows(step) + " AS " + alias);
         return true;

@@ -5,12 +5,11 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.CommonTable;
 import io.shardwright.sql.bind.Input;
 import io.shardwright.sql.bind.Joined;
-import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Shipping;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.planner.rewrite.Unfolding;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.route.Needs.Mark;
@@ -55,7 +54,7 @@ final class GatherReads {
     }
 
     void block(Block block) {
-        Needs needs = analysis.survey.of(block);
+        Needs needs = analysis.partNeeds.of(block);
         boolean locks = !block.locking().isEmpty();
         if (remainder.edits.covers(block.span())
                 || !moves.test(needs)
@@ -85,15 +84,15 @@ final class GatherReads {
         if (alone.isEmpty()) {
             return forNodes || !Shipping.keepsTypes(analysis, block)
                     ? Optional.empty()
-                    : SplitOrdering.of(analysis, block).flatMap(split -> split.finishedOnHome(planning.draft));
+                    : SplitOrdering.of(analysis, block).flatMap(split -> split.finishedOnHome(planning.builder));
         }
         String sql = isOnlyTested(block) && !needs.changesRows()
                 ? "SELECT FROM (" + alone.get() + ") AS " + analysis.names.relation() + " LIMIT 1"
                 : alone.get();
         int step = whole
-                ? planning.draft.add(analysis.read("a subquery", needs, analysis.nodes(needs), sql))
+                ? planning.builder.add(analysis.read("a subquery", needs, analysis.nodes(needs), sql))
                 : planning.part(sql);
-        return Optional.of("SELECT * FROM " + Markers.rows(step) + " AS " + analysis.names.relation());
+        return Optional.of("SELECT * FROM " + analysis.rowsOf(step));
     }
 
     private static boolean isOnlyTested(Block block) {
@@ -104,7 +103,7 @@ final class GatherReads {
 
     /** Leaves the block itself in the remainder. */
     void inside(Block block) {
-        boolean fromMoves = block.from().stream().anyMatch(input -> moves.test(analysis.survey.of(input)));
+        boolean fromMoves = block.from().stream().anyMatch(input -> moves.test(analysis.partNeeds.of(input)));
         if (fromMoves && !SplitAggregates.apply(remainder, block) && !gather(block, block.from())) {
             block.from().forEach(input -> input(input, block, true));
         }
@@ -115,7 +114,7 @@ final class GatherReads {
 
     /** @param mayRename whether no join above depends on the names of the input's columns */
     void input(Input input, Block block, boolean mayRename) {
-        if (!moves.test(analysis.survey.of(input))) {
+        if (!moves.test(analysis.partNeeds.of(input))) {
             return;
         } else if (input instanceof Joined join) {
             if (!mayRename || !gather(block, List.of(join))) {
@@ -136,7 +135,7 @@ final class GatherReads {
         } else if (body != null && (common == null || visited.add(common))) {
             block(body);
         } else if (source.kind() == Source.Kind.TABLE
-                || (body == null && forNodes && moves.test(analysis.survey.own(source)))) {
+                || (body == null && forNodes && moves.test(analysis.partNeeds.own(source)))) {
             throw ShardwrightException.refusal(
                     "The rows of " + source.name() + " cannot be read apart from the rest of the statement.",
                     "Give TABLESAMPLE constant arguments, or read the table in a subquery of its own.");
@@ -161,7 +160,7 @@ final class GatherReads {
 
     /** Checks a call that may be left in the remainder. */
     void call(Expression call, Block block) {
-        Needs needs = analysis.survey.own(call);
+        Needs needs = analysis.partNeeds.own(call);
         boolean stays = forNodes ? needs.accesses().isEmpty() && !needs.has(Mark.HOME) : analysis.runsOnHome(needs);
         if (stays || remainder.edits.covers(call.span()) || unfolding.function(call, block)) {
             return;

@@ -38,7 +38,7 @@ final class ImpliedFilters {
 
     private static void add(Analysis analysis, Fragment fragment, Field field, String qualifier, Set<String> filters) {
         Block body = field.source().body();
-        for (Field origin : analysis.survey.restrictions().flows().origins(field)) {
+        for (Field origin : analysis.partNeeds.restrictions().flows().origins(field)) {
             boolean inside = fragment.sources().contains(origin.source())
                     || (body != null && body.encloses(origin.source().block()));
             if (!inside && areInterchangeable(field, origin)) {
@@ -67,8 +67,8 @@ final class ImpliedFilters {
                 || !analysis.bindings.subqueriesIn(expression).isEmpty()) {
             return false;
         }
-        Needs needs = analysis.survey.in(expression);
-        return analysis.survey.restrictions().constrains(filter, origin)
+        Needs needs = analysis.partNeeds.in(expression);
+        return analysis.partNeeds.restrictions().constrains(filter, origin)
                 && analysis.colocation.isReplicated(needs)
                 && !needs.has(Needs.Mark.VOLATILE);
     }

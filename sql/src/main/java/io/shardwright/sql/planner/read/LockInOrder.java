@@ -13,15 +13,14 @@ import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.RowIdentity;
 import io.shardwright.sql.planner.analysis.Shipping;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Name;
 import io.shardwright.sql.syntax.Query;
 import io.shardwright.sql.syntax.QueryBody;
-import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -69,9 +68,7 @@ final class LockInOrder {
         if (block.locking().isEmpty() || block.select().isEmpty() || !(block.isLimited() || waits)) {
             return Optional.empty();
         }
-        List<Source> locked = block.sources().stream()
-                .filter(source -> LockRows.isLocked(query, source))
-                .toList();
+        List<Source> locked = LockRows.locked(query);
         String node = query.nodes(query.needs()).get(0);
         Optional<String> rest = RowIdentity.of(
                         locked,
@@ -95,10 +92,7 @@ final class LockInOrder {
             return Optional.empty();
         }
         List<String> directions = block.orderBy().stream()
-                .map(item -> new Span(
-                                item.expression().span().end(), item.span().end())
-                        .of(analysis.text)
-                        .strip())
+                .map(item -> item.direction().of(analysis.text).strip())
                 .toList();
         String candidate = analysis.names.relation();
         Combine rule = new Combine.LockInOrder(
@@ -106,11 +100,11 @@ final class LockInOrder {
                 candidate,
                 directions,
                 withTies());
-        int step = planning.draft.add(
+        int step = planning.builder.add(
                 analysis.read("the rows to lock, in order", needs, nodes, candidates(keys, directions))
                         .combining(rule)
                         .watching(MovedRowsCheck.of(analysis)));
-        return Optional.of(rest(Markers.rows(step) + " AS " + analysis.names.relation()));
+        return Optional.of(rest(analysis.rowsOf(step)));
     }
 
     private boolean withTies() {
@@ -118,7 +112,7 @@ final class LockInOrder {
     }
 
     private boolean isRepeatable(Source source) {
-        Needs needs = analysis.survey.of(source);
+        Needs needs = analysis.partNeeds.of(source);
         return !needs.has(Needs.Mark.VOLATILE) && !needs.has(Needs.Mark.UNREPEATABLE) && !needs.changesRows();
     }
 
@@ -152,7 +146,7 @@ final class LockInOrder {
                 .mapToObj(key -> (key + 3 + " " + directions.get(key)).strip())
                 .collect(joining(", ", keys.isEmpty() ? "" : " ORDER BY ", ""));
         // A limit that the planner cannot know makes it favour plans that give their first rows soon.
-        return with() + "SELECT " + identity.sql() + ", " + wanted
+        return analysis.withPrefix() + "SELECT " + identity.sql() + ", " + wanted
                 + keys.stream().map(key -> ", " + key).collect(joining()) + " "
                 + select.from()
                         .span()
@@ -164,8 +158,9 @@ final class LockInOrder {
 
     private String lockOne(String candidate) {
         List<String> tests = identity.isOrFollows(candidate);
-        return with() + "SELECT " + identity.sql() + " " + select.from().span().of(analysis.text) + where(tests)
-                + " LIMIT 1 " + block.locking().stream().map(analysis::sql).collect(joining(" "));
+        return analysis.withPrefix() + "SELECT " + identity.sql() + " "
+                + select.from().span().of(analysis.text) + where(tests) + " LIMIT 1 "
+                + block.locking().stream().map(analysis::sql).collect(joining(" "));
     }
 
     /** Its rows are locked already, so it has nothing to wait for, and says so unless WITH TIES forbids that. */
@@ -188,12 +183,8 @@ final class LockInOrder {
     private String where(List<String> more) {
         Stream<String> own = block.where().stream()
                 .map(condition -> requireNonNull(condition.expression()))
-                .filter(condition -> !analysis.survey.in(condition).has(Needs.Mark.VOLATILE))
+                .filter(condition -> !analysis.partNeeds.in(condition).has(Needs.Mark.VOLATILE))
                 .map(condition -> "(" + analysis.sql(condition) + ")");
         return Stream.concat(own, more.stream()).collect(joining(" AND ", " WHERE ", ""));
-    }
-
-    private String with() {
-        return block.with().map(with -> analysis.sql(with) + " ").orElse("");
     }
 }

@@ -5,13 +5,12 @@ import static java.util.stream.Collectors.joining;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
-import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.route.ReferenceLocks;
 import io.shardwright.sql.syntax.Query;
@@ -44,9 +43,7 @@ final class LockReferenceRows {
             return Optional.empty();
         }
         Query.Locking locking = block.locking().get(0);
-        List<Source> locked = block.sources().stream()
-                .filter(source -> LockRows.isLocked(analysis, source))
-                .toList();
+        List<Source> locked = LockRows.locked(analysis);
         List<Source> others = new ArrayList<>(locked);
         others.removeAll(reference);
         boolean plain = block.locking().size() == 1
@@ -67,7 +64,7 @@ final class LockReferenceRows {
                         : List.of(analysis.layout().home());
         reference.forEach(source -> lock(planning, analysis, source, nodes, " FOR " + locking.strength() + waiting));
         if (others.stream()
-                .allMatch(source -> analysis.survey.of(source).accesses().isEmpty())) {
+                .allMatch(source -> analysis.partNeeds.of(source).accesses().isEmpty())) {
             return Optional.empty();
         }
         Edits edits = new Edits(analysis.text);
@@ -85,12 +82,12 @@ final class LockReferenceRows {
     private static void lock(Planning planning, Analysis analysis, Source source, List<String> nodes, String lock) {
         List<String> key = source.table().primaryKey().orElseThrow().columns();
         int keys = planning.part(keys(analysis, source, key));
-        planning.draft.add(PlanBuilder.Pending.of(
+        planning.builder.add(PlanBuilder.Pending.of(
                         "the rows of " + source.name() + ", in each copy",
                         Step.Access.LOCKING_READ,
                         nodes,
                         "SELECT true FROM " + source.table().name().sql() + " WHERE (" + Quoting.identifiers(key)
-                                + ") IN (SELECT * FROM " + Markers.rows(keys) + " AS " + analysis.names.relation()
+                                + ") IN (SELECT * FROM " + analysis.rowsOf(keys)
                                 + ") ORDER BY " + Quoting.identifiers(key) + lock)
                 .taking(Step.Turns.BACK_OFF));
     }
@@ -104,7 +101,7 @@ final class LockReferenceRows {
                         + Quoting.identifier(source.field(column).name()))
                 .toList();
         if (!block.isLimited()) {
-            return block.with().map(with -> analysis.sql(with) + " ").orElse("") + "SELECT DISTINCT "
+            return analysis.withPrefix() + "SELECT DISTINCT "
                     + String.join(", ", columns) + " " + select.from().span().of(analysis.text) + " "
                     + select.where().span().of(analysis.text);
         }

@@ -5,14 +5,14 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Spread;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Needs;
 import java.util.List;
 import java.util.Optional;
 
-/** Rows can be locked only where they are, so whatever else a locking query reads is brought to them. */
+/** Plans a query with FOR UPDATE or FOR SHARE. Rows can be locked only on their node, so its other inputs are sent there. */
 final class LockRows {
     private LockRows() {}
 
@@ -26,21 +26,16 @@ final class LockRows {
     static boolean isLocked(Analysis analysis, Source source) {
         return source.commonTable() == null
                 && source.kind() != Source.Kind.FUNCTION
-                && analysis.survey.of(source).readsTables()
-                && source.block().locking().stream()
-                        .anyMatch(locking -> locking.tables().isEmpty()
-                                || locking.tables().stream()
-                                        .anyMatch(name -> name.simple().equals(source.name())));
+                && analysis.partNeeds.of(source).readsTables()
+                && source.block().locking().stream().anyMatch(locking -> locking.appliesTo(source.name()));
     }
 
     /** The query with steps in place of the inputs that the nodes of its locked rows lack. */
     static String shipInputs(Planning planning, Analysis analysis) {
         Block block = analysis.root();
-        List<Source> locked = block.sources().stream()
-                .filter(source -> isLocked(analysis, source))
-                .toList();
-        Needs needs = Needs.ofAll(locked.stream().map(analysis.survey::of).toList());
-        Remainder remainder = new Remainder(analysis, planning.draft);
+        List<Source> locked = locked(analysis);
+        Needs needs = Needs.ofAll(locked.stream().map(analysis.partNeeds::of).toList());
+        Remainder remainder = new Remainder(analysis, planning.builder);
         if (needs.accesses().isEmpty()) {
             ShipInputs.toHome(planning, remainder, locked);
             return remainder.sql();
@@ -58,5 +53,12 @@ final class LockRows {
             throw refusal();
         }
         return remainder.sql();
+    }
+
+    /** The sources of a query's outermost block whose rows it locks. */
+    static List<Source> locked(Analysis analysis) {
+        return analysis.root().sources().stream()
+                .filter(source -> isLocked(analysis, source))
+                .toList();
     }
 }

@@ -8,7 +8,7 @@ import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.rewrite.Unfolding;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.route.Needs;
@@ -47,7 +47,7 @@ final class PlaceCalls {
     static Optional<Integer> apply(Planning planning, Analysis analysis) {
         Block block = analysis.root();
         List<Expression> calls = block.calls().stream()
-                .filter(call -> !analysis.survey.own(call).accesses().isEmpty())
+                .filter(call -> !analysis.partNeeds.own(call).accesses().isEmpty())
                 .toList();
         boolean plain = !calls.isEmpty()
                 && block.select().isPresent()
@@ -61,7 +61,7 @@ final class PlaceCalls {
                         .allMatch(call -> block.items().stream()
                                 .anyMatch(item -> item.expression().span().equals(call.span())))
                 && calls.stream().noneMatch(call -> new Unfolding(analysis).function(call, block));
-        if (!plain || planning.draft.hasWrites()) {
+        if (!plain || planning.builder.hasWrites()) {
             return Optional.empty();
         }
         PlaceCalls place = new PlaceCalls(planning, analysis, block.select().orElseThrow());
@@ -72,35 +72,32 @@ final class PlaceCalls {
 
     /** Without FROM each item is evaluated once, from left to right. */
     private Optional<Integer> oneByOne() {
-        List<Needs> needs = block.items().stream().map(analysis.survey::in).toList();
+        List<Needs> needs = block.items().stream().map(analysis.partNeeds::in).toList();
         if (!block.subqueries().isEmpty()
                 || block.items().stream().anyMatch(analysis::returnsSet)
                 || !needs.stream().allMatch(each -> analysis.onlyNode(each).isPresent())) {
             return Optional.empty();
         }
-        Step.Access access = analysis.needs().changesRows() ? Step.Access.LOCKING_READ : Step.Access.READ;
+        Step.Access access = analysis.needs().readAccess();
         List<String> rows = new ArrayList<>();
         for (SelectItem item : block.items()) {
             Needs own = needs.get(rows.size());
-            int step = planning.draft.add(PlanBuilder.Pending.of(
+            int step = planning.builder.add(PlanBuilder.Pending.of(
                     "one call; " + analysis.reason(own), access, analysis.nodes(own), "SELECT " + analysis.sql(item)));
-            rows.add(Markers.rows(step) + " AS " + analysis.names.relation());
+            rows.add(analysis.rowsOf(step));
         }
-        return Optional.of(planning.draft.add(PlanBuilder.Pending.of(
-                "the rest, on the home node",
-                Step.Access.READ,
-                List.of(analysis.layout().home()),
-                "SELECT * FROM " + String.join(", ", rows))));
+        return Optional.of(planning.builder.add(
+                analysis.onHome("the rest", Step.Access.READ, "SELECT * FROM " + String.join(", ", rows))));
     }
 
     private Optional<Integer> partition(Expression.Call call) {
-        Needs needs = analysis.survey.own(call);
+        Needs needs = analysis.partNeeds.own(call);
         KeyedAccess access = needs.accesses().iterator().next();
         List<KeyField> fields = access.group().fields();
         if (needs.has(Needs.Mark.HOME)
                 || access.arguments().size() != fields.size()
                 || access.arguments().stream()
-                        .anyMatch(key -> analysis.survey.in(key).has(Needs.Mark.VOLATILE))
+                        .anyMatch(key -> analysis.partNeeds.in(key).has(Needs.Mark.VOLATILE))
                 || block.items().stream().anyMatch(item -> Bindings.isStar(item.expression()))) {
             return Optional.empty();
         }
@@ -129,8 +126,8 @@ final class PlaceCalls {
                 new Span(block.span().start(), items.start()).of(analysis.text) + " " + String.join(", ", columns) + " "
                         + new Span(items.end(), block.span().end()).of(analysis.text));
         String sql = "SELECT " + edits.render(items) + " FROM " + Markers.rows(rows) + " AS " + alias;
-        return Optional.of(
-                planning.draft.add(analysis.read("each call on the node of its key", needs, analysis.nodes(needs), sql)
+        return Optional.of(planning.builder.add(
+                analysis.read("each call on the node of its key", needs, analysis.nodes(needs), sql)
                         .partitioning(rows, analysis.layout(), access.group(), keyColumns)));
     }
 }

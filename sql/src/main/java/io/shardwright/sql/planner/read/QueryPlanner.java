@@ -1,27 +1,25 @@
 package io.shardwright.sql.planner.read;
 
 import io.shardwright.sql.bind.Block;
-import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Shipping;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Needs;
-import java.util.List;
 import java.util.Optional;
 
 /** Plans a query by the first of the rewrites that applies, in order of how little they move. */
 public final class QueryPlanner {
     private final Planning planning;
-    private final PlanBuilder draft;
+    private final PlanBuilder builder;
     private final Analysis analysis;
     private final boolean last;
 
     public QueryPlanner(Planning planning, Analysis analysis, boolean last) {
         this.planning = planning;
-        this.draft = planning.draft;
+        this.builder = planning.builder;
         this.analysis = analysis;
         this.last = last;
     }
@@ -29,7 +27,7 @@ public final class QueryPlanner {
     public int plan() {
         Optional<String> sharing = LockReferenceRows.apply(planning, analysis);
         if (sharing.isPresent()) {
-            return planning.plan(planning.prepare(sharing.get()), last);
+            return planning.plan(sharing.get(), last);
         }
         Optional<Integer> step = onNodes(analysis);
         if (step.isPresent()) {
@@ -39,11 +37,11 @@ public final class QueryPlanner {
             return onNodes(planning.analyse(shipped).withStepsEverywhere()).orElseThrow(LockRows::refusal);
         }
         return PlaceCalls.apply(planning, analysis).orElseGet(() -> {
-            Remainder remainder = new Remainder(analysis, draft);
+            Remainder remainder = new Remainder(analysis, builder);
             GatherReads gather = new GatherReads(planning, remainder, Needs::readsTables, false);
             gather.inside(analysis.root());
             gather.finish();
-            return onHome(remainder.sql(), analysis.needs().changesRows());
+            return onHome(remainder.sql(), analysis.needs().readAccess());
         });
     }
 
@@ -52,25 +50,22 @@ public final class QueryPlanner {
         Block root = query.root();
         Needs needs = query.needs();
         // The last step runs after the statement's writes, which it must not see.
-        boolean mayEnd = !last || !draft.hasWrites();
+        boolean mayEnd = !last || !builder.hasWrites();
         if (query.onlyNode(needs).isPresent() || query.colocation.ofResult(root).isPresent()) {
-            int step = draft.add(query.read("the whole query", needs, query.nodes(needs), root.sql()));
-            return Optional.of(
-                    mayEnd
-                            ? step
-                            : onHome("SELECT * FROM " + Markers.rows(step) + " AS " + query.names.relation(), false));
+            int step = builder.add(query.read("the whole query", needs, query.nodes(needs), root.sql()));
+            return Optional.of(mayEnd ? step : onHome("SELECT * FROM " + query.rowsOf(step), Step.Access.READ));
         }
         if (SplitOrdering.of(query, root).isEmpty()) {
             return Optional.empty();
         }
-        int size = draft.size();
+        int size = builder.size();
         Optional<Integer> step = merged(
                 LockInOrder.apply(planning, query)
                         .map(rest -> planning.analyse(rest).withStepsEverywhere())
                         .orElse(query),
                 mayEnd);
         if (step.isEmpty()) {
-            draft.truncate(size);
+            builder.truncate(size);
         }
         return step;
     }
@@ -80,17 +75,13 @@ public final class QueryPlanner {
         Optional<SplitOrdering> split = SplitOrdering.of(query, root);
         return split.filter(any -> last && mayEnd)
                 .flatMap(SplitOrdering::mergedByRouter)
-                .map(draft::add)
+                .map(builder::add)
                 .or(() -> split.filter(any -> Shipping.keepsTypes(query, root))
-                        .flatMap(ordering -> ordering.finishedOnHome(draft))
-                        .map(sql -> onHome(sql, false)));
+                        .flatMap(ordering -> ordering.finishedOnHome(builder))
+                        .map(sql -> onHome(sql, Step.Access.READ)));
     }
 
-    private int onHome(String sql, boolean changesRows) {
-        return draft.add(PlanBuilder.Pending.of(
-                "the rest, on the home node",
-                changesRows ? Step.Access.LOCKING_READ : Step.Access.READ,
-                List.of(analysis.layout().home()),
-                sql));
+    private int onHome(String sql, Step.Access access) {
+        return builder.add(analysis.onHome("the rest", access, sql));
     }
 }

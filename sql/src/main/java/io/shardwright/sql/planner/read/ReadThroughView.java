@@ -83,9 +83,9 @@ final class ReadThroughView {
         if (ending.isEmpty() || !grants.clientCanReadAll(view)) {
             return false;
         }
-        Needs needs = analysis.survey.of(view);
+        Needs needs = analysis.partNeeds.of(view);
         String alias = analysis.names.relation();
-        int step = remainder.draft.add(analysis.read(
+        int step = remainder.builder.add(analysis.read(
                 "each node's answer to the view " + view.table().name(),
                 needs,
                 analysis.nodes(needs),
@@ -99,8 +99,8 @@ final class ReadThroughView {
     private boolean isPlain(boolean forNodes) {
         return body.select().filter(select -> !select.having().isPresent()).isPresent()
                 && analysis.colocation.ofRows(body).isPresent()
-                && !analysis.survey.of(view).changesRows()
-                && !analysis.survey.of(view).has(Needs.Mark.VOLATILE)
+                && !analysis.partNeeds.of(view).changesRows()
+                && !analysis.partNeeds.of(view).has(Needs.Mark.VOLATILE)
                 && !Grants.isLocked(view)
                 && Shipping.keepsTypes(analysis, body)
                 && body.outputs().size() == columns.size()

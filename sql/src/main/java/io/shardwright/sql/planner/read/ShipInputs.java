@@ -6,9 +6,9 @@ import io.shardwright.sql.bind.Input;
 import io.shardwright.sql.bind.Joined;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Spread;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Needs;
 import java.util.Collections;
 import java.util.List;
@@ -34,7 +34,7 @@ public final class ShipInputs {
     public static void toHome(Planning planning, Remainder remainder, List<Source> staying) {
         Analysis analysis = remainder.analysis;
         Block block = analysis.root();
-        Predicate<Needs> moves = planning.draft.hasWrites()
+        Predicate<Needs> moves = planning.builder.hasWrites()
                 ? Needs::readsTables
                 : needs -> !needs.accesses().isEmpty();
         GatherReads gather = new GatherReads(planning, remainder, moves, false);
@@ -49,7 +49,7 @@ public final class ShipInputs {
     public static void toNodes(Planning planning, Remainder remainder, List<Source> staying, Spread<Field> rows) {
         Analysis analysis = remainder.analysis;
         Block block = analysis.root();
-        boolean afterWrites = planning.draft.hasWrites();
+        boolean afterWrites = planning.builder.hasWrites();
         Predicate<Needs> moves =
                 needs -> !analysis.colocation.isReplicated(needs) || (afterWrites && needs.readsTables());
         Predicate<Needs> stays =
@@ -57,10 +57,10 @@ public final class ShipInputs {
         GatherReads gather = new GatherReads(planning, remainder, moves, true);
         block.from().forEach(input -> others(input, staying, true, gather, block));
         block.subqueries().stream()
-                .filter(subquery -> !stays.test(analysis.survey.of(subquery)) || locksInOrder(subquery))
+                .filter(subquery -> !stays.test(analysis.partNeeds.of(subquery)) || locksInOrder(subquery))
                 .forEach(gather::block);
         block.calls().stream()
-                .filter(call -> !analysis.colocation.fits(analysis.survey.own(call), block, rows))
+                .filter(call -> !analysis.colocation.fits(analysis.partNeeds.own(call), block, rows))
                 .forEach(call -> gather.call(call, block));
         gather.finish();
     }

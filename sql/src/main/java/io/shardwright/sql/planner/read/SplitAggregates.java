@@ -114,7 +114,7 @@ final class SplitAggregates {
                 : IntStream.rangeClosed(1, groupColumns.size())
                         .mapToObj(Integer::toString)
                         .collect(joining(", ", " GROUP BY ", ""));
-        int step = remainder.draft.add(fragment.step("partial aggregates", columns, ending));
+        int step = remainder.builder.add(fragment.step("partial aggregates", columns, ending));
         Span from = select.where().isPresent()
                 ? fragment.span().through(select.where().span())
                 : fragment.span();
@@ -150,7 +150,7 @@ final class SplitAggregates {
         if (references.isEmpty()
                 || !Shipping.keepsType(analysis, expression)
                 || analysis.returnsSet(expression)
-                || analysis.survey.in(expression).has(Needs.Mark.VOLATILE)
+                || analysis.partNeeds.in(expression).has(Needs.Mark.VOLATILE)
                 || !fragment.include(expression)) {
             return false;
         }
@@ -231,7 +231,7 @@ final class SplitAggregates {
                     .allMatch(operand -> operand instanceof Expression.Literal || groupOnNodes(operand));
         }
         Optional<String> merged =
-                fragment.include(call) && !analysis.survey.in(call).has(Needs.Mark.VOLATILE)
+                fragment.include(call) && !analysis.partNeeds.in(call).has(Needs.Mark.VOLATILE)
                         ? partials.split(call)
                         : Optional.empty();
         merged.ifPresent(sql -> replacements.put(call.span(), sql));

@@ -27,7 +27,6 @@ import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Query;
 import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.SortItem;
-import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -73,7 +72,7 @@ final class SplitOrdering {
                 || block.isWrite()
                 // Whether DISTINCT ON comes before or after a set is expanded depends on the ORDER BY.
                 || (!block.distinctOn().isEmpty() && block.items().stream().anyMatch(analysis::returnsSet))
-                || (block.isLimited() && analysis.survey.of(block).has(Effect.WRITES))
+                || (block.isLimited() && analysis.partNeeds.of(block).has(Effect.WRITES))
                 || analysis.prefix.standingAlone(block, "").isEmpty()) {
             return Optional.empty();
         }
@@ -156,7 +155,7 @@ final class SplitOrdering {
     }
 
     /** Adds the nodes' step, and gives the query that stands for the block on the home node. */
-    Optional<String> finishedOnHome(PlanBuilder draft) {
+    Optional<String> finishedOnHome(PlanBuilder builder) {
         String alias = analysis.names.relation();
         String counts = block.limiting()
                         .map(query -> " " + query.limit().span().of(analysis.text))
@@ -166,7 +165,7 @@ final class SplitOrdering {
                         .orElse("");
         boolean distinct = !distinctOnNodes && block.distinctOn().isEmpty();
         if (block.orderBy().isEmpty() && (distinctOnNodes || distinct)) {
-            String rows = Markers.rows(draft.add(step(false)));
+            String rows = Markers.rows(builder.add(step(false)));
             return Optional.of("SELECT " + (distinct ? "DISTINCT " : "") + "* FROM " + rows + " AS " + alias + counts);
         }
         List<Expression> on = distinctOnNodes ? List.of() : block.distinctOn();
@@ -186,12 +185,11 @@ final class SplitOrdering {
         }
         List<String> order = new ArrayList<>();
         for (SortItem item : block.orderBy()) {
-            Span direction =
-                    new Span(item.expression().span().end(), item.span().end());
+
             order.add(keys.get(on.size() + order.size())
-                    + direction.of(analysis.text).replaceFirst("^(?=\\S)", " "));
+                    + item.direction().of(analysis.text).replaceFirst("^(?=\\S)", " "));
         }
-        String rows = Markers.rows(draft.add(step(false))) + " AS " + alias + " (" + String.join(", ", columns) + ")";
+        String rows = Markers.rows(builder.add(step(false))) + " AS " + alias + " (" + String.join(", ", columns) + ")";
         return Optional.of("SELECT "
                 + (on.isEmpty() ? "" : "DISTINCT ON (" + String.join(", ", keys.subList(0, on.size())) + ") ")
                 + String.join(", ", outputs)
@@ -208,7 +206,7 @@ final class SplitOrdering {
         for (Output output : block.outputs()) {
             int index = firstAlike.size();
             Expression expression = output.expression();
-            if (expression != null && !analysis.survey.in(expression).has(Needs.Mark.VOLATILE)) {
+            if (expression != null && !analysis.partNeeds.in(expression).has(Needs.Mark.VOLATILE)) {
                 firstAlike.add(known.merge(fingerprints.of(expression), index, Math::min));
             } else if (expression == null && output.field() != null) {
                 firstAlike.add(known.merge(fingerprints.of(output.field()), index, Math::min));
@@ -262,7 +260,7 @@ final class SplitOrdering {
             clauses.add(withTies() ? "FETCH FIRST " + rows + " ROWS WITH TIES" : "LIMIT " + rows);
         }
         block.locking().forEach(locking -> clauses.add(analysis.sql(locking)));
-        Needs needs = analysis.survey.of(block);
+        Needs needs = analysis.partNeeds.of(block);
         return analysis.read(
                 rows < Long.MAX_VALUE ? "each node's first rows" : "each node's rows",
                 needs,

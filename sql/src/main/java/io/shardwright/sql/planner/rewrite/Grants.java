@@ -155,10 +155,7 @@ public final class Grants {
     public static boolean isLocked(Source source) {
         Block block = source.block();
         Block parent = block.parent();
-        return block.locking().stream()
-                        .anyMatch(locking -> locking.tables().isEmpty()
-                                || locking.tables().stream()
-                                        .anyMatch(name -> name.simple().equals(source.name())))
+        return block.locking().stream().anyMatch(locking -> locking.appliesTo(source.name()))
                 || (parent != null
                         && parent.sources().stream()
                                 .anyMatch(outer ->

@@ -215,7 +215,7 @@ final class InlineFunction {
                     + whole(routine.arguments().get(arguments.size()).type()) + ")";
             boolean constant = analysis.bindings.referencesIn(argument).isEmpty()
                     && analysis.bindings.subqueriesIn(argument).isEmpty()
-                    && !analysis.survey.in(argument).has(Needs.Mark.VOLATILE);
+                    && !analysis.partNeeds.in(argument).has(Needs.Mark.VOLATILE);
             if (constant) {
                 arguments.add(sql);
             } else {

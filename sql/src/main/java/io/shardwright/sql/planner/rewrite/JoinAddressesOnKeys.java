@@ -67,8 +67,7 @@ final class JoinAddressesOnKeys {
                 || left.block() != right.block()
                 || table.kind() != Table.Kind.TABLE
                 || !table.name().equals(right.table().name())
-                || !(analysis.layout().distribution(analysis.context.schema(), table)
-                        instanceof Distribution.Sharded sharded)) {
+                || !(analysis.context.distribution(table) instanceof Distribution.Sharded sharded)) {
             return "";
         }
         StringBuilder keys = new StringBuilder();

@@ -75,8 +75,7 @@ final class SpellOutDefaults {
         }
         Needs needs = needs(column);
         boolean shown = target.nameOf(column.name()).isPresent();
-        if (!(analysis.layout().distribution(analysis.context.schema(), target.table())
-                instanceof Distribution.Sharded sharded)) {
+        if (!(analysis.context.distribution(target.table()) instanceof Distribution.Sharded sharded)) {
             return shown && needs.has(Effect.READS_NOW);
         }
         boolean vital = needs.has(Needs.Mark.HOME) || sharded.placingColumns().contains(column.name());

@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /** Puts the definitions of some views and functions in their place, so that they can be taken apart. */
 public final class Unfolding {
     /** Abandons an attempt at a plan, for another on the unfolded text. */
-    static final class Restart extends RuntimeException {
+    public static final class Restart extends RuntimeException {
         private final String text;
 
         private Restart(String text) {
@@ -30,7 +30,7 @@ public final class Unfolding {
             this.text = text;
         }
 
-        String text() {
+        public String text() {
             return text;
         }
     }
@@ -52,7 +52,7 @@ public final class Unfolding {
         Unfolding unfolding = new Unfolding(analysis);
         for (Block block : analysis.ownBlocks()) {
             for (Source source : block.sources()) {
-                Needs needs = analysis.survey.of(source);
+                Needs needs = analysis.partNeeds.of(source);
                 boolean isTarget = block.isWrite() && block.target() == source;
                 if (source.kind() == Source.Kind.VIEW
                         && !isTarget
@@ -61,7 +61,7 @@ public final class Unfolding {
                 }
             }
             for (Expression call : block.calls()) {
-                if (analysis.survey.own(call).obstacle().isPresent()) {
+                if (analysis.partNeeds.own(call).obstacle().isPresent()) {
                     unfolding.function(call, block);
                 }
             }

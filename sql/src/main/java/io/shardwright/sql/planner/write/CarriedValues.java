@@ -87,7 +87,7 @@ public final class CarriedValues {
         for (Dml.Assignment assignment : write.assignments()) {
             assignment.columns().forEach(column -> column.subscripts().forEach(this::assigned));
             if (assignment.multiple() && assignment.value() instanceof Expression.Subquery row) {
-                possible &= !analysis.survey.in(row).has(Needs.Mark.VOLATILE);
+                possible &= !analysis.partNeeds.in(row).has(Needs.Mark.VOLATILE);
                 edits.replace(
                         row.span(),
                         columnsOf(analysis, assignment).stream()
@@ -105,8 +105,8 @@ public final class CarriedValues {
         if (value instanceof Expression.Row row) {
             row.fields().forEach(this::assigned);
         } else if (!analysis.bindings.subqueriesIn(value).isEmpty()
-                || (analysis.survey.in(value).readsTables()
-                        && !analysis.survey.in(value).changesRows())
+                || (analysis.partNeeds.in(value).readsTables()
+                        && !analysis.partNeeds.in(value).changesRows())
                 || analysis.bindings.referencesIn(value).stream().anyMatch(this::isForeign)) {
             carry(value);
         }

@@ -12,7 +12,7 @@ import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.FreshNames;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
@@ -24,7 +24,9 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * One server checks foreign keys after all the writes of a statement, so a WITH may insert rows ahead of those that they
+ * Orders the inserts of one statement for its foreign keys.
+ *
+ * <p>One server checks foreign keys after all the writes of a statement, so a WITH may insert rows ahead of those that they
  * reference. Here each step is checked by itself, so such an INSERT must come later, or be part of the same step.
  */
 final class ChildrenFirst {
@@ -46,12 +48,12 @@ final class ChildrenFirst {
 
     /** Plans an INSERT whose rows nothing uses, as a part of each node's statement for the last INSERT. */
     static int together(Planning planning, List<String> children, Supplier<Integer> parent) {
-        PlanBuilder draft = planning.draft;
+        PlanBuilder builder = planning.builder;
         List<PlanBuilder.Pending> inserts = new ArrayList<>();
         for (String child : children) {
-            inserts.add(draft.remove(planning.part(child)));
+            inserts.add(builder.remove(planning.part(child)));
         }
-        PlanBuilder.Pending last = draft.remove(parent.get());
+        PlanBuilder.Pending last = builder.remove(parent.get());
         Map<String, String> sqlByNode = new LinkedHashMap<>();
         for (String node : last.nodes()) {
             String own = requireNonNull(last.sqlByNode().get(node));
@@ -67,10 +69,10 @@ final class ChildrenFirst {
             }
             Map<String, String> elsewhere = Maps.filterKeys(insert.sqlByNode(), node -> !sqlByNode.containsKey(node));
             if (!elsewhere.isEmpty()) {
-                draft.add(insert.placed(elsewhere, Optional.empty()).combining(Combine.CONCATENATE));
+                builder.add(insert.placed(elsewhere, Optional.empty()).combining(Combine.CONCATENATE));
             }
         }
-        return draft.add(last.placed(sqlByNode, Optional.empty()));
+        return builder.add(last.placed(sqlByNode, Optional.empty()));
     }
 
     private static String with(Analysis last, List<String> inserts) {

@@ -12,7 +12,6 @@ import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Casts;
 import io.shardwright.sql.planner.analysis.Edits;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -41,27 +40,32 @@ public final class LookUpValues {
     private final Analysis analysis;
     private final Insertion insertion;
     private final Distribution.Sharded sharded;
+    private final Function<String, Plan.Steps> planner;
 
-    private LookUpValues(Analysis analysis, Insertion insertion, Distribution.Sharded sharded) {
+    private LookUpValues(
+            Analysis analysis,
+            Insertion insertion,
+            Distribution.Sharded sharded,
+            Function<String, Plan.Steps> planner) {
         this.analysis = analysis;
         this.insertion = insertion;
         this.sharded = sharded;
+        this.planner = planner;
     }
 
     /** Empty unless the statement is such an INSERT. */
-    public static Optional<Plan> of(Analysis analysis) {
+    public static Optional<Plan> of(Analysis analysis, Function<String, Plan.Steps> planner) {
         Block write = analysis.root();
         WriteTarget target = write.core() instanceof Dml.Insert && write.with().isEmpty()
                 ? WriteTarget.of(write).orElse(null)
                 : null;
         if (target == null
-                || !(analysis.layout().distribution(analysis.context.schema(), target.table())
-                        instanceof Distribution.Sharded sharded)
+                || !(analysis.context.distribution(target.table()) instanceof Distribution.Sharded sharded)
                 || analysis.onlyNode(analysis.needs()).isPresent()) {
             return Optional.empty();
         }
         Insertion insertion = Insertion.of(write, target).get(0);
-        LookUpValues lookUp = new LookUpValues(analysis, insertion, sharded);
+        LookUpValues lookUp = new LookUpValues(analysis, insertion, sharded, planner);
         Block query = insertion.query();
         return query == null ? lookUp.values() : lookUp.orderedRows(query);
     }
@@ -71,9 +75,8 @@ public final class LookUpValues {
         if (rows.size() == 1 && rows.get(0).stream().anyMatch(analysis::returnsSet)) {
             return Optional.empty();
         }
-        List<Integer> keyPositions = sharded.placingColumns().stream()
-                .map(name -> insertion.position(
-                        insertion.target().table().column(name).orElseThrow()))
+        List<Integer> keyPositions = insertion.placingColumns(sharded).stream()
+                .map(insertion::position)
                 .toList();
         List<Set<String>> nodes = SplitValues.nodesOfRows(analysis, insertion, sharded);
         List<Integer> askingRows = new ArrayList<>();
@@ -100,7 +103,7 @@ public final class LookUpValues {
     private boolean runsAnywhere(Expression value) {
         return value instanceof Expression.Literal
                 || value instanceof Expression.Parameter
-                || isSameEverywhere(analysis.survey.in(value));
+                || isSameEverywhere(analysis.partNeeds.in(value));
     }
 
     /** Nodes that each read a reference table would do so at different moments. */
@@ -166,7 +169,7 @@ public final class LookUpValues {
 
     /** Whether clients can rely on the order of a query's rows. */
     static boolean hasOrder(Analysis analysis, Block query) {
-        return analysis.survey.of(query).accesses().isEmpty() || isOrdered(query);
+        return analysis.partNeeds.of(query).accesses().isEmpty() || isOrdered(query);
     }
 
     /** Whether a query is sorted, or only adds columns to one that is. */
@@ -178,12 +181,8 @@ public final class LookUpValues {
     }
 
     private Plan deferred(String subject, String lookup, Function<List<List<@Nullable String>>, String> splice) {
-        return new Plan.Deferred(subject, plan(lookup), Optional.empty(), found -> plan(splice.apply(found)));
-    }
-
-    private Plan.Steps plan(String sql) {
-        Planning planning = new Planning(analysis.context, analysis.constants.arguments());
-        return planning.finish(planning.prepare(sql));
+        return new Plan.Deferred(
+                subject, planner.apply(lookup), Optional.empty(), found -> planner.apply(splice.apply(found)));
     }
 
     private static String constant(@Nullable String value) {

@@ -4,12 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
-import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.bind.Output;
 import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.analysis.Planning;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -43,12 +42,12 @@ final class NumberRows {
 
     /** A query for the rows that a write in WITH returns, in their order. */
     static String rowsOf(Planning planning, Analysis analysis, Block write, int step) {
-        String rows = Markers.rows(step) + " AS " + analysis.names.relation();
-        PlanBuilder.Pending pending = planning.draft.get(step);
+        String rows = analysis.rowsOf(step);
+        PlanBuilder.Pending pending = planning.builder.get(step);
         if (!(pending.combine() instanceof Combine.Merge merge) || merge.hiddenColumns() == 0) {
             return "SELECT * FROM " + rows;
         }
-        planning.draft.set(step, pending.combining(Combine.CONCATENATE));
+        planning.builder.set(step, pending.combining(Combine.CONCATENATE));
         List<Output> outputs = write.outputs();
         List<String> columns = analysis.names.columns(outputs.size() + 1);
         return IntStream.range(0, outputs.size())

@@ -14,11 +14,10 @@ import io.shardwright.sql.planner.analysis.Casts;
 import io.shardwright.sql.planner.analysis.CommonTablePrefix;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
-import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -57,8 +56,7 @@ final class PartitionInsert {
             columns.add("pg_catalog.row_number() OVER () AS " + number);
         }
         List<Integer> keyColumns = new ArrayList<>();
-        for (String name : sharded.placingColumns()) {
-            Column column = insertion.target().table().column(name).orElseThrow();
+        for (Column column : insertion.placingColumns(sharded)) {
             int position = insertion.position(column);
             keyColumns.add(columns.size());
             columns.add(Casts.toKey(column, position < 0 ? "NULL" : names.get(position)) + " AS "
@@ -80,18 +78,14 @@ final class PartitionInsert {
         Edits edits = remainder.finish();
         boolean usesWith = write.subqueries().stream()
                 .anyMatch(subquery -> !analysis.prefix.usedBy(subquery).isEmpty());
-        int start = usesWith
-                ? write.span().start()
-                : write.with()
-                        .map(clause -> clause.span().end())
-                        .orElse(write.span().start());
-        String sql = edits.render(new Span(start, write.span().end())).strip();
+        String sql =
+                edits.render(usesWith ? write.span() : analysis.afterWith()).strip();
         PlanBuilder.Pending step = analysis.write(
                         "each row goes to the node of its key",
-                        analysis.survey.ofTarget(write),
+                        analysis.partNeeds.ofTarget(write),
                         numbered ? NumberRows.returning(sql) : sql)
                 .partitioning(rows, analysis.layout(), sharded.group(), keyColumns);
-        return planning.draft.add(numbered ? step.combining(NumberRows.merging(write)) : step);
+        return planning.builder.add(numbered ? step.combining(NumberRows.merging(write)) : step);
     }
 
     /** A query for the rows that an insertion lists, whose constants have their columns' types. */

@@ -21,10 +21,10 @@ import io.shardwright.sql.planner.analysis.Casts;
 import io.shardwright.sql.planner.analysis.CommonTablePrefix;
 import io.shardwright.sql.planner.analysis.Fingerprints;
 import io.shardwright.sql.planner.analysis.NumberTypes;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Spread;
 import io.shardwright.sql.planner.read.ShipInputs;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
@@ -79,8 +79,7 @@ final class PartitionMerge {
         String alias = Quoting.identifier(source.name());
         List<String> columns = new ArrayList<>();
         List<Integer> keyColumns = new ArrayList<>();
-        for (String name : sharded.placingColumns()) {
-            Column column = insertions.get(0).target().table().column(name).orElseThrow();
+        for (Column column : insertions.get(0).placingColumns(sharded)) {
             keyColumns.add(columns.size());
             columns.add(Casts.toKey(column, analysis.sql(keyOf(column, source))) + " AS " + analysis.names.column());
         }
@@ -102,8 +101,9 @@ final class PartitionMerge {
                 + analysis.sql(source.item()));
         remainder.edits.replace(source.span(), Markers.rows(rows) + " AS " + alias);
         ShipInputs.toNodes(planning, remainder, write.sources(), targetRows);
-        return planning.draft.add(analysis.write("each source row goes to the node of its key", needs, remainder.sql())
-                .partitioning(rows, analysis.layout(), sharded.group(), keyColumns));
+        return planning.builder.add(
+                analysis.write("each source row goes to the node of its key", needs, remainder.sql())
+                        .partitioning(rows, analysis.layout(), sharded.group(), keyColumns));
     }
 
     private static boolean dependsOnWidth(Reference reference) {
@@ -115,7 +115,7 @@ final class PartitionMerge {
 
     /** A value is then drawn for the rows that match too, which only leaves gaps. */
     private boolean drawsFromSequence(Expression value) {
-        Needs needs = analysis.survey.in(value);
+        Needs needs = analysis.partNeeds.in(value);
         return needs.has(Effect.USES_SEQUENCES)
                 && !needs.has(Effect.WRITES)
                 && analysis.bindings.subqueriesIn(value).isEmpty();
@@ -161,7 +161,7 @@ final class PartitionMerge {
                         .isEmpty();
         return comparesAsKey
                 && analysis.bindings.subqueriesIn(value).isEmpty()
-                && !analysis.survey.in(value).has(Needs.Mark.VOLATILE)
+                && !analysis.partNeeds.in(value).has(Needs.Mark.VOLATILE)
                 && analysis.bindings.referencesIn(value).stream()
                         .allMatch(reference -> reference.sources().equals(List.of(source)))
                 && insertions.stream().allMatch(insertion -> {

@@ -20,9 +20,9 @@ import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.RowRights;
 import io.shardwright.sql.planner.read.MovedRowsCheck;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Clause;
 import io.shardwright.sql.syntax.Dml;
@@ -53,7 +53,6 @@ public final class ReadAhead {
     private final WriteTarget target;
     private final Edits edits;
     private final String name;
-    private final String with;
 
     private ReadAhead(Planning planning, PlanBuilder.Pending pending, Analysis analysis, WriteTarget target) {
         this.planning = planning;
@@ -63,7 +62,6 @@ public final class ReadAhead {
         this.target = target;
         this.edits = new Edits(analysis.text);
         this.name = Quoting.identifier(write.target().name());
-        this.with = write.with().map(clause -> analysis.sql(clause) + " ").orElse("");
     }
 
     /** Adds a write that shares its snapshot with other nodes or other steps, after the queries that read for it. */
@@ -72,7 +70,7 @@ public final class ReadAhead {
         Block write = analysis.root();
         WriteTarget target = write.isWrite() ? WriteTarget.of(write).orElse(null) : null;
         if (target == null) {
-            return planning.draft.add(pending);
+            return planning.builder.add(pending);
         }
         ReadAhead ahead = new ReadAhead(planning, pending, analysis, target);
         PlanBuilder.Pending step = ahead.rewritten();
@@ -80,7 +78,7 @@ public final class ReadAhead {
             step = SubqueriesOnDemand.apply(planning, step);
         }
         planning.written.add(target.table());
-        return planning.draft.add(step);
+        return planning.builder.add(step);
     }
 
     /** Rules, foreign tables and the triggers of views do the writing in statements of their own. */
@@ -104,7 +102,7 @@ public final class ReadAhead {
             return asItIs;
         }
         RowRights rights = rights();
-        int size = planning.draft.size();
+        int size = planning.builder.size();
         boolean seesItsRows = rights.identifies()
                 && (rights.samePolicies() || !write.target().references().isEmpty());
         Optional<PlanBuilder.Pending> step = !seesItsRows || identity().isEmpty() || isChangedByEarlierCode()
@@ -113,7 +111,7 @@ public final class ReadAhead {
         if (step.isPresent()) {
             return step.get();
         }
-        planning.draft.truncate(size);
+        planning.builder.truncate(size);
         if (pending.nodes().size() > 1
                 || write.sources().size() > 1
                 || !write.subqueries().isEmpty()) {
@@ -143,14 +141,14 @@ public final class ReadAhead {
 
     /** Adds a query whose rows stay on the write's nodes, and gives its marker. */
     private String keep(String purpose, Step.Access access, String query) {
-        PlanBuilder.Pending step =
-                PlanBuilder.Pending.of(purpose + ", kept on their nodes", access, pending.nodes(), with + query);
+        PlanBuilder.Pending step = PlanBuilder.Pending.of(
+                purpose + ", kept on their nodes", access, pending.nodes(), analysis.withPrefix() + query);
         return Markers.rows(
-                planning.draft.add(step.combining(new Combine.Keep()).partitionedAs(pending)));
+                planning.builder.add(step.combining(new Combine.Keep()).partitionedAs(pending)));
     }
 
     private String keepRows(Needs needs, String query) {
-        return keep("the source's rows", needs.changesRows() ? Step.Access.LOCKING_READ : Step.Access.READ, query);
+        return keep("the source's rows", needs.readAccess(), query);
     }
 
     private boolean keepSource(Dml.Insert insert) {
@@ -159,7 +157,7 @@ public final class ReadAhead {
                 || pending.sqlByNode().values().stream().distinct().count() > 1) {
             return false;
         }
-        Needs needs = analysis.survey.of(write.branches().get(0));
+        Needs needs = analysis.partNeeds.of(write.branches().get(0));
         if (!needs.readsTables()) {
             return false;
         }
@@ -209,7 +207,9 @@ public final class ReadAhead {
         CarriedValues carried = new CarriedValues(analysis, target, edits);
         List<String> identity = identity().stream().map(carried::add).toList();
         if ((!locks && target.chain().size() > 1)
-                || where.item().filter(ReadAhead::isCurrentOf).isPresent()
+                || where.item()
+                        .filter(condition -> condition.isSpecial("current of"))
+                        .isPresent()
                 || !carried.fromAssignmentsAndReturning()) {
             return Optional.empty();
         }
@@ -234,28 +234,18 @@ public final class ReadAhead {
                 clauses,
                 (clauses.isEmpty() ? " " : "") + (deletes ? "USING " : "FROM ") + rows + carried.alias() + " WHERE "
                         + same + (clauses.isEmpty() ? " " : ""));
-        int start = carried.leavesSubqueries()
-                ? write.span().start()
-                : write.with()
-                        .map(clause -> clause.span().end())
-                        .orElse(write.span().start());
-        PlanBuilder.Pending step = edited(new Span(start, write.span().end()));
+        PlanBuilder.Pending step = edited(carried.leavesSubqueries() ? write.span() : analysis.afterWith());
         return Optional.of(
                 locks
                         ? step.taking(target.table().triggers().isEmpty() ? Step.Turns.AT_ONCE : Step.Turns.BY_NODE)
                         : step.taking(Step.Turns.BY_NODE).watching(MovedRowsCheck.ofAny(analysis, target.table())));
     }
 
-    private static boolean isCurrentOf(Expression condition) {
-        return condition instanceof Expression.Special special
-                && special.keyword().equals("current of");
-    }
-
     /** The source is read ahead, and a row of the target counts only if it did in the snapshot. */
     private Optional<PlanBuilder.Pending> merge(Dml.Merge merge, RowRights rights) {
         Joined join = (Joined) write.from().get(0);
         String source = analysis.sql(merge.source());
-        Needs needs = analysis.survey.of(join.right());
+        Needs needs = analysis.partNeeds.of(join.right());
         if (needs.readsTables() || needs.has(Needs.Mark.VOLATILE)) {
             if (!(join.right() instanceof Source named) || named.name().isEmpty()) {
                 return Optional.empty();
@@ -304,7 +294,7 @@ public final class ReadAhead {
         return whens.stream()
                 .map(when -> when.condition()
                         .item()
-                        .filter(condition -> !analysis.survey.in(condition).has(Needs.Mark.VOLATILE))
+                        .filter(condition -> !analysis.partNeeds.in(condition).has(Needs.Mark.VOLATILE))
                         .map(analysis::sql)
                         .orElse("true"))
                 .collect(joining(") OR (", "((", "))"));

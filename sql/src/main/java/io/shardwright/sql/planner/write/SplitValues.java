@@ -11,7 +11,7 @@ import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
 import io.shardwright.sql.planner.analysis.Remainder;
-import io.shardwright.sql.prune.Condition;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
@@ -90,8 +90,7 @@ final class SplitValues {
 
     /** Rows that go to different nodes have a key column in their list, and that is certain to be evaluated. */
     private static void number(Analysis analysis, Insertion insertion, Distribution.Sharded sharded, Edits edits) {
-        Column key = sharded.placingColumns().stream()
-                .map(name -> insertion.target().table().column(name).orElseThrow())
+        Column key = insertion.placingColumns(sharded).stream()
                 .filter(column -> insertion.valuePosition(column) >= 0)
                 .findFirst()
                 .orElseThrow();
@@ -106,7 +105,7 @@ final class SplitValues {
 
     /** The nodes that each row may belong on. */
     static List<Set<String>> nodesOfRows(Analysis analysis, Insertion insertion, Distribution.Sharded sharded) {
-        List<Condition> rows = new InsertedKeys(analysis.bindings, analysis.survey.restrictions())
+        List<ColumnCondition> rows = new InsertedKeys(analysis.bindings, analysis.partNeeds.restrictions())
                 .rows(insertion, sharded.placingColumns());
         return rows.stream()
                 .map(row -> sharded.group().nodes(analysis.constants.resolve(row.placing(sharded))))
@@ -115,12 +114,12 @@ final class SplitValues {
 
     private static boolean runsAnywhere(Analysis analysis, Block values) {
         for (Expression call : values.calls()) {
-            if (!analysis.colocation.isReplicated(analysis.survey.own(call))) {
+            if (!analysis.colocation.isReplicated(analysis.partNeeds.own(call))) {
                 return false;
             }
         }
         for (Block subquery : values.subqueries()) {
-            Needs needs = analysis.survey.of(subquery);
+            Needs needs = analysis.partNeeds.of(subquery);
             if (!analysis.colocation.isReplicated(needs) || needs.readsTables()) {
                 return false;
             }

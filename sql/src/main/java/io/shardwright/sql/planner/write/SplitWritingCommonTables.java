@@ -12,7 +12,7 @@ import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
@@ -45,7 +45,7 @@ public final class SplitWritingCommonTables {
         List<CommonTable> children = new ArrayList<>();
         for (CommonTable table : root.commonTables()) {
             Block body = table.body();
-            Needs needs = analysis.survey.of(body);
+            Needs needs = analysis.partNeeds.of(body);
             boolean runsOnce = table.uses().size() > 1
                     && !table.isRecursive()
                     && (needs.has(Needs.Mark.UNREPEATABLE) || needs.changesRows());
@@ -67,7 +67,7 @@ public final class SplitWritingCommonTables {
             done.add(table);
         }
         checkOrder(analysis, writes, root);
-        Supplier<Integer> rest = () -> planning.plan(planning.prepare(edits.render(root.span())), last);
+        Supplier<Integer> rest = () -> planning.plan(edits.render(root.span()), last);
         List<String> withRoot = new ArrayList<>();
         for (CommonTable child : Lists.reverse(children)) {
             String sql = standingAlone(analysis, child.body(), done, edits);
@@ -75,7 +75,7 @@ public final class SplitWritingCommonTables {
                 withRoot.add(sql);
             } else {
                 int step = planning.part(sql);
-                planning.draft.set(step, planning.draft.get(step).combining(Combine.CONCATENATE));
+                planning.builder.set(step, planning.builder.get(step).combining(Combine.CONCATENATE));
             }
         }
         return withRoot.isEmpty() ? rest.get() : ChildrenFirst.together(planning, withRoot, rest);
@@ -138,25 +138,23 @@ public final class SplitWritingCommonTables {
     }
 
     private static boolean mayMeet(Analysis analysis, Block first, Block second) {
-        return analysis.survey.ofTarget(first).has(Effect.FEEDS)
+        return analysis.partNeeds.ofTarget(first).has(Effect.FEEDS)
                 || !Collections.disjoint(nodes(analysis, first), nodes(analysis, second));
     }
 
     private static List<String> nodes(Analysis analysis, Block write) {
-        Needs changes = analysis.survey.ofTarget(write);
+        Needs changes = analysis.partNeeds.ofTarget(write);
         return analysis.nodes(
                 write.core() instanceof Dml.Insert
                         ? changes
-                        : Needs.ofAll(List.of(changes, analysis.survey.of(write.target()))));
+                        : Needs.ofAll(List.of(changes, analysis.partNeeds.of(write.target()))));
     }
 
     /** Whether a foreign key acts on the second table as soon as the first is written, not at the statement's end. */
     private static boolean cascades(Analysis analysis, Block write, Table parent, Table child) {
         List<String> assigned = write.assignedColumns();
         boolean deletes = write.core() instanceof Dml.Delete || write.core() instanceof Dml.Merge;
-        List<Table> children = new ArrayList<>(List.of(child));
-        children.addAll(analysis.context.schema().descendants(child.name()));
-        for (Table each : children) {
+        for (Table each : analysis.context.withPartitions(child)) {
             for (ForeignKey key : each.foreignKeys()) {
                 if (key.target().equals(parent.name())
                         && (deletes || !Collections.disjoint(assigned, key.targetColumns()))) {

@@ -6,7 +6,6 @@ import com.google.common.collect.Maps;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
-import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.plan.Combine;
@@ -14,7 +13,7 @@ import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
-import io.shardwright.sql.planner.rewrite.Planning;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -55,7 +54,7 @@ final class SubqueriesOnDemand {
 
     static boolean mayApply(Analysis write) {
         return write.root().subqueries().stream()
-                .anyMatch(subquery -> write.survey.of(subquery).readsTables());
+                .anyMatch(subquery -> write.partNeeds.of(subquery).readsTables());
     }
 
     /** Adds the queries, and gives the write that uses them. */
@@ -71,7 +70,7 @@ final class SubqueriesOnDemand {
         Edits edits = new Edits(analysis.text);
         for (Block block : write.subqueries()) {
             Expression.Subquery subquery = block.holder().orElseThrow();
-            Needs needs = analysis.survey.of(block);
+            Needs needs = analysis.partNeeds.of(block);
             if (!needs.readsTables() || needs.changesRows() || edits.covers(subquery.span())) {
                 continue;
             }
@@ -110,17 +109,16 @@ final class SubqueriesOnDemand {
             }
         }
         inner.keepOutputNames(analysis.bindings, analysis.bindings.block(subquery)::encloses);
-        String query = write.with().map(with -> analysis.sql(with) + " ").orElse("") + "SELECT ("
+        String query = analysis.withPrefix() + "SELECT ("
                 + value.apply(inner.render(subquery.span())) + ") AS value FROM (SELECT " + String.join(", ", columns)
                 + " FROM " + Step.ENDLESS + " AS " + analysis.names.relation() + emptySources() + ") AS " + alias;
         int portal = known.computeIfAbsent(
                 query,
-                unused -> planning.draft.add(
+                unused -> planning.builder.add(
                         PlanBuilder.Pending.of("a subquery, on demand", Step.Access.READ, step.nodes(), query)
                                 .combining(new Combine.OnDemand())
                                 .partitionedAs(step)));
-        return "(SELECT shardwright.fetch_value((SELECT * FROM " + Markers.rows(portal) + " AS "
-                + analysis.names.relation()
+        return "(SELECT shardwright.fetch_value((SELECT * FROM " + analysis.rowsOf(portal)
                 + "), ARRAY['true'" + String.join("", arguments) + "], CASE WHEN false THEN "
                 + value.apply(analysis.sql(subquery)) + " END))";
     }

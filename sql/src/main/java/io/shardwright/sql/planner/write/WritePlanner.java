@@ -12,10 +12,10 @@ import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Colocation;
 import io.shardwright.sql.planner.analysis.PlanBuilder;
+import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Spread;
 import io.shardwright.sql.planner.read.ShipInputs;
-import io.shardwright.sql.planner.rewrite.Planning;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
@@ -29,13 +29,13 @@ import org.jspecify.annotations.Nullable;
 /** Plans an INSERT, UPDATE, DELETE or MERGE that no one node can run. It runs where the rows that it writes belong. */
 public final class WritePlanner {
     private final Planning planning;
-    private final PlanBuilder draft;
+    private final PlanBuilder builder;
     private final Analysis analysis;
     private final Block write;
 
     public WritePlanner(Planning planning, Analysis analysis) {
         this.planning = planning;
-        this.draft = planning.draft;
+        this.builder = planning.builder;
         this.analysis = analysis;
         this.write = analysis.root();
     }
@@ -43,11 +43,10 @@ public final class WritePlanner {
     public int plan() {
         WriteTarget target = WriteTarget.of(write).orElse(null);
         if (target == null
-                || !(analysis.layout().distribution(analysis.context.schema(), target.table())
-                        instanceof Distribution.Sharded sharded)) {
+                || !(analysis.context.distribution(target.table()) instanceof Distribution.Sharded sharded)) {
             return onHome();
         }
-        Needs own = analysis.survey.ofTarget(write);
+        Needs own = analysis.partNeeds.ofTarget(write);
         if (own.has(Needs.Mark.HOME)) {
             throw ShardwrightException.refusal(
                     "A default that this statement gives to rows of "
@@ -55,7 +54,7 @@ public final class WritePlanner {
                             + own.homeReason().orElseThrow() + ", which needs the home node.",
                     "Get the value in a statement of its own, and assign that.");
         }
-        Remainder remainder = new Remainder(analysis.withStepsEverywhere(), draft);
+        Remainder remainder = new Remainder(analysis.withStepsEverywhere(), builder);
         List<Insertion> insertions = Insertion.of(write, target);
         return write.core() instanceof Dml.Insert insert
                 ? insert(remainder, insert, insertions.get(0), sharded)
@@ -63,16 +62,12 @@ public final class WritePlanner {
     }
 
     private int onHome() {
-        if (!(write.core() instanceof Dml.Insert) && !analysis.runsOnHome(analysis.survey.of(write.target()))) {
+        if (!(write.core() instanceof Dml.Insert) && !analysis.runsOnHome(analysis.partNeeds.of(write.target()))) {
             throw viewRefusal();
         }
-        Remainder remainder = new Remainder(analysis, draft);
+        Remainder remainder = new Remainder(analysis, builder);
         ShipInputs.toHome(planning, remainder, List.of(write.target()));
-        return draft.add(PlanBuilder.Pending.of(
-                "the write, on the home node",
-                Step.Access.WRITE,
-                List.of(analysis.layout().home()),
-                remainder.sql()));
+        return builder.add(analysis.onHome("the write", Step.Access.WRITE, remainder.sql()));
     }
 
     private ShardwrightException viewRefusal() {
@@ -85,8 +80,8 @@ public final class WritePlanner {
     private int change(Remainder remainder, List<Insertion> insertions, Distribution.Sharded sharded) {
         Colocation colocation = remainder.analysis.colocation;
         Spread<Field> targetRows = colocation.ofSource(write.target()).orElseThrow(this::viewRefusal);
-        Needs needs = Needs.ofAll(List.of(analysis.survey.of(write.target()), analysis.survey.ofTarget(write)));
-        Optional<Spread<Field>> joined = draft.hasWrites()
+        Needs needs = Needs.ofAll(List.of(analysis.partNeeds.of(write.target()), analysis.partNeeds.ofTarget(write)));
+        Optional<Spread<Field>> joined = builder.hasWrites()
                 ? Optional.empty()
                 : colocation
                         .ofInputs(write.from(), write.where(), write)
@@ -99,20 +94,16 @@ public final class WritePlanner {
         } else {
             return new PartitionMerge(planning, remainder, insertions, sharded).apply(targetRows, needs);
         }
-        return draft.add(analysis.write("each node's rows", needs, remainder.sql()));
+        return builder.add(analysis.write("each node's rows", needs, remainder.sql()));
     }
 
     private boolean staysOnItsNode(Insertion insertion, Distribution.Sharded sharded, Spread<Field> rows) {
         List<Expression> row = insertion.rows().get(0);
+        IntFunction<@Nullable Field> fieldAt = position -> analysis.bindings.field(row.get(position));
         return row.stream()
                         .noneMatch(value ->
-                                analysis.survey.outsideSubqueries(value).has(Needs.Mark.HOME))
-                && keepsKey(
-                        insertion,
-                        sharded,
-                        rows,
-                        position -> analysis.bindings.field(row.get(position)),
-                        position -> analysis.bindings.field(row.get(position)));
+                                analysis.partNeeds.outsideSubqueries(value).has(Needs.Mark.HOME))
+                && keepsKey(insertion, sharded, rows, fieldAt, fieldAt);
     }
 
     /** Whether the key of each new row is a key of the row that it is made from. */
@@ -124,8 +115,7 @@ public final class WritePlanner {
             IntFunction<@Nullable T> columnAt) {
         List<T> key = new ArrayList<>();
         boolean notNull = true;
-        for (String name : sharded.placingColumns()) {
-            Column column = insertion.target().table().column(name).orElseThrow();
+        for (Column column : insertion.placingColumns(sharded)) {
             int position = insertion.valuePosition(column);
             Field field = position < 0 ? null : fieldAt.apply(position);
             T from = position < 0 ? null : columnAt.apply(position);
@@ -142,8 +132,7 @@ public final class WritePlanner {
 
     private int insert(Remainder remainder, Dml.Insert insert, Insertion insertion, Distribution.Sharded sharded) {
         WriteTarget target = insertion.target();
-        if (sharded.placingColumns().stream()
-                .anyMatch(name -> target.table().column(name).orElseThrow().generated())) {
+        if (insertion.placingColumns(sharded).stream().anyMatch(Column::generated)) {
             throw ShardwrightException.refusal(
                     "The shard key of " + target.table().name() + " is a generated column, so the node of a new row"
                             + " cannot be told beforehand.",
@@ -161,10 +150,10 @@ public final class WritePlanner {
         if (query == null) {
             Optional<PlanBuilder.Pending> split = SplitValues.apply(remainder, insertion, sharded);
             if (split.isPresent()) {
-                return draft.add(split.get());
+                return builder.add(split.get());
             }
-        } else if (!draft.hasWrites() && isMadeInPlace(remainder.analysis, query, insertion, sharded)) {
-            return draft.add(analysis.write("each node's rows", analysis.survey.of(query), remainder.sql()));
+        } else if (!builder.hasWrites() && isMadeInPlace(remainder.analysis, query, insertion, sharded)) {
+            return builder.add(analysis.write("each node's rows", analysis.partNeeds.of(query), remainder.sql()));
         }
         return PartitionInsert.apply(planning, remainder, insert, insertion, sharded);
     }

@@ -1,0 +1,2 @@
+/** Checks a sharding design against a schema. */
+package io.shardwright.sql.design;

@@ -1,0 +1,2 @@
+/** Plans the statements that no one node can run. Start at {@link Planner}. */
+package io.shardwright.sql.planner;

@@ -1,0 +1,2 @@
+/** Splits a query into steps on the nodes, and a remainder that combines their rows. */
+package io.shardwright.sql.planner.read;
