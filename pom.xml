@@ -83,6 +83,13 @@
         <scope>test</scope>
       </dependency>
       <dependency>
+        <groupId>io.shardwright</groupId>
+        <artifactId>shardwright-jdbc</artifactId>
+        <version>${project.version}</version>
+        <type>test-jar</type>
+        <scope>test</scope>
+      </dependency>
+      <dependency>
         <groupId>io.dropwizard.metrics</groupId>
         <artifactId>metrics-core</artifactId>
         <version>4.2.40</version>
@@ -413,6 +420,10 @@
     <!-- The long suites (classes named *Suite) in place of the quick tests. They need what .ci/run installs. -->
     <profile>
       <id>suites</id>
+      <properties>
+        <!-- The modules with a cluster follow one another, and each runs two suites at once. -->
+        <forkCount>2</forkCount>
+      </properties>
       <build>
         <plugins>
           <plugin>

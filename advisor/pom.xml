@@ -12,6 +12,11 @@
   <artifactId>shardwright-advisor</artifactId>
   <description>Data sources, workloads, simulation, search and report</description>
 
+  <properties>
+    <!-- Its suites run beside those of other modules, so they take one core only. -->
+    <forkCount>1</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.shardwright</groupId>

@@ -24,11 +24,6 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>io.zonky.test.postgres</groupId>
-      <artifactId>${postgres.binaries}</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>io.shardwright</groupId>
       <artifactId>shardwright-cluster</artifactId>
     </dependency>
@@ -59,6 +54,11 @@
       <groupId>io.shardwright</groupId>
       <artifactId>shardwright-cluster</artifactId>
       <type>test-jar</type>
+    </dependency>
+    <dependency>
+      <groupId>io.zonky.test.postgres</groupId>
+      <artifactId>${postgres.binaries}</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>

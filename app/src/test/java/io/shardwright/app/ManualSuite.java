@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.MoreCollectors;
 import com.google.common.io.MoreFiles;
+import io.shardwright.cluster.testing.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -78,7 +79,7 @@ class ManualSuite {
         }
     }
 
-    private static Launcher.Run shell(Launcher user, String line) throws IOException {
+    private static Programs.Run shell(Launcher user, String line) throws IOException {
         List<String> words = new ArrayList<>(isRoot() ? AS_NOBODY : List.of());
         words.addAll(List.of("sh", "-c", line));
         return user.program(words.get(0), words.stream().skip(1).toArray());

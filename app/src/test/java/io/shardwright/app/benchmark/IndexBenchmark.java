@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.shardwright.app.Launcher;
 import io.shardwright.app.benchmark.Scoreboard.Contender;
 import io.shardwright.cluster.index.IndexUpkeep;
+import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.TestCluster;
 import java.io.IOException;
 import java.net.URI;
@@ -66,7 +67,7 @@ class IndexBenchmark {
             nodes = cluster;
             launcher = started;
             pgbench = new Pgbench(launcher, directory);
-            Launcher.Run router = launcher.shardwright("router", "--dir", nodes.folder(), "--port", 0);
+            Programs.Run router = launcher.shardwright("router", "--dir", nodes.folder(), "--port", 0);
             proxy = pgbench.url(nodes.user(URI.create(router.url()).getPort()));
             for (String kind : KINDS) {
                 launcher.psql(proxy, TABLE.formatted(kind, ROWS));

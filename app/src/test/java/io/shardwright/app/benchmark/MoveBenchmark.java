@@ -10,6 +10,7 @@ import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.map.ShardMap;
@@ -75,11 +76,11 @@ class MoveBenchmark {
     void moveUnderLoad() throws Exception {
         try (Launcher launcher = new Launcher(directory)) {
             Path folder = directory.resolve("cluster");
-            Launcher.Run up = launcher.shardwright("up", "--nodes", 2, "--dir", folder, "--port", 0);
+            Programs.Run up = launcher.shardwright("up", "--nodes", 2, "--dir", folder, "--port", 0);
             String url = up.url();
             try (Cluster cluster = new LocalFolder(folder).openCluster()) {
                 load(launcher, url, folder, cluster);
-                Launcher.Run pgbench = launcher.program(
+                Programs.Run pgbench = launcher.program(
                         "pgbench",
                         "-n",
                         "-M",

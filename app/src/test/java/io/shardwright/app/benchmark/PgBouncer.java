@@ -3,6 +3,7 @@ package io.shardwright.app.benchmark;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Programs;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -39,7 +40,7 @@ record PgBouncer(int port, ProcessHandle process) {
         if (isRoot()) {
             Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx--x--x"));
         }
-        Launcher.Run run = launcher.program("pgbouncer", settings);
+        Programs.Run run = launcher.program("pgbouncer", settings);
         run.await(run.errFile(), "process up");
         return new PgBouncer(port, run.process().toHandle());
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.TestCluster;
 import java.net.URI;
 import java.nio.file.Path;
@@ -38,7 +39,7 @@ class ScaleBenchmark {
     private TestCluster nodes;
     private Launcher launcher;
     private Pgbench pgbench;
-    private Launcher.Run router;
+    private Programs.Run router;
     private NodeLogin login;
     private String url;
 
@@ -84,7 +85,7 @@ class ScaleBenchmark {
         start(2);
         int seconds = 60 * MINUTES;
         String script = launcher.file("several.sql", SEVERAL_NODES) + "@1";
-        List<Launcher.Run> loads = List.of(
+        List<Programs.Run> loads = List.of(
                 launcher.program(
                         "pgbench",
                         "-n",
@@ -106,7 +107,7 @@ class ScaleBenchmark {
             TimeUnit.SECONDS.sleep((seconds - 30) / SAMPLES);
             System.out.println(sample + " of " + SAMPLES + ": " + footprint());
         }
-        for (Launcher.Run load : loads) {
+        for (Programs.Run load : loads) {
             String report = load.succeeds();
             assertThat(report).contains("failed transactions: 0 ");
             report.lines().filter(line -> line.contains("processed")).forEach(System.out::println);

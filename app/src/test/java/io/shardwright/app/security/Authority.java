@@ -1,6 +1,6 @@
 package io.shardwright.app.security;
 
-import io.shardwright.app.Launcher;
+import io.shardwright.cluster.testing.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
@@ -42,7 +42,7 @@ record Authority(Path directory, String name) {
     }
 
     private void request(String subject, String... more) throws Exception {
-        try (Launcher shell = new Launcher(directory)) {
+        try (Programs shell = new Programs(directory)) {
             shell.program(
                             "openssl",
                             Stream.concat(

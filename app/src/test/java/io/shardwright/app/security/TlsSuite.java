@@ -5,13 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.shardwright.app.Launcher;
-import io.shardwright.app.jdbc.Drivers;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.tls.Credentials;
+import io.shardwright.jdbc.testing.Drivers;
 import io.shardwright.router.backend.Endpoint;
 import io.shardwright.router.backend.Login;
 import io.shardwright.router.backend.NodePool;
@@ -93,7 +94,7 @@ class TlsSuite {
     void clientsMustUseTlsAndSigtermLetsTheirTransactionsFinish() throws Exception {
         user.program("openssl", "ec", "-in", server.key(), "-out", "traditional.key")
                 .succeeds();
-        Launcher.Run router =
+        Programs.Run router =
                 router("--tls-cert", server.certificate(), "--tls-key", "traditional.key", "--dashboard-port", 0);
         String url = router.url();
         String dashboard =
@@ -137,7 +138,7 @@ class TlsSuite {
 
     @Test
     void aClientsCertificateCanBeDemandedAndASlowTransactionIsCutOff() throws Exception {
-        Launcher.Run router = router(
+        Programs.Run router = router(
                 "--tls-cert",
                 server.both(),
                 "--tls-client-ca",
@@ -152,7 +153,7 @@ class TlsSuite {
         assertThat(refusal(url)).contains("SSL");
         assertThat(refusal(url + "&sslcert=" + unknown.certificate() + "&sslkey=" + unknown.key()))
                 .contains("SSL");
-        Launcher.Run slow = user.program(
+        Programs.Run slow = user.program(
                 "psql",
                 "-X",
                 "-c",
@@ -257,7 +258,7 @@ class TlsSuite {
                         .contains("t"));
     }
 
-    private Launcher.Run setUrl(int node, String query) throws IOException {
+    private Programs.Run setUrl(int node, String query) throws IOException {
         Node known = nodes.cluster().state().nodes().get(node);
         return user.shardwright(
                 "node",
@@ -268,14 +269,14 @@ class TlsSuite {
                 catalog);
     }
 
-    private Launcher.Run router(Object... options) throws IOException {
+    private Programs.Run router(Object... options) throws IOException {
         return user.shardwright(
                 Stream.concat(Stream.of("router", "--dir", nodes.folder(), "--port", 0), Stream.of(options))
                         .toArray());
     }
 
     private String refusal(String url) throws Exception {
-        Launcher.Run psql = user.program("psql", "-X", "-c", "SELECT 1", url);
+        Programs.Run psql = user.program("psql", "-X", "-c", "SELECT 1", url);
         assertThat(psql.status()).isEqualTo(2);
         return psql.err();
     }

@@ -1,18 +1,26 @@
 package io.shardwright.cluster.testing;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.inspect.Verification;
 import io.shardwright.cluster.local.DataDirectories;
 import io.shardwright.cluster.local.FileTrees;
 import io.shardwright.cluster.local.LocalCluster;
 import io.shardwright.cluster.local.LocalFolder;
+import io.shardwright.cluster.local.LocalNodeAdder;
 import io.shardwright.cluster.local.LocalRoles;
 import io.shardwright.cluster.local.PostgresBinaries;
 import io.shardwright.cluster.local.PostgresServer;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.rebalance.Plan;
+import io.shardwright.cluster.rebalance.Plans;
+import io.shardwright.cluster.rebalance.ProposedPlan;
+import io.shardwright.cluster.rebalance.RebalancePlanner;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.DesignFile;
+import io.shardwright.core.layout.Group;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -23,7 +31,10 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.StringJoiner;
+import java.util.function.Function;
 
 /** A local cluster in a temporary folder. Its nodes give user types different OIDs, as real ones do. */
 public final class TestCluster implements AutoCloseable {
@@ -93,6 +104,34 @@ public final class TestCluster implements AutoCloseable {
     /** Applies a design, given as the text of its file. */
     public Apply.Outcome apply(String design) {
         return Apply.run(cluster(), DesignFile.parse(design), Progress.NONE);
+    }
+
+    public void addNode() throws IOException {
+        LocalNodeAdder.add(local.folder(), cluster(), Progress.NONE);
+    }
+
+    public void drain(String node) {
+        runPlan(planner -> planner.drain(node));
+    }
+
+    /** Spreads a key over all nodes. */
+    public void salt(String groupName, String... key) {
+        Group group = cluster().refresh().groups().get(groupName);
+        runPlan(planner -> planner.keys(group).salt(group.parseKey(List.of(key)), OptionalInt.empty()));
+    }
+
+    private void runPlan(Function<RebalancePlanner, ProposedPlan> planning) {
+        cluster().refresh();
+        try (Plans plans = Plans.open(cluster())) {
+            ProposedPlan proposed = planning.apply(plans.drafts(Progress.NONE));
+            if (!proposed.isEmpty()) {
+                long id = plans.propose(proposed, 0).id();
+                plans.approve(id, OptionalLong.empty());
+                Plan plan = plans.follow(id, Progress.NONE);
+                assertThat(plan.state()).as("%s", plan.note()).isEqualTo(Plan.State.DONE);
+            }
+        }
+        cluster().refresh();
     }
 
     /** What {@code verify} finds wrong. */

@@ -15,13 +15,17 @@ public final class Waiting {
     }
 
     public static void await(String what, Callable<Boolean> condition) {
+        await(what, Duration.ofMinutes(2), condition);
+    }
+
+    static void await(String what, Duration patience, Callable<Boolean> condition) {
         Awaitility.await(what)
                 .pollInSameThread()
                 .dontCatchUncaughtExceptions()
                 .pollDelay(Duration.ZERO)
                 .pollInterval(IterativePollInterval.iterative(
                         last -> Comparators.min(last.plusMillis(2), Duration.ofMillis(200)), Duration.ofMillis(8)))
-                .atMost(Duration.ofMinutes(2))
+                .atMost(patience)
                 .until(condition);
     }
 }

@@ -6,12 +6,11 @@ import static io.shardwright.cluster.testing.Jdbc.run;
 import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.router.Router;
 import java.io.StringReader;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -34,8 +33,7 @@ class DdlInCodeSuite {
     @BeforeAll
     static void start() throws Exception {
         nodes = TestCluster.start(3);
-        router = Router.start(
-                nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Router.Limits.DEFAULT);
+        router = Router.start(nodes.cluster(), Loopback.address(0), Router.Limits.DEFAULT);
         routed = nodes.user(router.port());
         TestCluster.execute(routed, """
                 CREATE TABLE queue (name text PRIMARY KEY);

@@ -1,10 +1,8 @@
 package io.shardwright.router.interleavings;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.io.Closer;
-import com.google.common.io.Resources;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.local.Loopback;
@@ -15,6 +13,7 @@ import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Transcript.Protocol;
 import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
 import java.io.IOException;
 import java.sql.Connection;
@@ -102,8 +101,8 @@ final class Testbed implements AutoCloseable {
         return login;
     }
 
-    private static String resource(String name) throws IOException {
-        return Resources.toString(Resources.getResource("interleavings/" + name), UTF_8);
+    private static String resource(String name) {
+        return Resource.text(Testbed.class, "/interleavings/" + name);
     }
 
     Cluster cluster() {

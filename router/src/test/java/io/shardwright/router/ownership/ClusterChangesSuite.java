@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.util.concurrent.Futures;
 import io.shardwright.cluster.apply.Apply;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.node.NodeLogin;
@@ -23,8 +24,6 @@ import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.router.Router;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -57,7 +56,7 @@ class ClusterChangesSuite {
     @BeforeAll
     static void start() throws Exception {
         nodes = TestCluster.start(3);
-        router = Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        router = Router.start(nodes.cluster(), Loopback.address(0));
         client = nodes.user(router.port());
         reshapes = new Reshapes(nodes, "g");
         execute(client, """

@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.local.LocalNodeAdder;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
@@ -21,8 +22,6 @@ import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.router.Router;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -54,8 +53,7 @@ class MovesUnderTrafficSuite {
     @Test
     void applyNodeAddRekeyAndDrainFailNoTransactionAndLoseNothing() throws Exception {
         try (TestCluster test = TestCluster.start(2);
-                Router router =
-                        Router.start(test.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
+                Router router = Router.start(test.cluster(), Loopback.address(0))) {
             NodeLogin login = test.user(router.port());
             execute(login, SCHEMA);
             Reshapes reshapes = new Reshapes(test, "account");

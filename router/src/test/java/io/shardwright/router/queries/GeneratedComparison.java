@@ -1,15 +1,12 @@
 package io.shardwright.router.queries;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.testing.Dice;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Transcript;
+import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -48,8 +45,7 @@ public record GeneratedComparison(int withRows, int invalid, List<String> differ
 
     static GeneratedComparison run(int count) throws IOException, SQLException {
         try (TestCluster cluster = TestCluster.start(3);
-                Router router =
-                        Router.start(cluster.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
+                Router router = Router.start(cluster.cluster(), Loopback.address(0))) {
             TestCluster.execute(cluster.plain(), file("schema.sql"));
             TestCluster.execute(cluster.user(router.port()), file("schema.sql"));
             cluster.apply(file("design.yaml"));
@@ -64,8 +60,8 @@ public record GeneratedComparison(int withRows, int invalid, List<String> differ
         }
     }
 
-    public static String file(String name) throws IOException {
-        return Resources.toString(Resources.getResource("queries/" + name), UTF_8);
+    public static String file(String name) {
+        return Resource.text(GeneratedComparison.class, "/queries/" + name);
     }
 
     public static GeneratedComparison compare(Connection plain, Connection routed, long first, int count)

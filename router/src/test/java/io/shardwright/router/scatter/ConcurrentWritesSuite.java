@@ -3,21 +3,19 @@ package io.shardwright.router.scatter;
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
 import static io.shardwright.cluster.testing.Jdbc.column;
 import static io.shardwright.cluster.testing.Jdbc.run;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
-import com.google.common.io.Resources;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
 import io.shardwright.router.testing.Bank;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -86,8 +84,7 @@ class ConcurrentWritesSuite {
     @BeforeAll
     static void start() throws Exception {
         nodes = TestCluster.start(3);
-        router = Router.start(
-                nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), new Router.Limits(20, 1));
+        router = Router.start(nodes.cluster(), Loopback.address(0), new Router.Limits(20, 1));
         routed = new Server(
                 nodes.user(router.port()), List.of(nodes.superuser(0), nodes.superuser(1), nodes.superuser(2)));
         plain = new Server(nodes.plain(), List.of(nodes.plainSuperuser()));
@@ -337,7 +334,7 @@ class ConcurrentWritesSuite {
         }
     }
 
-    private static String file(String name) throws IOException {
-        return Resources.toString(Resources.getResource("concurrent-writes/" + name), UTF_8);
+    private static String file(String name) {
+        return Resource.text(ConcurrentWritesSuite.class, "/concurrent-writes/" + name);
     }
 }

@@ -5,6 +5,7 @@ import static io.shardwright.cluster.testing.TestCluster.rows;
 import static io.shardwright.router.testing.Bank.number;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Reshapes;
@@ -13,8 +14,6 @@ import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.router.Router;
 import io.shardwright.router.testing.Bank;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -46,7 +45,7 @@ class StandbyReadsSuite {
     @BeforeAll
     static void open() throws Exception {
         nodes = TestCluster.start(2, 1);
-        router = Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        router = Router.start(nodes.cluster(), Loopback.address(0));
         client = nodes.user(router.port());
         execute(client, """
                 CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL DEFAULT 0);

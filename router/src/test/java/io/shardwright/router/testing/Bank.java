@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TransactionId;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
@@ -14,8 +15,6 @@ import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.Router;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -96,7 +95,7 @@ public final class Bank implements AutoCloseable {
     }
 
     public Router startRouter(Router.Limits limits) {
-        return Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), limits);
+        return Router.start(nodes.cluster(), Loopback.address(0), limits);
     }
 
     public TestCluster nodes() {

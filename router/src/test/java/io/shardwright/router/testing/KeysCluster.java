@@ -1,14 +1,19 @@
 package io.shardwright.router.testing;
 
+import static io.shardwright.cluster.testing.Waiting.await;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.shardwright.cluster.index.IndexStatus;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.router.Router;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -50,7 +55,7 @@ public final class KeysCluster implements AutoCloseable {
     }
 
     private Router startRouter() {
-        return Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        return Router.start(nodes.cluster(), Loopback.address(0));
     }
 
     public NodeLogin routed(int router) {
@@ -96,6 +101,32 @@ public final class KeysCluster implements AutoCloseable {
             }
         }
         return false;
+    }
+
+    /** The nodes that have an ordinary index, and "global" if there is a global one. */
+    public List<String> traces(String index) throws SQLException {
+        List<String> found = new ArrayList<>();
+        for (int node = 0; node < 3; node++) {
+            found.addAll(TestCluster.rows(
+                    nodes.node(node), "SELECT %d FROM pg_class WHERE relname = '%s'".formatted(node, index)));
+        }
+        IndexStatus.read(nodes.cluster()).forEach(status -> found.add("global"));
+        return found;
+    }
+
+    public void assertEndsAbsent(String index) throws SQLException {
+        await(() -> TestCluster.rows(nodes.superuser(0), "SELECT 1 FROM shardwright.index_work")
+                .isEmpty());
+        await(() -> traces(index).isEmpty());
+        assertThat(nodes.problems()).isEmpty();
+    }
+
+    /** An open transaction on one node, for which concurrent work on the indexes of orders waits there. */
+    public Connection blocker(int node) throws SQLException {
+        Connection connection = nodes.node(node).connect();
+        connection.setAutoCommit(false);
+        Jdbc.run(connection, "LOCK TABLE orders IN ROW EXCLUSIVE MODE");
+        return connection;
     }
 
     @Override

@@ -1,10 +1,9 @@
 package io.shardwright.router.testing;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.io.Resources;
 import io.shardwright.cluster.testing.Transcript.Protocol;
+import io.shardwright.core.text.Resource;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -14,7 +13,7 @@ public final class NamedCases {
 
     /** Each is answered as one PostgreSQL does or, if its name starts with refused/, is refused. */
     public static void assertAsNamed(String resource) throws Exception {
-        String cases = Resources.toString(Resources.getResource(resource), UTF_8);
+        String cases = Resource.text(NamedCases.class, "/" + resource);
         List<String> toRefuse = Pattern.compile("^-- case: (refused/\\S+)", Pattern.MULTILINE)
                 .matcher(cases)
                 .results()

@@ -1,15 +1,11 @@
 package io.shardwright.router.testing;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.sql.SQLException;
 import java.util.List;
 
@@ -40,11 +36,7 @@ public final class PaymentsCluster implements AutoCloseable {
     }
 
     public static String file(String name) {
-        try {
-            return Resources.toString(Resources.getResource("sql-cases/" + name), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Resource.text(PaymentsCluster.class, "/sql-cases/" + name);
     }
 
     public TestCluster nodes() {
@@ -53,7 +45,7 @@ public final class PaymentsCluster implements AutoCloseable {
 
     /** One more router, for the caller to close. */
     public Router startRouter(Router.Limits limits) {
-        return Router.start(nodes.cluster(), new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), limits);
+        return Router.start(nodes.cluster(), Loopback.address(0), limits);
     }
 
     public NodeLogin routed() {
