@@ -2,8 +2,8 @@ package io.shardwright.advisor;
 
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Candidate;
+import io.shardwright.advisor.advice.CurrentDesign;
 import io.shardwright.advisor.advice.Prediction;
-import io.shardwright.advisor.advice.Standing;
 import io.shardwright.advisor.advice.TableAdvice;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.judge.Constraints;
@@ -115,14 +115,15 @@ public final class Advisor {
                 found.recommended(),
                 found.interim(),
                 question.current()
-                        .map(design -> Standing.beside(
+                        .map(design -> CurrentDesign.beside(
                                 found.interim().orElse(found.recommended()),
                                 workload,
                                 design,
                                 search.forecast(GivenDesign.roles(design, profiler, constraints)))),
                 found.alternatives(),
                 tables.stream()
-                        .map(table -> describe(table, found.draft(), candidates.getOrDefault(table.name(), List.of())))
+                        .map(table ->
+                                describe(table, found.candidate(), candidates.getOrDefault(table.name(), List.of())))
                         .toList(),
                 found.placements(),
                 Scripts.of(found.recommended(), dataset),
@@ -148,9 +149,9 @@ public final class Advisor {
         return List.copyOf(judged);
     }
 
-    private TableAdvice describe(TableProfile profile, CandidateDesign draft, List<Candidate> candidates) {
+    private TableAdvice describe(TableProfile profile, CandidateDesign candidate, List<Candidate> candidates) {
         DataTable table = profile.table();
-        Role role = draft.role(table.name());
+        Role role = candidate.role(table.name());
         return new TableAdvice(
                 table.name(),
                 table.rows(),
@@ -160,7 +161,7 @@ public final class Advisor {
                 role instanceof Role.Sharded
                         ? TableAdvice.Role.SHARDED
                         : role == Role.Whole.REFERENCE ? TableAdvice.Role.REFERENCE : TableAdvice.Role.HOME,
-                draft.reason(table.name()),
+                candidate.reason(table.name()),
                 demands.ofTable(profile).queries().stream().allMatch(Query::assumed),
                 candidates,
                 TradeOff.among(candidates));

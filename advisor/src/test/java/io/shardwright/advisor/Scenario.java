@@ -99,14 +99,6 @@ final class Scenario implements AutoCloseable {
         return advice;
     }
 
-    static List<Candidate> candidates(Advice advice, String table) {
-        return advice.tables().stream()
-                .filter(judged -> judged.name().name().equals(table))
-                .findFirst()
-                .orElseThrow()
-                .candidates();
-    }
-
     static Candidate candidate(Advice advice, String key) {
         return advice.tables().get(0).candidates().stream()
                 .filter(candidate -> candidate.key().equals(ShardKey.parse(key)))

@@ -24,7 +24,7 @@ public record Advice(
         int nodes,
         Proposal recommended,
         Optional<Proposal> interim,
-        Optional<Standing> current,
+        Optional<CurrentDesign> current,
         List<Proposal> alternatives,
         List<TableAdvice> tables,
         List<PlacementComparison> placements,

@@ -44,5 +44,10 @@ public record Finding(Kind kind, Severity severity, String message, String remed
         public String label() {
             return Ascii.toLowerCase(name()).replace('_', '-');
         }
+
+        /** As a sentence spells it. */
+        public String words() {
+            return label().replace('-', ' ');
+        }
     }
 }

@@ -2,5 +2,9 @@ package io.shardwright.advisor.advice;
 
 import java.util.List;
 
-/** @param statements each node's share of the visits that statements pay to nodes for their rows */
+/**
+ * What the advisor expects of a given design, for a rehearsal to compare with.
+ *
+ * @param statements each node's share of the statements' visits to nodes
+ */
 public record Prediction(Forecast forecast, List<Double> statements) {}

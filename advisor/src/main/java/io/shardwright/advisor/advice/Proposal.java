@@ -40,6 +40,15 @@ public record Proposal(
     }
 
     public boolean isReady() {
-        return findings.stream().noneMatch(finding -> finding.severity() == Finding.Severity.OBSTACLE);
+        return obstacleKinds().isEmpty();
+    }
+
+    /** The kinds of its obstacles, in words. */
+    public List<String> obstacleKinds() {
+        return findings.stream()
+                .filter(finding -> finding.severity() == Finding.Severity.OBSTACLE)
+                .map(finding -> finding.kind().words())
+                .distinct()
+                .toList();
     }
 }

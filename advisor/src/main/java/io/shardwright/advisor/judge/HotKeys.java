@@ -40,8 +40,7 @@ final class HotKeys {
         if (values.isEmpty()) {
             return List.of();
         }
-        double hot =
-                Math.max(HOT_SHARE, TIMES_THE_MEAN / table.survey(field.name()).distinctValues());
+        double hot = Math.max(HOT_SHARE, TIMES_THE_MEAN / table.distinctValues(field.name()));
         return values.entrySet().stream()
                 .filter(entry -> entry.getValue().reads + entry.getValue().writes >= hot
                         && entry.getValue().runs >= FEWEST_LOGGED_RUNS)

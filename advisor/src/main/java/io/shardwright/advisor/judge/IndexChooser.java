@@ -48,8 +48,7 @@ public final class IndexChooser {
                 .filter(fields -> !fields.isEmpty() && fixed.containsAll(fields))
                 .findFirst()
                 .or(() -> fixed.stream()
-                        .max(Comparator.comparingDouble(
-                                name -> table.survey(name).distinctValues()))
+                        .max(Comparator.comparingDouble(name -> table.distinctValues(name)))
                         .map(List::of));
     }
 }

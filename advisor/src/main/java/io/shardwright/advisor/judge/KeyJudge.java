@@ -95,8 +95,7 @@ public final class KeyJudge {
         TrafficFindings.mutable(keyChanges).ifPresent(findings::add);
         TrafficFindings.hotKey(
                         hotKeys,
-                        table.survey(lead).distinctValues()
-                                > 0.7 * table.table().rows())
+                        table.distinctValues(lead) > 0.7 * table.table().rows())
                 .ifPresent(findings::add);
         TrafficFindings.scatter(forecast.patterns(), scatterRemedy(role, forecast))
                 .ifPresent(findings::add);

@@ -126,11 +126,10 @@ final class KeyProposer {
         if (leads.size() < most) {
             usable.stream()
                     .filter(field -> !leads.contains(field) && canIdentify(field))
-                    .filter(field -> table.survey(field.name()).distinctValues()
+                    .filter(field -> table.distinctValues(field.name())
                             >= Math.min(2, table.table().rows()))
                     .sorted(Comparator.comparing((Field field) -> field.type().isTime())
-                            .thenComparingLong(field -> -Math.round(
-                                    Math.log10(table.survey(field.name()).distinctValues()))))
+                            .thenComparingLong(field -> -Math.round(Math.log10(table.distinctValues(field.name())))))
                     .limit(Math.max(1, FIELDS_FROM_DATA + 1 - leads.size()))
                     .toList()
                     .forEach(leads::add);
@@ -143,7 +142,7 @@ final class KeyProposer {
         return field.type() != FieldType.BOOLEAN
                 && field.type() != FieldType.DOUBLE
                 && field.type() != FieldType.DECIMAL
-                && table.survey(field.name()).missingShare() < 0.5;
+                && table.statistics(field.name()).missingShare() < 0.5;
     }
 
     /**
@@ -154,14 +153,13 @@ final class KeyProposer {
         double enough = Math.min(10, table.table().rows() / 2.0);
         return usable.stream()
                 .filter(field -> !field.name().equals(lead) && canIdentify(field))
-                .filter(field -> table.survey(field.name()).distinctValues() >= enough)
+                .filter(field -> table.distinctValues(field.name()) >= enough)
                 .min(Comparator.comparingDouble((Field field) -> -pairs.getOrDefault(List.of(lead, field.name()), 0.0))
-                        .thenComparing(field -> table.survey(field.name()).missingShare() > 0)
+                        .thenComparing(field -> table.statistics(field.name()).missingShare() > 0)
                         .thenComparing(field -> !field.type().isTime())
                         .thenComparingLong(field -> field.type().isTime()
                                 ? 0
-                                : -Math.round(
-                                        Math.log10(table.survey(field.name()).distinctValues()))));
+                                : -Math.round(Math.log10(table.distinctValues(field.name())))));
     }
 
     private static double weight(Map<String, Double> weights, Field field) {

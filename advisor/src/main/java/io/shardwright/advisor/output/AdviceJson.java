@@ -1,7 +1,6 @@
 package io.shardwright.advisor.output;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Ascii;
@@ -17,16 +16,17 @@ import io.shardwright.advisor.source.Target;
 import io.shardwright.advisor.workload.Workload;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Json;
 import java.util.List;
 
 /** The advice as JSON. Its names are a promise to users' scripts, so each is spelled out here and none is reflected. */
 public final class AdviceJson {
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     private AdviceJson() {}
 
     public static JsonNode of(Advice advice) {
-        ObjectNode root = JSON.createObjectNode()
+        ObjectNode root = Json.MAPPER
+                .createObjectNode()
                 .put("source", advice.source())
                 .put("target", lower(advice.target()))
                 .put("nodes", advice.nodes());
@@ -54,9 +54,10 @@ public final class AdviceJson {
         }
         ObjectNode commands = root.putObject("commands");
         advice.scripts()
-                .forEach(script -> commands.set(Ascii.toLowerCase(script.system()), JSON.valueToTree(script.lines())));
+                .forEach(script ->
+                        commands.set(Ascii.toLowerCase(script.system()), Json.MAPPER.valueToTree(script.lines())));
         workload(advice.workload(), root.putObject("workload"));
-        root.set("notes", JSON.valueToTree(advice.notes()));
+        root.set("notes", Json.MAPPER.valueToTree(advice.notes()));
         return root;
     }
 
@@ -96,7 +97,7 @@ public final class AdviceJson {
 
     private static void candidate(Candidate candidate, ObjectNode node) {
         KeyProfile profile = candidate.profile();
-        node.set("key", JSON.valueToTree(candidate.key().toMap()));
+        node.set("key", Json.MAPPER.valueToTree(candidate.key().toMap()));
         count("distinctValues", profile.distinctValues(), node);
         node.put("mostNodes", profile.mostNodes());
         ArrayNode commonest = node.putArray("mostCommonValues");
@@ -119,7 +120,7 @@ public final class AdviceJson {
     }
 
     private static ObjectNode value(KeyProfile.Value value, ObjectNode node) {
-        return node.set("value", JSON.valueToTree(value.fields()));
+        return node.set("value", Json.MAPPER.valueToTree(value.fields()));
     }
 
     private static void count(String name, KeyProfile.Count count, ObjectNode node) {
@@ -177,7 +178,7 @@ public final class AdviceJson {
                 .forEach(entry -> unread.addObject()
                         .put("reason", entry.reason())
                         .put("count", entry.count())
-                        .set("examples", JSON.valueToTree(entry.examples())));
+                        .set("examples", Json.MAPPER.valueToTree(entry.examples())));
     }
 
     private static double rounded(double share) {

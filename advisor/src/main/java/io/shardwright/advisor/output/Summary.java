@@ -8,12 +8,12 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Candidate;
+import io.shardwright.advisor.advice.CurrentDesign;
 import io.shardwright.advisor.advice.Finding;
 import io.shardwright.advisor.advice.Finding.Severity;
 import io.shardwright.advisor.advice.KeyProfile;
 import io.shardwright.advisor.advice.PlacementComparison;
 import io.shardwright.advisor.advice.Proposal;
-import io.shardwright.advisor.advice.Standing;
 import io.shardwright.advisor.advice.TableAdvice;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.source.Target;
@@ -46,7 +46,7 @@ public final class Summary {
 
     public static String render(Advice advice) {
         Summary summary = new Summary(advice);
-        advice.current().ifPresent(summary::standing);
+        advice.current().ifPresent(summary::currentDesign);
         summary.recommendation();
         summary.alternatives();
         summary.evidence();
@@ -63,7 +63,7 @@ public final class Summary {
         return summary.page.toString();
     }
 
-    private void standing(Standing current) {
+    private void currentDesign(CurrentDesign current) {
         page.paragraph("", current.verdict(advice));
         page.line("");
     }
@@ -190,10 +190,7 @@ public final class Summary {
         page.heading("Other designs:");
         for (Proposal other : advice.alternatives()) {
             List<String> needs = other.addedColumns().isEmpty()
-                    ? other.findings().stream()
-                            .filter(finding -> finding.severity() == Severity.OBSTACLE)
-                            .map(finding -> finding.kind().label().replace('-', ' '))
-                            .distinct()
+                    ? other.obstacleKinds().stream()
                             .map(kind -> "a changed " + kind)
                             .toList()
                     : List.of("the key as a new column in "
@@ -257,7 +254,7 @@ public final class Summary {
         row.addAll(Words.figures(candidate));
         row.add(candidate.findings().stream()
                 .filter(finding -> finding.severity() != Severity.NOTE)
-                .map(finding -> finding.kind().label().replace('-', ' '))
+                .map(finding -> finding.kind().words())
                 .distinct()
                 .collect(joining(", ")));
         return row;

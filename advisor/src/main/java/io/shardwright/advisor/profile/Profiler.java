@@ -23,7 +23,7 @@ public final class Profiler {
 
     public Profiler(Dataset dataset) {
         this.dataset = dataset;
-        Scanner scanner = new Scanner(dataset);
+        DuckDbScanner scanner = new DuckDbScanner(dataset);
         double allRows = Math.max(
                 1, dataset.tables().stream().mapToLong(DataTable::loadedRows).sum());
         List<DataTable> largestFirst = new ArrayList<>(dataset.tables());

@@ -11,14 +11,14 @@ import java.util.Map;
 public final class RowSample {
     private static final long BUCKETS = 1L << 32;
 
-    private final Scanner scanner;
+    private final DuckDbScanner scanner;
     private final DataTable table;
     private final String rowsQuery;
     private final int size;
     private final Map<String, List<KeyValue>> columns = new HashMap<>();
     private final Map<String, RankedColumn> rankedColumns = new HashMap<>();
 
-    RowSample(Scanner scanner, DataTable table, int wanted) {
+    RowSample(DuckDbScanner scanner, DataTable table, int wanted) {
         this.scanner = scanner;
         this.table = table;
         this.rowsQuery = " FROM " + table.relation()

@@ -31,19 +31,19 @@ public final class TableProfile {
     /** A value's count and its first row share a long, so that one pass finds the commonest, ties in a fixed order. */
     private static final long ROW_RANGE = 1L << 31;
 
-    private final Scanner scanner;
+    private final DuckDbScanner scanner;
     private final DataTable table;
     private final Supplier<RowSample> sample;
-    private final Supplier<Map<String, Survey>> surveys = Suppliers.memoize(this::survey);
+    private final Supplier<Map<String, FieldStatistics>> statistics = Suppliers.memoize(this::readStatistics);
     private final Map<List<String>, KeyProfile> profiles = new HashMap<>();
     private final Map<List<Field>, Tally> tallies = new HashMap<>();
 
     /** A rough first look at a field, cheap enough to take of every one. */
-    public record Survey(double distinctValues, double missingShare) {}
+    public record FieldStatistics(double distinctValues, double missingShare) {}
 
     private record Tally(long values, long once, long twice, long missingRows, List<Long> commonest) {}
 
-    TableProfile(Scanner scanner, DataTable table, int sampleRows) {
+    TableProfile(DuckDbScanner scanner, DataTable table, int sampleRows) {
         this.scanner = scanner;
         this.table = table;
         this.sample = Suppliers.memoize(() -> new RowSample(scanner, table, sampleRows));
@@ -65,11 +65,15 @@ public final class TableProfile {
         return sample.get();
     }
 
-    public Survey survey(String field) {
-        return surveys.get().getOrDefault(field, new Survey(1, 0));
+    public FieldStatistics statistics(String field) {
+        return statistics.get().getOrDefault(field, new FieldStatistics(1, 0));
     }
 
-    private Map<String, Survey> survey() {
+    public double distinctValues(String field) {
+        return statistics(field).distinctValues();
+    }
+
+    private Map<String, FieldStatistics> readStatistics() {
         List<Field> fields = table.fields().stream()
                 .filter(field -> field.type() != FieldType.OTHER)
                 .toList();
@@ -80,7 +84,7 @@ public final class TableProfile {
                 .map(field -> "approx_count_distinct(" + field.column() + "), count(" + field.column() + ")")
                 .collect(joining(", "));
         return scanner.row("SELECT " + counts + " FROM " + table.relation(), row -> {
-            Map<String, Survey> found = new HashMap<>();
+            Map<String, FieldStatistics> found = new HashMap<>();
             for (int index = 0; index < fields.size(); index++) {
                 long present = row.getLong(2 * index + 2);
                 double distinct = Math.max(1, Math.min(present, row.getLong(2 * index + 1)));
@@ -88,7 +92,7 @@ public final class TableProfile {
                 double scale = distinct > present / 2.0 ? 1 / table.sampleFraction() : 1;
                 found.put(
                         fields.get(index).name(),
-                        new Survey(distinct * scale, 1 - (double) present / table.loadedRows()));
+                        new FieldStatistics(distinct * scale, 1 - (double) present / table.loadedRows()));
             }
             return found;
         });
@@ -139,9 +143,9 @@ public final class TableProfile {
     /** Whether one field alone tells all rows apart, which spares a compound key its own count. */
     private boolean hasUniqueField(List<Field> fields) {
         return fields.size() > 1
-                && fields.stream().allMatch(field -> survey(field.name()).missingShare() == 0)
+                && fields.stream().allMatch(field -> statistics(field.name()).missingShare() == 0)
                 && fields.stream()
-                        .filter(field -> survey(field.name()).distinctValues() > table.rows() / 2.0)
+                        .filter(field -> statistics(field.name()).distinctValues() > table.rows() / 2.0)
                         .anyMatch(field -> tally(List.of(field)).once() == table.loadedRows());
     }
 

@@ -1,6 +1,5 @@
 package io.shardwright.advisor.report;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.Iterables;
@@ -9,6 +8,7 @@ import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.KeyProfile;
 import io.shardwright.advisor.advice.PlacementComparison;
 import io.shardwright.advisor.advice.Words;
+import io.shardwright.core.text.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
@@ -16,14 +16,13 @@ import org.jsoup.nodes.Element;
 
 /** Leaves a place for each chart, with the figures that {@code charts.js} draws there. */
 final class Charts {
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     private static final int MOST_VALUES = 7;
 
     private Charts() {}
 
     static void load(Element parent, Forecast forecast) {
-        ObjectNode data = JSON.createObjectNode();
+        ObjectNode data = Json.MAPPER.createObjectNode();
         put(data.putArray("rows"), forecast.nodes(), Forecast.NodeLoad::rows);
         put(data.putArray("reads"), forecast.nodes(), Forecast.NodeLoad::reads);
         put(data.putArray("writes"), forecast.nodes(), Forecast.NodeLoad::writes);
@@ -32,7 +31,7 @@ final class Charts {
 
     /** @param forecasts by name, the best first */
     static void scaling(Element parent, List<Map.Entry<String, Forecast>> forecasts) {
-        ObjectNode data = JSON.createObjectNode();
+        ObjectNode data = Json.MAPPER.createObjectNode();
         ArrayNode curves = data.putArray("curves");
         for (Map.Entry<String, Forecast> forecast : forecasts) {
             ArrayNode points = curves.addObject().put("name", forecast.getKey()).putArray("points");
@@ -44,14 +43,14 @@ final class Charts {
     }
 
     static void insertHeat(Element parent, Candidate candidate) {
-        ObjectNode data = JSON.createObjectNode();
+        ObjectNode data = Json.MAPPER.createObjectNode();
         ArrayNode windows = data.putArray("windows");
         candidate.insertHeat().forEach(window -> put(windows.addArray(), window, Double::doubleValue));
         add(parent, "heat", "Each node's share of inserts over time", data);
     }
 
     static void commonValues(Element parent, KeyProfile profile, int nodes) {
-        ObjectNode data = JSON.createObjectNode().put("nodes", nodes);
+        ObjectNode data = Json.MAPPER.createObjectNode().put("nodes", nodes);
         ArrayNode values = data.putArray("values");
         for (KeyProfile.CommonValue value : Iterables.limit(profile.mostCommonValues(), MOST_VALUES)) {
             values.addObject()
@@ -63,7 +62,7 @@ final class Charts {
     }
 
     static void placements(Element parent, List<PlacementComparison.Entry> entries, int nodes) {
-        ObjectNode data = JSON.createObjectNode().put("nodes", nodes);
+        ObjectNode data = Json.MAPPER.createObjectNode().put("nodes", nodes);
         entries.forEach(entry -> data.withArray("names").add(entry.placement()));
         put(data.putArray("moved"), entries, PlacementComparison.Entry::movedShare);
         add(parent, "moved", "Rows moved by adding a node", data);

@@ -6,7 +6,6 @@ import static io.shardwright.advisor.advice.Words.times;
 
 import com.google.common.base.Ascii;
 import io.shardwright.advisor.advice.Advice;
-import io.shardwright.advisor.advice.Finding;
 import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.PlacementComparison;
 import io.shardwright.advisor.advice.Proposal;
@@ -198,11 +197,7 @@ final class DesignSection {
             } else if (advice.interim().filter(proposal::equals).isPresent()) {
                 Parts.tag(standing, "reference", "can be applied today");
             }
-            proposal.findings().stream()
-                    .filter(finding -> finding.severity() == Finding.Severity.OBSTACLE)
-                    .map(finding -> finding.kind().label().replace('-', ' '))
-                    .distinct()
-                    .forEach(kind -> Parts.tag(standing, "obstacle", kind));
+            proposal.obstacleKinds().forEach(kind -> Parts.tag(standing, "obstacle", kind));
         }
     }
 

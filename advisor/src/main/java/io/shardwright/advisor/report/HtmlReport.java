@@ -5,7 +5,6 @@ import static io.shardwright.advisor.advice.Words.number;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
-import com.google.common.io.Resources;
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.TableAdvice;
 import io.shardwright.advisor.advice.Words;
@@ -13,8 +12,7 @@ import io.shardwright.advisor.source.Target;
 import io.shardwright.advisor.workload.Workload;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.design.GroupDesign;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Resource;
 import java.util.Base64;
 import java.util.Comparator;
 import java.util.List;
@@ -30,8 +28,8 @@ import org.jsoup.nodes.Element;
  * from an attribute, and are the only ones that the page's security policy lets run.
  */
 public final class HtmlReport {
-    private static final String CHART_LIBRARY = "META-INF/resources/webjars/echarts/5.3.1/dist/echarts.min.js";
-    private static final String OWN = "io/shardwright/advisor/report/";
+    private static final String CHART_LIBRARY = "/META-INF/resources/webjars/echarts/5.3.1/dist/echarts.min.js";
+
     private static final int MOST_DETAILED_TABLES = 25;
 
     private final Advice advice;
@@ -64,7 +62,7 @@ public final class HtmlReport {
     }
 
     public static String render(Advice advice) {
-        List<String> scripts = List.of(resource(CHART_LIBRARY), resource(OWN + "charts.js"));
+        List<String> scripts = List.of(resource(CHART_LIBRARY), resource("charts.js"));
         Document page = Document.createShell("");
         page.outputSettings().prettyPrint(false);
         page.prependChild(new DocumentType("html", "", ""));
@@ -84,7 +82,7 @@ public final class HtmlReport {
                                         " ",
                                         scripts.stream().map(HtmlReport::digest).toList()));
         page.title(headline(advice));
-        page.head().appendElement("style").appendChild(new DataNode(resource(OWN + "report.css")));
+        page.head().appendElement("style").appendChild(new DataNode(resource("report.css")));
         new HtmlReport(advice, page.body()).addSections();
         scripts.forEach(script -> page.body().appendElement("script").appendChild(new DataNode(script)));
         return page.outerHtml();
@@ -187,11 +185,7 @@ public final class HtmlReport {
 
     /** Browsers make every line end a line feed before they check a script's digest. */
     private static String resource(String name) {
-        try {
-            return Resources.toString(Resources.getResource(name), UTF_8).replaceAll("\r\n?", "\n");
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
+        return Resource.text(HtmlReport.class, name).replaceAll("\r\n?", "\n");
     }
 
     private static String digest(String script) {

@@ -83,10 +83,7 @@ final class Parts {
     }
 
     static void tag(Element parent, Finding finding) {
-        tag(
-                parent,
-                Ascii.toLowerCase(finding.severity().name()),
-                finding.kind().label().replace('-', ' '));
+        tag(parent, Ascii.toLowerCase(finding.severity().name()), finding.kind().words());
     }
 
     static void findings(Element parent, List<Finding> findings) {

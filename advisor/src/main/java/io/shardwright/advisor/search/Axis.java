@@ -4,5 +4,5 @@ import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.schema.TableName;
 import java.util.Map;
 
-/** Tables that could form a group, largest first, each with the key by which it would. */
+/** A candidate for a co-located group: its tables, largest first, each with the shard key that it would get. */
 record Axis(Map<TableName, ShardKey> keys) {}

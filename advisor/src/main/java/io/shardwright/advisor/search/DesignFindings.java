@@ -6,6 +6,9 @@ import static io.shardwright.advisor.advice.Finding.Severity.WARNING;
 import static io.shardwright.advisor.advice.Words.count;
 import static io.shardwright.advisor.advice.Words.percent;
 import static io.shardwright.core.text.Quoting.identifier;
+import static io.shardwright.sql.design.Finding.Kind.FOREIGN_KEY;
+import static io.shardwright.sql.design.Finding.Kind.MISSING_COLUMN;
+import static io.shardwright.sql.design.Finding.Kind.UNIQUE_KEY;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.advisor.advice.Candidate;
@@ -37,7 +40,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Puts into words what stands in the way of a design, and where it falls short. */
-record DesignFindings(Problem problem, CandidateDesign draft, Design design, Forecast forecast) {
+record DesignFindings(Problem problem, CandidateDesign candidate, Design design, Forecast forecast) {
     /** What the judgement of a table's key says that also holds within a design. */
     private static final Set<Kind> OF_THE_KEY = EnumSet.of(
             Kind.FEW_VALUES,
@@ -52,7 +55,7 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
 
     List<Finding> all(Map<TableName, List<Candidate>> candidates) {
         List<Finding> findings = new ArrayList<>();
-        draft.sharded().forEach((table, role) -> {
+        candidate.sharded().forEach((table, role) -> {
             if (role.inheritedThrough().isPresent()) {
                 findings.add(missingColumn(table, role, role.inheritedThrough().get()));
             } else {
@@ -66,7 +69,7 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
             findings.addAll(ofKey(table, role, candidates.getOrDefault(table, List.of()), findings));
         });
         findings.addAll(otherObstacles());
-        findings.addAll(new LocalRoutines(problem, draft).findings(design));
+        findings.addAll(new LocalRoutines(problem, candidate).findings(design));
         scatter().ifPresent(findings::add);
         findings.addAll(largeCopies());
         crossNodeJoins().ifPresent(findings::add);
@@ -82,8 +85,8 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
     /** Tables of one group share their values, so only its largest speaks of their number and sizes. */
     private List<Finding> ofKey(TableName table, Sharded role, List<Candidate> candidates, List<Finding> earlier) {
         return candidates.stream()
-                .filter(candidate -> candidate.key().equals(role.key()))
-                .flatMap(candidate -> candidate.findings().stream())
+                .filter(judged -> judged.key().equals(role.key()))
+                .flatMap(judged -> judged.findings().stream())
                 .filter(finding -> OF_THE_KEY.contains(finding.kind()) && finding.severity() == WARNING)
                 .filter(finding -> table.equals(role.group().lead())
                         || finding.kind() == Kind.MUTABLE
@@ -96,7 +99,7 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
 
     /** A longer key would take a table out of its group. */
     private String remedy(Finding finding, Sharded role) {
-        boolean shared = draft.sharded().values().stream()
+        boolean shared = candidate.sharded().values().stream()
                         .filter(other -> other.group().equals(role.group()))
                         .count()
                 > 1;
@@ -123,7 +126,7 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
     }
 
     private Optional<Finding> brokenForeignKey(Link link, Sharded child) {
-        if (!(draft.role(link.parent()) instanceof Sharded parent)) {
+        if (!(candidate.role(link.parent()) instanceof Sharded parent)) {
             return Optional.empty();
         }
         boolean together = child.group().equals(parent.group());
@@ -175,10 +178,10 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
             return List.of();
         }
         return DesignCheck.check(design, problem.profiler.dataset().schema()).obstacles().stream()
-                .filter(obstacle -> obstacle.kind() != io.shardwright.sql.design.Finding.Kind.MISSING_COLUMN)
-                .filter(obstacle -> obstacle.kind() != io.shardwright.sql.design.Finding.Kind.FOREIGN_KEY
+                .filter(obstacle -> obstacle.kind() != MISSING_COLUMN)
+                .filter(obstacle -> obstacle.kind() != FOREIGN_KEY
                         || obstacle.table().filter(this::hasBrokenForeignKey).isEmpty())
-                .filter(obstacle -> obstacle.kind() != io.shardwright.sql.design.Finding.Kind.UNIQUE_KEY
+                .filter(obstacle -> obstacle.kind() != UNIQUE_KEY
                         || obstacle.table().filter(this::keepsUniqueKeys).isEmpty())
                 .map(Constraints::translate)
                 .toList();
@@ -186,13 +189,13 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
 
     /** Whether the design's global indexes enforce the table's unique keys that lack its shard key. */
     private boolean keepsUniqueKeys(TableName table) {
-        return draft.role(table) instanceof Sharded role
+        return candidate.role(table) instanceof Sharded role
                 && role.inheritedThrough().isEmpty()
                 && problem.constraints.indexesKeepUniqueKeys(problem.profiler.table(table), role.key());
     }
 
     private boolean hasBrokenForeignKey(TableName table) {
-        return draft.role(table) instanceof Sharded role
+        return candidate.role(table) instanceof Sharded role
                 && problem.foreignKeys.from(table).stream()
                         .anyMatch(link -> brokenForeignKey(link, role).isPresent());
     }
@@ -210,25 +213,27 @@ record DesignFindings(Problem problem, CandidateDesign draft, Design design, For
     }
 
     private boolean writesCopy(Use use) {
-        return use.writes() && draft.role(use.table()) == Role.Whole.REFERENCE;
+        return use.writes() && candidate.role(use.table()) == Role.Whole.REFERENCE;
     }
 
     private List<Finding> largeCopies() {
         double all =
                 problem.profiler.tables().stream().mapToLong(problem::bytes).sum();
-        return problem.largeCopies(draft).stream()
+        return problem.largeCopies(candidate).stream()
                 .map(table -> new Finding(
                         Kind.LARGE_REFERENCE,
                         WARNING,
                         "%s has %s of the data, yet is copied to every node: %s."
                                 .formatted(
-                                        table.name(), percent(problem.bytes(table) / all), draft.reason(table.name())),
+                                        table.name(),
+                                        percent(problem.bytes(table) / all),
+                                        candidate.reason(table.name())),
                         "It must go on fitting one server."))
                 .toList();
     }
 
     private Optional<Finding> crossNodeJoins() {
-        List<Query> gathering = real(query -> problem.forecaster.simulator().gathers(query, draft::role));
+        List<Query> gathering = real(query -> problem.forecaster.simulator().gathers(query, candidate::role));
         return gathering.stream()
                 .findFirst()
                 .map(heaviest -> new Finding(

@@ -57,16 +57,16 @@ public final class DesignSearch {
     /**
      * What the search found.
      *
-     * @param draft the recommended design, with the reason for each table's role
+     * @param candidate the recommended design, with the reason for each table's role
      */
     public record Result(
-            CandidateDesign draft,
+            CandidateDesign candidate,
             Proposal recommended,
             Optional<Proposal> interim,
             List<Proposal> alternatives,
             List<PlacementComparison> placements) {}
 
-    private record Trial(CandidateDesign draft, double speedup, double withoutIndexes, boolean shardsEnough) {
+    private record Trial(CandidateDesign candidate, double speedup, double withoutIndexes, boolean shardsEnough) {
         boolean beats(Trial other) {
             if (shardsEnough != other.shardsEnough) {
                 return shardsEnough;
@@ -87,7 +87,7 @@ public final class DesignSearch {
             boolean onlyTheseKeys) {
         List<TableProfile> shardable = forecaster.samples().profiler().tables().stream()
                 .filter(table -> candidates.getOrDefault(table.name(), List.of()).stream()
-                        .anyMatch(candidate -> !constraints.isUnusable(table, candidate.key())))
+                        .anyMatch(judged -> !constraints.isUnusable(table, judged.key())))
                 .toList();
         this.problem = new Problem(forecaster, demands, constraints, shardable);
         this.domains = new Domains(problem.profiler, problem.demand);
@@ -128,8 +128,8 @@ public final class DesignSearch {
         Trial ready = searchUntilAccepted();
         progress.accept("Searching for designs that change the schema");
         Trial changed = searchWithChanges();
-        boolean savesCopies = problem.largeCopies(changed.draft()).size()
-                < problem.largeCopies(ready.draft()).size();
+        boolean savesCopies = problem.largeCopies(changed.candidate()).size()
+                < problem.largeCopies(ready.candidate()).size();
         boolean worthChanges = changed.shardsEnough()
                 && (!ready.shardsEnough()
                         || changed.speedup() > (savesCopies ? GAIN : GAIN_THROUGH_CHANGES) * ready.speedup());
@@ -138,16 +138,16 @@ public final class DesignSearch {
         Proposal recommended = finish(best, true);
         boolean needsInterim = problem.isPostgres()
                 && !recommended.isReady()
-                && !ready.draft().sharded().isEmpty();
+                && !ready.candidate().sharded().isEmpty();
         Optional<Proposal> interim = needsInterim && worthChanges
                 ? Optional.of(finish(ready, true)).filter(Proposal::isReady)
                 : Optional.empty();
         return new Result(
-                best.draft(),
+                best.candidate(),
                 recommended,
                 interim,
                 alternatives(best, interim.isPresent() ? ready : best, changed),
-                proposals.placements(best.draft()));
+                proposals.placements(best.candidate()));
     }
 
     /** The forecast of any roles, under the work that the search judges by. */
@@ -161,7 +161,7 @@ public final class DesignSearch {
         for (int repair = 0; ; repair++) {
             trials.clear();
             Trial best = search(new GroupBuilder(problem, false, Set.copyOf(banned), List.of()));
-            if (repair == MOST_REPAIRS || !banned.addAll(proposals.refusedTables(best.draft()))) {
+            if (repair == MOST_REPAIRS || !banned.addAll(proposals.refusedTables(best.candidate()))) {
                 return best;
             }
         }
@@ -170,7 +170,7 @@ public final class DesignSearch {
     /** A small table keeps its unique keys by being copied, unless that costs much. */
     private Trial searchWithChanges() {
         Trial free = search(new GroupBuilder(problem, true, Set.of(), List.of()));
-        List<TableName> spared = free.draft().sharded().entrySet().stream()
+        List<TableName> spared = free.candidate().sharded().entrySet().stream()
                 .filter(member -> member.getValue().inheritedThrough().isEmpty())
                 .filter(member -> {
                     TableProfile table = problem.profiler.table(member.getKey());
@@ -188,9 +188,9 @@ public final class DesignSearch {
         return sparing.shardsEnough() && GAIN_THROUGH_CHANGES * sparing.speedup() >= free.speedup() ? sparing : free;
     }
 
-    private Trial search(GroupBuilder drafter) {
+    private Trial search(GroupBuilder builder) {
         List<Axis> order = axes;
-        Trial best = attempt(drafter, order);
+        Trial best = attempt(builder, order);
         List<Axis> promising = axes.stream()
                 .sorted(Comparator.comparingDouble(axis -> -domains.served(axis)))
                 .limit(MOST_TRIALS)
@@ -198,7 +198,7 @@ public final class DesignSearch {
         for (Axis axis : promising) {
             List<Axis> changed = Stream.concat(Stream.of(axis), order.stream().filter(other -> !other.equals(axis)))
                     .toList();
-            Trial trial = attempt(drafter, changed);
+            Trial trial = attempt(builder, changed);
             if (trial.beats(best)) {
                 best = trial;
                 order = changed;
@@ -207,29 +207,29 @@ public final class DesignSearch {
         return best;
     }
 
-    private Trial attempt(GroupBuilder drafter, List<Axis> order) {
-        CandidateDesign draft = drafter.draft(order);
-        Refiner refiner = new Refiner(problem, draft);
-        if (problem.isPostgres() && !draft.sharded().isEmpty()) {
-            refiner.copySmallTables(drafter.banned());
+    private Trial attempt(GroupBuilder builder, List<Axis> order) {
+        CandidateDesign candidate = builder.build(order);
+        Refiner refiner = new Refiner(problem, candidate);
+        if (problem.isPostgres() && !candidate.sharded().isEmpty()) {
+            refiner.copySmallTables(builder.banned());
         }
         double withoutIndexes = refiner.speedup();
         if (problem.isPostgres()) {
             refiner.addIndexes();
         }
         long largeBytes = problem.large.stream().mapToLong(problem::bytes).sum();
-        boolean shardsEnough =
-                !draft.sharded().isEmpty() && problem.bytes(draft.sharded().keySet()) >= LEAST_SHARDED * largeBytes;
-        Trial trial = new Trial(draft, refiner.speedup(), withoutIndexes, shardsEnough);
+        boolean shardsEnough = !candidate.sharded().isEmpty()
+                && problem.bytes(candidate.sharded().keySet()) >= LEAST_SHARDED * largeBytes;
+        Trial trial = new Trial(candidate, refiner.speedup(), withoutIndexes, shardsEnough);
         trials.add(trial);
         return trial;
     }
 
     private Proposal finish(Trial trial, boolean withCurve) {
         if (problem.isPostgres()) {
-            new Refiner(problem, trial.draft()).preferEvenHashes();
+            new Refiner(problem, trial.candidate()).preferEvenHashes();
         }
-        return proposals.of(trial.draft(), withCurve);
+        return proposals.of(trial.candidate(), withCurve);
     }
 
     /** What changes to the schema would gain, and the best design for each other way to cut the largest table. */
@@ -259,7 +259,7 @@ public final class DesignSearch {
 
     private List<Object> cut(Trial trial) {
         for (TableProfile table : problem.profiler.tables()) {
-            if (trial.draft().role(table.name()) instanceof Role.Sharded role) {
+            if (trial.candidate().role(table.name()) instanceof Role.Sharded role) {
                 return List.of(table.name(), role.key().names());
             }
         }

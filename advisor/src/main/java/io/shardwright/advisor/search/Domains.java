@@ -3,12 +3,12 @@ package io.shardwright.advisor.search;
 import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.simulation.Demand;
-import io.shardwright.advisor.simulation.Partition;
 import io.shardwright.advisor.simulation.Query;
 import io.shardwright.advisor.simulation.Use;
 import io.shardwright.advisor.source.Field;
 import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.advisor.workload.Transaction;
+import io.shardwright.core.collect.DisjointSets;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.schema.ForeignKey;
@@ -30,7 +30,7 @@ final class Domains {
     private static final int TOO_FEW_TO_COMPARE = 200;
 
     private final Profiler profiler;
-    private final Partition<Column> domains = new Partition<>();
+    private final DisjointSets<Column> domains = new DisjointSets<>();
     private final Map<Column, Double> filterWeights = new LinkedHashMap<>();
     private final Map<Column, List<Column>> members = new HashMap<>();
 
@@ -131,7 +131,7 @@ final class Domains {
     }
 
     private double distinctValues(Column column) {
-        return profiler.table(column.table()).survey(column.name()).distinctValues();
+        return profiler.table(column.table()).distinctValues(column.name());
     }
 
     private static Column column(Query query, int access, String field) {

@@ -26,28 +26,29 @@ import java.util.Set;
  * @param copied tables that must be reference tables, for the sake of their unique keys
  */
 record GroupBuilder(Problem problem, boolean mayChangeSchema, Set<TableName> banned, List<TableName> copied) {
-    CandidateDesign draft(List<Axis> axes) {
-        CandidateDesign draft = new CandidateDesign();
-        copied.forEach(table -> draft.put(table, Role.Whole.REFERENCE, "one of its unique keys lacks the shard key"));
-        copyAncestors(draft);
+    CandidateDesign build(List<Axis> axes) {
+        CandidateDesign candidate = new CandidateDesign();
+        copied.forEach(
+                table -> candidate.put(table, Role.Whole.REFERENCE, "one of its unique keys lacks the shard key"));
+        copyAncestors(candidate);
         for (Axis axis : axes) {
-            if (axis.keys().keySet().stream().anyMatch(table -> isOpen(table, draft))) {
-                form(axis, draft);
+            if (axis.keys().keySet().stream().anyMatch(table -> isOpen(table, candidate))) {
+                form(axis, candidate);
             }
         }
-        copyAncestors(draft);
-        return draft;
+        copyAncestors(candidate);
+        return candidate;
     }
 
-    private boolean isOpen(TableName table, CandidateDesign draft) {
-        return draft.isHome(table) && problem.isWorthSharding(table);
+    private boolean isOpen(TableName table, CandidateDesign candidate) {
+        return candidate.isHome(table) && problem.isWorthSharding(table);
     }
 
-    private void form(Axis axis, CandidateDesign draft) {
+    private void form(Axis axis, CandidateDesign candidate) {
         Map<TableName, ShardKey> members = new LinkedHashMap<>();
         Map<TableName, String> excuses = new LinkedHashMap<>();
         axis.keys().forEach((table, key) -> {
-            if (draft.isHome(table)) {
+            if (candidate.isHome(table)) {
                 objection(problem.profiler.table(table), key)
                         .ifPresentOrElse(excuse -> excuses.put(table, excuse), () -> members.put(table, key));
             }
@@ -58,24 +59,24 @@ record GroupBuilder(Problem problem, boolean mayChangeSchema, Set<TableName> ban
         if (members.keySet().stream().noneMatch(problem::isWorthSharding)) {
             excuses.entrySet().stream()
                     .filter(excuse -> problem.isWorthSharding(excuse.getKey()))
-                    .forEach(excuse -> draft.excuse(excuse.getKey(), excuse.getValue()));
+                    .forEach(excuse -> candidate.excuse(excuse.getKey(), excuse.getValue()));
             return;
         }
-        excuses.forEach(draft::excuse);
+        excuses.forEach(candidate::excuse);
         Map.Entry<TableName, ShardKey> lead = members.entrySet().iterator().next();
         Role.Group group = KeyJudge.balancedGroup(problem.profiler.table(lead.getKey()), lead.getValue());
-        members.forEach((table, key) -> draft.put(
+        members.forEach((table, key) -> candidate.put(
                 table,
                 new Sharded(group, key),
                 table.equals(lead.getKey()) ? "its size and traffic" : "it shares its key with " + lead.getKey()));
         if (!mayChangeSchema) {
-            copyAncestors(draft);
+            copyAncestors(candidate);
         } else if (lead.getValue().fields().size() == 1
                 && (members.size() > 1
                         || !problem.profiler
                                 .table(lead.getKey())
                                 .isDeclaredUnique(lead.getValue().names()))) {
-            addHeirs(members.keySet(), group, draft);
+            addHeirs(members.keySet(), group, candidate);
         }
     }
 
@@ -118,16 +119,17 @@ record GroupBuilder(Problem problem, boolean mayChangeSchema, Set<TableName> ban
     }
 
     /** Tables that refer to the group but lack its key join it with a new column, filled from their parents. */
-    private void addHeirs(Set<TableName> members, Role.Group group, CandidateDesign draft) {
+    private void addHeirs(Set<TableName> members, Role.Group group, CandidateDesign candidate) {
         Deque<TableName> open = new ArrayDeque<>(members);
         while (!open.isEmpty()) {
             TableName parent = open.removeFirst();
-            ShardKey.Field field = ((Sharded) draft.role(parent)).key().fields().get(0);
+            ShardKey.Field field =
+                    ((Sharded) candidate.role(parent)).key().fields().get(0);
             for (Link link : problem.foreignKeys.to(parent)) {
-                if (draft.isHome(link.child()) && !banned.contains(link.child())) {
+                if (candidate.isHome(link.child()) && !banned.contains(link.child())) {
                     ShardKey key =
                             ShardKey.of(new ShardKey.Field(freeName(link.child(), parent, field), field.hashed()));
-                    draft.put(
+                    candidate.put(
                             link.child(),
                             new Sharded(group, key, Optional.of(link.key()), List.of()),
                             "it belongs with " + parent + ", and needs the key as a new column");
@@ -143,10 +145,10 @@ record GroupBuilder(Problem problem, boolean mayChangeSchema, Set<TableName> ban
                 : parent.name() + "_" + field.name();
     }
 
-    private void copyAncestors(CandidateDesign draft) {
-        problem.foreignKeys.ancestors(draft.roles().keySet()).forEach((table, child) -> {
-            draft.excuse(table, child + " has a foreign key to it");
-            draft.put(table, Role.Whole.REFERENCE);
+    private void copyAncestors(CandidateDesign candidate) {
+        problem.foreignKeys.ancestors(candidate.roles().keySet()).forEach((table, child) -> {
+            candidate.excuse(table, child + " has a foreign key to it");
+            candidate.put(table, Role.Whole.REFERENCE);
         });
     }
 }

@@ -23,7 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Sorts the routines that the workload calls into those that keep to one key, and those that a router will refuse. */
-record LocalRoutines(Problem problem, CandidateDesign draft) {
+record LocalRoutines(Problem problem, CandidateDesign candidate) {
     List<LocalFunction> declarations(Map<Role.Group, String> groupNames) {
         return calls().keySet().stream()
                 .flatMap(name -> declaration(name, groupNames).stream())
@@ -37,7 +37,7 @@ record LocalRoutines(Problem problem, CandidateDesign draft) {
         }
         Set<LocalFunction> needed = new HashSet<>();
         for (TableName table : routine.effects().tables()) {
-            if (draft.role(table) instanceof Sharded role) {
+            if (candidate.role(table) instanceof Sharded role) {
                 Map<String, String> pinned = routine.pinnedColumns(table);
                 if (!pinned.keySet().containsAll(role.key().names())) {
                     return Optional.empty();
@@ -48,7 +48,7 @@ record LocalRoutines(Problem problem, CandidateDesign draft) {
                         role.key().names().stream()
                                 .map(column -> pinned.getOrDefault(column, ""))
                                 .toList()));
-            } else if (draft.role(table) == Role.Whole.HOME
+            } else if (candidate.role(table) == Role.Whole.HOME
                     || routine.effects().writes().contains(table)) {
                 return Optional.empty();
             }
@@ -66,7 +66,7 @@ record LocalRoutines(Problem problem, CandidateDesign draft) {
                     .map(CodeAnalysis.of(schema())::routine)
                     .reduce(Effects.NONE, Effects::plus);
             List<TableName> sharded = effects.tables().stream()
-                    .filter(table -> draft.role(table) instanceof Sharded)
+                    .filter(table -> candidate.role(table) instanceof Sharded)
                     .sorted()
                     .toList();
             boolean declared =

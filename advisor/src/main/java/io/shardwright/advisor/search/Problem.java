@@ -123,14 +123,14 @@ final class Problem {
                         .toList());
     }
 
-    List<TableProfile> largeCopies(CandidateDesign draft) {
+    List<TableProfile> largeCopies(CandidateDesign candidate) {
         return large.stream()
                 .filter(table ->
-                        table.table().rows() >= SIZEABLE_ROWS && draft.role(table.name()) == Role.Whole.REFERENCE)
+                        table.table().rows() >= SIZEABLE_ROWS && candidate.role(table.name()) == Role.Whole.REFERENCE)
                 .toList();
     }
 
-    Load load(CandidateDesign draft) {
-        return forecaster.simulator().load(demand, draft::role);
+    Load load(CandidateDesign candidate) {
+        return forecaster.simulator().load(demand, candidate::role);
     }
 }

@@ -27,39 +27,40 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** Turns drafts into designs, with their forecasts and findings. */
+/** Turns candidate designs into proposals, with their forecasts and findings. */
 record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     private static final int MOST_PLACEMENT_TRIALS = 8;
     private static final int GROUPS_IN_TITLE = 3;
     private static final int LONGEST_NAME = 50;
 
-    Proposal of(CandidateDesign draft, boolean withCurve) {
-        Design design = design(draft);
-        Forecast forecast = problem.forecaster.forecast(problem.demand, draft.roles(), Role.Whole.HOME, withCurve);
+    Proposal of(CandidateDesign candidate, boolean withCurve) {
+        Design design = design(candidate);
+        Forecast forecast = problem.forecaster.forecast(problem.demand, candidate.roles(), Role.Whole.HOME, withCurve);
         double withoutIndexes = problem.forecaster
                 .simulator()
                 .load(
                         problem.demand,
-                        table -> draft.role(table) instanceof Sharded role
+                        table -> candidate.role(table) instanceof Sharded role
                                 ? role.withIndexes(List.of())
-                                : draft.role(table))
+                                : candidate.role(table))
                 .speedup();
         List<AddedColumn> added = new ArrayList<>();
-        draft.sharded()
+        candidate
+                .sharded()
                 .forEach((table, role) -> role.inheritedThrough()
                         .ifPresent(key -> added.add(
                                 new AddedColumn(table, role.key().names().get(0), key.target(), key.columns()))));
         return new Proposal(
-                title(draft),
+                title(candidate),
                 design,
                 forecast,
                 Forecaster.rounded(withoutIndexes),
                 added,
-                new DesignFindings(problem, draft, design, forecast).all(candidates));
+                new DesignFindings(problem, candidate, design, forecast).all(candidates));
     }
 
-    private String title(CandidateDesign draft) {
-        List<String> keys = groups(draft).entrySet().stream()
+    private String title(CandidateDesign candidate) {
+        List<String> keys = groups(candidate).entrySet().stream()
                 .map(group -> Words.list(group.getValue().keySet()) + " by "
                         + String.join(
                                 " + ",
@@ -72,16 +73,16 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     }
 
     /** The tables to keep out of groups and copies, because {@code apply} would refuse them there. */
-    Set<TableName> refusedTables(CandidateDesign draft) {
+    Set<TableName> refusedTables(CandidateDesign candidate) {
         if (!problem.constraints.asksApply()) {
             return Set.of();
         }
         Set<TableName> refused = new HashSet<>();
-        DesignCheck.check(design(draft), problem.profiler.dataset().schema()).obstacles().stream()
+        DesignCheck.check(design(candidate), problem.profiler.dataset().schema()).obstacles().stream()
                 .flatMap(obstacle -> obstacle.table().stream())
                 .forEach(table -> {
                     refused.add(table);
-                    if (!(draft.role(table) instanceof Sharded)) {
+                    if (!(candidate.role(table) instanceof Sharded)) {
                         // It was not sharded, so it is in the way of a sharded table that it refers or belongs to.
                         problem.foreignKeys.from(table).forEach(link -> refused.add(link.parent()));
                         problem.foreignKeys.to(table).forEach(link -> refused.add(link.child()));
@@ -90,9 +91,9 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
         return refused;
     }
 
-    List<PlacementComparison> placements(CandidateDesign draft) {
+    List<PlacementComparison> placements(CandidateDesign candidate) {
         int nodes = problem.forecaster.simulator().nodes();
-        return groupNames(draft).entrySet().stream()
+        return groupNames(candidate).entrySet().stream()
                 .limit(MOST_PLACEMENT_TRIALS)
                 .map(entry -> new PlacementComparison(
                         entry.getValue(),
@@ -102,10 +103,10 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
                 .toList();
     }
 
-    private Design design(CandidateDesign draft) {
+    private Design design(CandidateDesign candidate) {
         List<GroupDesign> groups = new ArrayList<>();
-        Map<Role.Group, String> names = groupNames(draft);
-        groups(draft)
+        Map<Role.Group, String> names = groupNames(candidate);
+        groups(candidate)
                 .forEach((group, tables) -> groups.add(new GroupDesign(
                         names.getOrDefault(group, ""),
                         problem.isPostgres()
@@ -116,7 +117,7 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
                         List.of())));
         List<IndexDesign> indexes = new ArrayList<>();
         Set<String> indexNames = new HashSet<>();
-        draft.sharded().forEach((table, role) -> {
+        candidate.sharded().forEach((table, role) -> {
             for (List<String> columns : role.indexes()) {
                 boolean unique = role.inheritedThrough().isEmpty()
                         && problem.constraints.globalUniqueKeys(problem.profiler.table(table), role.key()).stream()
@@ -125,17 +126,18 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
                 indexes.add(new IndexDesign(name, table, columns, unique, IndexDesign.Mode.SYNC));
             }
         });
-        List<TableName> reference = draft.roles().keySet().stream()
-                .filter(table -> draft.role(table) == Role.Whole.REFERENCE)
+        List<TableName> reference = candidate.roles().keySet().stream()
+                .filter(table -> candidate.role(table) == Role.Whole.REFERENCE)
                 .sorted()
                 .toList();
-        return new Design(groups, reference, indexes, new LocalRoutines(problem, draft).declarations(names));
+        return new Design(groups, reference, indexes, new LocalRoutines(problem, candidate).declarations(names));
     }
 
     /** Those with the most data first. */
-    private Map<Role.Group, Map<TableName, ShardKey>> groups(CandidateDesign draft) {
+    private Map<Role.Group, Map<TableName, ShardKey>> groups(CandidateDesign candidate) {
         Map<Role.Group, Map<TableName, ShardKey>> groups = new LinkedHashMap<>();
-        draft.sharded()
+        candidate
+                .sharded()
                 .forEach((table, role) -> groups.computeIfAbsent(role.group(), group -> new LinkedHashMap<>())
                         .put(table, role.key()));
         return groups.entrySet().stream()
@@ -146,10 +148,10 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     }
 
     /** A group is named for the table that its key identifies, or else for its largest. */
-    private Map<Role.Group, String> groupNames(CandidateDesign draft) {
+    private Map<Role.Group, String> groupNames(CandidateDesign candidate) {
         Set<String> taken = new HashSet<>();
         Map<Role.Group, String> names = new LinkedHashMap<>();
-        groups(draft).forEach((group, tables) -> {
+        groups(candidate).forEach((group, tables) -> {
             TableName root = tables.entrySet().stream()
                     .filter(member -> problem.profiler
                             .table(member.getKey())

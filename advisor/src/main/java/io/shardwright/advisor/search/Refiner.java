@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Improves a draft by small steps, each kept only if the simulation says that it pays. */
+/** Improves a candidate design by small steps, each kept only if the simulation says that it pays. */
 final class Refiner {
     /** Tables are copied by choice only while all copies together stay within this share of the data, and this size. */
     private static final double COPY_SHARE = 1 / 3.0;
@@ -32,13 +32,13 @@ final class Refiner {
     private static final double BOUNDARY_GAIN = 1.1;
 
     private final Problem problem;
-    private final CandidateDesign draft;
+    private final CandidateDesign candidate;
     private Load load;
 
-    Refiner(Problem problem, CandidateDesign draft) {
+    Refiner(Problem problem, CandidateDesign candidate) {
         this.problem = problem;
-        this.draft = draft;
-        this.load = problem.load(draft);
+        this.candidate = candidate;
+        this.load = problem.load(candidate);
     }
 
     double speedup() {
@@ -51,29 +51,30 @@ final class Refiner {
         double room = Math.min(
                         COPY_BYTES,
                         COPY_SHARE * tables.stream().mapToLong(problem::bytes).sum())
-                - problem.bytes(draft.roles().keySet().stream()
-                        .filter(table -> draft.role(table) == Role.Whole.REFERENCE)
+                - problem.bytes(candidate.roles().keySet().stream()
+                        .filter(table -> candidate.role(table) == Role.Whole.REFERENCE)
                         .toList());
         Map<Role.Group, Integer> groupSizes = new HashMap<>();
-        draft.sharded().values().forEach(role -> groupSizes.merge(role.group(), 1, Integer::sum));
+        candidate.sharded().values().forEach(role -> groupSizes.merge(role.group(), 1, Integer::sum));
         // A join gains nothing until its last table has left home, so a table is tried with its partners too.
         for (boolean withPartners : List.of(false, true)) {
             for (TableProfile table : Lists.reverse(tables)) {
-                boolean alone = draft.role(table.name()) instanceof Sharded role
+                boolean alone = candidate.role(table.name()) instanceof Sharded role
                         && groupSizes.getOrDefault(role.group(), 0) == 1
                         && groupSizes.size() > 1;
-                if (!draft.isHome(table.name()) && !alone) {
+                if (!candidate.isHome(table.name()) && !alone) {
                     continue;
                 }
                 Map<TableName, Role> change = copies(table.name(), withPartners);
                 long bytes = problem.bytes(change.keySet());
                 boolean allowed = change.keySet().stream()
-                        .allMatch(name -> !banned.contains(name) && (name.equals(table.name()) || draft.isHome(name)));
-                Role before = draft.role(table.name());
+                        .allMatch(name ->
+                                !banned.contains(name) && (name.equals(table.name()) || candidate.isHome(name)));
+                Role before = candidate.role(table.name());
                 if (allowed && (bytes <= room || isTiny(change.keySet())) && keep(change, COPY_GAIN)) {
                     room -= bytes;
                     change.keySet()
-                            .forEach(name -> draft.put(
+                            .forEach(name -> candidate.put(
                                     name, Role.Whole.REFERENCE, "it is small, and read far more than written"));
                     if (before instanceof Sharded role) {
                         groupSizes.remove(role.group());
@@ -93,20 +94,20 @@ final class Refiner {
         if (withPartners) {
             problem.on(List.of(table)).queries().stream()
                     .flatMap(query -> query.uses().stream())
-                    .filter(use -> draft.isHome(use.table()))
+                    .filter(use -> candidate.isHome(use.table()))
                     .forEach(use -> start.add(use.table()));
         }
         start.addAll(problem.foreignKeys.ancestors(List.copyOf(start)).keySet());
         Map<TableName, Role> change = new LinkedHashMap<>();
         start.stream()
-                .filter(name -> draft.role(name) != Role.Whole.REFERENCE)
+                .filter(name -> candidate.role(name) != Role.Whole.REFERENCE)
                 .forEach(name -> change.put(name, Role.Whole.REFERENCE));
         return change;
     }
 
     /** Adds the global indexes that unique keys need, and those that pay for their upkeep. */
     void addIndexes() {
-        draft.sharded().forEach((name, role) -> {
+        candidate.sharded().forEach((name, role) -> {
             TableProfile table = problem.profiler.table(name);
             List<List<String>> indexes = new ArrayList<>();
             if (role.inheritedThrough().isEmpty()) {
@@ -132,7 +133,7 @@ final class Refiner {
     /** Gives each hashed group the default placement, unless its values are too few or too uneven for that. */
     void preferEvenHashes() {
         Map<Role.Group, Map<TableName, Role>> changes = new LinkedHashMap<>();
-        draft.sharded().forEach((table, role) -> {
+        candidate.sharded().forEach((table, role) -> {
             Role.Group group = role.group();
             if (group.key().startsHashed()) {
                 changes.computeIfAbsent(group, unknown -> new LinkedHashMap<>())
@@ -148,13 +149,13 @@ final class Refiner {
         Demand affected = problem.on(change.keySet());
         Simulator simulator = problem.forecaster.simulator();
         Load changed = load.replace(
-                simulator.load(affected, draft::role),
-                simulator.load(affected, table -> change.getOrDefault(table, draft.role(table))));
+                simulator.load(affected, candidate::role),
+                simulator.load(affected, table -> change.getOrDefault(table, candidate.role(table))));
         if (changed.speedup() < gain * load.speedup()) {
             return false;
         }
         load = changed;
-        change.forEach(draft::put);
+        change.forEach(candidate::put);
         return true;
     }
 }

@@ -198,8 +198,8 @@ final class Draws {
                 return known.value();
             }
             RankedColumn sorted = sample.ranked(field);
-            int missing = (int)
-                    Math.round(rows.size() * rows.table().survey(field.name()).missingShare());
+            int missing = (int) Math.round(
+                    rows.size() * rows.table().statistics(field.name()).missingShare());
             int lowest = field.target() == Target.MONGODB ? missing : 0;
             int present = rows.size() - missing;
             double rank = sorted.rowsBelow(sorted.value(row));

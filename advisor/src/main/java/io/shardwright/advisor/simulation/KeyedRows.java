@@ -26,7 +26,7 @@ public final class KeyedRows {
 
     private final TableProfile table;
     private final ShardKey key;
-    private final Tokenizer tokenizer;
+
     private final int size;
     private final RankedColumn[] columns;
     private final int[] inTokenOrder;
@@ -35,7 +35,7 @@ public final class KeyedRows {
     KeyedRows(TableProfile table, ShardKey key, Target target) {
         this.table = table;
         this.key = key;
-        this.tokenizer = target.tokenizer(key);
+        Tokenizer tokenizer = target.tokenizer(key);
         RowSample sample = table.sample();
         this.size = sample.size();
         this.columns = new RankedColumn[key.fields().size()];
@@ -73,10 +73,6 @@ public final class KeyedRows {
 
     Field field(int position) {
         return table.field(key.fields().get(position).name());
-    }
-
-    public Tokenizer tokenizer() {
-        return tokenizer;
     }
 
     public int size() {

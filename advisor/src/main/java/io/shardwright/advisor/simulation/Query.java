@@ -3,6 +3,7 @@ package io.shardwright.advisor.simulation;
 import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.workload.Operand;
 import io.shardwright.advisor.workload.QueryPattern;
+import io.shardwright.core.collect.DisjointSets;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,7 +12,7 @@ public final class Query {
     private final QueryPattern pattern;
     private final boolean assumed;
     private final List<Use> uses = new ArrayList<>();
-    private final Partition<Object> equalValues = new Partition<>();
+    private final DisjointSets<Object> equalValues = new DisjointSets<>();
 
     private record Cell(int access, String field) {}
 

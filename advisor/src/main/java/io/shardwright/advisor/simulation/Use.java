@@ -59,7 +59,7 @@ public final class Use {
         if (condition instanceof Condition.Range range) {
             return range.low() != null && range.high() != null ? RANGE_SELECTIVITY : Math.sqrt(RANGE_SELECTIVITY);
         }
-        return 1 / table.survey(((Condition.Equal) condition).field()).distinctValues();
+        return 1 / table.distinctValues(((Condition.Equal) condition).field());
     }
 
     /** Its place among its pattern's accesses. */

@@ -38,6 +38,7 @@ final class JsonDocuments {
             "$symbol",
             "$code",
             "$dbPointer");
+    /** Not the shared mapper, which has no limit on a string: this one reads users' files. */
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS, JsonReadFeature.ALLOW_TRAILING_COMMA)

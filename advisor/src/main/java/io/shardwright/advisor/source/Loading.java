@@ -130,8 +130,8 @@ final class Loading {
         List<DataTable.Index> indexes = new ArrayList<>(table.indexes());
         List<ForeignKey> foreignKeys = List.of();
         if (declared != null && definition.isPresent()) {
-            indexes.addAll(Constraints.uniqueKeys(declared, definition.get()));
-            foreignKeys = Constraints.foreignKeys(declared, definition.get(), names);
+            indexes.addAll(TableKeys.uniqueKeys(declared, definition.get()));
+            foreignKeys = TableKeys.foreignKeys(declared, definition.get(), names);
         }
         return new DataTable(
                 table.name(),

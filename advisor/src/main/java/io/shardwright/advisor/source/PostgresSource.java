@@ -125,7 +125,7 @@ final class PostgresSource {
                 loading.note(
                         "Row security hides rows of " + table.name() + " from this role; the figures cover the rest.");
             }
-            List<Size> parts = Constraints.withPartitions(schema, table)
+            List<Size> parts = TableKeys.withPartitions(schema, table)
                     .map(part -> sizes.getOrDefault(part.name(), own))
                     .toList();
             PostgresTable source = new PostgresTable(

@@ -117,7 +117,7 @@ final class PostgresTable {
                 .filter(column -> column.keyType().isPresent())
                 .toList();
         return columns.stream()
-                .filter(Constraints::drawsFromSequence)
+                .filter(TableKeys::drawsFromSequence)
                 .findFirst()
                 .map(column -> new RawTable.Arrival(
                         column.name(), "the order of " + column.name() + ", which a sequence fills"))

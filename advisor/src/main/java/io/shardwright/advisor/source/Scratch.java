@@ -3,7 +3,7 @@ package io.shardwright.advisor.source;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.common.util.concurrent.MoreExecutors;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
@@ -16,7 +16,6 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.Properties;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import org.duckdb.DuckDBConnection;
 
 /** A DuckDB database that keeps within a memory limit by spilling to a folder that only its user can read. */
@@ -29,16 +28,13 @@ final class Scratch implements AutoCloseable {
     private final Path folder;
     private final DuckDBConnection connection;
     private final DuckDBConnection writingConnection;
-    private final ExecutorService writingThread = Executors.newSingleThreadExecutor(new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("advise-writer")
-            .build());
-    private final Thread cleanUpOnExit = new Thread(this::deleteFolder);
+    private final ExecutorService writingThread = Threads.scheduler("advise-writer");
+    private final Thread cleanUpOnExit;
     private int names;
 
     Scratch() throws IOException, SQLException {
         folder = Files.createTempDirectory("shardwright-advise");
-        Runtime.getRuntime().addShutdownHook(cleanUpOnExit);
+        cleanUpOnExit = Threads.atExit("advise-cleanup", this::deleteFolder);
         Properties settings = new Properties();
         settings.setProperty("memory_limit", MEMORY_LIMIT);
         settings.setProperty(

@@ -14,6 +14,12 @@ public record Workload(
         List<QueryPattern> patterns, List<Transaction> transactions, List<Origin> origins, List<Unread> unread) {
     public static final Workload NONE = new Workload(List.of(), List.of(), List.of(), List.of());
 
+    /** Tells a user which inputs are accepted. */
+    public static final String FORMATS =
+            "A workload is a PostgreSQL log, pg_stat_statements as CSV, a file of SQL statements, "
+                    + "MongoDB's log, profile or sampled queries, or a JSON list such as "
+                    + "[{\"weight\": 10, \"find\": \"orders\", \"filter\": {\"customer_id\": \"?\"}}].";
+
     public Workload {
         patterns = List.copyOf(patterns);
         transactions = List.copyOf(transactions);

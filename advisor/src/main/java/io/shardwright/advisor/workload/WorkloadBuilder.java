@@ -4,7 +4,6 @@ import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
-import io.shardwright.advisor.workload.postgres.Repertoire;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
@@ -16,7 +15,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Gathers the statements of all inputs, in memory that does not grow with their number. */
 public final class WorkloadBuilder {
@@ -41,8 +39,6 @@ public final class WorkloadBuilder {
     private final SetMultimap<Omission, String> examples = LinkedHashMultimap.create();
     private final List<Workload.Origin> origins = new ArrayList<>();
 
-    private @Nullable Repertoire repertoire;
-
     // Of the input being read.
     private final Set<String> caveats = new LinkedHashSet<>();
     private long statements;
@@ -61,21 +57,6 @@ public final class WorkloadBuilder {
                 patterns.size() < MOST_PATTERNS
                         ? patterns.computeIfAbsent(key, unused -> new PatternTally(form, room))
                         : patterns.get(key));
-    }
-
-    public void keepIn(Repertoire kept) {
-        repertoire = kept;
-    }
-
-    public boolean keeps() {
-        return repertoire != null;
-    }
-
-    /** Keeps a statement, or a transaction from its first statement to its last, if they are to be run again. */
-    public void keep(Repertoire.Line... lines) {
-        if (repertoire != null && lines.length > 0) {
-            repertoire.add(List.of(lines));
-        }
     }
 
     public void logged(Run run) {

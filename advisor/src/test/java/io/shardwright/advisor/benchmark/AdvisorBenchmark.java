@@ -3,10 +3,10 @@ package io.shardwright.advisor.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.errorprone.annotations.FormatMethod;
 import com.mongodb.MongoCommandException;
 import io.shardwright.advisor.mongo.Mongod;
+import io.shardwright.core.text.Json;
 import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -220,7 +220,7 @@ class AdvisorBenchmark {
         report(
                 "%-36s %7.1f s %7.1f CPU s %6d MB",
                 title, seconds, cpu.toMillis() / 1e3, peakKibibytes * 1024 / 1_000_000);
-        return new Measured(seconds, cpu.toMillis() / 1e3, new ObjectMapper().readTree(output.toFile()));
+        return new Measured(seconds, cpu.toMillis() / 1e3, Json.MAPPER.readTree(output.toFile()));
     }
 
     private static long peakKibibytes(Process process) {

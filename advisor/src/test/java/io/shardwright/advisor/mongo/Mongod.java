@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
+import io.shardwright.core.concurrent.Poll;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -40,10 +41,12 @@ public final class Mongod implements AutoCloseable {
         client = MongoClients.create(url("admin"));
         try {
             run("admin", "{replSetInitiate: {_id: 'test', members: [{_id: 0, host: '127.0.0.1:" + port + "'}]}}");
-            for (int tries = 0; !run("admin", "{hello: 1}").getBoolean("isWritablePrimary"); tries++) {
-                checkState(tries < 600, "mongod did not become primary");
-                Thread.sleep(100);
-            }
+            checkState(
+                    Poll.every(Duration.ofMillis(100))
+                            .until(
+                                    Duration.ofMinutes(1),
+                                    () -> run("admin", "{hello: 1}").getBoolean("isWritablePrimary")),
+                    "mongod did not become primary");
         } catch (RuntimeException failure) {
             close();
             throw failure;

@@ -9,6 +9,7 @@ import io.shardwright.advisor.workload.Operand;
 import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.advisor.workload.Workload;
 import io.shardwright.advisor.workload.read.Workloads;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;
@@ -83,8 +84,12 @@ class PostgresSourceTest {
             }
         }
         for (String name : List.of("server.log", "server.csv", "server.json")) {
+            Poll poll = Poll.every(Duration.ofMillis(20));
             while (!Files.readString(logs.resolve(name)).contains("all written")) {
-                Thread.sleep(20);
+                assertThat(poll.hasLasted(Duration.ofMinutes(1)))
+                        .as(name + " is still incomplete")
+                        .isFalse();
+                poll.pause();
             }
             Files.copy(logs.resolve(name), folder.resolve(name));
         }

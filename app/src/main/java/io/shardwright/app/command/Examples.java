@@ -1,11 +1,8 @@
 package io.shardwright.app.command;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.io.Resources;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Resource;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -19,11 +16,7 @@ final class Examples {
     private Examples() {}
 
     static List<String> all() {
-        try {
-            return Resources.readLines(Resources.getResource(Examples.class, "examples.txt"), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Resource.text(Examples.class, "examples.txt").lines().toList();
     }
 
     static String footer(CommandSpec command) {

@@ -10,6 +10,7 @@ import io.shardwright.app.command.cluster.PublicationCommand;
 import io.shardwright.app.command.cluster.StatusCommand;
 import io.shardwright.app.command.cluster.UpgradeCommand;
 import io.shardwright.app.command.cluster.VerifyCommand;
+import io.shardwright.app.command.common.Subcommand;
 import io.shardwright.app.command.hot.HotCommand;
 import io.shardwright.app.command.index.IndexCommand;
 import io.shardwright.app.command.node.NodeCommand;
@@ -123,10 +124,9 @@ public final class Shardwright {
         return ExitCode.USAGE;
     }
 
-    public static String explain(Throwable failure) {
+    static String explain(Throwable failure) {
         if (failure instanceof ShardwrightException known) {
-            return "error: " + known.getMessage()
-                    + known.remedy().map(remedy -> "\n" + remedy).orElse("");
+            return Subcommand.explain(known);
         }
         if (failure instanceof UncheckedIOException && failure.getCause() != null) {
             return explain(failure.getCause());

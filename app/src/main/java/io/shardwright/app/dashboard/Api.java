@@ -75,12 +75,12 @@ record Api(Cluster cluster, Readings readings, Logins logins) {
         Rules usual = Rules.DEFAULT;
         try (Plans plans = Plans.open(cluster)) {
             plans.requireIdle();
-            ProposedPlan draft = plans.drafts(Progress.NONE)
+            ProposedPlan proposed = plans.drafts(Progress.NONE)
                     .rebalance(new Rules(goal, usual.tolerance(), usual.mostBytes(), usual.mostLoad()));
             request.json(
-                    draft.isEmpty()
-                            ? PlanReport.nothingToDo(draft.forecast())
-                            : PlanReport.of(plans.propose(draft, 0)));
+                    proposed.isEmpty()
+                            ? PlanReport.nothingToDo(proposed.forecast())
+                            : PlanReport.of(plans.propose(proposed, 0)));
         }
     }
 

@@ -1,19 +1,18 @@
 package io.shardwright.app.dashboard;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Throwables;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.javalin.Javalin;
 import io.javalin.http.Context;
 import io.javalin.http.HttpStatus;
 import io.javalin.json.JavalinJackson;
 import io.javalin.util.JavalinException;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.text.Json;
 import io.shardwright.router.Router;
 import java.util.Optional;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -31,8 +30,7 @@ public final class Dashboard implements AutoCloseable {
     private static final int MOST_THREADS = 64;
 
     private final Javalin server;
-    private final ScheduledExecutorService recorder = Executors.newSingleThreadScheduledExecutor(
-            new ThreadFactoryBuilder().setDaemon(true).setNameFormat("heat map").build());
+    private final ScheduledExecutorService recorder = Threads.scheduler("heat map");
 
     /** Starts to serve. */
     public Dashboard(Cluster cluster, Router router, String host, int port, Optional<SSLContext> tls) {
@@ -45,7 +43,7 @@ public final class Dashboard implements AutoCloseable {
             config.jetty.threadPool = new QueuedThreadPool(MOST_THREADS, 2);
             tls.ifPresent(
                     context -> config.jetty.addConnector((jetty, http) -> encrypted(jetty, http, context, host, port)));
-            config.jsonMapper(new JavalinJackson(new ObjectMapper(), false));
+            config.jsonMapper(new JavalinJackson(Json.MAPPER, false));
             config.staticFiles.add("/io/shardwright/app/dashboard/page");
             config.routes.before(Dashboard::confine);
             config.routes.get("/healthz", request -> request.result("ok\n"));

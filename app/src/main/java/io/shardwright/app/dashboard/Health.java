@@ -1,21 +1,19 @@
 package io.shardwright.app.dashboard;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.inspect.Status;
 import io.shardwright.cluster.inspect.Status.NodeStatus;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Which nodes answer. All are asked at once, and at most every two seconds. */
 final class Health {
-    private static final Executor PROBES = Executors.newCachedThreadPool(
-            new ThreadFactoryBuilder().setDaemon(true).setNameFormat("probe").build());
+    private static final Executor PROBES = Threads.pool("probe");
 
     private static final Duration FRESH = Duration.ofSeconds(2);
 

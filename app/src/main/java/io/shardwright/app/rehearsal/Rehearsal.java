@@ -9,7 +9,7 @@ import io.shardwright.advisor.source.LoadOptions;
 import io.shardwright.advisor.source.PostgresLogin;
 import io.shardwright.advisor.source.Sources;
 import io.shardwright.advisor.workload.Workload;
-import io.shardwright.advisor.workload.postgres.Repertoire;
+import io.shardwright.advisor.workload.postgres.ReplaySample;
 import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.inspect.Verification;
@@ -57,8 +57,8 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
                     DesignCheck.check(spelled, schema).obstacles().stream()
                             .map(finding -> new Obstacle(finding.cause(), finding.remedy()))
                             .toList());
-            Repertoire repertoire = new Repertoire();
-            Workload workload = Workloads.read(workloads, dataset, repertoire, progress::step);
+            ReplaySample replaySample = new ReplaySample();
+            Workload workload = Workloads.read(workloads, dataset, replaySample, progress::step);
             List<String> searchPath = dataset.searchPath();
 
             progress.step("Starting " + nodes + " PostgreSQL servers");
@@ -74,9 +74,9 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
                 home.run("ANALYZE; SELECT setseed(0.5); SET search_path = " + Quoting.identifiers(searchPath));
                 Map<String, Optional<Template>> templates = new HashMap<>();
                 script = Script.write(
-                        repertoire.acts(workload),
+                        replaySample.acts(workload),
                         runs,
-                        new Stock(home, spelled),
+                        new SampleValues(home, spelled),
                         text -> templates.computeIfAbsent(
                                 text, unused -> Template.of(text, schema, searchPath, spelled)));
             }
@@ -87,9 +87,9 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
             router.trace(visits);
             Tally tally = new Tally();
             new Replay(client, searchPath, visits).run(script, tally::add, progress);
-            if (repertoire.leftOut() > 0) {
+            if (replaySample.leftOut() > 0) {
                 notes.add("The workload has too many kinds of statement, so %d statements were not tried."
-                        .formatted(repertoire.leftOut()));
+                        .formatted(replaySample.leftOut()));
             }
             progress.step("Predicting");
             return tally.beside(Advisor.predict(dataset, workload, spelled, nodes), rows, notes);

@@ -1,7 +1,7 @@
 package io.shardwright.app.rehearsal;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.advisor.workload.postgres.Repertoire;
+import io.shardwright.advisor.workload.postgres.ReplaySample;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.text.Quoting;
@@ -32,7 +32,7 @@ final class Replay {
     private static final String PATIENCE = "SET statement_timeout = '30s'";
 
     /** One run of one statement. */
-    record Result(Repertoire.Statement statement, Visits.Seen seen, Optional<SQLException> failure) {}
+    record Result(ReplaySample.Statement statement, Visits.Seen seen, Optional<SQLException> failure) {}
 
     private final NodeLogin router;
     private final List<String> searchPath;

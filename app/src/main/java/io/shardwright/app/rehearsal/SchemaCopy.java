@@ -1,10 +1,7 @@
 package io.shardwright.app.rehearsal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
 import io.shardwright.advisor.advice.Words;
-import java.io.IOException;
+import io.shardwright.core.text.Resource;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -29,11 +26,10 @@ final class SchemaCopy {
     }
 
     /** Makes what rows need. The target's role is no superuser, so code that can reach beyond the database is left out. */
-    static SchemaCopy begin(Database source, Database target) throws IOException, SQLException {
+    static SchemaCopy begin(Database source, Database target) throws SQLException {
         SchemaCopy copy = new SchemaCopy(target);
         List<String> early = new ArrayList<>();
-        for (List<Optional<String>> row :
-                source.rows(Resources.toString(Resources.getResource(SchemaCopy.class, "schema.sql"), UTF_8))) {
+        for (List<Optional<String>> row : source.rows(Resource.text(SchemaCopy.class, "schema.sql"))) {
             (row.get(0).orElseThrow().equals("t") ? copy.late : early)
                     .add(row.get(1).orElseThrow());
         }

@@ -1,6 +1,6 @@
 package io.shardwright.app.rehearsal;
 
-import io.shardwright.advisor.workload.postgres.Repertoire;
+import io.shardwright.advisor.workload.postgres.ReplaySample;
 import io.shardwright.sql.syntax.Statement;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -16,34 +16,36 @@ record Script(List<Scene> scenes) {
     record Scene(double weight, double share, List<List<Line>> runs) {}
 
     /** @param statement empty if the text cannot be parsed */
-    record Line(String sql, Optional<Statement> statement, Repertoire.Statement source) {}
+    record Line(String sql, Optional<Statement> statement, ReplaySample.Statement source) {}
 
     static Script write(
-            List<Repertoire.Act> acts, int runs, Stock stock, Function<String, Optional<Template>> templates)
+            List<ReplaySample.Act> acts,
+            int runs,
+            SampleValues sampleValues,
+            Function<String, Optional<Template>> templates)
             throws SQLException {
         double total = acts.stream()
                 .filter(Script::isCounted)
-                .mapToDouble(Repertoire.Act::weight)
+                .mapToDouble(ReplaySample.Act::weight)
                 .sum();
         Random random = new Random(1);
         List<Scene> scenes = new ArrayList<>();
-        for (Repertoire.Act act : acts) {
+        for (ReplaySample.Act act : acts) {
             double share = isCounted(act) && total > 0 ? act.weight() / total : 0;
             int count = (int) Math.max(1, Math.round(share * runs));
-            List<List<Repertoire.Statement>> sampled = new ArrayList<>(act.runs());
+            List<List<ReplaySample.Statement>> sampled = new ArrayList<>(act.runs());
             Collections.shuffle(sampled, random);
             List<List<Line>> filled = new ArrayList<>();
             for (int run = 0; run < count; run++) {
-                Casting casting = new Casting(stock, random, (run + random.nextDouble()) / count);
+                ValuePicker picker = new ValuePicker(sampleValues, random, (run + random.nextDouble()) / count);
                 List<Line> lines = new ArrayList<>();
-                for (Repertoire.Statement statement : sampled.get(run % sampled.size())) {
+                for (ReplaySample.Statement statement : sampled.get(run % sampled.size())) {
                     Optional<Template> template = templates.apply(statement.text());
                     if (template.isPresent()) {
-                        stock.provide(template.get());
+                        sampleValues.provide(template.get());
                     }
                     lines.add(new Line(
-                            template.map(known -> casting.fill(known, statement))
-                                    .orElse(statement.text()),
+                            template.map(known -> picker.fill(known, statement)).orElse(statement.text()),
                             template.map(Template::statement),
                             statement));
                 }
@@ -55,7 +57,7 @@ record Script(List<Scene> scenes) {
         return new Script(scenes);
     }
 
-    private static boolean isCounted(Repertoire.Act act) {
+    private static boolean isCounted(ReplaySample.Act act) {
         return act.runs().get(0).stream()
                 .anyMatch(statement -> statement.pattern().isPresent());
     }

@@ -68,7 +68,7 @@ public record HotReport(
                 rounded(load.writes(), 10),
                 rounded(hot.share(), 1000),
                 hot.remedies().isEmpty() ? "none" : hot.remedies().get(0).label(),
-                Advice.of(hot));
+                RemedyText.of(hot));
     }
 
     private static double rounded(double value, int steps) {

@@ -2,8 +2,8 @@ package io.shardwright.advisor.workload.postgres;
 
 import io.shardwright.advisor.file.InputFile;
 import io.shardwright.advisor.workload.Amounts;
+import io.shardwright.advisor.workload.Workload;
 import io.shardwright.advisor.workload.WorkloadBuilder;
-import io.shardwright.advisor.workload.read.Workloads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.sql.lexer.Shape;
 import java.io.BufferedReader;
@@ -56,7 +56,7 @@ public final class SqlScript {
                     flush();
                 } else if (pending.length() > LONGEST_STATEMENT) {
                     throw ShardwrightException.badInput(
-                            file + " has no statement's end in the 16 MB before line " + number, Workloads.FORMATS);
+                            file + " has no statement's end in the 16 MB before line " + number, Workload.FORMATS);
                 }
             }
         }

@@ -33,7 +33,7 @@ final class SqlSession {
     private final Map<String, Prepared> prepared = new HashMap<>();
     private @Nullable List<Run> open;
     private double openWeight;
-    private final List<Repertoire.Line> lines = new ArrayList<>();
+    private final List<ReplaySample.Line> lines = new ArrayList<>();
 
     SqlSession(SqlStatements sql, WorkloadBuilder builder, boolean handWritten) {
         this.sql = sql;
@@ -57,7 +57,7 @@ final class SqlSession {
 
     private Optional<Run> add(Meaning meaning, Shape shape, List<Arguments.Parameter> parameters, double weight) {
         if (meaning instanceof SqlStatements.Rows || meaning instanceof SqlStatements.Omitted) {
-            keep(new Repertoire.Line(shape, parameters, meaning, weight));
+            keep(new ReplaySample.Line(shape, parameters, meaning, weight));
         }
         if (meaning instanceof SqlStatements.Rows rows) {
             return Optional.of(count(rows.run(shape, parameters), weight));
@@ -85,10 +85,10 @@ final class SqlSession {
         return Optional.empty();
     }
 
-    private void keep(Repertoire.Line line) {
+    private void keep(ReplaySample.Line line) {
         if (open == null) {
-            builder.keep(line);
-        } else if (builder.keeps() && lines.size() < WorkloadBuilder.MOST_STEPS) {
+            sql.keep(line);
+        } else if (sql.keeps() && lines.size() < WorkloadBuilder.MOST_STEPS) {
             lines.add(line);
         }
     }
@@ -130,14 +130,14 @@ final class SqlSession {
         end();
         open = new ArrayList<>();
         openWeight = weight;
-        keep(new Repertoire.Line(statement, List.of(), new SqlStatements.Begin(), weight));
+        keep(new ReplaySample.Line(statement, List.of(), new SqlStatements.Begin(), weight));
     }
 
     /** Ends the open transaction, if there is one. One that was rolled back did its work too. */
     void end() {
         if (open != null) {
             builder.transaction(open, openWeight, handWritten);
-            builder.keep(lines.toArray(Repertoire.Line[]::new));
+            sql.keep(lines.toArray(ReplaySample.Line[]::new));
             lines.clear();
             open = null;
         }

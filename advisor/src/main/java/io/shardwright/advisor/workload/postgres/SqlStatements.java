@@ -50,15 +50,29 @@ public final class SqlStatements {
 
     private final SqlAnalysis analysis;
     private final WorkloadBuilder builder;
+    private final @Nullable ReplaySample replay;
     private final Cache<String, Meaning> meanings = CacheBuilder.newBuilder()
             .concurrencyLevel(1)
             .maximumWeight(CACHED_CHARACTERS)
             .<String, Meaning>weigher((key, meaning) -> key.length())
             .build();
 
-    public SqlStatements(Dataset dataset, WorkloadBuilder builder) {
+    /** @param replay keeps the statements, if they are to be run again */
+    public SqlStatements(Dataset dataset, WorkloadBuilder builder, @Nullable ReplaySample replay) {
         this.analysis = new SqlAnalysis(dataset);
         this.builder = builder;
+        this.replay = replay;
+    }
+
+    boolean keeps() {
+        return replay != null;
+    }
+
+    /** Keeps a statement, or a transaction from its first statement to its last, if they are to be run again. */
+    void keep(ReplaySample.Line... lines) {
+        if (replay != null && lines.length > 0) {
+            replay.add(List.of(lines));
+        }
     }
 
     /** A text's statements. A text past the lexer's limits is counted as left out. */

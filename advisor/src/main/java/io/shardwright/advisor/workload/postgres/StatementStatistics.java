@@ -121,7 +121,7 @@ public final class StatementStatistics {
             Shape shape = sql.parsable(written, new SqlSpelling());
             SqlStatements.Meaning meaning = sql.meaning(shape);
             meaning = meaning instanceof SqlStatements.Prepare prepare ? prepare.body() : meaning;
-            builder.keep(new Repertoire.Line(shape, List.of(), meaning, calls));
+            sql.keep(new ReplaySample.Line(shape, List.of(), meaning, calls));
             if (meaning instanceof SqlStatements.Rows rows) {
                 builder.weighted(rows.run(shape, List.of()), calls);
                 if (!Double.isNaN(totalMillis)) {

@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import io.shardwright.advisor.file.InputFile;
 import io.shardwright.advisor.mongo.MongoValue;
 import io.shardwright.advisor.workload.Omission;
+import io.shardwright.advisor.workload.Workload;
 import io.shardwright.advisor.workload.WorkloadBuilder;
 import io.shardwright.advisor.workload.mongo.MongoEntries;
 import io.shardwright.advisor.workload.postgres.PostgresLog;
@@ -89,7 +90,7 @@ final class JsonWorkload {
             if (json.contains("weight") && (formats.isEmpty() || formats.contains(MongoEntries.LIST))) {
                 throw ShardwrightException.badInput(
                         file + ": cannot read the entry at line " + line + ": " + malformed.getMessage(),
-                        Workloads.FORMATS);
+                        Workload.FORMATS);
             }
             builder.omit(Omission.MALFORMED, "line " + line + " is damaged");
         }

@@ -12,7 +12,7 @@ import io.shardwright.advisor.workload.mongo.MongoCommands;
 import io.shardwright.advisor.workload.mongo.MongoEntries;
 import io.shardwright.advisor.workload.postgres.CsvLog;
 import io.shardwright.advisor.workload.postgres.PostgresLog;
-import io.shardwright.advisor.workload.postgres.Repertoire;
+import io.shardwright.advisor.workload.postgres.ReplaySample;
 import io.shardwright.advisor.workload.postgres.SqlScript;
 import io.shardwright.advisor.workload.postgres.SqlStatements;
 import io.shardwright.advisor.workload.postgres.StatementStatistics;
@@ -26,14 +26,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads workload files, each recognised by its content, and streamed. */
 public final class Workloads {
-    public static final String FORMATS =
-            "A workload is a PostgreSQL log, pg_stat_statements as CSV, a file of SQL statements, "
-                    + "MongoDB's log, profile or sampled queries, or a JSON list such as "
-                    + "[{\"weight\": 10, \"find\": \"orders\", \"filter\": {\"customer_id\": \"?\"}}].";
-
     /** Fewer statements may be just those that loaded the data. */
     private static final int FEWEST_SAMPLED = 20;
 
@@ -46,9 +42,9 @@ public final class Workloads {
     private final SqlStatements sql;
     private final MongoEntries mongo;
 
-    private Workloads(Dataset dataset) {
+    private Workloads(Dataset dataset, @Nullable ReplaySample replay) {
         this.dataset = dataset;
-        this.sql = new SqlStatements(dataset, builder);
+        this.sql = new SqlStatements(dataset, builder, replay);
         this.mongo = new MongoEntries(new MongoCommands(dataset, builder), builder);
     }
 
@@ -57,7 +53,7 @@ public final class Workloads {
      *     if that has nothing on the data, the result is {@link Workload#NONE}
      */
     public static Workload read(List<Path> paths, Dataset dataset, Consumer<String> progress) {
-        Workloads reader = new Workloads(dataset);
+        Workloads reader = new Workloads(dataset, null);
         return paths.isEmpty()
                 ? reader.readRecorded(dataset.origin().statements(), StatementStatistics.FORMAT)
                         .orElse(Workload.NONE)
@@ -65,15 +61,14 @@ public final class Workloads {
     }
 
     /** As {@link #read}, and keeps the statements so that they can be run. */
-    public static Workload read(List<Path> paths, Dataset dataset, Repertoire repertoire, Consumer<String> progress) {
-        Workloads reader = new Workloads(dataset);
-        reader.builder.keepIn(repertoire);
-        return reader.readFiles(paths, progress);
+    public static Workload read(
+            List<Path> paths, Dataset dataset, ReplaySample replaySample, Consumer<String> progress) {
+        return new Workloads(dataset, replaySample).readFiles(paths, progress);
     }
 
     /** The workload of what a cluster's routers have sampled; empty if too little of that is the application's use of the data. */
     public static Optional<Workload> sampled(List<Dataset.RecordedStatement> statements, Dataset dataset) {
-        return new Workloads(dataset)
+        return new Workloads(dataset, null)
                 .readRecorded(
                         statements.stream()
                                 .filter(statement -> !statement.isTheAdvisors())
@@ -158,7 +153,8 @@ public final class Workloads {
         if (cause.isEmpty()) {
             return ShardwrightException.badInput(
                     "found no statement in " + names,
-                    "A server logs every statement with log_min_duration_statement = 0, or with slowms 0. " + FORMATS);
+                    "A server logs every statement with log_min_duration_statement = 0, or with slowms 0. "
+                            + Workload.FORMATS);
         }
         String tables = dataset.tables().stream()
                 .limit(10)
@@ -172,6 +168,8 @@ public final class Workloads {
                                 names,
                                 cause.get().reason(),
                                 cause.get().examples().get(0)),
-                unrecognised ? FORMATS : "The data has " + tables + ". A data file's table is named after the file.");
+                unrecognised
+                        ? Workload.FORMATS
+                        : "The data has " + tables + ". A data file's table is named after the file.");
     }
 }

@@ -12,7 +12,6 @@ import io.shardwright.advisor.report.HtmlReport;
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.LoadOptions;
 import io.shardwright.advisor.source.Target;
-import io.shardwright.app.command.Shardwright;
 import io.shardwright.app.command.common.ClusterOptions;
 import io.shardwright.app.command.common.ProgressLine;
 import io.shardwright.app.command.common.ReportingSubcommand;
@@ -40,7 +39,7 @@ import picocli.CommandLine.Parameters;
 public final class AdviseCommand extends ReportingSubcommand {
     private static final long FEWEST_SAMPLE_ROWS = 1_000;
     private static final int PROGRESS_WIDTH = 78;
-    private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long PROGRESS_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     @Parameters(
             arity = "0..1",
@@ -87,7 +86,7 @@ public final class AdviseCommand extends ReportingSubcommand {
     @Option(names = "--out", paramLabel = "DESIGN", description = "Write a design file for apply.")
     private @Nullable Path design;
 
-    private long lastProgress = System.nanoTime() - QUIET_NANOS;
+    private long lastProgress = System.nanoTime() - PROGRESS_INTERVAL_NANOS;
 
     @Override
     public Integer call() throws IOException {
@@ -143,7 +142,7 @@ public final class AdviseCommand extends ReportingSubcommand {
             question = new Question(
                     keys.stream().map(ShardKey::parse).toList(), nodes != null ? nodes : nodeCount, current);
         } catch (ShardwrightException wrong) {
-            throw wrongUsage(Shardwright.explain(wrong));
+            throw wrongUsage(explain(wrong));
         }
         checkWritable("--out", design);
         checkWritable("--html", html);
@@ -191,7 +190,7 @@ public final class AdviseCommand extends ReportingSubcommand {
 
     /** At most one line a second. */
     private void show(String step, ProgressLine line) {
-        if (System.nanoTime() - lastProgress >= QUIET_NANOS) {
+        if (System.nanoTime() - lastProgress >= PROGRESS_INTERVAL_NANOS) {
             lastProgress = System.nanoTime();
             line.report(Words.excerpt(step, PROGRESS_WIDTH), 0, 0);
         }

@@ -19,7 +19,7 @@ final class RehearsalText {
     static String of(RehearsalReport report) {
         StringJoiner text = new StringJoiner("\n");
         TextTable table = new TextTable(1);
-        table.add(List.of(""), List.of("predicted", "observed"));
+        table.add("", "predicted", "observed");
         report.nodes().forEach(node -> add(table, "Rows on " + node.name(), node.rows()));
         report.nodes().forEach(node -> add(table, "Load on " + node.name(), node.load()));
         add(table, "Statements on one node", report.singleNodeShare());
@@ -62,7 +62,7 @@ final class RehearsalText {
     }
 
     private static void add(TextTable table, String label, RehearsalReport.Figure figure) {
-        table.add(List.of(label), List.of(percent(figure.predicted()), percent(figure.observed())));
+        table.add(label, percent(figure.predicted()), percent(figure.observed()));
     }
 
     private static String describe(RehearsalReport.Problem problem) {

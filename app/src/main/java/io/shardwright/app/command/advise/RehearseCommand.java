@@ -68,11 +68,7 @@ public final class RehearseCommand extends ReportingSubcommand {
                 ProgressLine progress = new ProgressLine(err(), false)) {
             report = rehearsal.run(TemporaryCluster.make("shardwright-rehearsal-", false, lifetime, err()), progress);
         }
-        if (json) {
-            printJson(report);
-        } else {
-            out().println(RehearsalText.of(report));
-        }
+        print(report, RehearsalText.of(report));
         return ExitCode.OK;
     }
 }

@@ -1,9 +1,7 @@
 package io.shardwright.app.command.cluster;
 
 import io.shardwright.advisor.advice.Words;
-import io.shardwright.app.command.common.ClusterOptions;
-import io.shardwright.app.command.common.ProgressLine;
-import io.shardwright.app.command.common.ReportingSubcommand;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.inspect.Status;
 import io.shardwright.cluster.topology.Cluster;
@@ -13,17 +11,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "apply", description = "Shard tables as a design says, and spread the rows that they have.")
-public final class ApplyCommand extends ReportingSubcommand {
+public final class ApplyCommand extends ClusterSubcommand {
     @Parameters(paramLabel = "DESIGN", description = "A design file, such as \"advise --out\" writes.")
     private Path file = Path.of("");
-
-    @Mixin
-    private ClusterOptions options = new ClusterOptions();
 
     @Option(
             names = "--rekey",
@@ -35,10 +29,8 @@ public final class ApplyCommand extends ReportingSubcommand {
         options.requireGiven();
         Design design = DesignFile.read(file);
         try (Cluster cluster = options.open()) {
-            Apply.Outcome outcome;
-            try (ProgressLine progress = new ProgressLine(err())) {
-                outcome = rekey ? Apply.rekey(cluster, design, progress) : Apply.run(cluster, design, progress);
-            }
+            Apply.Outcome outcome = withProgress(
+                    progress -> rekey ? Apply.rekey(cluster, design, progress) : Apply.run(cluster, design, progress));
             if (json) {
                 printJson(outcome);
             } else {

@@ -37,19 +37,17 @@ public final class CatalogCommand {
             CatalogRebuild.Outcome outcome =
                     CatalogRebuild.run(url, home.address(), home.before(Passwords.fromEnvironment()));
             ClusterState state = outcome.state();
-            if (json) {
-                printJson(ImmutableMap.of(
-                        "changed",
-                        outcome.changed(),
-                        "nodes",
-                        state.nodeNames(),
-                        "groups",
-                        state.groups().keySet()));
-            } else {
-                out().println("The catalog at " + url + (outcome.changed() ? " has been rebuilt: " : " lacks nothing: ")
-                        + Words.count(state.nodes().size(), "node") + " and "
-                        + Words.count(state.groups().size(), "group") + ".");
-            }
+            print(
+                    ImmutableMap.of(
+                            "changed",
+                            outcome.changed(),
+                            "nodes",
+                            state.nodeNames(),
+                            "groups",
+                            state.groups().keySet()),
+                    "The catalog at " + url + (outcome.changed() ? " has been rebuilt: " : " lacks nothing: ")
+                            + Words.count(state.nodes().size(), "node") + " and "
+                            + Words.count(state.groups().size(), "group") + ".");
             return ExitCode.OK;
         }
     }

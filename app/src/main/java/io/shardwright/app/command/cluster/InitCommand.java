@@ -34,15 +34,12 @@ public final class InitCommand extends ReportingSubcommand {
         NodeUrl first = NodeUrl.parse(node);
         Node home = Init.run(url, first.address(), first.before(Passwords.fromEnvironment()))
                 .home();
-        if (json) {
-            printJson(ImmutableMap.of("name", home.name(), "url", home.address().url()));
-        } else {
-            out().println("""
+        print(ImmutableMap.of("name", home.name(), "url", home.address().url()), """
                     %s is the home node: %s
                     The catalog keeps no password: other commands read PGPASSWORD or ~/.pgpass.
                     Next: shardwright node add URL --catalog %3$s
-                          shardwright router --catalog %3$s""".formatted(home.name(), home.address(), url));
-        }
+                          shardwright router --catalog %3$s""".formatted(
+                        home.name(), home.address(), url));
         return ExitCode.OK;
     }
 }

@@ -1,8 +1,7 @@
 package io.shardwright.app.command.cluster;
 
 import com.google.common.collect.ImmutableMap;
-import io.shardwright.app.command.common.ClusterOptions;
-import io.shardwright.app.command.common.ReportingSubcommand;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.cluster.move.Publications;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
@@ -10,7 +9,6 @@ import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -18,12 +16,9 @@ import picocli.CommandLine.Parameters;
         description = "Say whether rows of published tables may move.",
         subcommands = {PublicationCommand.Allow.class, PublicationCommand.Deny.class})
 public final class PublicationCommand {
-    abstract static class Change extends ReportingSubcommand {
+    abstract static class Change extends ClusterSubcommand {
         @Parameters(paramLabel = "NAME", description = "The publication.")
         private String name = "";
-
-        @Mixin
-        private ClusterOptions options = new ClusterOptions();
 
         abstract void change(Cluster cluster, String publication);
 
@@ -35,12 +30,10 @@ public final class PublicationCommand {
                 change(cluster, name);
                 allowed = Publications.allowed(home);
             }
-            if (json) {
-                printJson(ImmutableMap.of("allowed", allowed));
-            } else {
-                out().println("Publications whose tables' rows may move: "
-                        + (allowed.isEmpty() ? "none" : String.join(", ", allowed)));
-            }
+            print(
+                    ImmutableMap.of("allowed", allowed),
+                    "Publications whose tables' rows may move: "
+                            + (allowed.isEmpty() ? "none" : String.join(", ", allowed)));
             return ExitCode.OK;
         }
     }

@@ -1,28 +1,20 @@
 package io.shardwright.app.command.cluster;
 
-import io.shardwright.app.command.common.ClusterOptions;
-import io.shardwright.app.command.common.ReportingSubcommand;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.cluster.inspect.Status;
 import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 
 @Command(name = "status", description = "Show the nodes, the routers, and where each table's rows are.")
-public final class StatusCommand extends ReportingSubcommand {
-    @Mixin
-    private ClusterOptions options = new ClusterOptions();
+public final class StatusCommand extends ClusterSubcommand {
 
     @Override
     public Integer call() throws IOException {
         try (Cluster cluster = options.open()) {
             Status status = Status.read(cluster, options::shownUrl);
-            if (json) {
-                printJson(status);
-            } else {
-                out().println(StatusText.whole(status));
-            }
+            print(status, StatusText.whole(status));
             return ExitCode.OK;
         }
     }

@@ -21,18 +21,15 @@ public final class StatusText {
 
     static String whole(Status status) {
         TextTable nodes = new TextTable(3);
-        nodes.add(List.of("NODE", "STATE", "URL"), List.of());
+        nodes.add("NODE", "STATE", "URL");
         List<String> errors = new ArrayList<>();
         for (NodeStatus node : status.nodes()) {
             String role = node.equals(status.nodes().get(0)) ? " (home)" : "";
             nodes.add(
-                    List.of(
-                            node.name() + role + (node.zones().isEmpty() ? "" : " " + node.zones()),
-                            node.up() ? "up" : "DOWN",
-                            node.url()),
-                    List.of());
-            node.standbys()
-                    .forEach(standby -> nodes.add(List.of("  standby", standby.state(), standby.url()), List.of()));
+                    node.name() + role + (node.zones().isEmpty() ? "" : " " + node.zones()),
+                    node.up() ? "up" : "DOWN",
+                    node.url());
+            node.standbys().forEach(standby -> nodes.add("  standby", standby.state(), standby.url()));
             if (node.error() != null) {
                 errors.add("\n" + node.error());
             }
@@ -47,17 +44,14 @@ public final class StatusText {
 
     private static String directives(Status status) {
         TextTable table = new TextTable(4);
-        table.add(List.of("GROUP", "KEY", "PLACED BY", "ON"), List.of());
+        table.add("GROUP", "KEY", "PLACED BY", "ON");
         for (GroupStatus group : status.groups()) {
             group.directives()
                     .forEach(directive -> table.add(
-                            List.of(
-                                    group.name(),
-                                    directive.key(),
-                                    directive.kind()
-                                            + (directive.place() == null ? "" : " (" + directive.place() + ")"),
-                                    String.join(", ", directive.nodes())),
-                            List.of()));
+                            group.name(),
+                            directive.key(),
+                            directive.kind() + (directive.place() == null ? "" : " (" + directive.place() + ")"),
+                            String.join(", ", directive.nodes())));
         }
         return status.groups().stream().allMatch(group -> group.directives().isEmpty()) ? "" : "\n\n" + table;
     }

@@ -1,9 +1,8 @@
 package io.shardwright.app.command.cluster;
 
 import io.shardwright.advisor.advice.Words;
-import io.shardwright.app.command.common.ClusterOptions;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.app.command.common.ProgressLine;
-import io.shardwright.app.command.common.ReportingSubcommand;
 import io.shardwright.cluster.inspect.Verification;
 import io.shardwright.cluster.inspect.Verification.Report;
 import io.shardwright.cluster.inspect.Verification.TableRows;
@@ -13,12 +12,9 @@ import java.util.List;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 
 @Command(name = "verify", description = "Check that every row is on its owner and that reference copies agree.")
-public final class VerifyCommand extends ReportingSubcommand {
-    @Mixin
-    private ClusterOptions options = new ClusterOptions();
+public final class VerifyCommand extends ClusterSubcommand {
 
     @Override
     public Integer call() throws IOException {
@@ -27,11 +23,7 @@ public final class VerifyCommand extends ReportingSubcommand {
                 ProgressLine progress = new ProgressLine(err())) {
             report = Verification.run(cluster, progress);
         }
-        if (json) {
-            printJson(report);
-        } else {
-            out().println(summary(report));
-        }
+        print(report, summary(report));
         return report.ok() ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 

@@ -16,7 +16,7 @@ public abstract class ChangeSubcommand extends PlansSubcommand {
     @Mixin
     private RateOption rate = new RateOption();
 
-    public abstract ProposedPlan draft(RebalancePlanner drafts);
+    public abstract ProposedPlan propose(RebalancePlanner planner);
 
     public final boolean isPlanOnly() {
         return planOnly;
@@ -29,6 +29,6 @@ public abstract class ChangeSubcommand extends PlansSubcommand {
 
     @Override
     public void run(Cluster cluster, Plans plans) throws IOException {
-        submit(plans, this::draft, rate.value().orElse(0), !planOnly);
+        submit(plans, this::propose, rate.value().orElse(0), !planOnly);
     }
 }

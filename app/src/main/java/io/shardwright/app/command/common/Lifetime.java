@@ -1,6 +1,7 @@
 package io.shardwright.app.command.common;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Threads;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CountDownLatch;
@@ -19,7 +20,7 @@ public final class Lifetime implements AutoCloseable {
 
     public static Lifetime begin() {
         Lifetime lifetime = new Lifetime();
-        Runtime.getRuntime().addShutdownHook(new Thread(lifetime::closeAtExit, "stopping"));
+        Threads.atExit("stopping", lifetime::closeAtExit);
         return lifetime;
     }
 

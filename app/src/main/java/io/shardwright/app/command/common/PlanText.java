@@ -21,14 +21,11 @@ public final class PlanText {
     public static String whole(Plan plan) {
         Forecast forecast = plan.forecast();
         TextTable costs = new TextTable(2);
+        costs.add("To move", bytes(forecast.bytes()) + " in " + Words.count(forecast.rows(), "row"));
         costs.add(
-                List.of("To move", bytes(forecast.bytes()) + " in " + Words.count(forecast.rows(), "row")), List.of());
-        costs.add(
-                List.of(
-                        "Expected time",
-                        duration(plan.expectedSeconds()) + (plan.rate() == 0 ? "" : ", at up to " + rate(plan.rate()))),
-                List.of());
-        costs.add(List.of("Longest pause", Words.number(forecast.longestPauseMillis()) + " ms"), List.of());
+                "Expected time",
+                duration(plan.expectedSeconds()) + (plan.rate() == 0 ? "" : ", at up to " + rate(plan.rate())));
+        costs.add("Longest pause", Words.number(forecast.longestPauseMillis()) + " ms");
         return (summary(plan) + "\n\n" + costs + "\n\n" + groups(forecast)).strip();
     }
 
@@ -78,17 +75,15 @@ public final class PlanText {
 
     public static String list(List<Plan> plans) {
         TextTable table = new TextTable(4);
-        table.add(List.of("PLAN", "STATE", "CREATED", "PURPOSE"), List.of("ROWS MOVED", "OF ABOUT"));
+        table.add("PLAN", "STATE", "CREATED", "PURPOSE", "ROWS MOVED", "OF ABOUT");
         for (Plan plan : plans) {
             table.add(
-                    List.of(
-                            Long.toString(plan.id()),
-                            plan.status(),
-                            PlanReport.created(plan),
-                            plan.purpose() + (plan.automatic() ? " (automatic)" : "")),
-                    List.of(
-                            Words.number(plan.rowsMoved()),
-                            Words.number(plan.forecast().rows())));
+                    Long.toString(plan.id()),
+                    plan.status(),
+                    PlanReport.created(plan),
+                    plan.purpose() + (plan.automatic() ? " (automatic)" : ""),
+                    Words.number(plan.rowsMoved()),
+                    Words.number(plan.forecast().rows()));
         }
         return plans.isEmpty() ? "There are no plans." : table.toString();
     }

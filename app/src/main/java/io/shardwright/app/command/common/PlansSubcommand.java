@@ -10,12 +10,9 @@ import java.io.IOException;
 import java.util.OptionalLong;
 import java.util.function.Function;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 
 /** A command that makes, shows or runs plans. */
-public abstract class PlansSubcommand extends ReportingSubcommand {
-    @Mixin
-    ClusterOptions options = new ClusterOptions();
+public abstract class PlansSubcommand extends ClusterSubcommand {
 
     /** Throws for wrong usage, before the cluster is reached. */
     public void checkUsage() {}
@@ -33,21 +30,18 @@ public abstract class PlansSubcommand extends ReportingSubcommand {
         return ExitCode.OK;
     }
 
-    /** Drafts a plan, stores and prints it, and perhaps runs it to its end. */
-    public final void submit(Plans plans, Function<RebalancePlanner, ProposedPlan> drafting, long rate, boolean runNow)
+    /** Makes a plan, stores and prints it, and perhaps runs it to its end. */
+    public final void submit(Plans plans, Function<RebalancePlanner, ProposedPlan> proposing, long rate, boolean runNow)
             throws IOException {
         plans.requireIdle();
-        ProposedPlan draft;
-        try (ProgressLine progress = new ProgressLine(err())) {
-            draft = drafting.apply(plans.drafts(progress));
-        }
-        if (draft.isEmpty()) {
+        ProposedPlan proposed = withProgress(progress -> proposing.apply(plans.drafts(progress)));
+        if (proposed.isEmpty()) {
             print(
-                    PlanReport.nothingToDo(draft.forecast()),
-                    (PlanText.groups(draft.forecast()) + "\nNothing to do.").strip());
+                    PlanReport.nothingToDo(proposed.forecast()),
+                    (PlanText.groups(proposed.forecast()) + "\nNothing to do.").strip());
             return;
         }
-        Plan plan = plans.propose(draft, rate);
+        Plan plan = plans.propose(proposed, rate);
         if (!runNow) {
             print(PlanReport.of(plan), PlanText.whole(plan) + "\n\nRun it with: shardwright plan approve " + plan.id());
             return;
@@ -62,24 +56,14 @@ public abstract class PlansSubcommand extends ReportingSubcommand {
 
     /** Runs an approved plan to its end, or waits while a router does. It fails if the plan stops short of that. */
     public final Plan finish(Plans plans, Plan approved) {
-        try (ProgressLine progress = new ProgressLine(err())) {
-            Plan plan = plans.follow(approved.id(), progress);
-            if (plan.state() != Plan.State.DONE) {
-                throw Plans.unable(plan, "finished");
-            }
-            return plan;
+        Plan plan = withProgress(progress -> plans.follow(approved.id(), progress));
+        if (plan.state() != Plan.State.DONE) {
+            throw Plans.unable(plan, "finished");
         }
+        return plan;
     }
 
     public final void printSummary(Plan plan) throws IOException {
         print(PlanReport.of(plan), PlanText.summary(plan));
-    }
-
-    public final void print(Object report, String text) throws IOException {
-        if (json) {
-            printJson(report);
-        } else {
-            out().println(text);
-        }
     }
 }

@@ -1,8 +1,10 @@
 package io.shardwright.app.command.common;
 
+import io.shardwright.core.error.ShardwrightException;
 import java.io.PrintWriter;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
@@ -25,6 +27,19 @@ public abstract class Subcommand implements Callable<Integer> {
     /** Thrown, it ends the program with status 2. */
     public final ParameterException wrongUsage(String message) {
         return new ParameterException(commandLine(), message);
+    }
+
+    /** A failure as the command line words it. */
+    public static String explain(ShardwrightException failure) {
+        return "error: " + failure.getMessage()
+                + failure.remedy().map(remedy -> "\n" + remedy).orElse("");
+    }
+
+    /** Shows the progress of some work on standard error. */
+    public final <T> T withProgress(Function<ProgressLine, T> work) {
+        try (ProgressLine progress = new ProgressLine(err())) {
+            return work.apply(progress);
+        }
     }
 
     public final void requireWithin(String option, int value, int least, int most) {

@@ -1,9 +1,11 @@
 package io.shardwright.app.command.common;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.stream.Stream;
 
 /** Columns of text, of which the first few are aligned left and the rest, being numbers, right. */
 public final class TextTable {
@@ -14,11 +16,14 @@ public final class TextTable {
         this.leftColumns = leftColumns;
     }
 
-    /** Every row has as many cells, in its two parts together. */
-    public void add(List<String> left, List<String> right) {
-        List<String> row = new ArrayList<>(left);
-        row.addAll(right);
-        rows.add(row);
+    /** Every row has as many cells. */
+    public void add(String... cells) {
+        rows.add(List.of(cells));
+    }
+
+    /** A row that ends in a list of cells, such as one for each node. */
+    public void add(List<String> first, List<String> rest) {
+        rows.add(Stream.concat(first.stream(), rest.stream()).toList());
     }
 
     @Override
@@ -41,5 +46,10 @@ public final class TextTable {
             text.add(line.toString().stripTrailing());
         }
         return text.toString();
+    }
+
+    /** Replaces control characters. Keys and roles are the clients' data, and must not steer the terminal. */
+    public static String printable(String text) {
+        return CharMatcher.javaIsoControl().replaceFrom(text, '?');
     }
 }

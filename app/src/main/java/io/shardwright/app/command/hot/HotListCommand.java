@@ -1,5 +1,6 @@
 package io.shardwright.app.command.hot;
 
+import static io.shardwright.app.command.common.TextTable.printable;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.advisor.advice.Words;
@@ -26,26 +27,28 @@ final class HotListCommand extends PlansSubcommand {
         }
         if (report.adaptive() != null) {
             parts.add(HotText.adaptive(report.adaptive())
-                    + (report.adaptiveNote() == null ? "" : "\n" + HotText.printable(report.adaptiveNote())));
+                    + (report.adaptiveNote() == null ? "" : "\n" + printable(report.adaptiveNote())));
         }
         print(report, String.join("\n\n", parts));
     }
 
     private static String table(List<HotReport.Key> keys) {
         TextTable table = new TextTable(4);
-        table.add(List.of("GROUP", "KEY", "NODES", "REMEDY"), List.of("READS/S", "CACHED/S", "WRITES/S", "SHARE"));
+        table.add("GROUP", "KEY", "NODES", "REMEDY", "READS/S", "CACHED/S", "WRITES/S", "SHARE");
         for (HotReport.Key key : keys) {
             table.add(
-                    List.of(key.group(), HotText.printable(key.key()), String.join(",", key.nodes()), key.remedy()),
-                    List.of(
-                            Words.number(Math.round(key.reads())),
-                            Words.number(Math.round(key.cachedReads())),
-                            Words.number(Math.round(key.writes())),
-                            Math.round(100 * key.share()) + "%"));
+                    key.group(),
+                    printable(key.key()),
+                    String.join(",", key.nodes()),
+                    key.remedy(),
+                    Words.number(Math.round(key.reads())),
+                    Words.number(Math.round(key.cachedReads())),
+                    Words.number(Math.round(key.writes())),
+                    Math.round(100 * key.share()) + "%");
         }
         return table + "\n\n"
                 + keys.stream()
-                        .map(key -> HotText.printable(key.key() + ": " + key.advice()))
+                        .map(key -> printable(key.key() + ": " + key.advice()))
                         .collect(joining("\n"));
     }
 }

@@ -32,8 +32,8 @@ final class HotSaltCommand extends ChangeSubcommand {
     }
 
     @Override
-    public ProposedPlan draft(RebalancePlanner drafts) {
-        Group group = groups.one(drafts.state());
-        return drafts.keys(group).salt(group.parseKey(key), nodes.value());
+    public ProposedPlan propose(RebalancePlanner planner) {
+        Group group = groups.one(planner.state());
+        return planner.keys(group).salt(group.parseKey(key), nodes.value());
     }
 }

@@ -1,6 +1,5 @@
 package io.shardwright.app.command.hot;
 
-import com.google.common.base.CharMatcher;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.command.common.TextTable;
 import io.shardwright.app.report.HotReport.Cached;
@@ -15,13 +14,12 @@ final class HotText {
 
     static String table(List<Cached> cached) {
         TextTable table = new TextTable(2);
-        table.add(List.of("CACHED TABLE", "KEPT IN"), List.of("STALE BY AT MOST"));
+        table.add("CACHED TABLE", "KEPT IN", "STALE BY AT MOST");
         for (Cached entry : cached) {
             table.add(
-                    List.of(
-                            entry.table() + (entry.adaptive() ? " (adaptive)" : ""),
-                            Objects.requireNonNullElse(entry.redis(), "each router")),
-                    List.of(entry.stalenessSeconds() + " s"));
+                    entry.table() + (entry.adaptive() ? " (adaptive)" : ""),
+                    Objects.requireNonNullElse(entry.redis(), "each router"),
+                    entry.stalenessSeconds() + " s");
         }
         return table.toString();
     }
@@ -32,11 +30,6 @@ final class HotText {
                         String.join(", ", settings.remedies()),
                         Words.count(settings.above(), "statement"),
                         settings.cool());
-    }
-
-    /** Clients choose the keys, so these may hold what would steer a terminal. */
-    static String printable(String text) {
-        return CharMatcher.javaIsoControl().replaceFrom(text, '?');
     }
 
     static void warn(List<String> warnings, PrintWriter err) {

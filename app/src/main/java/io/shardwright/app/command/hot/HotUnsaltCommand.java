@@ -20,8 +20,8 @@ final class HotUnsaltCommand extends ChangeSubcommand {
     private GroupOption groups = new GroupOption();
 
     @Override
-    public ProposedPlan draft(RebalancePlanner drafts) {
-        Group group = groups.one(drafts.state());
-        return drafts.keys(group).unsalt(group.parseKey(key));
+    public ProposedPlan propose(RebalancePlanner planner) {
+        Group group = groups.one(planner.state());
+        return planner.keys(group).unsalt(group.parseKey(key));
     }
 }

@@ -1,8 +1,7 @@
 package io.shardwright.app.command.index;
 
-import io.shardwright.app.command.common.ClusterOptions;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.app.command.common.ProgressLine;
-import io.shardwright.app.command.common.ReportingSubcommand;
 import io.shardwright.cluster.index.IndexStatus;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.node.Progress;
@@ -14,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -28,30 +26,23 @@ import picocli.CommandLine.Parameters;
             IndexCommand.Drop.class
         })
 public final class IndexCommand {
-    /** What all of them take. */
-    abstract static class OnCluster extends ReportingSubcommand {
-        @Mixin
-        ClusterOptions options = new ClusterOptions();
-    }
 
     @Command(name = "list", description = "List the global indexes, with their entries and lag.")
-    static final class ListAll extends OnCluster {
+    static final class ListAll extends ClusterSubcommand {
         @Override
         public Integer call() throws IOException {
             try (Cluster cluster = options.open()) {
                 List<IndexStatus> indexes = IndexStatus.read(cluster);
-                if (json) {
-                    printJson(Map.of("indexes", indexes));
-                } else {
-                    out().println(indexes.isEmpty() ? "There is no global index." : IndexText.table(indexes));
-                }
+                print(
+                        Map.of("indexes", indexes),
+                        indexes.isEmpty() ? "There is no global index." : IndexText.table(indexes));
             }
             return ExitCode.OK;
         }
     }
 
     /** A command that changes one index. */
-    abstract static class Change extends OnCluster {
+    abstract static class Change extends ClusterSubcommand {
         @Parameters(index = "0", paramLabel = "NAME", description = "The index.")
         String name = "";
 

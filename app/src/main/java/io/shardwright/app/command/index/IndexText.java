@@ -12,21 +12,19 @@ public final class IndexText {
 
     public static String table(List<IndexStatus> indexes) {
         TextTable table = new TextTable(4);
-        table.add(List.of("INDEX", "ON", "KIND", "STATE"), List.of("ENTRIES", "BACKLOG", "LAG"));
+        table.add("INDEX", "ON", "KIND", "STATE", "ENTRIES", "BACKLOG", "LAG");
         for (IndexStatus index : indexes) {
             boolean async = index.mode().equals("async");
             table.add(
-                    List.of(
-                            index.name(),
-                            index.table() + " (" + String.join(", ", index.columns()) + ")",
-                            (index.unique() ? "unique" : index.mode()) + (index.ranged() ? ", ranged" : ", hashed"),
-                            index.ready() ? "ready" : "building"),
-                    List.of(
-                            Words.number(index.entries().values().stream()
-                                    .mapToLong(Long::longValue)
-                                    .sum()),
-                            async ? Words.number(index.backlog()) : "",
-                            async ? String.format(Locale.ROOT, "%.1f s", index.lagSeconds()) : ""));
+                    index.name(),
+                    index.table() + " (" + String.join(", ", index.columns()) + ")",
+                    (index.unique() ? "unique" : index.mode()) + (index.ranged() ? ", ranged" : ", hashed"),
+                    index.ready() ? "ready" : "building",
+                    Words.number(index.entries().values().stream()
+                            .mapToLong(Long::longValue)
+                            .sum()),
+                    async ? Words.number(index.backlog()) : "",
+                    async ? String.format(Locale.ROOT, "%.1f s", index.lagSeconds()) : "");
         }
         return table.toString();
     }

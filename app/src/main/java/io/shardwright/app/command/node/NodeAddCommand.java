@@ -1,9 +1,8 @@
 package io.shardwright.app.command.node;
 
 import com.google.common.collect.ImmutableMap;
-import io.shardwright.app.command.common.ClusterOptions;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.app.command.common.ProgressLine;
-import io.shardwright.app.command.common.ReportingSubcommand;
 import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.local.LocalNodeAdder;
 import io.shardwright.cluster.node.Node;
@@ -16,19 +15,15 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "add", description = "Add a node. It gets the schema and the reference tables; apply gives it rows.")
-final class NodeAddCommand extends ReportingSubcommand {
+final class NodeAddCommand extends ClusterSubcommand {
     @Parameters(
             arity = "0..1",
             paramLabel = "URL",
             description = "An empty database, as postgresql://ROLE@HOST:PORT/DATABASE. With --dir, leave it out.")
     private @Nullable String url;
-
-    @Mixin
-    private ClusterOptions options = new ClusterOptions();
 
     @Override
     public Integer call() throws IOException {
@@ -37,12 +32,9 @@ final class NodeAddCommand extends ReportingSubcommand {
             node = add(progress);
         }
         String shown = options.shownUrl(node.address());
-        if (json) {
-            printJson(ImmutableMap.of("name", node.name(), "url", shown));
-        } else {
-            out().println(node.name() + " has joined: " + shown
-                    + "\nRun apply with your design to spread rows onto it.");
-        }
+        print(
+                ImmutableMap.of("name", node.name(), "url", shown),
+                node.name() + " has joined: " + shown + "\nRun apply with your design to spread rows onto it.");
         return ExitCode.OK;
     }
 

@@ -17,8 +17,8 @@ final class NodeDrainCommand extends ChangeSubcommand {
     private String node = "";
 
     @Override
-    public ProposedPlan draft(RebalancePlanner drafts) {
-        return drafts.drain(node);
+    public ProposedPlan propose(RebalancePlanner planner) {
+        return planner.drain(node);
     }
 
     /** After an interruption, the same command goes on with its plan. */

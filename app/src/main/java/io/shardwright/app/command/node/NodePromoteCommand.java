@@ -40,15 +40,12 @@ final class NodePromoteCommand extends ReportingSubcommand {
                     options.folder().map(folder -> new NodeDirectories(folder, number)::fence);
             Node node = new Promotion(cluster, acceptLoss, primaryIsStopped).run(name, fence);
             String shown = options.shownUrl(node.address());
-            if (json) {
-                printJson(ImmutableMap.of("name", name, "url", shown));
-            } else {
-                out().println(
-                                "The primary of " + name + " is now " + shown + "\n"
-                                        + (fence.isPresent()
-                                                ? "Commits there wait until \"up\" has made it a new standby."
-                                                : "Keep the old one stopped until you have made it a standby. Commits may wait for one."));
-            }
+            print(
+                    ImmutableMap.of("name", name, "url", shown),
+                    "The primary of " + name + " is now " + shown + "\n"
+                            + (fence.isPresent()
+                                    ? "Commits there wait until \"up\" has made it a new standby."
+                                    : "Keep the old one stopped until you have made it a standby. Commits may wait for one."));
         }
         return ExitCode.OK;
     }

@@ -54,11 +54,9 @@ final class NodeStandbysCommand extends ReportingSubcommand {
                     name,
                     standbys.stream().map(NodeUrl::address).distinct().toList());
             List<String> listed = node.standbys().stream().map(NodeAddress::url).toList();
-            if (json) {
-                printJson(ImmutableMap.of("name", name, "standbys", listed));
-            } else {
-                out().println("Standbys of " + name + ": " + (none ? "none" : String.join(", ", listed)));
-            }
+            print(
+                    ImmutableMap.of("name", name, "standbys", listed),
+                    "Standbys of " + name + ": " + (none ? "none" : String.join(", ", listed)));
         }
         return ExitCode.OK;
     }

@@ -38,11 +38,7 @@ final class NodeUrlCommand extends ReportingSubcommand {
         try (Cluster cluster = options.open(given.before(options.passwords()))) {
             Relocation.run(cluster, name, given.address(), primaryIsStopped);
         }
-        if (json) {
-            printJson(ImmutableMap.of("name", name, "url", given.address().url()));
-        } else {
-            out().println(name + " is at " + given.address() + ".");
-        }
+        print(ImmutableMap.of("name", name, "url", given.address().url()), name + " is at " + given.address() + ".");
         return ExitCode.OK;
     }
 }

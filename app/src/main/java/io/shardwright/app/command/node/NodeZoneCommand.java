@@ -40,11 +40,9 @@ final class NodeZoneCommand extends ReportingSubcommand {
             Zones.set(cluster, node, zones);
             its = cluster.state().zones().getOrDefault(node, List.of());
         }
-        if (json) {
-            printJson(ImmutableMap.of("name", node, "zones", its));
-        } else {
-            out().println(node + " is in " + (its.isEmpty() ? "no zone" : String.join(", ", its)) + ".");
-        }
+        print(
+                ImmutableMap.of("name", node, "zones", its),
+                node + " is in " + (its.isEmpty() ? "no zone" : String.join(", ", its)) + ".");
         return ExitCode.OK;
     }
 }

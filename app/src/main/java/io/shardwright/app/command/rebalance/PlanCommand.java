@@ -2,7 +2,6 @@ package io.shardwright.app.command.rebalance;
 
 import io.shardwright.app.command.common.PlanText;
 import io.shardwright.app.command.common.PlansSubcommand;
-import io.shardwright.app.command.common.ProgressLine;
 import io.shardwright.app.command.common.RateOption;
 import io.shardwright.app.report.PlanReport;
 import io.shardwright.cluster.rebalance.AutomaticSettings;
@@ -100,11 +99,7 @@ public final class PlanCommand {
     static final class Pause extends OnePlan {
         @Override
         public void run(Cluster cluster, Plans plans) throws IOException {
-            Plan plan;
-            try (ProgressLine progress = new ProgressLine(err())) {
-                plan = plans.pause(plan(plans).id(), progress);
-            }
-            printSummary(plan);
+            printSummary(withProgress(progress -> plans.pause(plan(plans).id(), progress)));
         }
     }
 
@@ -112,11 +107,7 @@ public final class PlanCommand {
     static final class Cancel extends OnePlan {
         @Override
         public void run(Cluster cluster, Plans plans) throws IOException {
-            Plan plan;
-            try (ProgressLine progress = new ProgressLine(err())) {
-                plan = plans.cancel(plan(plans).id(), progress);
-            }
-            printSummary(plan);
+            printSummary(withProgress(progress -> plans.cancel(plan(plans).id(), progress)));
         }
     }
 }

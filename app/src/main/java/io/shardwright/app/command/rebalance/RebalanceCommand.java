@@ -107,7 +107,7 @@ public final class RebalanceCommand extends PlansSubcommand {
                             plans.follow(plan.id(), progress);
                         }
                     });
-            submit(plans, drafts -> drafts.rebalance(rules), rate.value().orElse(0), yes);
+            submit(plans, planner -> planner.rebalance(rules), rate.value().orElse(0), yes);
         }
     }
 }

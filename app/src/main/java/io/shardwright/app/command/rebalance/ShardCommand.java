@@ -2,7 +2,6 @@ package io.shardwright.app.command.rebalance;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Joiner;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.command.common.ChangeSubcommand;
@@ -15,6 +14,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
+import io.shardwright.core.text.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -42,17 +42,17 @@ public final class ShardCommand {
 
         abstract String purpose();
 
-        abstract ShardMap target(ShardEdits edits, GroupMeasurement survey);
+        abstract ShardMap target(ShardEdits edits, GroupMeasurement measurement);
 
         @Override
-        public final ProposedPlan draft(RebalancePlanner drafts) {
-            Group group = groups.one(drafts.state());
-            GroupMeasurement survey = drafts.survey(group);
+        public final ProposedPlan propose(RebalancePlanner planner) {
+            Group group = groups.one(planner.state());
+            GroupMeasurement measurement = planner.survey(group);
             ShardMap target = target(
                     new ShardEdits(
-                            group, drafts.state().nodeNames(), drafts.state().sites()),
-                    survey);
-            return drafts.reshape(purpose() + " in " + group.name(), survey, target);
+                            group, planner.state().nodeNames(), planner.state().sites()),
+                    measurement);
+            return planner.reshape(purpose() + " in " + group.name(), measurement, target);
         }
     }
 
@@ -88,9 +88,9 @@ public final class ShardCommand {
         }
 
         @Override
-        ShardMap target(ShardEdits edits, GroupMeasurement survey) {
+        ShardMap target(ShardEdits edits, GroupMeasurement measurement) {
             List<Token> cuts = shard != null
-                    ? edits.evenCuts(shard, pieces(), survey.census())
+                    ? edits.evenCuts(shard, pieces(), measurement.census())
                     : places.stream()
                             .map(place -> edits.boundary(values(place, edits.group())))
                             .toList();
@@ -107,7 +107,7 @@ public final class ShardCommand {
             }
             try {
                 List<JsonNode> values =
-                        new ObjectMapper().readTree(place).valueStream().toList();
+                        Json.MAPPER.readTree(place).valueStream().toList();
                 if (values.stream().allMatch(value -> value.isValueNode() && !value.isNull())) {
                     return values.stream().map(JsonNode::asText).toList();
                 }
@@ -138,7 +138,7 @@ public final class ShardCommand {
         }
 
         @Override
-        ShardMap target(ShardEdits edits, GroupMeasurement survey) {
+        ShardMap target(ShardEdits edits, GroupMeasurement measurement) {
             return edits.merge(shards);
         }
     }
@@ -157,7 +157,7 @@ public final class ShardCommand {
         }
 
         @Override
-        ShardMap target(ShardEdits edits, GroupMeasurement survey) {
+        ShardMap target(ShardEdits edits, GroupMeasurement measurement) {
             return edits.move(shard, node);
         }
     }

@@ -29,9 +29,9 @@ final class ShardListCommand extends PlansSubcommand {
     public void run(Cluster cluster, Plans plans) throws IOException {
         List<ShardReport> rows = new ArrayList<>();
         try (ProgressLine progress = new ProgressLine(err())) {
-            RebalancePlanner drafts = plans.drafts(progress);
-            for (Group group : groups.all(drafts.state())) {
-                Census census = drafts.survey(group).census();
+            RebalancePlanner planner = plans.drafts(progress);
+            for (Group group : groups.all(planner.state())) {
+                Census census = planner.survey(group).census();
                 group.map().shards().forEach(shard -> rows.add(ShardReport.of(group, shard, census.of(shard))));
             }
         }
@@ -40,14 +40,16 @@ final class ShardListCommand extends PlansSubcommand {
 
     private static String table(List<ShardReport> rows) {
         TextTable table = new TextTable(4);
-        table.add(List.of("GROUP", "SHARD", "NODE", "FROM"), List.of("ROWS", "SIZE", "STATEMENTS/S"));
+        table.add("GROUP", "SHARD", "NODE", "FROM", "ROWS", "SIZE", "STATEMENTS/S");
         for (ShardReport row : rows) {
             table.add(
-                    List.of(row.group(), Integer.toString(row.id()), row.node(), row.lower()),
-                    List.of(
-                            Words.number(row.rows()),
-                            PlanText.bytes(row.bytes()),
-                            String.format(Locale.ROOT, "%,.1f", row.load())));
+                    row.group(),
+                    Integer.toString(row.id()),
+                    row.node(),
+                    row.lower(),
+                    Words.number(row.rows()),
+                    PlanText.bytes(row.bytes()),
+                    String.format(Locale.ROOT, "%,.1f", row.load()));
         }
         return table.toString();
     }

@@ -1,11 +1,9 @@
 package io.shardwright.app.command.serve;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Stopwatch;
-import com.google.common.io.Resources;
 import io.shardwright.advisor.AdviceRequest;
 import io.shardwright.advisor.Advisor;
 import io.shardwright.advisor.advice.Advice;
@@ -23,6 +21,7 @@ import io.shardwright.cluster.local.LocalCluster;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.text.Resource;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
@@ -81,9 +80,9 @@ final class DemoTour {
         }
     }
 
-    private void generate(Statement sql) throws IOException, SQLException {
+    private void generate(Statement sql) throws SQLException {
         heading("Make a payments database");
-        sql.execute(resource("data.sql"));
+        sql.execute(Resource.text(DemoTour.class, "demo/data.sql"));
         List<String> sizes = new ArrayList<>();
         for (String table : List.of("payments", "customers", "merchants")) {
             long count = Long.parseLong(
@@ -95,7 +94,8 @@ final class DemoTour {
 
     private Advice advise(LocalCluster local) throws IOException {
         heading("Find the shard key from the data and the application's queries  (shardwright advise)");
-        Path workload = Files.writeString(local.folder().root().resolve("workload.sql"), resource("workload.sql"));
+        Path workload = Files.writeString(
+                local.folder().root().resolve("workload.sql"), Resource.text(DemoTour.class, "demo/workload.sql"));
         NodeLogin home = local.description()
                 .roles()
                 .user(local.cluster().state().home().address().port());
@@ -168,9 +168,5 @@ final class DemoTour {
 
     private void say(String text) {
         text.stripTrailing().indent(INDENT).lines().map(String::stripTrailing).forEach(out::println);
-    }
-
-    private static String resource(String name) throws IOException {
-        return Resources.toString(Resources.getResource(DemoTour.class, "demo/" + name), UTF_8);
     }
 }

@@ -38,9 +38,9 @@ final class TenantIsolateCommand extends ChangeSubcommand {
     }
 
     @Override
-    public ProposedPlan draft(RebalancePlanner drafts) {
-        Tenant tenant = argument.in(drafts.state());
-        KeyPlanner keys = drafts.keys(tenant.group());
+    public ProposedPlan propose(RebalancePlanner planner) {
+        Tenant tenant = argument.in(planner.state());
+        KeyPlanner keys = planner.keys(tenant.group());
         List<KeyValue> key = List.of(tenant.value());
         if (undo) {
             return keys.rejoin(key);

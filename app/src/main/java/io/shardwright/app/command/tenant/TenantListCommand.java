@@ -1,5 +1,7 @@
 package io.shardwright.app.command.tenant;
 
+import static io.shardwright.app.command.common.TextTable.printable;
+
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.app.command.common.GroupOption;
 import io.shardwright.app.command.common.PlanText;
@@ -41,28 +43,20 @@ final class TenantListCommand extends PlansSubcommand {
 
     private static String table(List<Entry> tenants) {
         TextTable table = new TextTable(4);
-        table.add(
-                List.of("GROUP", "TENANT", "NODES", "ROLES"), List.of("ROWS", "SIZE", "READS/S", "WRITES/S", "LIMIT"));
+        table.add("GROUP", "TENANT", "NODES", "ROLES", "ROWS", "SIZE", "READS/S", "WRITES/S", "LIMIT");
         for (Entry tenant : tenants) {
             String about = tenant.estimated() ? "~" : "";
             table.add(
-                    List.of(
-                            tenant.group(),
-                            printable(tenant.tenant()),
-                            String.join(",", tenant.nodes()),
-                            printable(String.join(",", tenant.roles()))),
-                    List.of(
-                            about + Words.number(tenant.rows()),
-                            about + PlanText.bytes(tenant.bytes()),
-                            String.format(Locale.ROOT, "%,.1f", tenant.reads()),
-                            String.format(Locale.ROOT, "%,.1f", tenant.writes()),
-                            tenant.limit() == null ? "" : Words.number(tenant.limit())));
+                    tenant.group(),
+                    printable(tenant.tenant()),
+                    String.join(",", tenant.nodes()),
+                    printable(String.join(",", tenant.roles())),
+                    about + Words.number(tenant.rows()),
+                    about + PlanText.bytes(tenant.bytes()),
+                    String.format(Locale.ROOT, "%,.1f", tenant.reads()),
+                    String.format(Locale.ROOT, "%,.1f", tenant.writes()),
+                    tenant.limit() == null ? "" : Words.number(tenant.limit()));
         }
         return table.toString();
-    }
-
-    /** A key is the clients' data, and must not steer the terminal. */
-    private static String printable(String text) {
-        return text.replaceAll("\\p{Cc}", "?");
     }
 }

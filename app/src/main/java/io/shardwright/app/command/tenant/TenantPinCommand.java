@@ -50,9 +50,9 @@ final class TenantPinCommand extends ChangeSubcommand {
     }
 
     @Override
-    public ProposedPlan draft(RebalancePlanner drafts) {
-        Group group = groups.one(drafts.state());
-        KeyPlanner keys = drafts.keys(group);
+    public ProposedPlan propose(RebalancePlanner planner) {
+        Group group = groups.one(planner.state());
+        KeyPlanner keys = planner.keys(group);
         if (tenant != null) {
             List<KeyValue> key = List.of(Tenant.parse(group, tenant).value());
             return zone == null ? keys.unpin(key) : keys.pin(key, zone);

@@ -34,9 +34,9 @@ final class TenantSpreadCommand extends ChangeSubcommand {
     }
 
     @Override
-    public ProposedPlan draft(RebalancePlanner drafts) {
-        Tenant tenant = argument.in(drafts.state());
-        KeyPlanner keys = drafts.keys(tenant.group());
+    public ProposedPlan propose(RebalancePlanner planner) {
+        Tenant tenant = argument.in(planner.state());
+        KeyPlanner keys = planner.keys(tenant.group());
         return undo ? keys.gather(List.of(tenant.value())) : keys.spread(List.of(tenant.value()), nodes.value());
     }
 }

@@ -1,24 +1,19 @@
 package io.shardwright.app.command.tenant;
 
 import io.shardwright.advisor.advice.Words;
-import io.shardwright.app.command.common.ClusterOptions;
+import io.shardwright.app.command.common.ClusterSubcommand;
 import io.shardwright.app.command.common.ProgressLine;
-import io.shardwright.app.command.common.ReportingSubcommand;
 import io.shardwright.app.command.common.TextTable;
 import io.shardwright.cluster.tenant.TableRows;
 import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.Mixin;
 
 /** A tenant command that needs no plan. */
-abstract class TenantSubcommand extends ReportingSubcommand {
+abstract class TenantSubcommand extends ClusterSubcommand {
     /** What a command has to say, as JSON and for people. */
     record Report(Object json, String text) {}
-
-    @Mixin
-    private ClusterOptions options = new ClusterOptions();
 
     /** Throws for wrong usage, before the cluster is reached. */
     void checkUsage() {}
@@ -34,11 +29,7 @@ abstract class TenantSubcommand extends ReportingSubcommand {
                 ProgressLine progress = new ProgressLine(err(), false)) {
             report = run(cluster, progress);
         }
-        if (json) {
-            printJson(report.json());
-        } else {
-            out().println(report.text());
-        }
+        print(report.json(), report.text());
         return ExitCode.OK;
     }
 
@@ -48,8 +39,8 @@ abstract class TenantSubcommand extends ReportingSubcommand {
 
     static String table(List<TableRows> tables) {
         TextTable text = new TextTable(1);
-        text.add(List.of("TABLE"), List.of("ROWS"));
-        tables.forEach(table -> text.add(List.of(table.name()), List.of(Words.number(table.rows()))));
+        text.add("TABLE", "ROWS");
+        tables.forEach(table -> text.add(table.name(), Words.number(table.rows())));
         return text + "\n\n";
     }
 

@@ -1,5 +1,6 @@
 package io.shardwright.sql.planner.analysis;
 
+import io.shardwright.core.collect.DisjointSets;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Conjunct;
 import io.shardwright.sql.bind.Field;
@@ -105,10 +106,10 @@ final class JoinColocation {
         if (spreads.size() == 1) {
             return spreads.get(0);
         }
-        Classes<Field> equal = new Classes<>();
-        conditions.forEach(condition ->
-                condition.equalities().forEach(equality -> equal.merge(equality.left(), equality.right())));
-        Classes<Integer> together = new Classes<>();
+        DisjointSets<Field> equal = new DisjointSets<>();
+        conditions.forEach(
+                condition -> condition.equalities().forEach(equality -> equal.join(equality.left(), equality.right())));
+        DisjointSets<Integer> together = new DisjointSets<>();
         Map<List<Field>, Integer> firstWithKey = new HashMap<>();
         List<Spread.Key<Field>> keys = new ArrayList<>();
         for (int index = 0; index < spreads.size(); index++) {
@@ -117,39 +118,17 @@ final class JoinColocation {
                     .name()
                     .equals(spreads.get(0).group().name());
             for (Spread.Key<Field> key : spreads.get(index).keys()) {
-                List<Field> leaders = key.columns().stream().map(equal::leader).toList();
-                together.merge(index, firstWithKey.merge(leaders, index, Math::min));
+                List<Field> leaders = key.columns().stream().map(equal::find).toList();
+                together.join(index, firstWithKey.merge(leaders, index, Math::min));
                 keys.add(key);
             }
         }
         scattered |= IntStream.range(0, spreads.size())
                         .boxed()
-                        .map(together::leader)
+                        .map(together::find)
                         .distinct()
                         .count()
                 > 1;
         return new Spread<>(spreads.get(0).group(), keys);
-    }
-
-    /** Disjoint sets. */
-    private static final class Classes<T> {
-        private final Map<T, T> parents = new HashMap<>();
-
-        T leader(T member) {
-            T leader = member;
-            for (T parent = parents.get(leader); parent != null; parent = parents.get(leader)) {
-                leader = parent;
-            }
-            if (!leader.equals(member)) {
-                parents.put(member, leader);
-            }
-            return leader;
-        }
-
-        void merge(T first, T second) {
-            if (!leader(first).equals(leader(second))) {
-                parents.put(leader(first), leader(second));
-            }
-        }
     }
 }

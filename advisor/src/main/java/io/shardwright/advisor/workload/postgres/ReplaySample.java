@@ -19,7 +19,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /** A workload's SQL in a form that can be run again: each kind of statement and of transaction, with a sample of its runs. */
-public final class Repertoire {
+public final class ReplaySample {
     private static final int MOST_KINDS = 10_000;
     private static final int MOST_RUNS = 300;
 

@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Runs queries on a data set's DuckDB database. */
-record Scanner(Dataset dataset) {
+record DuckDbScanner(Dataset dataset) {
     /** Reads the current row. */
     interface RowReader<T> {
         T read(ResultSet row) throws SQLException;

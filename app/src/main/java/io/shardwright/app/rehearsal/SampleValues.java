@@ -25,7 +25,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Real values for a replay's blanks. They are read from the copy while all its rows are still on one node. */
-final class Stock {
+final class SampleValues {
     private static final int MOST_ROWS = 2_000;
 
     /** The latest rows, this part of all, stand for those to come. */
@@ -52,7 +52,7 @@ final class Stock {
     private final Map<Place, Long> highest = new HashMap<>();
     private final Map<String, List<Optional<String>>> plainValues = new HashMap<>();
 
-    Stock(Database home, Design design) {
+    SampleValues(Database home, Design design) {
         this.home = home;
         this.design = design;
     }

@@ -8,7 +8,7 @@ import io.shardwright.core.design.Design;
  *
  * @param surpassed whether the design that {@code --out} writes is enough faster to be worth moving rows for
  */
-public record Standing(Design design, Forecast forecast, boolean surpassed) {
+public record CurrentDesign(Design design, Forecast forecast, boolean surpassed) {
     private static final double WORTH_MOVING = 1.2;
 
     /** What it means for the user, in a few sentences. */
@@ -28,8 +28,8 @@ public record Standing(Design design, Forecast forecast, boolean surpassed) {
                         + figures;
     }
 
-    public static Standing beside(Proposal applicable, Workload workload, Design design, Forecast forecast) {
-        return new Standing(
+    public static CurrentDesign beside(Proposal applicable, Workload workload, Design design, Forecast forecast) {
+        return new CurrentDesign(
                 design,
                 forecast,
                 !workload.patterns().isEmpty()

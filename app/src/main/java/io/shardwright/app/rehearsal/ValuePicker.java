@@ -2,7 +2,7 @@ package io.shardwright.app.rehearsal;
 
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
-import io.shardwright.advisor.workload.postgres.Repertoire;
+import io.shardwright.advisor.workload.postgres.ReplaySample;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.prune.ColumnCondition.Comparison;
 import java.util.HashMap;
@@ -16,28 +16,28 @@ import java.util.Random;
  * Fills the blanks of one run of a statement or transaction. As the advisor assumes, each mention of a table is about one
  * of its rows, and values that the workload shows to be real are kept.
  */
-final class Casting {
+final class ValuePicker {
     /** The percentile from which a range with no end and no known start is taken to run. */
     private static final int RECENT_PERCENT = 95;
 
     /** @param ordinal tells apart the values of a list, or the rows of an insert */
     private record Subject(int access, int ordinal) {}
 
-    private final Stock stock;
+    private final SampleValues sampleValues;
     private final Random random;
     private final double position;
     private final int percent;
     private final Map<String, String> chosen = new HashMap<>();
 
     /** @param position from 0 to 1: where among a table's rows the run's first one lies */
-    Casting(Stock stock, Random random, double position) {
-        this.stock = stock;
+    ValuePicker(SampleValues sampleValues, Random random, double position) {
+        this.sampleValues = sampleValues;
         this.random = random;
         this.position = position;
         this.percent = (int) (position * 100);
     }
 
-    String fill(Template template, Repertoire.Statement run) {
+    String fill(Template template, ReplaySample.Statement run) {
         List<Template.Blank> open =
                 template.blanks().stream().filter(blank -> isOpen(blank, run)).toList();
         Map<Subject, Map<Template.Blank, Template.Use>> subjects = new LinkedHashMap<>();
@@ -57,20 +57,20 @@ final class Casting {
         return template.fill(blank -> {
             if (isOpen(blank, run)) {
                 Optional<String> value = value(blank, template)
-                        .or(() -> blank.parameter() > 0 ? stock.plainValue(template, blank) : Optional.empty());
+                        .or(() -> blank.parameter() > 0 ? sampleValues.plainValue(template, blank) : Optional.empty());
                 return blank.parameter() > 0 ? Optional.of(sql(value)) : value.map(Quoting::literal);
             }
-            return Optional.ofNullable(run.parameters().get(blank.parameter())).map(Casting::sql);
+            return Optional.ofNullable(run.parameters().get(blank.parameter())).map(ValuePicker::sql);
         });
     }
 
-    private boolean isOpen(Template.Blank blank, Repertoire.Statement run) {
+    private boolean isOpen(Template.Blank blank, ReplaySample.Statement run) {
         return blank.parameter() > 0
                 ? !run.parameters().containsKey(blank.parameter())
                 : !run.realValues()
                         && blank.uses().stream()
                                 .anyMatch(use -> use.comparison() == Comparison.EQUAL
-                                        && (stock.routes(use) || Stock.needsFreshValue(use)));
+                                        && (sampleValues.routes(use) || SampleValues.needsFreshValue(use)));
     }
 
     private static boolean isEquality(Template.Use use) {
@@ -80,7 +80,7 @@ final class Casting {
     /** Gives blanks the values of one row, and prefers a row that has the values that some of them were given before. */
     private void chooseRow(Map<Template.Blank, Template.Use> blanks) {
         Template.Use any = blanks.values().iterator().next();
-        Stock.Rows rows = stock.rows(any.table().name());
+        SampleValues.Rows rows = sampleValues.rows(any.table().name());
         List<Map<String, String>> fitting = any.inserted() ? rows.recent() : rows.all();
         for (Map.Entry<Template.Blank, Template.Use> blank : blanks.entrySet()) {
             String known = chosen.get(blank.getKey().name());
@@ -94,7 +94,8 @@ final class Casting {
         Map<String, String> row = fitting.isEmpty() ? Map.of() : fitting.get((int) (where * fitting.size()));
         blanks.forEach((blank, use) -> chosen.computeIfAbsent(
                 blank.name(),
-                name -> stock.freshValue(use, random)
+                name -> sampleValues
+                        .freshValue(use, random)
                         .orElse(row.get(use.column().name()))));
     }
 
@@ -108,9 +109,9 @@ final class Casting {
             case EQUAL -> equal;
             case IN_ARRAY ->
                 equal.map(value -> "{\"" + value.replace("\\", "\\\\").replace("\"", "\\\"") + "\"}");
-            case LESS, AT_MOST -> stock.percentile(use, percent + 1);
+            case LESS, AT_MOST -> sampleValues.percentile(use, percent + 1);
             case GREATER, AT_LEAST ->
-                stock.percentile(
+                sampleValues.percentile(
                         use,
                         use.column().baseType().matches("date|timestamp.*") && !hasEnd(template, use)
                                 ? RECENT_PERCENT

@@ -14,11 +14,11 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** A PostgreSQL table's keys, with its partitions taken as part of it. */
-final class Constraints {
+final class TableKeys {
     private static final Pattern MAKES_UUID =
             Pattern.compile("(?:gen_random_uuid|uuid_generate_v[147]\\w*|uuidv[47])\\(\\)");
 
-    private Constraints() {}
+    private TableKeys() {}
 
     static List<DataTable.Index> uniqueKeys(Schema schema, Table table) {
         Map<List<String>, DataTable.Index> keys = new LinkedHashMap<>();

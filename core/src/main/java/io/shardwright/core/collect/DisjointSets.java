@@ -1,10 +1,10 @@
-package io.shardwright.advisor.simulation;
+package io.shardwright.core.collect;
 
 import java.util.HashMap;
 import java.util.Map;
 
-/** Things sorted into classes by joining two at a time. */
-public final class Partition<T> {
+/** Union-find: things sorted into classes by joining two at a time. */
+public final class DisjointSets<T> {
     private final Map<T, T> parents = new HashMap<>();
 
     public void join(T one, T other) {

@@ -12,8 +12,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Remedies in words, with the command for each. */
-final class Advice {
-    private Advice() {}
+final class RemedyText {
+    private RemedyText() {}
 
     static String of(@Nullable Scatter scatter) {
         if (scatter == null) {
@@ -82,7 +82,7 @@ final class Advice {
                         : group.fields().get(field).type().format(key.get(field)))
                 .toList();
         return (texts.stream().anyMatch(text -> text.startsWith("-")) ? " -- " : " ")
-                + texts.stream().map(Advice::word).collect(joining(" "));
+                + texts.stream().map(RemedyText::word).collect(joining(" "));
     }
 
     /** One word of a shell's command line, whatever the text. */

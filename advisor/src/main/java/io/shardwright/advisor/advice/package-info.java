@@ -1,0 +1,2 @@
+/** The advisor's results, as plain records. */
+package io.shardwright.advisor.advice;

@@ -1,0 +1,2 @@
+/** MongoDB's own rules: the order of values, the hash, and how mongos chooses shards. */
+package io.shardwright.advisor.mongo;

@@ -1,0 +1,2 @@
+/** Statistics and samples of the loaded rows. */
+package io.shardwright.advisor.profile;

@@ -1,0 +1,2 @@
+/** Writes the advice as one HTML page. */
+package io.shardwright.advisor.report;

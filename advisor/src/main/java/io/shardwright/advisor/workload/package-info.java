@@ -1,0 +1,4 @@
+/**
+ * The model of a workload, which is the same for every database: query patterns, their conditions and transactions.
+ */
+package io.shardwright.advisor.workload;

@@ -1,0 +1,2 @@
+/** The {@code index} commands, for global indexes. */
+package io.shardwright.app.command.index;

@@ -1,0 +1,2 @@
+/** The {@code node} commands. */
+package io.shardwright.app.command.node;

@@ -1,0 +1,2 @@
+/** The {@code tenant} commands. */
+package io.shardwright.app.command.tenant;

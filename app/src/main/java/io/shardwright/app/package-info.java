@@ -1,0 +1,2 @@
+/** The program's entry point. */
+package io.shardwright.app;

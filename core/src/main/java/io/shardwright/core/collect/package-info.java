@@ -1,0 +1,2 @@
+/** General data structures that our libraries lack. */
+package io.shardwright.core.collect;
