@@ -74,7 +74,7 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
                 home.run("ANALYZE; SELECT setseed(0.5); SET search_path = " + Quoting.identifiers(searchPath));
                 Map<String, Optional<Template>> templates = new HashMap<>();
                 script = Script.write(
-                        replaySample.acts(workload),
+                        replaySample.kinds(workload),
                         runs,
                         new SampleValues(home, spelled),
                         text -> templates.computeIfAbsent(

@@ -26,7 +26,7 @@ import org.postgresql.PGProperty;
 
 /** Runs a script through a router, one statement at a time, and notes what becomes of each. */
 final class Replay {
-    /** The scenes share this time by weight. One that has used its part gets no further run. */
+    /** The batches share this time by weight. One that has used its part gets no further run. */
     private static final Duration TIME = Duration.ofMinutes(2);
 
     private static final String PATIENCE = "SET statement_timeout = '30s'";
@@ -44,61 +44,61 @@ final class Replay {
         this.visits = visits;
     }
 
-    /** What has become of a scene so far. */
-    private static final class Take {
-        final Script.Scene scene;
+    /** What has become of a batch so far. */
+    private static final class BatchState {
+        final Script.Batch batch;
         final List<Result> results = new ArrayList<>();
         final Stopwatch clock = Stopwatch.createUnstarted();
         int runs;
 
-        Take(Script.Scene scene) {
-            this.scene = scene;
+        BatchState(Script.Batch batch) {
+            this.batch = batch;
         }
 
         boolean hasTime() {
-            return runs == 0 || (double) clock.elapsed().toMillis() < scene.share() * (double) TIME.toMillis();
+            return runs == 0 || (double) clock.elapsed().toMillis() < batch.share() * (double) TIME.toMillis();
         }
     }
 
     /**
-     * The counted scenes' runs are mixed on one connection, as in an application's pool: a read of reference tables goes
+     * The counted batches' runs are mixed on one connection, as in an application's pool: a read of reference tables goes
      * where its session last went. The others, such as DDL, come last, each on a connection of its own.
      *
      * @param results is given each result with the part of the workload's weight that it stands for
      */
     void run(Script script, ObjDoubleConsumer<Result> results, Progress progress) throws SQLException {
-        List<Take> takes = script.scenes().stream().map(Take::new).toList();
-        record Turn(Take take, double time) {}
+        List<BatchState> states = script.batches().stream().map(BatchState::new).toList();
+        record Turn(BatchState state, double time) {}
         List<Turn> turns = new ArrayList<>();
         Random random = new Random(1);
-        for (Take take : takes) {
+        for (BatchState state : states) {
             // At even steps, which leaves less to chance than a shuffle.
-            int count = take.scene.share() > 0 ? take.scene.runs().size() : 0;
-            IntStream.range(0, count).forEach(run -> turns.add(new Turn(take, (run + random.nextDouble()) / count)));
+            int count = state.batch.share() > 0 ? state.batch.runs().size() : 0;
+            IntStream.range(0, count).forEach(run -> turns.add(new Turn(state, (run + random.nextDouble()) / count)));
         }
         progress.step("Replaying the workload");
-        play(turns.stream()
+        execute(turns.stream()
                 .sorted(Comparator.comparingDouble(Turn::time))
-                .map(Turn::take)
+                .map(Turn::state)
                 .toList());
-        for (Take take : takes) {
-            if (take.runs == 0) {
-                play(List.of(take));
+        for (BatchState state : states) {
+            if (state.runs == 0) {
+                execute(List.of(state));
             }
-            take.results.forEach(
-                    result -> results.accept(result, take.scene.weight() * result.statement.share() / take.runs));
+            state.results.forEach(
+                    result -> results.accept(result, state.batch.weight() * result.statement.share() / state.runs));
         }
     }
 
-    private void play(List<Take> turns) throws SQLException {
-        for (Iterator<Take> next = turns.iterator(); next.hasNext(); ) {
+    private void execute(List<BatchState> turns) throws SQLException {
+        for (Iterator<BatchState> next = turns.iterator(); next.hasNext(); ) {
             try (Database session = connect()) {
                 while (next.hasNext() && !session.connection().isClosed()) {
-                    Take take = next.next();
-                    if (take.hasTime()) {
-                        take.clock.start();
-                        play(session, take.scene.runs().get(take.runs++), take.results);
-                        take.clock.stop();
+                    BatchState state = next.next();
+                    if (state.hasTime()) {
+                        state.clock.start();
+                        execute(session, state.batch.runs().get(state.runs++), state.results);
+                        state.clock.stop();
                     }
                 }
             }
@@ -114,7 +114,7 @@ final class Replay {
     }
 
     /** After a failure a transaction is begun again, so that its further statements are tried too. */
-    private void play(Database session, List<Script.Line> lines, List<Result> results) throws SQLException {
+    private void execute(Database session, List<Script.Line> lines, List<Result> results) throws SQLException {
         Script.Line first = lines.get(0);
         boolean transaction = first.statement()
                 .filter(TransactionCommand.Begin.class::isInstance)

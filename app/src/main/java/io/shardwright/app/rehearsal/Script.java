@@ -11,29 +11,29 @@ import java.util.Random;
 import java.util.function.Function;
 
 /** The statements to replay, with their values filled in. Each kind gets runs in proportion to its weight, and at least one. */
-record Script(List<Scene> scenes) {
+record Script(List<Batch> batches) {
     /** The runs of one kind of statement or transaction, in no order. Together they stand for its weight. */
-    record Scene(double weight, double share, List<List<Line>> runs) {}
+    record Batch(double weight, double share, List<List<Line>> runs) {}
 
     /** @param statement empty if the text cannot be parsed */
     record Line(String sql, Optional<Statement> statement, ReplaySample.Statement source) {}
 
     static Script write(
-            List<ReplaySample.Act> acts,
+            List<ReplaySample.Kind> kinds,
             int runs,
             SampleValues sampleValues,
             Function<String, Optional<Template>> templates)
             throws SQLException {
-        double total = acts.stream()
+        double total = kinds.stream()
                 .filter(Script::isCounted)
-                .mapToDouble(ReplaySample.Act::weight)
+                .mapToDouble(ReplaySample.Kind::weight)
                 .sum();
         Random random = new Random(1);
-        List<Scene> scenes = new ArrayList<>();
-        for (ReplaySample.Act act : acts) {
-            double share = isCounted(act) && total > 0 ? act.weight() / total : 0;
+        List<Batch> batches = new ArrayList<>();
+        for (ReplaySample.Kind kind : kinds) {
+            double share = isCounted(kind) && total > 0 ? kind.weight() / total : 0;
             int count = (int) Math.max(1, Math.round(share * runs));
-            List<List<ReplaySample.Statement>> sampled = new ArrayList<>(act.runs());
+            List<List<ReplaySample.Statement>> sampled = new ArrayList<>(kind.runs());
             Collections.shuffle(sampled, random);
             List<List<Line>> filled = new ArrayList<>();
             for (int run = 0; run < count; run++) {
@@ -52,13 +52,13 @@ record Script(List<Scene> scenes) {
                 filled.add(lines);
             }
             Collections.shuffle(filled, random);
-            scenes.add(new Scene(act.weight(), share, filled));
+            batches.add(new Batch(kind.weight(), share, filled));
         }
-        return new Script(scenes);
+        return new Script(batches);
     }
 
-    private static boolean isCounted(ReplaySample.Act act) {
-        return act.runs().get(0).stream()
+    private static boolean isCounted(ReplaySample.Kind kind) {
+        return kind.runs().get(0).stream()
                 .anyMatch(statement -> statement.pattern().isPresent());
     }
 }

@@ -1,6 +1,5 @@
 package io.shardwright.app.rehearsal;
 
-import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
@@ -18,6 +17,7 @@ import io.shardwright.sql.route.Footprint;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Span;
+import io.shardwright.sql.syntax.Splice;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -89,8 +89,7 @@ record Template(String text, Statement statement, List<Blank> blanks) {
     private static String renumber(String text, List<Integer> numbers) {
         Tokens tokens = Tokens.of(text);
         Map<Integer, Integer> positions = new HashMap<>();
-        StringBuilder result = new StringBuilder();
-        int done = 0;
+        Splice result = new Splice(text);
         for (int index = 0; index < tokens.size(); index++) {
             Integer number = tokens.kind(index) == TokenKind.PARAMETER ? Ints.tryParse(tokens.value(index)) : null;
             if (number != null) {
@@ -98,11 +97,10 @@ record Template(String text, Statement statement, List<Blank> blanks) {
                     numbers.add(first);
                     return numbers.size();
                 });
-                result.append(text, done, tokens.start(index)).append('$').append(position);
-                done = tokens.end(index);
+                result.replace(tokens.span(index), "$" + position);
             }
         }
-        return result.append(text, done, text.length()).toString();
+        return result.toString();
     }
 
     private static void collect(
@@ -141,8 +139,9 @@ record Template(String text, Statement statement, List<Blank> blanks) {
             Design design,
             IdentityHashMap<Expression, List<Use>> uses) {
         for (Expression.Call call : statement.findAll(Expression.Call.class)) {
-            List<String> name = Lists.reverse(call.name().parts());
-            for (Routine routine : schema.routines(name.size() > 1 ? name.get(1) : null, name.get(0), searchPath)) {
+
+            for (Routine routine : schema.routines(
+                    call.name().schema().orElse(null), call.name().simple(), searchPath)) {
                 design.functions().stream()
                         .filter(function -> function.name().equals(routine.name()))
                         .forEach(function -> collectArguments(call, routine, function, schema, design, uses));
@@ -186,15 +185,10 @@ record Template(String text, Statement statement, List<Blank> blanks) {
 
     /** @param values gives SQL for a blank, or nothing to leave it as it is */
     String fill(Function<Blank, Optional<String>> values) {
-        StringBuilder result = new StringBuilder();
-        int done = 0;
+        Splice result = new Splice(text);
         for (Blank blank : blanks) {
-            Optional<String> value = values.apply(blank);
-            if (value.isPresent()) {
-                result.append(text, done, blank.span().start()).append(' ').append(value.get());
-                done = blank.span().end();
-            }
+            values.apply(blank).ifPresent(value -> result.replace(blank.span(), " " + value));
         }
-        return result.append(text, done, text.length()).toString();
+        return result.toString();
     }
 }

@@ -4,6 +4,7 @@ import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.route.Clock;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
+import io.shardwright.sql.syntax.Splice;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -25,19 +26,13 @@ final class CurrentTime {
     }
 
     static String pin(String expression, Supplier<String> now) {
-        StringBuilder pinned = new StringBuilder();
-        int position = 0;
+        Splice pinned = new Splice(expression);
         for (Node node : Parser.parseExpression(expression).descendants()) {
             Optional<String> replacement = node instanceof Expression.Call call && Clock.isStatementStart(call)
                     ? Optional.of("(" + now.get() + ")")
                     : node instanceof Expression part ? Clock.replacement(part, expression, now) : Optional.empty();
-            if (replacement.isPresent()) {
-                pinned.append(expression, position, node.span().start())
-                        .append(' ')
-                        .append(replacement.get());
-                position = node.span().end();
-            }
+            replacement.ifPresent(sql -> pinned.replace(node.span(), " " + sql));
         }
-        return pinned.append(expression, position, expression.length()).toString();
+        return pinned.toString();
     }
 }

@@ -8,6 +8,7 @@ import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import io.shardwright.sql.syntax.Span;
+import io.shardwright.sql.syntax.Splice;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -155,14 +156,8 @@ final class DdlPlanBuilder {
     }
 
     private String text(boolean home) {
-        StringBuilder text = new StringBuilder();
-        int position = 0;
-        for (Edit edit : edits) {
-            if (edit.onHome() || !home) {
-                text.append(sql, position, edit.span().start()).append(edit.text());
-                position = edit.span().end();
-            }
-        }
-        return text.append(sql, position, sql.length()).toString();
+        Splice text = new Splice(sql);
+        edits.stream().filter(edit -> edit.onHome() || !home).forEach(edit -> text.replace(edit.span(), edit.text()));
+        return text.toString();
     }
 }

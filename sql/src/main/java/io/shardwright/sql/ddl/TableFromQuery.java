@@ -15,6 +15,7 @@ import io.shardwright.sql.syntax.Name;
 import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.Query;
 import io.shardwright.sql.syntax.Span;
+import io.shardwright.sql.syntax.Splice;
 import io.shardwright.sql.syntax.Statement;
 import io.shardwright.sql.syntax.With;
 import java.util.List;
@@ -143,15 +144,12 @@ final class TableFromQuery {
                     "The new table " + name + " has the name of another relation that the statement can see.",
                     "Give it another name.");
         }
-        StringBuilder qualified = new StringBuilder();
-        int position = 0;
+        Splice qualified = new Splice(text);
         for (FromItem.TableRef table : query.findAll(FromItem.TableRef.class)) {
             if (table.name().parts().equals(List.of(name.simple()))) {
-                qualified.append(text, position, table.name().span().start());
-                qualified.append(hidden.get().name().sql());
-                position = table.name().span().end();
+                qualified.replace(table.name().span(), hidden.get().name().sql());
             }
         }
-        return qualified.append(text, position, text.length()).toString();
+        return qualified.toString();
     }
 }

@@ -194,7 +194,7 @@ final class ConstraintCheck {
                 .findFirst();
     }
 
-    private static String list(List<String> columns) {
+    static String list(List<String> columns) {
         return "(" + String.join(", ", columns) + ")";
     }
 }

@@ -110,11 +110,8 @@ public final class DesignCheck {
             try {
                 var unused = group.boundaries(key);
             } catch (ShardwrightException e) {
-                findings.add(new Finding(
-                        SPLIT_POINT,
-                        Optional.empty(),
-                        e.getMessage() + ".",
-                        e.remedy().orElse("")));
+                findings.add(
+                        Finding.of(SPLIT_POINT, e.getMessage() + ".", e.remedy().orElse("")));
             }
         }
         if (key != null && !group.salt().isEmpty()) {
@@ -153,9 +150,8 @@ public final class DesignCheck {
             member.setValue(salted);
         }
         if (Set.copyOf(types.values()).size() != 1) {
-            findings.add(new Finding(
+            findings.add(Finding.of(
                     types.isEmpty() ? MISSING_COLUMN : KEY_TYPE,
-                    Optional.empty(),
                     types.isEmpty()
                             ? "No table of group %s has the salt columns %s.".formatted(group.name(), salt)
                             : "The salt of group %s differs among its tables: %s."
@@ -171,9 +167,8 @@ public final class DesignCheck {
                         table,
                         "%s lacks the salt columns %s.".formatted(table, salt),
                         "Its rows of a salted key stay together.")));
-        obstacles.forEach(obstacle -> findings.add(new Finding(
+        obstacles.forEach(obstacle -> findings.add(Finding.of(
                 IGNORED,
-                Optional.empty(),
                 "No key of group " + group.name() + " can be salted yet. " + obstacle.cause(),
                 obstacle.remedy())));
     }
@@ -284,9 +279,8 @@ public final class DesignCheck {
     private void checkFunction(LocalFunction function) {
         List<Routine> overloads = schema.routines(function.name());
         if (overloads.isEmpty()) {
-            findings.add(new Finding(
+            findings.add(Finding.of(
                     MISSING_FUNCTION,
-                    Optional.empty(),
                     "There is no function " + function.name() + ".",
                     "Create it through a router first, or take it out of the design."));
         } else if (overloads.stream()
@@ -294,9 +288,8 @@ public final class DesignCheck {
                         .map(Routine.Argument::name)
                         .toList()
                         .containsAll(function.arguments()))) {
-            findings.add(new Finding(
+            findings.add(Finding.of(
                     MISSING_FUNCTION,
-                    Optional.empty(),
                     "Function " + function.name() + " has no argument " + String.join(" and ", function.arguments())
                             + ".",
                     "Name the arguments that hold the key of group " + function.group() + "."));

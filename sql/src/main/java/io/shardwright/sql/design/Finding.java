@@ -40,6 +40,10 @@ public record Finding(Kind kind, Optional<TableName> table, String cause, String
         return new Finding(kind, Optional.of(table), cause, remedy);
     }
 
+    static Finding of(Kind kind, String cause, String remedy) {
+        return new Finding(kind, Optional.empty(), cause, remedy);
+    }
+
     public boolean isObstacle() {
         return kind.isObstacle();
     }

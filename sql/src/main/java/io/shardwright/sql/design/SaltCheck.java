@@ -1,5 +1,7 @@
 package io.shardwright.sql.design;
 
+import static io.shardwright.sql.design.ConstraintCheck.list;
+
 import com.google.common.collect.Maps;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.layout.ShardedTable;
@@ -124,9 +126,5 @@ public final class SaltCheck {
                     subject + " may set the salt after the row has been sent to its node.",
                     "Have the statement give " + list(salt) + ", or a default, and take it out of the trigger."));
         }
-    }
-
-    private static String list(List<String> columns) {
-        return "(" + String.join(", ", columns) + ")";
     }
 }

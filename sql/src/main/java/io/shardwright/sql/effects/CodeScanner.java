@@ -307,8 +307,7 @@ final class CodeScanner {
                 case "show" -> found.traits.add(Trait.READS_UNKNOWN_SETTINGS);
                 case "notify", "listen", "unlisten" -> found.traits.add(Trait.NOTIFY);
                 case "commit", "rollback" -> found.traits.add(Trait.TRANSACTION_CONTROL);
-                case "open" -> found.traits.add(Trait.CURSORS);
-                case "declare" -> found.traits.add(Trait.CURSORS);
+                case "open", "declare" -> found.traits.add(Trait.CURSORS);
                 case "lock" -> found.traits.add(Trait.ROW_LOCKS);
                 case "discard" -> found.traits.addAll(List.of(Trait.TEMPORARY_OBJECTS, Trait.SEQUENCES));
                 case "prepare", "deallocate", "load" -> found.traits.add(Trait.DYNAMIC_SQL);

@@ -31,7 +31,7 @@ public final class ReplaySample {
      *
      * @param weight of all its runs together
      */
-    public record Act(double weight, List<List<Statement>> runs) {}
+    public record Kind(double weight, List<List<Statement>> runs) {}
 
     /**
      * One statement of a run.
@@ -39,7 +39,7 @@ public final class ReplaySample {
      * @param shown with no values
      * @param parameters by number from 1; those that the input does not show are missing
      * @param pattern present if the advisor counts it
-     * @param share of its act's weight
+     * @param share of its kind's weight
      * @param realValues whether its literals are the traffic's, and no mere examples
      */
     public record Statement(
@@ -53,17 +53,17 @@ public final class ReplaySample {
     public record Line(
             Shape shape, List<Arguments.Parameter> parameters, SqlStatements.Meaning meaning, double weight) {}
 
-    private static final class Kind {
+    private static final class KindTally {
         final Reservoir<List<Line>> runs;
         double weight;
 
-        Kind(Reservoir.Room room) {
+        KindTally(Reservoir.Room room) {
             runs = new Reservoir<>(room, MOST_RUNS);
         }
     }
 
     private final Reservoir.Room room = new Reservoir.Room();
-    private final Map<Object, Kind> kinds = new LinkedHashMap<>();
+    private final Map<Object, KindTally> kinds = new LinkedHashMap<>();
     private long leftOut;
 
     /** @param lines the first has the weight of the whole */
@@ -73,7 +73,7 @@ public final class ReplaySample {
         Object key = List.of(
                 weight, lines.stream().map(line -> line.shape.key()).distinct().toList());
         if (kinds.size() < MOST_KINDS || kinds.containsKey(key)) {
-            Kind kind = kinds.computeIfAbsent(key, unused -> new Kind(room));
+            KindTally kind = kinds.computeIfAbsent(key, unused -> new KindTally(room));
             kind.weight += weight;
             kind.runs.offer(
                     lines.stream()
@@ -95,10 +95,10 @@ public final class ReplaySample {
     }
 
     /** In the order in which they first came. */
-    public List<Act> acts(Workload workload) {
+    public List<Kind> kinds(Workload workload) {
         Map<Integer, Predicate<Run>> real = new HashMap<>();
         return kinds.values().stream()
-                .map(kind -> new Act(
+                .map(kind -> new Kind(
                         kind.weight,
                         kind.runs.items().stream()
                                 .map(run -> run.stream()
