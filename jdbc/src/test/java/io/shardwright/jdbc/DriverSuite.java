@@ -4,12 +4,14 @@ import static io.shardwright.cluster.testing.Jdbc.assertFails;
 import static io.shardwright.cluster.testing.Jdbc.column;
 import static io.shardwright.cluster.testing.Jdbc.run;
 import static io.shardwright.cluster.testing.Waiting.await;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Transcript.Protocol;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.jdbc.testing.Drivers;
 import io.shardwright.router.testing.Comparison;
 import io.shardwright.router.testing.PaymentsCluster;
@@ -169,10 +171,10 @@ class DriverSuite {
             assertThat(listener.getNotifications(50)).isEmpty();
 
             Future<PGNotification[]> waiting = inBackground(() -> listener.getNotifications(0));
-            TestCluster.execute(cluster.routed(), "NOTIFY news, 'first'");
+            Jdbc.execute(cluster.routed(), "NOTIFY news, 'first'");
             assertThat(waiting.get()).extracting(PGNotification::getParameter).containsExactly("first");
 
-            TestCluster.execute(cluster.routed(), "NOTIFY news, 'second'");
+            Jdbc.execute(cluster.routed(), "NOTIFY news, 'second'");
             await(() -> listener.getNotifications().length == 1);
         }
     }
@@ -294,12 +296,6 @@ class DriverSuite {
         }
     }
 
-    private static <T> Future<T> inBackground(Callable<T> work) {
-        FutureTask<T> task = new FutureTask<>(work);
-        new Thread(task).start();
-        return task;
-    }
-
     private static SQLException failure(Future<?> work) throws InterruptedException {
         try {
             throw new AssertionError("it gave " + work.get());
@@ -309,10 +305,8 @@ class DriverSuite {
     }
 
     private static void awaitRunning(String text) throws Exception {
-        await(() -> !TestCluster.rows(
-                        cluster.nodes().node(0),
-                        "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND strpos(query, '" + text
-                                + "') > 0")
-                .isEmpty());
+        Waiting.awaitRow(
+                cluster.nodes().node(0),
+                "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND strpos(query, '" + text + "') > 0");
     }
 }

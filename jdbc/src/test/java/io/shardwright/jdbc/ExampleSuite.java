@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.jdbc.testing.Drivers;
@@ -36,7 +37,7 @@ class ExampleSuite {
                 programs.environment()
                         .put("SHOP_URL", "jdbc:postgresql://" + routed.address().location());
                 assertThat(sharded(nodes, programs)).isEqualTo(expected);
-                TestCluster.execute(
+                Jdbc.execute(
                         routed,
                         "DROP TABLE purchase, customer, product, flyway_schema_history; DROP SEQUENCE customer_seq");
             }
@@ -56,7 +57,7 @@ class ExampleSuite {
         nodes.apply(Files.readString(EXAMPLE.resolve("design.yaml")));
         String output = shop(programs).succeeds();
         assertThat(nodes.problems()).isEmpty();
-        assertThat(TestCluster.rows(nodes.node(2), "SELECT count(*) > 0 FROM purchase"))
+        assertThat(Jdbc.rows(nodes.node(2), "SELECT count(*) > 0 FROM purchase"))
                 .containsExactly("t");
         return output;
     }

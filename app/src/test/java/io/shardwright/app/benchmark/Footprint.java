@@ -3,6 +3,7 @@ package io.shardwright.app.benchmark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,8 +24,7 @@ record Footprint(long liveHeapMegabytes, long residentMegabytes, long threads, l
                     number(status, "VmRSS:\\s+(\\d+)") >> 10,
                     number(status, "Threads:\\s+(\\d+)"),
                     files.count(),
-                    Long.parseLong(
-                            TestCluster.rows(nodes.superuser(0), backends).get(0)));
+                    Long.parseLong(Jdbc.rows(nodes.superuser(0), backends).get(0)));
         }
     }
 

@@ -7,6 +7,7 @@ import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
 import java.net.URI;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -123,11 +124,12 @@ class ScaleBenchmark {
         // A backend reports its counts as it ends.
         router.process().destroy();
         router.status();
-        TimeUnit.SECONDS.sleep(1);
         List<Long> scans = new ArrayList<>();
         for (int node = 0; node < nodeCount; node++) {
+            Waiting.awaitRow(
+                    nodes.node(node), "SELECT FROM pg_stat_activity WHERE usename = current_user HAVING count(*) = 1");
             scans.add(Long.valueOf(
-                    TestCluster.rows(nodes.node(node), "SELECT pg_stat_get_numscans('pgbench_accounts_pkey'::regclass)")
+                    Jdbc.rows(nodes.node(node), "SELECT pg_stat_get_numscans('pgbench_accounts_pkey'::regclass)")
                             .get(0)));
         }
         assertThat((double) scans.stream().mapToLong(Long::longValue).sum()).isBetween(selects, 1.01 * selects);

@@ -3,6 +3,7 @@ package io.shardwright.app.benchmark;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import java.io.File;
 import java.nio.file.Path;
@@ -28,7 +29,7 @@ final class ShardingSphere {
         for (int number = 0; number < 2; number++) {
             NodeLogin user = nodes.node(number);
             NodeAddress address = user.address();
-            TestCluster.execute(nodes.superuser(number), "CREATE DATABASE peer OWNER " + address.user());
+            Jdbc.execute(nodes.superuser(number), "CREATE DATABASE peer OWNER " + address.user());
             launcher.psql("postgresql://%s@127.0.0.1:%d/peer".formatted(address.user(), address.port()), """
                     CREATE TABLE pgbench_accounts (aid int PRIMARY KEY, bid int, abalance int, filler char(84));
                     INSERT INTO pgbench_accounts SELECT i, 1, 0, '' FROM generate_series(2 - %d, %d, 2) i;

@@ -6,11 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Signals;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.core.text.Json;
 import io.shardwright.router.Router;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -56,7 +57,7 @@ class DashboardSuite {
         nodes = TestCluster.start(2);
         router = Router.start(nodes.cluster(), new InetSocketAddress(HOST, 0));
         owner = nodes.user(router.port());
-        TestCluster.execute(owner, """
+        Jdbc.execute(owner, """
                 CREATE TABLE orders (shop text, id int, code int, buyer text, PRIMARY KEY (shop, id));
                 INSERT INTO orders SELECT 'shop ' || i %% 500, i, i, 'b' || i FROM generate_series(1, 10000) i;
                 INSERT INTO orders SELECT '%s', i, -i, '' FROM generate_series(1, 100) i;
@@ -109,7 +110,7 @@ class DashboardSuite {
     private JsonNode read(String route) throws Exception {
         HttpResponse<String> response = sendAs(operator(), "GET", "api/" + route);
         assertThat(response.statusCode()).as(response.body()).isEqualTo(200);
-        return new ObjectMapper().readTree(response.body());
+        return Json.tree(response.body());
     }
 
     @Test
@@ -222,7 +223,7 @@ class DashboardSuite {
     @Test
     @Order(5)
     void metricsCountStatementsAndErrors() throws Exception {
-        assertThatThrownBy(() -> TestCluster.execute(owner, "SELECT 1 / 0")).hasMessageContaining("zero");
+        assertThatThrownBy(() -> Jdbc.execute(owner, "SELECT 1 / 0")).hasMessageContaining("zero");
 
         assertThat(send("GET", "metrics").body())
                 .contains(
@@ -259,7 +260,7 @@ class DashboardSuite {
 
     private static void stopNode(int number) throws Exception {
         Path data = Path.of(
-                TestCluster.rows(nodes.superuser(number), "SHOW data_directory").get(0));
+                Jdbc.rows(nodes.superuser(number), "SHOW data_directory").get(0));
         long server = Long.parseLong(
                 Files.readAllLines(data.resolve("postmaster.pid")).get(0));
         Signals.send("INT", List.of(ProcessHandle.of(server).orElseThrow()));

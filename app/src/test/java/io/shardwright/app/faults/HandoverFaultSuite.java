@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.testing.Accounts;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -60,10 +62,11 @@ class HandoverFaultSuite {
                     cluster.trap().arm(step);
                     cluster.succeeds("node drain " + home + " --plan");
                     cluster.succeeds("plan approve");
-                    while (cluster.trap().caught().isEmpty()) {
-                        assertThat(cluster.isPlanUnfinished()).isTrue();
-                        Thread.sleep(200);
-                    }
+                    Waiting.await("the handover reaches the trap", Duration.ofMinutes(5), () -> {
+                        boolean caught = cluster.trap().caught().isPresent();
+                        assertThat(caught || cluster.isPlanUnfinished()).isTrue();
+                        return caught;
+                    });
                     try (MoveTrap.Catch caught = cluster.trap().caught().orElseThrow()) {
                         System.out.printf("%s: %s before %s%n", home, fault, step.get(step.size() - 1));
                         // While the catalog is gone, the routers must find the home node by themselves.

@@ -2,7 +2,7 @@ package io.shardwright.app.faults;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -99,9 +99,7 @@ public final class MoveTrap extends SocketFactory {
             if (request.contains(texts.get(matched % texts.size())) && ++matched % texts.size() == 0) {
                 Path sprung = folder.resolve(SPRUNG + ProcessHandle.current().pid() + "-" + port);
                 Files.move(folder.resolve(ARMED), sprung, StandardCopyOption.ATOMIC_MOVE);
-                while (Files.exists(sprung)) {
-                    Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(5));
-                }
+                Poll.every(Duration.ofMillis(5)).until(() -> !Files.exists(sprung));
             }
         }
     }

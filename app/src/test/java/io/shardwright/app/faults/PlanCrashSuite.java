@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.shardwright.app.Console;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.testing.Programs;
+import io.shardwright.cluster.testing.Signals;
 import io.shardwright.cluster.testing.Waiting;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -43,7 +44,7 @@ class PlanCrashSuite {
             Waiting.await("rows move", () -> console.rowsMoved(plan) > 0);
 
             String second = console.json("status").at("/nodes/1/url").asText();
-            signal(launcher, "STOP", up);
+            Signals.send("STOP", List.of(up.process().toHandle()));
             String arrived;
             try {
                 Thread.sleep(12_000);
@@ -51,7 +52,7 @@ class PlanCrashSuite {
                 Thread.sleep(6_000);
                 assertThat(launcher.psql(second, "SELECT count(*) FROM t")).isEqualTo(arrived);
             } finally {
-                signal(launcher, "CONT", up);
+                Signals.send("CONT", List.of(up.process().toHandle()));
             }
             Waiting.await(
                     "the plan goes on",
@@ -92,10 +93,5 @@ class PlanCrashSuite {
                     .sorted()
                     .toList();
         }
-    }
-
-    private static void signal(Launcher launcher, String name, Programs.Run run) throws Exception {
-        launcher.program("sh", "-c", "kill -" + name + " " + run.process().pid())
-                .succeeds();
     }
 }

@@ -2,7 +2,7 @@ package io.shardwright.app.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.app.Launcher;
 import io.shardwright.app.Main;
 import io.shardwright.cluster.local.LocalFolder;
@@ -13,6 +13,7 @@ import io.shardwright.cluster.rebalance.Plan;
 import io.shardwright.cluster.rebalance.Plans;
 import io.shardwright.cluster.testing.Programs.Run;
 import io.shardwright.cluster.testing.Signals;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import java.io.File;
@@ -73,9 +74,9 @@ final class ProcessCluster implements AutoCloseable {
                 attempt++) {
             Run run = launcher.program(java, words.toArray());
             programs[program] = run;
-            while (run.process().isAlive() && !run.out().endsWith("\n")) {
-                Thread.sleep(20);
-            }
+            Waiting.await(
+                    "a program's start",
+                    () -> !run.process().isAlive() || run.out().endsWith("\n"));
             assertThat(run.process().isAlive() || (program != CATALOG && attempt < 20))
                     .as(run.err())
                     .isTrue();
@@ -146,8 +147,7 @@ final class ProcessCluster implements AutoCloseable {
 
     /** Runs a command, split at spaces, in this process. */
     String succeeds(String command) {
-        return Commands.succeeds(Stream.concat(Stream.of(command.split(" ")), Stream.of("--dir", "" + folder.root()))
-                .toArray(String[]::new));
+        return new Console(folder.root()).succeeds(command);
     }
 
     /** No fault may leave a plan paused or stale. */

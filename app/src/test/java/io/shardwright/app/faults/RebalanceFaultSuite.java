@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
+import com.google.common.util.concurrent.RateLimiter;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.local.LocalFolder;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Traffic;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.jdbc.ShardwrightDataSource;
@@ -169,14 +171,13 @@ class RebalanceFaultSuite {
     /** The node is the one that the step's request is for, or one time in three any. */
     private Fault.Aim aimAt(MoveStep step) throws Exception {
         cluster.trap().arm(step.texts());
-        Stopwatch waited = Stopwatch.createStarted();
-        for (int look = 0; cluster.trap().caught().isEmpty(); look++) {
-            assertThat(waited.elapsed().toSeconds()).as("waiting for %s", step).isLessThan(120);
-            if (look % 50 == 0) {
+        RateLimiter checks = RateLimiter.create(2);
+        Waiting.await("a move reaches " + step, () -> {
+            if (cluster.trap().caught().isEmpty() && checks.tryAcquire()) {
                 keepMoving();
             }
-            Thread.sleep(10);
-        }
+            return cluster.trap().caught().isPresent();
+        });
         MoveTrap.Catch caught = cluster.trap().caught().orElseThrow();
         Node node = random.nextInt(3) == 0 ? any(cluster.view().refresh().nodes(), random) : cluster.nodeOf(caught);
         return new Fault.Aim(cluster.programOf(caught), node, caught);

@@ -4,15 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.shardwright.app.Commands;
+import com.google.common.collect.ObjectArrays;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.text.Resource;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -40,16 +40,15 @@ class RehearsalSuite {
 
     @BeforeEach
     void empty() throws Exception {
-        TestCluster.execute(
-                servers.superuser(0), "DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION postgres");
+        Jdbc.execute(servers.superuser(0), "DROP SCHEMA public CASCADE; CREATE SCHEMA public AUTHORIZATION postgres");
     }
 
     @Test
     void predictionAndObservationAgreeOnTpccFromASample() throws Exception {
-        TestCluster.execute(source, resource("tpcc/schema.sql"));
+        Jdbc.execute(source, resource("tpcc/schema.sql"));
         Path workload = Files.writeString(directory.resolve("tpcc.sql"), resource("tpcc/workload.sql"));
         Path design = directory.resolve("tpcc.yaml");
-        Commands.succeeds(
+        Console.PLAIN.succeeds(
                 "advise", source.urlWithPassword(), "--workload", workload.toString(), "--out", design.toString());
         assertThat(design).content().contains("ol_w_id");
 
@@ -64,12 +63,12 @@ class RehearsalSuite {
         assertThat(report.path("failed").findValuesAsText("state"))
                 .as("the sample lacks some stock")
                 .isSubsetOf("23503");
-        assertThat(TestCluster.rows(source, "SELECT count(*) FROM orders")).containsExactly("6000");
+        assertThat(Jdbc.rows(source, "SELECT count(*) FROM orders")).containsExactly("6000");
     }
 
     @Test
     void itListsWhatWouldBeRefusedAndFollowsALogsOwnValues() throws Exception {
-        TestCluster.execute(source, """
+        Jdbc.execute(source, """
                 CREATE EXTENSION citext;
                 CREATE TYPE mood AS ENUM ('fine', 'it''s bad');
                 CREATE DOMAIN cents AS bigint CHECK (VALUE >= 0);
@@ -118,15 +117,16 @@ class RehearsalSuite {
 
     @Test
     void aTableIsCopiedWithoutAnExtensionThatNeedsASuperuser() throws Exception {
-        TestCluster.execute(servers.superuser(0), "CREATE EXTENSION earthdistance CASCADE");
-        TestCluster.execute(source, """
+        Jdbc.execute(servers.superuser(0), "CREATE EXTENSION earthdistance CASCADE");
+        Jdbc.execute(source, """
                 CREATE TABLE shops (id int PRIMARY KEY, place earth);
                 INSERT INTO shops SELECT n, ll_to_earth(n % 90, n % 180) FROM generate_series(1, 300) n""");
         Path design =
                 Files.writeString(directory.resolve("shops.yaml"), "groups: {g: {tables: {shops: {id: hashed}}}}");
         Path workload = Files.writeString(directory.resolve("shops.sql"), "SELECT place FROM shops WHERE id = $1");
 
-        assertThat(Commands.succeeds(
+        assertThat(Console.PLAIN.prints(
+                        0,
                         "rehearse",
                         source.urlWithPassword(),
                         design.toString(),
@@ -145,27 +145,19 @@ class RehearsalSuite {
 
     @Test
     void aDesignThatApplyWouldRefuseIsRefusedAtOnce() throws Exception {
-        TestCluster.execute(source, "CREATE TABLE items (id int)");
+        Jdbc.execute(source, "CREATE TABLE items (id int)");
         Path design =
                 Files.writeString(directory.resolve("wrong.yaml"), "groups: {g: {tables: {items: {key: hashed}}}}");
 
-        assertThat(Commands.fails(
-                        "rehearse", source.urlWithPassword(), design.toString(), "--workload", design.toString()))
+        assertThat(Console.PLAIN.prints(
+                        1, "rehearse", source.urlWithPassword(), design.toString(), "--workload", design.toString()))
                 .contains("Cannot rehearse the design", "key")
                 .doesNotContain(source.password());
     }
 
-    private static JsonNode rehearse(Path design, Path workload, String... more) throws IOException {
-        return Commands.json(Stream.concat(
-                        Stream.of(
-                                "rehearse",
-                                source.urlWithPassword(),
-                                design.toString(),
-                                "--json",
-                                "--workload",
-                                workload.toString()),
-                        Stream.of(more))
-                .toArray(String[]::new));
+    private static JsonNode rehearse(Path design, Path workload, Object... more) {
+        Object[] inputs = {source.urlWithPassword(), design, "--workload", workload};
+        return Console.PLAIN.json("rehearse", ObjectArrays.concat(inputs, more, Object.class));
     }
 
     private static String resource(String name) {

@@ -1,10 +1,10 @@
 package io.shardwright.app.security;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.TestCluster;
@@ -13,7 +13,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -65,12 +64,14 @@ class OwnersCodeSuite {
     Path directory;
 
     private TestCluster nodes;
+    private Console console;
     private Router router;
     private NodeLogin author;
 
     @BeforeEach
     void start() throws Exception {
         nodes = TestCluster.start(2);
+        console = new Console(nodes.folder());
         router = Router.start(nodes.cluster(), Loopback.address(0));
         NodeLogin user = nodes.user(router.port());
         execute(user, """
@@ -113,34 +114,34 @@ class OwnersCodeSuite {
                 """.formatted(
                         named(all, "sharded", ": {k: 1}"), named(all, "reference", "")));
 
-        run("apply", design);
+        console.succeeds("apply", design);
         assertThat(rows(nodes.superuser(1), "SELECT pg_relation_size('sharded9') > 0"))
                 .containsExactly("t");
-        assertThat(run("status", "--json")).doesNotContain("\"estimated\" : true", "\"estimated\":true");
+        assertThat(console.prints(0, "status --json")).doesNotContain("\"estimated\" : true", "\"estimated\":true");
         execute(author, """
                 INSERT INTO sharded6 (k, n, id) VALUES (15, 1, 500); INSERT INTO sharded9 (k, n, parent) VALUES (15, 1, 500);
                 DELETE FROM sharded9 WHERE parent = 500; DELETE FROM sharded6 WHERE id = 500""");
-        run("verify");
-        run("index", "rebuild", "by_n");
-        run("tenant", "list");
-        run("tenant", "export", 7, directory.resolve("export"));
-        run("tenant", "erase", 7, "--yes");
+        console.succeeds("verify");
+        console.succeeds("index rebuild by_n");
+        console.succeeds("tenant list");
+        console.succeeds("tenant export", 7, directory.resolve("export"));
+        console.succeeds("tenant erase", 7, "--yes");
         assertThat(rows(author, "SELECT count(*) FROM sharded9")).containsExactly("57");
-        run("tenant", "restore", 7, directory.resolve("export"));
+        console.succeeds("tenant restore", 7, directory.resolve("export"));
         assertThat(contents(all)).isEqualTo(before);
 
-        run("tenant", "rollout", "start", 7, "ALTER TABLE sharded0 ADD CONSTRAINT more CHECK (probe(k) >= 0)");
-        run("tenant", "rollout", "cancel");
-        run("tenant", "rollout", "start", 7, "CREATE INDEX CONCURRENTLY more ON sharded0 (probe(k))");
-        run("tenant", "rollout", "continue", "--all");
+        console.succeeds("tenant rollout start", 7, "ALTER TABLE sharded0 ADD CONSTRAINT more CHECK (probe(k) >= 0)");
+        console.succeeds("tenant rollout cancel");
+        console.succeeds("tenant rollout start", 7, "CREATE INDEX CONCURRENTLY more ON sharded0 (probe(k))");
+        console.succeeds("tenant rollout continue --all");
         execute(author, "ALTER TABLE sharded3 ADD later int DEFAULT probe(5)");
-        run("tenant", "restore", 7, directory.resolve("export"), "--replace");
+        console.succeeds("tenant restore", 7, directory.resolve("export"), "--replace");
         assertThat(rows(author, "SELECT DISTINCT later FROM sharded3")).containsExactly("5");
         execute(author, "ALTER TABLE sharded3 DROP later");
 
-        run("node", "add");
-        run("node", "drain", "node1");
-        run("verify");
+        console.succeeds("node add");
+        console.succeeds("node drain node1");
+        console.succeeds("verify");
         assertThat(contents(all)).isEqualTo(before);
     }
 
@@ -168,9 +169,9 @@ class OwnersCodeSuite {
                     END IF;
                     RETURN true;
                 END $$""");
-        run("node", "drain", "node2");
-        run("tenant", "export", 7, directory.resolve("export"));
-        run("tenant", "restore", 7, directory.resolve("export"), "--replace");
+        console.succeeds("node drain node2");
+        console.succeeds("tenant export", 7, directory.resolve("export"));
+        console.succeeds("tenant restore", 7, directory.resolve("export"), "--replace");
         assertThat(rows(author, "SELECT count(*) FROM items")).containsExactly("40");
 
         nodes.onEveryNode("""
@@ -184,7 +185,7 @@ class OwnersCodeSuite {
                 END $$;
                 CREATE FUNCTION late() RETURNS trigger LANGUAGE plpgsql
                 AS 'BEGIN PERFORM public.require_plain_rights(); RETURN NULL; END'""");
-        assertThat(Commands.fails(arguments("tenant", "restore", 7, directory.resolve("export"), "--replace")))
+        assertThat(console.fails("tenant restore", 7, directory.resolve("export"), "--replace"))
                 .contains("the deferrable trigger late");
         assertThat(nodes.problems()).isEmpty();
     }
@@ -218,15 +219,5 @@ class OwnersCodeSuite {
             contents.add(table + rows(author, "SELECT * FROM " + table + " ORDER BY n"));
         }
         return contents;
-    }
-
-    private String run(Object... words) {
-        return Commands.succeeds(arguments(words));
-    }
-
-    private String[] arguments(Object... words) {
-        return Stream.concat(Stream.of(words), Stream.of("--dir", nodes.folder()))
-                .map(String::valueOf)
-                .toArray(String[]::new);
     }
 }

@@ -3,10 +3,11 @@ package io.shardwright.app.security;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.tls.Credentials;
 import io.shardwright.cluster.topology.Cluster;
@@ -22,12 +23,11 @@ class SecretsSuite {
         try (TestCluster nodes = TestCluster.start(2);
                 Router router = Router.start(nodes.cluster(), Loopback.address(0))) {
             NodeLogin owner = nodes.user(router.port());
-            TestCluster.execute(owner, """
+            Jdbc.execute(owner, """
                     CREATE TABLE items (id int PRIMARY KEY, code int UNIQUE);
                     CREATE ROLE reader LOGIN PASSWORD 'reader-secret'; GRANT SELECT (id) ON items TO reader""");
             nodes.apply("groups: {g: {tables: {items: {id: hashed}}}}");
-            TestCluster.execute(
-                    new NodeLogin(owner.address().withUser("reader"), "reader-secret"), "SELECT id FROM items");
+            Jdbc.execute(new NodeLogin(owner.address().withUser("reader"), "reader-secret"), "SELECT id FROM items");
 
             CatalogUrl url = nodes.cluster().catalog().url();
             CatalogUrl anonymous =
@@ -37,8 +37,7 @@ class SecretsSuite {
                     .hasMessageContaining("does not let this login in");
             assertThat(Files.getPosixFilePermissions(nodes.folder()))
                     .isEqualTo(PosixFilePermissions.fromString("rwx------"));
-            assertThat(Commands.succeeds(
-                                    "status", "--json", "--dir", nodes.folder().toString())
+            assertThat(new Console(nodes.folder()).prints(0, "status --json")
                             + url
                             + nodes.cluster().state()
                             + Files.readString(nodes.folder().resolve("node1.log")))

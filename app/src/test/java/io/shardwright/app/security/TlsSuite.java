@@ -251,9 +251,9 @@ class TlsSuite {
                 data.resolve("pg_hba.conf"),
                 "hostssl all shardwright_router 127.0.0.1/32 scram-sha-256 %s\nhostssl all all 127.0.0.1/32 scram-sha-256\n"
                         .formatted(demandsCertificate ? "clientcert=verify-ca" : ""));
-        TestCluster.execute(nodes.superuser(node), "SELECT pg_reload_conf()");
+        Jdbc.execute(nodes.superuser(node), "SELECT pg_reload_conf()");
         await().atMost(Duration.ofMinutes(1))
-                .until(() -> TestCluster.rows(
+                .until(() -> Jdbc.rows(
                                 nodes.superuser(node), "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
                         .contains("t"));
     }
@@ -283,7 +283,7 @@ class TlsSuite {
 
     private static int firstItemsOn(int node) {
         try {
-            return TestCluster.rows(nodes.node(node), "SELECT FROM items WHERE id <= 20")
+            return Jdbc.rows(nodes.node(node), "SELECT FROM items WHERE id <= 20")
                     .size();
         } catch (SQLException e) {
             throw new IllegalStateException(e);

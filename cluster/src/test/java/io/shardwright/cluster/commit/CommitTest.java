@@ -2,21 +2,22 @@ package io.shardwright.cluster.commit;
 
 import static io.shardwright.cluster.commit.TestNodes.CLUSTER;
 import static io.shardwright.cluster.commit.TestNodes.NODES;
-import static io.shardwright.cluster.commit.TestNodes.await;
 import static io.shardwright.cluster.commit.TestNodes.column;
 import static io.shardwright.cluster.commit.TestNodes.execute;
 import static io.shardwright.cluster.commit.TestNodes.prepareSql;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.node.NodeConnector;
+import io.shardwright.cluster.testing.Waiting;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -253,11 +254,10 @@ class CommitTest {
         Connection rival = nodes.begin("node2", "app");
         execute(rival, "INSERT INTO late VALUES (7)");
         execute(client.get("node2"), "INSERT INTO late VALUES (7)");
-        FutureTask<Boolean> commit = new FutureTask<>(() -> {
+        Future<Boolean> commit = Waiting.inBackground(() -> {
             nodes.commit(client);
             return true;
         });
-        new Thread(commit).start();
         await(() -> !nodes.query("node2", "SELECT pid FROM pg_locks WHERE NOT granted")
                 .isEmpty());
         for (String node : NODES) {

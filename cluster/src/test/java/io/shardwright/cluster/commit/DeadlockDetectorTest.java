@@ -1,7 +1,7 @@
 package io.shardwright.cluster.commit;
 
-import static io.shardwright.cluster.commit.TestNodes.await;
 import static io.shardwright.cluster.commit.TestNodes.execute;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.deadlock.DeadlockDetector;

@@ -11,12 +11,10 @@ import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -152,17 +150,6 @@ public final class TestNodes implements NodeConnector, AutoCloseable {
         return TextStatements.rows(connection, sql, parameters).stream()
                 .map(row -> row.get(0))
                 .toList();
-    }
-
-    /** Waits until a condition holds, and fails if it has not after half a minute. */
-    public static void await(Callable<Boolean> condition) throws Exception {
-        long deadline = System.nanoTime() + Duration.ofSeconds(30).toNanos();
-        while (!condition.call()) {
-            if (System.nanoTime() > deadline) {
-                throw new AssertionError("the condition never held");
-            }
-            Thread.sleep(20);
-        }
     }
 
     /** Closes the connections that {@link #begin} gave. The nodes stay usable. */

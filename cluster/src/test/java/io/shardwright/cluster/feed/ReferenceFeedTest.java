@@ -2,17 +2,19 @@ package io.shardwright.cluster.feed;
 
 import static io.shardwright.cluster.commit.TestNodes.CLUSTER;
 import static io.shardwright.cluster.commit.TestNodes.NODES;
-import static io.shardwright.cluster.commit.TestNodes.await;
 import static io.shardwright.cluster.commit.TestNodes.column;
 import static io.shardwright.cluster.commit.TestNodes.execute;
 import static io.shardwright.cluster.commit.TestNodes.prepareSql;
 import static io.shardwright.cluster.feed.FeedCluster.HOME;
+import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.commit.Recovery;
 import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.metadata.NodeRules;
+import io.shardwright.cluster.testing.Waiting;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -20,8 +22,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.FutureTask;
-import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -43,10 +44,6 @@ class ReferenceFeedTest {
     private static void oneTable(String definition) throws SQLException {
         cluster.reset("CREATE TABLE r " + definition);
         cluster.reference("r");
-    }
-
-    private static void assertFails(String state, ThrowingCallable work) {
-        assertThatThrownBy(work).hasFieldOrPropertyWithValue("SQLState", state);
     }
 
     private static void assertCopiesAgree(int rows) throws SQLException {
@@ -314,11 +311,10 @@ class ReferenceFeedTest {
         execute(earlier.get("node3"), prepareSql(id, "node3"));
         execute(earlier.get("node1"), id.decideSql() + "; COMMIT");
 
-        FutureTask<Boolean> later = new FutureTask<>(() -> {
+        Future<Boolean> later = Waiting.inBackground(() -> {
             cluster.commit(HOME, "UPDATE r SET v = 1");
             return true;
         });
-        new Thread(later).start();
         try (Recovery recovery = new Recovery(CLUSTER, cluster.nodes)) {
             try {
                 await(() -> later.isDone()

@@ -1,9 +1,9 @@
 package io.shardwright.cluster.move;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
-import static io.shardwright.cluster.testing.Reshapes.inBackground;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -2,10 +2,10 @@ package io.shardwright.cluster.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardwright.cluster.local.Loopback;
+import io.shardwright.core.concurrent.Threads;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -22,9 +22,7 @@ public final class RedisServer implements AutoCloseable {
     private Process process;
 
     public RedisServer(Path directory) throws IOException {
-        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = free.getLocalPort();
-        }
+        port = Loopback.freePort(0);
         settings = Files.writeString(directory.resolve("redis.conf"), """
                 bind 127.0.0.1
                 port %d
@@ -33,7 +31,7 @@ public final class RedisServer implements AutoCloseable {
                 user %s on >%s ~shardwright:* +get +mget +set +del +time +scan +ping +select
                 """.formatted(port, directory, USER, PASSWORD));
         start();
-        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+        Threads.atExit("stopping Redis", this::close);
     }
 
     public void start() throws IOException {

@@ -9,7 +9,6 @@ import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.map.ShardMap;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 
 /** Reshapes one group of a test's cluster. */
 public record Reshapes(TestCluster nodes, String group) {
@@ -36,10 +35,6 @@ public record Reshapes(TestCluster nodes, String group) {
     }
 
     public static <T> Future<T> inBackground(Callable<T> work) {
-        FutureTask<T> task = new FutureTask<>(work);
-        Thread thread = new Thread(task);
-        thread.setDaemon(true);
-        thread.start();
-        return task;
+        return Waiting.inBackground(work);
     }
 }

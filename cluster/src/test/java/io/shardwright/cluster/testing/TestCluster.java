@@ -2,6 +2,8 @@ package io.shardwright.cluster.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.inspect.Verification;
 import io.shardwright.cluster.local.DataDirectories;
@@ -19,21 +21,17 @@ import io.shardwright.cluster.rebalance.Plans;
 import io.shardwright.cluster.rebalance.ProposedPlan;
 import io.shardwright.cluster.rebalance.RebalancePlanner;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.layout.Group;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
-import java.util.StringJoiner;
 import java.util.function.Function;
 
 /** A local cluster in a temporary folder. Its nodes give user types different OIDs, as real ones do. */
@@ -53,10 +51,10 @@ public final class TestCluster implements AutoCloseable {
 
     public static TestCluster start(int nodes, int replicas) throws IOException, SQLException {
         TestCluster started = new TestCluster(Files.createTempDirectory("shardwright-test"));
-        Runtime.getRuntime().addShutdownHook(new Thread(started::close));
+        Threads.atExit("stopping a cluster", started::close);
         started.local.start(nodes, replicas);
         for (int number = 1; number < nodes; number++) {
-            execute(
+            Jdbc.execute(
                     started.node(number),
                     "SELECT lo_unlink(lo_create(0)) FROM generate_series(1, " + 1000 * number + ")");
         }
@@ -139,34 +137,29 @@ public final class TestCluster implements AutoCloseable {
         return Verification.run(cluster(), Progress.NONE).problems();
     }
 
+    /**
+     * Waits until something that revokes the ownership leases is held up by an open transaction. A node shows that when
+     * no idle client has a lease there, and yet it is asked again and again who has one.
+     */
+    public void awaitWaitForLeases() {
+        String polls = """
+        SELECT query_start FROM pg_stat_activity WHERE starts_with(query, 'SELECT l.pid') AND NOT EXISTS (
+            SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE locktype = 'advisory' AND state = 'idle' AND usename = '%s')""".formatted(user(0).address().user());
+        int nodes = cluster().state().nodes().size();
+        SetMultimap<Integer, String> seen = HashMultimap.create();
+        Waiting.await("a wait for a lease", () -> {
+            for (int number = 0; number < nodes; number++) {
+                seen.putAll(number, Jdbc.rows(superuser(number), polls));
+            }
+            return seen.asMap().values().stream().anyMatch(times -> times.size() >= 3);
+        });
+    }
+
     /** Runs a script directly on every node, as a router would run DDL. */
     public void onEveryNode(String sql) throws SQLException {
         for (int number = 0; number < cluster().refresh().nodes().size(); number++) {
-            execute(node(number), sql);
-        }
-    }
-
-    public static void execute(NodeLogin login, String sql) throws SQLException {
-        try (Connection connection = login.connect();
-                Statement statement = connection.createStatement()) {
-            statement.execute(sql);
-        }
-    }
-
-    /** Each row of a query, with a bar between its values. */
-    public static List<String> rows(NodeLogin login, String sql) throws SQLException {
-        try (Connection connection = login.connect();
-                Statement statement = connection.createStatement();
-                ResultSet result = statement.executeQuery(sql)) {
-            List<String> rows = new ArrayList<>();
-            while (result.next()) {
-                StringJoiner row = new StringJoiner("|");
-                for (int column = 1; column <= result.getMetaData().getColumnCount(); column++) {
-                    row.add(result.getString(column));
-                }
-                rows.add(row.toString());
-            }
-            return rows;
+            Jdbc.execute(node(number), sql);
         }
     }
 

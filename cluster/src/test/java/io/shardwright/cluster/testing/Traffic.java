@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.core.concurrent.Threads;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -42,6 +43,13 @@ public final class Traffic implements AutoCloseable {
         this.expected = expected;
     }
 
+    /** One client that runs statement after statement. */
+    public static Traffic of(NodeLogin login, Supplier<String> sql) {
+        Traffic traffic = new Traffic();
+        traffic.add(() -> login, (connection, random) -> Jdbc.run(connection, sql.get()));
+        return traffic;
+    }
+
     /** Starts a client, and gives the count of its rounds that have succeeded. */
     public AtomicLong add(Supplier<NodeLogin> login, Work work) {
         return connecting(() -> login.get().connect(), work);
@@ -51,7 +59,7 @@ public final class Traffic implements AutoCloseable {
     public AtomicLong connecting(Connector connector, Work work) {
         AtomicLong rounds = new AtomicLong();
         Random random = new Random(clients.size());
-        Thread client = new Thread(() -> {
+        clients.add(Threads.start("test client", () -> {
             while (!closed && failures.isEmpty()) {
                 try (Connection connection = connector.connect()) {
                     while (!closed) {
@@ -65,10 +73,7 @@ public final class Traffic implements AutoCloseable {
                     Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(50));
                 }
             }
-        });
-        client.setDaemon(true);
-        client.start();
-        clients.add(client);
+        }));
         return rounds;
     }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -36,7 +37,7 @@ class MembershipTest {
         try (Membership announcer = test.cluster().join("first", (state, schema) -> {});
                 Membership unused = test.cluster().join("second", (state, schema) -> seen.set(schema))) {
             assertThat(test.cluster().catalog().routers()).contains("first", "second");
-            TestCluster.execute(test.node(0), ClusterSchema.CHANGE + "; CREATE TABLE announced ()");
+            Jdbc.execute(test.node(0), ClusterSchema.CHANGE + "; CREATE TABLE announced ()");
             assertThat(announcer.announce()).isTrue();
             assertThat(seen.get().schema().table(TableName.of("announced"))).isPresent();
         }
@@ -66,7 +67,7 @@ class MembershipTest {
     @Test
     void maintenanceKeepsOutSchemaChangesAndOtherCommands() {
         try (Maintenance unused = Maintenance.begin(test.cluster())) {
-            assertThatThrownBy(() -> TestCluster.execute(test.node(0), ClusterSchema.CHANGE))
+            assertThatThrownBy(() -> Jdbc.execute(test.node(0), ClusterSchema.CHANGE))
                     .isInstanceOfSatisfying(
                             SQLException.class, e -> assertThat(e.getSQLState()).isEqualTo("55006"));
             assertThatThrownBy(() -> Maintenance.begin(test.cluster())).hasMessageContaining("Another apply");
@@ -76,8 +77,8 @@ class MembershipTest {
     @Test
     void everyNodeHoldsTheSameVerifiers() throws SQLException {
         String verifiers = "SELECT rolname, rolpassword FROM pg_authid WHERE rolcanlogin ORDER BY 1";
-        assertThat(TestCluster.rows(test.superuser(1), verifiers))
+        assertThat(Jdbc.rows(test.superuser(1), verifiers))
                 .allMatch(row -> row.contains("SCRAM-SHA-256$"))
-                .isEqualTo(TestCluster.rows(test.superuser(0), verifiers));
+                .isEqualTo(Jdbc.rows(test.superuser(0), verifiers));
     }
 }

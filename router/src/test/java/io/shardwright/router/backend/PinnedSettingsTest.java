@@ -1,6 +1,6 @@
 package io.shardwright.router.backend;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.Jdbc.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.node.PinnedSettings;

@@ -2,9 +2,10 @@ package io.shardwright.router.cache;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
 import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.execute;
 import static io.shardwright.cluster.testing.Jdbc.run;
-import static io.shardwright.cluster.testing.TestCluster.execute;
 import static io.shardwright.cluster.testing.Waiting.await;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -39,8 +40,6 @@ import java.util.Optional;
 import java.util.Properties;
 import java.util.Random;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
@@ -112,7 +111,6 @@ class CacheSuite {
                                   (SELECT string_agg(body, ',' ORDER BY body) FROM posts p WHERE p.id = u.id)))
             FROM users u WHERE id = HOT""";
 
-    private static final ExecutorService THREADS = Executors.newCachedThreadPool();
     private static TestCluster nodes;
     private static RedisServer redis;
     private static Router first;
@@ -162,7 +160,6 @@ class CacheSuite {
 
     @AfterAll
     static void stop() throws SQLException {
-        THREADS.shutdownNow();
         node.close();
         first.close();
         second.close();
@@ -390,10 +387,10 @@ class CacheSuite {
             Future<String> early;
             Future<String> late;
             try (AutoCloseable held = holdQueries()) {
-                early = THREADS.submit(() -> read(client, query));
+                early = inBackground(() -> read(client, query));
                 awaitHeld(1);
                 run(writer, sql("UPDATE users SET name = name || '.' WHERE id = HOT"));
-                late = THREADS.submit(() -> read(writer, query));
+                late = inBackground(() -> read(writer, query));
                 awaitHeld(2);
             }
             assertThat(early.get()).isEqualTo(before);
@@ -411,7 +408,7 @@ class CacheSuite {
         AtomicLong returned = new AtomicLong();
         List<Future<?>> readers = new ArrayList<>();
         for (Router router : List.of(first, first, store.equals("redis") ? second : first)) {
-            readers.add(THREADS.submit(() -> {
+            readers.add(inBackground(() -> {
                 try (Connection reader = nodes.user(router.port()).connect()) {
                     for (long least = 0; least < 100; least = returned.get()) {
                         assertThat(Long.parseLong(read(reader, "SELECT score FROM users WHERE id = HOT")))
@@ -444,7 +441,7 @@ class CacheSuite {
         List<Future<String>> reads = new ArrayList<>();
         try (AutoCloseable held = holdQueries();
                 Statement impatient = client.createStatement()) {
-            clients.forEach(each -> reads.add(THREADS.submit(() -> read(each, query))));
+            clients.forEach(each -> reads.add(inBackground(() -> read(each, query))));
             awaitHeld(1);
             heat(client);
             impatient.setQueryTimeout(1);

@@ -8,14 +8,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.Router;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -35,7 +37,7 @@ class DdlInCodeSuite {
         nodes = TestCluster.start(3);
         router = Router.start(nodes.cluster(), Loopback.address(0), Router.Limits.DEFAULT);
         routed = nodes.user(router.port());
-        TestCluster.execute(routed, """
+        Jdbc.execute(routed, """
                 CREATE TABLE queue (name text PRIMARY KEY);
                 CREATE TABLE job (id uuid NOT NULL DEFAULT gen_random_uuid(), name text NOT NULL,
                     at timestamptz DEFAULT now(),
@@ -73,8 +75,8 @@ class DdlInCodeSuite {
                   on_row: {group: shop}
                   on_key: {group: shop, argument: k}
                 """);
-        awayFromHome = Integer.parseInt(TestCluster.rows(nodes.node(2), "SELECT min(shop) FROM readings")
-                .get(0));
+        awayFromHome = Integer.parseInt(
+                Jdbc.rows(nodes.node(2), "SELECT min(shop) FROM readings").get(0));
     }
 
     @AfterAll
@@ -104,9 +106,8 @@ class DdlInCodeSuite {
         try (Connection first = routed.connect();
                 Connection second = routed.connect()) {
             run(first, "BEGIN; SELECT create_queue('first')");
-            FutureTask<List<String>> waiting = new FutureTask<>(() -> column(second, "SELECT create_queue('second')"));
-            new Thread(waiting).start();
-            await(() -> !TestCluster.rows(nodes.node(0), "SELECT 1 FROM pg_locks WHERE NOT granted")
+            Future<List<String>> waiting = Waiting.inBackground(() -> column(second, "SELECT create_queue('second')"));
+            await(() -> !Jdbc.rows(nodes.node(0), "SELECT 1 FROM pg_locks WHERE NOT granted")
                     .isEmpty());
             run(first, "COMMIT");
             waiting.get();
@@ -125,9 +126,9 @@ class DdlInCodeSuite {
                     "CREATE TABLE readings_1 PARTITION OF readings FOR VALUES IN (1); INSERT INTO readings VALUES (%d, 1)"
                             .formatted(awayFromHome));
         }
-        TestCluster.execute(routed, "INSERT INTO readings_1 SELECT g, 1 FROM generate_series(1, 30) g");
-        assertThat(TestCluster.rows(routed, "SELECT count(*) FROM readings_1")).containsExactly("31");
-        TestCluster.execute(
+        Jdbc.execute(routed, "INSERT INTO readings_1 SELECT g, 1 FROM generate_series(1, 30) g");
+        assertThat(Jdbc.rows(routed, "SELECT count(*) FROM readings_1")).containsExactly("31");
+        Jdbc.execute(
                 routed, "SELECT on_home('ALTER TABLE readings DETACH PARTITION readings_1; DROP TABLE readings_1')");
         assertThat(exists("readings_1")).containsOnly("f");
     }
@@ -207,7 +208,7 @@ class DdlInCodeSuite {
     private static List<String> onEachNode(String sql) throws SQLException {
         List<String> rows = new ArrayList<>();
         for (int node = 0; node < 3; node++) {
-            rows.addAll(TestCluster.rows(nodes.node(node), sql));
+            rows.addAll(Jdbc.rows(nodes.node(node), sql));
         }
         return rows;
     }

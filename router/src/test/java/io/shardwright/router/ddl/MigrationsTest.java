@@ -3,7 +3,7 @@ package io.shardwright.router.ddl;
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Transcript.Protocol;
 import io.shardwright.router.testing.Comparison;
 import io.shardwright.router.testing.PaymentsCluster;
@@ -24,10 +24,9 @@ class MigrationsTest {
     @Test
     void aRefusalThatDependsOnRowsLeavesNoTrace() throws Exception {
         PaymentsCluster cluster = PaymentsCluster.shared();
-        assertFails(
-                "0A000", () -> TestCluster.execute(cluster.routed(), "ALTER TABLE customers ADD serial_number serial"));
+        assertFails("0A000", () -> Jdbc.execute(cluster.routed(), "ALTER TABLE customers ADD serial_number serial"));
         for (int node = 0; node < 3; node++) {
-            assertThat(TestCluster.rows(
+            assertThat(Jdbc.rows(
                             cluster.nodes().node(node), "SELECT 1 FROM pg_attribute WHERE attname = 'serial_number'"))
                     .isEmpty();
         }

@@ -2,9 +2,9 @@ package io.shardwright.router.effects;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
 import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.cluster.testing.Jdbc.run;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.local.LocalFolder;

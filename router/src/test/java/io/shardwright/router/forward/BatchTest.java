@@ -2,11 +2,12 @@ package io.shardwright.router.forward;
 
 import static io.shardwright.cluster.testing.Jdbc.column;
 import static io.shardwright.cluster.testing.Jdbc.run;
+import static io.shardwright.cluster.testing.Waiting.awaitRow;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
-import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.testing.PaymentsCluster;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
@@ -19,7 +20,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Properties;
 import java.util.Random;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -131,8 +132,7 @@ class BatchTest {
                 batch.setLong(1, cluster.customerOn(node));
                 batch.addBatch();
             }
-            FutureTask<int[]> counts = new FutureTask<>(batch::executeBatch);
-            new Thread(counts).start();
+            Future<int[]> counts = Waiting.inBackground(batch::executeBatch);
             awaitRow(cluster.nodes().node(2), written);
 
             blocker.rollback();
@@ -160,8 +160,7 @@ class BatchTest {
                 batch.setLong(1, i % 2 == 0 ? first : second);
                 batch.addBatch();
             }
-            FutureTask<int[]> counts = new FutureTask<>(batch::executeBatch);
-            new Thread(counts).start();
+            Future<int[]> counts = Waiting.inBackground(batch::executeBatch);
             awaitRow(cluster.nodes().node(1), "SELECT 1 FROM pg_locks WHERE NOT granted");
 
             column(single, update + " RETURNING 1", second);
@@ -169,12 +168,6 @@ class BatchTest {
             assertThat(counts.get()).hasSize(10).containsOnly(1);
             assertThat(column(batched, balances, first, second)).containsExactly(String.valueOf(before + 10));
             batched.rollback();
-        }
-    }
-
-    private static void awaitRow(NodeLogin node, String query) throws Exception {
-        while (TestCluster.rows(node, query).isEmpty()) {
-            Thread.sleep(10);
         }
     }
 }

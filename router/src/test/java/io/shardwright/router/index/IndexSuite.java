@@ -12,7 +12,6 @@ import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Reshapes;
-import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.cluster.testing.Transcript;
 import io.shardwright.cluster.testing.Transcript.Protocol;
@@ -70,7 +69,7 @@ class IndexSuite {
     @Test
     @Order(1)
     void answersAsOnePostgresDoes() throws IOException, SQLException {
-        TestCluster.execute(cluster.nodes.plain(), IndexedCluster.file("schema.sql"));
+        Jdbc.execute(cluster.nodes.plain(), IndexedCluster.file("schema.sql"));
         SoftAssertions softly = new SoftAssertions();
         List<String> cases = List.of(IndexedCluster.file("cases.sql").split("(?m)^-- case: "));
         for (String text : cases.subList(1, cases.size())) {
@@ -126,23 +125,22 @@ class IndexSuite {
                 "UPDATE cards SET amount = 1 WHERE number = %d RETURNING holder".formatted(number),
                 "UPDATE cards SET amount = 1 WHERE number IN (%d, %d) RETURNING holder"
                         .formatted(number, keyOn(group, "node3")))) {
-            TestCluster.execute(entries, """
+            Jdbc.execute(entries, """
                     BEGIN; INSERT INTO shardwright.index_%s VALUES (%d, '["%d"]', 1);
                     %s""".formatted(group.replaceAll(".*:", ""), number, holder, prepare));
             Future<List<String>> found;
             try {
-                TestCluster.execute(
+                Jdbc.execute(
                         cluster.nodes.superuser(3),
                         "SET session_replication_role = replica; INSERT INTO cards VALUES (%d, %d)"
                                 .formatted(holder, number));
-                found = Reshapes.inBackground(() -> cluster.rows(sql));
+                found = Waiting.inBackground(() -> cluster.rows(sql));
                 String waiting = "SELECT FROM pg_stat_activity WHERE wait_event = 'advisory'";
                 Waiting.await(
                         "an answer or a wait",
-                        () -> found.isDone()
-                                || !TestCluster.rows(entries, waiting).isEmpty());
+                        () -> found.isDone() || !Jdbc.rows(entries, waiting).isEmpty());
             } finally {
-                TestCluster.execute(entries, staged.commitPreparedSql("node2"));
+                Jdbc.execute(entries, staged.commitPreparedSql("node2"));
             }
             try {
                 assertThat(found.get()).as(sql).containsExactly(String.valueOf(holder));
@@ -202,9 +200,9 @@ class IndexSuite {
                 "BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNIQUE INDEX ON users (born)")) {
             assertFails("0A000", () -> cluster.execute(sql));
         }
-        assertFails("0A000", () -> TestCluster.execute(cluster.nodes.node(1), "UPDATE users SET email = email || '!'"));
-        assertFails("0A000", () -> TestCluster.execute(cluster.nodes.node(1), "TRUNCATE cards"));
-        TestCluster.execute(cluster.nodes.node(1), "UPDATE cards SET amount = amount");
+        assertFails("0A000", () -> Jdbc.execute(cluster.nodes.node(1), "UPDATE users SET email = email || '!'"));
+        assertFails("0A000", () -> Jdbc.execute(cluster.nodes.node(1), "TRUNCATE cards"));
+        Jdbc.execute(cluster.nodes.node(1), "UPDATE cards SET amount = amount");
 
         assertFails(
                 "23505",
@@ -264,7 +262,7 @@ class IndexSuite {
     @Test
     @Order(6)
     void verifyFindsADamagedIndexAndARebuildMendsIt() throws SQLException {
-        TestCluster.execute(
+        Jdbc.execute(
                 cluster.nodes.superuser(2),
                 "SET session_replication_role = replica; UPDATE cards SET number = number + 50000");
         assertThat(cluster.nodes.problems()).singleElement().asString().contains("index rebuild cards_number_key");

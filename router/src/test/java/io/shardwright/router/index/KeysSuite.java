@@ -8,8 +8,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.tenant.Export;
 import io.shardwright.cluster.tenant.Restore;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Reshapes;
-import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.layout.Tenant;
 import io.shardwright.core.map.ShardMap;
@@ -61,7 +62,7 @@ class KeysSuite {
     /** Writes as if no trigger existed yet. */
     @SuppressWarnings("AnnotateFormatMethod") // Some statements are put together at run time.
     private static void plant(int node, String sql, Object... values) throws SQLException {
-        TestCluster.execute(
+        Jdbc.execute(
                 cluster.nodes.superuser(node),
                 "SET session_replication_role = replica; DELETE FROM shardwright.checked_link; "
                         + sql.formatted(values));
@@ -138,8 +139,8 @@ class KeysSuite {
         String create = "CREATE UNIQUE INDEX CONCURRENTLY by_note ON orders (note)";
         try (RouterProcess router = new RouterProcess(cluster.nodes);
                 Connection blocker = cluster.blocker(2)) {
-            Future<?> build = Reshapes.inBackground(() -> {
-                TestCluster.execute(router.login(), create);
+            Future<?> build = Waiting.inBackground(() -> {
+                Jdbc.execute(router.login(), create);
                 return true;
             });
             await(cluster::anyoneWaits);

@@ -7,7 +7,7 @@ import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.router.testing.KeysCluster;
 import java.io.IOException;
 import java.io.StringReader;
@@ -193,16 +193,16 @@ class KeysTest {
                     connection,
                     "INSERT INTO tasks (shop) VALUES (%1$d); INSERT INTO payments (shop) VALUES (%1$d)"
                             .formatted(second));
-            assertThat(TestCluster.rows(
+            assertThat(Jdbc.rows(
                             cluster.nodes.node(2),
                             "SELECT 1 FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND state ^@ 'idle'"))
                     .isEmpty();
             run(connection, "INSERT INTO tasks VALUES (-77, %d)".formatted(second));
             String transaction =
                     "SELECT backend_xid FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND state ^@ 'idle'";
-            String xid = TestCluster.rows(cluster.nodes.node(1), transaction).get(0);
+            String xid = Jdbc.rows(cluster.nodes.node(1), transaction).get(0);
             connection.commit();
-            assertThat(TestCluster.rows(
+            assertThat(Jdbc.rows(
                             cluster.nodes.superuser(1),
                             "SELECT 1 FROM shardwright.decision WHERE decided_in::text = '" + xid + "'"))
                     .isEmpty();

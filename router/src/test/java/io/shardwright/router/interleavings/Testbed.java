@@ -59,7 +59,7 @@ final class Testbed implements AutoCloseable {
         plain = new Door("one server", nodes.plain(), Protocol.SIMPLE);
         plainWatcher = watch(nodes.plainSuperuser());
         // A schedule cancels the statement that closes a cycle, and the server must not choose a victim first.
-        TestCluster.execute(nodes.plainSuperuser(), "ALTER DATABASE postgres SET deadlock_timeout = '1h'");
+        Jdbc.execute(nodes.plainSuperuser(), "ALTER DATABASE postgres SET deadlock_timeout = '1h'");
         for (int number = 0; number < NODES; number++) {
             nodeWatchers.add(watch(nodes.superuser(number)));
             String name = Node.nameOf(number);
@@ -68,8 +68,8 @@ final class Testbed implements AutoCloseable {
             cluster().updateNode(name, node -> node.at(relay.address(), List.of()));
         }
         NodeLogin first = startRouter("router1");
-        TestCluster.execute(first, resource("schema.sql"));
-        TestCluster.execute(nodes.plain(), resource("schema.sql"));
+        Jdbc.execute(first, resource("schema.sql"));
+        Jdbc.execute(nodes.plain(), resource("schema.sql"));
         nodes.apply(resource("design.yaml"));
         startRouter("router2");
         for (Connection node : nodeWatchers) {

@@ -1,8 +1,8 @@
 package io.shardwright.router.ownership;
 
-import static io.shardwright.cluster.testing.Reshapes.inBackground;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -93,10 +93,7 @@ class ClusterChangesSuite {
     }
 
     private static void awaitLockWait(int node) throws Exception {
-        Waiting.await(
-                "a wait for a lock",
-                () -> !rows(nodes.superuser(node), "SELECT FROM pg_locks WHERE NOT granted")
-                        .isEmpty());
+        Waiting.awaitRow(nodes.superuser(node), "SELECT FROM pg_locks WHERE NOT granted");
     }
 
     private static String idOn(int node) throws SQLException {
@@ -326,13 +323,10 @@ class ClusterChangesSuite {
                 }
                 return true;
             });
-            Waiting.await(
-                    "the wait for the early transaction",
-                    () -> !rows(
-                                    nodes.superuser(1),
-                                    "SELECT FROM pg_stat_activity WHERE starts_with(query, 'SELECT l.virtualtransaction')")
-                            .isEmpty());
-            Thread.sleep(100);
+            // Once it has listed the transactions to wait for, the late one is not among them.
+            Waiting.awaitRow(
+                    nodes.superuser(1),
+                    "SELECT FROM pg_stat_activity WHERE state = 'idle' AND starts_with(query, 'SELECT l.virtualtransaction')");
             Jdbc.run(late, "BEGIN; TABLE rates");
             Jdbc.run(early, "COMMIT");
             letRun(leaving, 2);

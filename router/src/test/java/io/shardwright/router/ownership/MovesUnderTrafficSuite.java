@@ -1,8 +1,8 @@
 package io.shardwright.router.ownership;
 
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.cluster.testing.Jdbc.run;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
 import static io.shardwright.router.testing.Bank.number;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;

@@ -1,6 +1,6 @@
 package io.shardwright.router.ownership;
 
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.metadata.OwnershipList;
@@ -49,7 +49,7 @@ class OwnershipCheckTest {
         try (Connection open = cluster.routed().connect()) {
             Jdbc.run(open, "BEGIN; " + onShard);
             CompletableFuture<Void> leaving = CompletableFuture.runAsync(() -> OwnershipLocks.leaveQuiet(handle));
-            Thread.sleep(300);
+            cluster.nodes().awaitWaitForLeases();
             assertThat(leaving)
                     .as("waits for a transaction that began unguarded")
                     .isNotDone();

@@ -2,6 +2,7 @@ package io.shardwright.router.queries;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.testing.Dice;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Transcript;
 import io.shardwright.core.text.Resource;
@@ -46,8 +47,8 @@ public record GeneratedComparison(int withRows, int invalid, List<String> differ
     static GeneratedComparison run(int count) throws IOException, SQLException {
         try (TestCluster cluster = TestCluster.start(3);
                 Router router = Router.start(cluster.cluster(), Loopback.address(0))) {
-            TestCluster.execute(cluster.plain(), file("schema.sql"));
-            TestCluster.execute(cluster.user(router.port()), file("schema.sql"));
+            Jdbc.execute(cluster.plain(), file("schema.sql"));
+            Jdbc.execute(cluster.user(router.port()), file("schema.sql"));
             cluster.apply(file("design.yaml"));
             try (Connection plain = Transcript.Protocol.EXTENDED_BINARY.connect(cluster.plain());
                     Connection routed = Transcript.Protocol.EXTENDED_BINARY.connect(cluster.user(router.port()))) {

@@ -3,7 +3,7 @@ package io.shardwright.router.queries;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.node.NodeLogin;
-import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Transcript.Protocol;
 import io.shardwright.router.testing.Comparison;
 import io.shardwright.router.testing.PaymentsCluster;
@@ -29,27 +29,27 @@ class SaltedAnswersSuite {
                 PaymentsCluster.file("design.yaml").replace("  customer:\n", "  customer:\n    salt: [txn_id]\n");
         cluster = new PaymentsCluster(payments);
         for (NodeLogin login : List.of(cluster.plain(), cluster.routed())) {
-            TestCluster.execute(login, LOOSEN);
-            TestCluster.execute(login, GeneratedComparison.file("schema.sql"));
+            Jdbc.execute(login, LOOSEN);
+            Jdbc.execute(login, GeneratedComparison.file("schema.sql"));
         }
         // Like customers, accounts is to be a table without the salt.
-        TestCluster.execute(cluster.routed(), "ALTER TABLE accounts RENAME id TO hidden");
+        Jdbc.execute(cluster.routed(), "ALTER TABLE accounts RENAME id TO hidden");
         cluster.nodes()
                 .apply(GeneratedComparison.file("design.yaml")
                         .replace("  account:\n", "  account:\n    salt: [id]\n")
                         .replace("  reading:\n", "  reading:\n    salt: [n, id]\n"));
-        TestCluster.execute(cluster.routed(), "ALTER TABLE accounts RENAME hidden TO id");
+        Jdbc.execute(cluster.routed(), "ALTER TABLE accounts RENAME hidden TO id");
 
         cluster.nodes().salt("customer", "42");
         cluster.nodes().salt("customer", "1");
-        for (String busiest : TestCluster.rows(
-                cluster.plain(), "SELECT k FROM orders GROUP BY k ORDER BY count(*) DESC, k LIMIT 3")) {
+        for (String busiest :
+                Jdbc.rows(cluster.plain(), "SELECT k FROM orders GROUP BY k ORDER BY count(*) DESC, k LIMIT 3")) {
             cluster.nodes().salt("account", busiest);
         }
         cluster.nodes()
                 .salt(
                         "reading",
-                        TestCluster.rows(
+                        Jdbc.rows(
                                         cluster.plain(),
                                         "SELECT k, t FROM alarms WHERE t <> '' AND k IS NOT NULL GROUP BY k, t ORDER BY count(*) DESC, k, t LIMIT 1")
                                 .get(0)

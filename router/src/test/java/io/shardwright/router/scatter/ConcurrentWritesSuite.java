@@ -67,12 +67,12 @@ class ConcurrentWritesSuite {
         }
 
         void reset() throws Exception {
-            TestCluster.execute(login, file("data.sql"));
+            Jdbc.execute(login, file("data.sql"));
         }
 
         boolean hasWaiter() throws SQLException {
             for (NodeLogin backend : backends) {
-                if (!TestCluster.rows(backend, "SELECT 1 FROM pg_locks WHERE NOT granted")
+                if (!Jdbc.rows(backend, "SELECT 1 FROM pg_locks WHERE NOT granted")
                         .isEmpty()) {
                     return true;
                 }
@@ -88,13 +88,13 @@ class ConcurrentWritesSuite {
         routed = new Server(
                 nodes.user(router.port()), List.of(nodes.superuser(0), nodes.superuser(1), nodes.superuser(2)));
         plain = new Server(nodes.plain(), List.of(nodes.plainSuperuser()));
-        TestCluster.execute(routed.login, file("schema.sql"));
-        TestCluster.execute(plain.login, file("schema.sql"));
+        Jdbc.execute(routed.login, file("schema.sql"));
+        Jdbc.execute(plain.login, file("schema.sql"));
         nodes.apply(DESIGN);
         routed.reset();
         List<Integer> shops = List.of(1, 4, 2);
         for (int node = 0; node < shops.size(); node++) {
-            assertThat(TestCluster.rows(nodes.superuser(node), "SELECT 1 FROM wallets WHERE shop = " + shops.get(node)))
+            assertThat(Jdbc.rows(nodes.superuser(node), "SELECT 1 FROM wallets WHERE shop = " + shops.get(node)))
                     .hasSize(1);
         }
     }
@@ -280,8 +280,7 @@ class ConcurrentWritesSuite {
             Future<String> commit = Bank.start(writer, "COMMIT");
             Waiting.await(
                     "the commit waits",
-                    () -> !TestCluster.rows(
-                                    nodes.superuser(0), "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+                    () -> !Jdbc.rows(nodes.superuser(0), "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
                             .isEmpty());
 
             run(

@@ -1,6 +1,6 @@
 package io.shardwright.router.scatter;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.Jdbc.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.testing.Jdbc;

@@ -1,8 +1,8 @@
 package io.shardwright.router.schema;
 
-import static io.shardwright.cluster.testing.Reshapes.inBackground;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,6 +11,7 @@ import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.Router;
 import io.shardwright.router.testing.RouterProcess;
 import java.net.InetSocketAddress;
@@ -90,10 +91,10 @@ class PlanInvalidationSuite {
 
     private static void awaitLockWait() throws Exception {
         String waits = "SELECT FROM pg_locks WHERE NOT granted";
-        while (rows(nodes.node(0), waits).isEmpty()
-                && rows(nodes.node(1), waits).isEmpty()) {
-            Thread.sleep(10);
-        }
+        Waiting.await(
+                "a wait for a lock",
+                () -> !rows(nodes.node(0), waits).isEmpty()
+                        || !rows(nodes.node(1), waits).isEmpty());
     }
 
     /** Runs a statement once first, so that the one which waits is not merely being described. */
@@ -259,7 +260,7 @@ class PlanInvalidationSuite {
                 OwnershipLocks.leaveQuiet(nodes.cluster());
                 return true;
             });
-            Thread.sleep(1000);
+            nodes.awaitWaitForLeases();
             assertThat(leaving).isNotDone();
             Jdbc.run(connection, "COMMIT");
             leaving.get(20, SECONDS);

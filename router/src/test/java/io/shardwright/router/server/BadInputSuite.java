@@ -1,5 +1,6 @@
 package io.shardwright.router.server;
 
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,6 +9,7 @@ import static org.awaitility.Awaitility.await;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.testing.RouterProcess;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageWriter;
@@ -22,8 +24,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -42,7 +42,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Timeout(240)
 class BadInputSuite {
     private static final int MEGABYTE = 1 << 20;
-    private static final ExecutorService THREADS = Executors.newCachedThreadPool();
 
     private static TestCluster nodes;
     private static RouterProcess router;
@@ -57,7 +56,7 @@ class BadInputSuite {
     static void start() throws Exception {
         nodes = TestCluster.start(2);
         nodes.onEveryNode("CREATE TABLE items (id int PRIMARY KEY, note text)");
-        TestCluster.execute(nodes.node(0), "INSERT INTO items SELECT generate_series(1, 100)");
+        Jdbc.execute(nodes.node(0), "INSERT INTO items SELECT generate_series(1, 100)");
         nodes.apply("groups: {g: {tables: {items: {id: hashed}}}}");
         router = new RouterProcess(nodes, Map.of());
         login = router.login();
@@ -73,7 +72,7 @@ class BadInputSuite {
     @BeforeEach
     void standBy() throws SQLException {
         bystander = login.connect();
-        work = THREADS.submit(() -> {
+        work = inBackground(() -> {
             int rounds = 0;
             for (boolean last = false; !last; rounds++) {
                 last = done;
@@ -102,7 +101,7 @@ class BadInputSuite {
             }
             stalled.add(client);
         }
-        assertThat(TestCluster.rows(login, "SELECT 1")).containsExactly("1");
+        assertThat(Jdbc.rows(login, "SELECT 1")).containsExactly("1");
         try (RawClient trickling = new RawClient(port)) {
             trickling.out.int32(5_000);
             while (!trickling.in.available()) {
@@ -123,9 +122,10 @@ class BadInputSuite {
         try (RawClient stalled = RawClient.loggedIn(login);
                 RawClient querying = RawClient.loggedIn(login);
                 RawClient copying = RawClient.loggedIn(login)) {
-            stalled.out.header(Frontend.QUERY, 14 * MEGABYTE).flush();
-            Thread.sleep(1_000);
-            Future<List<String>> copy = THREADS.submit(() -> {
+            stalled.out.header(Frontend.QUERY, 14 * MEGABYTE);
+            // This is more than the sockets can hold, so once it is sent the router has made room for the message.
+            stalled.out.text("x".repeat(13 * MEGABYTE)).flush();
+            Future<List<String>> copy = inBackground(() -> {
                 copying.out
                         .begin(Frontend.QUERY)
                         .string("COPY items FROM STDIN")
@@ -217,7 +217,8 @@ class BadInputSuite {
                 }
             });
         }
-        for (Future<List<String>> errors : THREADS.invokeAll(clients)) {
+        for (Future<List<String>> errors :
+                clients.stream().map(Waiting::inBackground).toList()) {
             assertThat(errors.get()).allMatch(error -> error.matches("53200 the router's .* are in use.*|40001 .*"));
         }
         for (Callable<List<String>> alone : clients.subList(0, statements.size())) {

@@ -28,7 +28,7 @@ class PrivilegesSuite {
         nodes = TestCluster.start(2);
         router = Router.start(nodes.cluster(), Loopback.address(0));
         owner = nodes.user(router.port());
-        TestCluster.execute(owner, """
+        Jdbc.execute(owner, """
                 CREATE TABLE items (id int PRIMARY KEY, code int UNIQUE, cost int); CREATE TABLE kinds (id int PRIMARY KEY);
                 INSERT INTO items SELECT n, n, n FROM generate_series(1, 100) n; INSERT INTO kinds VALUES (1);
                 CREATE ROLE reader LOGIN PASSWORD 'reader-secret'; GRANT SELECT (id) ON items TO reader;
@@ -64,8 +64,8 @@ class PrivilegesSuite {
                 "SET ROLE postgres"
             })
     void aRoleIsHeldToItsGrantsOnEveryPath(String sql) throws Exception {
-        assertThat(TestCluster.rows(reader, "SELECT count(id) FROM items")).containsExactly("100");
-        Jdbc.assertFails("42501", () -> TestCluster.execute(reader, sql));
+        assertThat(Jdbc.rows(reader, "SELECT count(id) FROM items")).containsExactly("100");
+        Jdbc.assertFails("42501", () -> Jdbc.execute(reader, sql));
     }
 
     @ParameterizedTest
@@ -93,7 +93,7 @@ class PrivilegesSuite {
                 "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'shardwright_router'"
             })
     void notEvenTheOwnerReachesTheRoutersRoleOrState(String sql) {
-        assertThatThrownBy(() -> TestCluster.execute(owner, sql))
+        assertThatThrownBy(() -> Jdbc.execute(owner, sql))
                 .isInstanceOfSatisfying(
                         SQLException.class,
                         error -> assertThat(error.getSQLState())
@@ -104,7 +104,7 @@ class PrivilegesSuite {
     @Test
     void noTableOfTheRoutersCanBeWritten() throws Exception {
         for (int node = 0; node < 2; node++) {
-            assertThat(TestCluster.rows(nodes.node(node), """
+            assertThat(Jdbc.rows(nodes.node(node), """
                     SELECT relname FROM pg_class WHERE relnamespace = 'shardwright'::regnamespace AND relkind IN ('r', 'v')
                         AND has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER')""")).isEmpty();
         }
@@ -112,7 +112,7 @@ class PrivilegesSuite {
 
     @Test
     void aGlobalIndexTellsNothingOfAColumnThatARoleMayNotRead() throws Exception {
-        assertThat(TestCluster.rows(reader, "EXPLAIN (SHARDS) SELECT id FROM items WHERE code = 1")
+        assertThat(Jdbc.rows(reader, "EXPLAIN (SHARDS) SELECT id FROM items WHERE code = 1")
                         .toString())
                 .contains("not for this role");
     }
@@ -145,14 +145,14 @@ class PrivilegesSuite {
                         client,
                         sql.replace(
                                 "KEY",
-                                TestCluster.rows(nodes.node(1), "SELECT min(id) FROM items")
+                                Jdbc.rows(nodes.node(1), "SELECT min(id) FROM items")
                                         .get(0)));
             } catch (SQLException refused) {
                 assertThat(refused.getSQLState()).as(refused.getMessage()).isIn("0A000", "42501", "25001");
                 return;
             }
             for (int node = 0; node < 2; node++) {
-                assertThat(TestCluster.rows(nodes.superuser(node), """
+                assertThat(Jdbc.rows(nodes.superuser(node), """
                         SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory'
                             AND pid IN (SELECT pid FROM pg_locks WHERE relation = 'items'::regclass AND mode = 'RowExclusiveLock')"""))
                         .as("node %d", node + 1)

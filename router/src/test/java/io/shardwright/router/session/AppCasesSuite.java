@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.text.Resource;
@@ -42,8 +43,8 @@ class AppCasesSuite {
         programs = new Programs(directory);
         programs.environment().put("PGPASSWORD", routed.password());
         for (NodeLogin login : List.of(plain, routed)) {
-            TestCluster.execute(login, file("schema.sql"));
-            TestCluster.execute(login, file("data.sql"));
+            Jdbc.execute(login, file("schema.sql"));
+            Jdbc.execute(login, file("data.sql"));
         }
         nodes.apply(file("design.yaml"));
     }

@@ -1,7 +1,7 @@
 package io.shardwright.router.standby;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.router.testing.Bank.number;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -158,7 +158,9 @@ class StandbyReadsSuite {
         reshapes.to(reshapes.allOn("node1"), (moved, bytes) -> {
             try {
                 if (moved > 0 && checked.incrementAndGet() <= 2) {
-                    Thread.sleep(500);
+                    String written = rows(nodes.superuser(1), "SELECT pg_current_wal_flush_lsn()")
+                            .get(0);
+                    Waiting.awaitRow(standby(1), "SELECT WHERE pg_last_wal_replay_lsn() >= '" + written + "'");
                     for (String id : rows(nodes.node(0), "SELECT id FROM t ORDER BY xmin::text::int8 DESC LIMIT 20")) {
                         isOnStandby(reader, Integer.parseInt(id));
                     }

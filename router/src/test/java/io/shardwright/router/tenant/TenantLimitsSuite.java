@@ -1,9 +1,9 @@
 package io.shardwright.router.tenant;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
-import static io.shardwright.cluster.testing.Reshapes.inBackground;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.node.NodeLogin;
@@ -143,12 +143,7 @@ class TenantLimitsSuite {
     }
 
     /** The router runs in this process, with a thread for each client. */
-    private static void awaitWaiters(int count) throws Exception {
-        Waiting.await(
-                count + " waiting clients",
-                () -> Thread.getAllStackTraces().values().stream()
-                                .filter(stack -> List.of(stack).toString().contains("TenantQueues.await"))
-                                .count()
-                        == count);
+    private static void awaitWaiters(int count) {
+        Waiting.awaitThreadsIn("TenantQueues.await", count);
     }
 }

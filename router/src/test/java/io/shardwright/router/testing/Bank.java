@@ -1,7 +1,7 @@
 package io.shardwright.router.testing;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardwright.cluster.commit.AccessSet;
@@ -22,7 +22,6 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /** Accounts on three nodes whose balances add up to zero, and the means to catch a transaction at any step. */
@@ -193,7 +192,7 @@ public final class Bank implements AutoCloseable {
 
     /** Runs SQL in the background. The result is its SQLSTATE, or "done". */
     public static Future<String> start(Connection connection, String sql) {
-        FutureTask<String> task = new FutureTask<>(() -> {
+        return Waiting.inBackground(() -> {
             try {
                 Jdbc.run(connection, sql);
                 return "done";
@@ -201,10 +200,6 @@ public final class Bank implements AutoCloseable {
                 return e.getSQLState();
             }
         });
-        Thread thread = new Thread(task);
-        thread.setDaemon(true);
-        thread.start();
-        return task;
     }
 
     public static String outcome(Future<String> statement) throws Exception {

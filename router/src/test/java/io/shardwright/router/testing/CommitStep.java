@@ -1,6 +1,6 @@
 package io.shardwright.router.testing;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.Jdbc.execute;
 
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Waiting;

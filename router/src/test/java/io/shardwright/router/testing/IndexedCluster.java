@@ -45,11 +45,11 @@ public final class IndexedCluster implements AutoCloseable {
     }
 
     public void execute(String sql) throws SQLException {
-        TestCluster.execute(routed(), sql);
+        Jdbc.execute(routed(), sql);
     }
 
     public List<String> rows(String sql) throws SQLException {
-        return TestCluster.rows(routed(), sql);
+        return Jdbc.rows(routed(), sql);
     }
 
     public void create(String name, String table, IndexDesign.Mode mode, boolean unique, String... columns) {

@@ -70,11 +70,11 @@ public final class KeysCluster implements AutoCloseable {
     }
 
     public void execute(String sql) throws SQLException {
-        TestCluster.execute(routed(0), sql);
+        Jdbc.execute(routed(0), sql);
     }
 
     public String value(String sql) throws SQLException {
-        return TestCluster.rows(routed(0), sql).get(0);
+        return Jdbc.rows(routed(0), sql).get(0);
     }
 
     /** The n-th shop that a node owns; 0 is the home node. */
@@ -95,7 +95,7 @@ public final class KeysCluster implements AutoCloseable {
     /** Whether some statement waits for a lock on any node. */
     public boolean anyoneWaits() throws SQLException {
         for (int node = 0; node < 3; node++) {
-            if (!TestCluster.rows(nodes.node(node), "SELECT 1 FROM pg_locks WHERE NOT granted")
+            if (!Jdbc.rows(nodes.node(node), "SELECT 1 FROM pg_locks WHERE NOT granted")
                     .isEmpty()) {
                 return true;
             }
@@ -107,15 +107,15 @@ public final class KeysCluster implements AutoCloseable {
     public List<String> traces(String index) throws SQLException {
         List<String> found = new ArrayList<>();
         for (int node = 0; node < 3; node++) {
-            found.addAll(TestCluster.rows(
-                    nodes.node(node), "SELECT %d FROM pg_class WHERE relname = '%s'".formatted(node, index)));
+            found.addAll(
+                    Jdbc.rows(nodes.node(node), "SELECT %d FROM pg_class WHERE relname = '%s'".formatted(node, index)));
         }
         IndexStatus.read(nodes.cluster()).forEach(status -> found.add("global"));
         return found;
     }
 
     public void assertEndsAbsent(String index) throws SQLException {
-        await(() -> TestCluster.rows(nodes.superuser(0), "SELECT 1 FROM shardwright.index_work")
+        await(() -> Jdbc.rows(nodes.superuser(0), "SELECT 1 FROM shardwright.index_work")
                 .isEmpty());
         await(() -> traces(index).isEmpty());
         assertThat(nodes.problems()).isEmpty();

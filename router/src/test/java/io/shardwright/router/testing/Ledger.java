@@ -1,6 +1,6 @@
 package io.shardwright.router.testing;
 
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.HashMultiset;

@@ -2,6 +2,7 @@ package io.shardwright.router.testing;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
@@ -21,8 +22,8 @@ public final class PaymentsCluster implements AutoCloseable {
         nodes = TestCluster.start(3);
         router = startRouter(Router.Limits.DEFAULT);
         for (NodeLogin login : List.of(routed(), plain())) {
-            TestCluster.execute(login, file("schema.sql"));
-            TestCluster.execute(login, file("data.sql"));
+            Jdbc.execute(login, file("schema.sql"));
+            Jdbc.execute(login, file("data.sql"));
         }
         nodes.apply(design);
     }
@@ -59,7 +60,7 @@ public final class PaymentsCluster implements AutoCloseable {
     /** The smallest customer id that a node holds; 0 is the home node. */
     public long customerOn(int node) throws SQLException {
         return Long.parseLong(
-                TestCluster.rows(nodes.node(node), "SELECT min(customer_id) FROM customers WHERE customer_id > 0")
+                Jdbc.rows(nodes.node(node), "SELECT min(customer_id) FROM customers WHERE customer_id > 0")
                         .get(0));
     }
 

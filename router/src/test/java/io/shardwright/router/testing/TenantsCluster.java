@@ -2,6 +2,7 @@ package io.shardwright.router.testing;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Reshapes;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.map.ShardMap;
@@ -57,11 +58,11 @@ public final class TenantsCluster {
     }
 
     public void run(String sql) throws SQLException {
-        TestCluster.execute(routed(), sql);
+        Jdbc.execute(routed(), sql);
     }
 
     public List<String> rows(String sql) throws SQLException {
-        return TestCluster.rows(routed(), sql);
+        return Jdbc.rows(routed(), sql);
     }
 
     /** Every row of group account as text, read from the nodes themselves. */
@@ -74,13 +75,9 @@ public final class TenantsCluster {
                                 .formatted(table, table.equals(THINGS) ? "\"Tenant\"" : "tenant", conditionOnTenant))
                         .toList());
         for (int node = 0; node < nodes.cluster().refresh().nodes().size(); node++) {
-            rows.addAll(TestCluster.rows(nodes.node(node), query));
+            rows.addAll(Jdbc.rows(nodes.node(node), query));
         }
         Collections.sort(rows);
         return rows;
-    }
-
-    public String folder() {
-        return nodes.folder().toString();
     }
 }

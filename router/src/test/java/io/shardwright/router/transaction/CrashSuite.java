@@ -286,6 +286,7 @@ class CrashSuite {
                 servers.get(2).postmaster().destroy();
                 Waiting.await("the shutdown", () -> "57P03".equals(refusal(2)));
                 run(lingering, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'postgres'");
+                // The pool checks a connection only after it has been idle for two seconds.
                 Thread.sleep(2_500);
                 run(client, "BEGIN ISOLATION LEVEL REPEATABLE READ; " + bank.balance(1));
                 Jdbc.assertFails("40001", () -> run(client, bank.balance(2)));
@@ -324,7 +325,7 @@ class CrashSuite {
             AutoCloseable release = held.release();
             try (release) {
                 client.unwrap(PGConnection.class).cancelQuery();
-                Thread.sleep(300);
+                bank.awaitBackend(0, "wait_event = 'SyncRep' AND query LIKE '%COMMIT%'");
                 assertThat(held.commit()).isNotDone();
             }
             assertThat(outcome(held.commit())).isEqualTo("done");

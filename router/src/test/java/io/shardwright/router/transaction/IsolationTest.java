@@ -1,9 +1,9 @@
 package io.shardwright.router.transaction;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.cluster.testing.Jdbc.run;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
 import static io.shardwright.router.testing.Bank.number;
 import static io.shardwright.router.testing.Bank.outcome;
 import static io.shardwright.router.testing.Bank.start;

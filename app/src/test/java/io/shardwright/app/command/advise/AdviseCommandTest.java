@@ -3,9 +3,10 @@ package io.shardwright.app.command.advise;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.command.Shardwright;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.core.text.Json;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
@@ -54,7 +55,7 @@ class AdviseCommandTest {
     void theDesignForALiveDatabaseIsApplied(@TempDir Path folder) throws Exception {
         try (TestCluster test = TestCluster.start(2)) {
             test.onEveryNode(DATABASE.substring(0, DATABASE.indexOf("INSERT")));
-            TestCluster.execute(test.node(0), DATABASE.substring(DATABASE.indexOf("INSERT")));
+            Jdbc.execute(test.node(0), DATABASE.substring(DATABASE.indexOf("INSERT")));
             Path workload = Files.writeString(folder.resolve("workload.sql"), WORKLOAD);
             Path design = folder.resolve("design.yaml");
             Path html = folder.resolve("report.html");
@@ -74,14 +75,14 @@ class AdviseCommandTest {
             assertThat(run.status()).as(run.err()).isZero();
             assertThat(run.out() + run.err() + Files.readString(html))
                     .doesNotContain(test.node(0).urlWithPassword());
-            JsonNode advice = new ObjectMapper().readTree(run.out());
+            JsonNode advice = Json.tree(run.out());
             assertThat(advice.at("/tables/0/candidates/0/key").fieldNames().next())
                     .isEqualTo("Shop: id");
             assertThat(advice.at("/design/functions/lines_of/argument").asText())
                     .isEqualTo("shop");
             test.apply(Files.readString(design));
             assertThat(test.problems()).isEmpty();
-            assertThat(TestCluster.rows(test.node(1), "SELECT count(*) FROM \"Sales\".\"Order Line\""))
+            assertThat(Jdbc.rows(test.node(1), "SELECT count(*) FROM \"Sales\".\"Order Line\""))
                     .as("four equal shops are split two and two, as predicted")
                     .containsExactly("1500");
         }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.load.TrafficSample;
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.testing.Jdbc;
@@ -26,24 +26,23 @@ class SampledTrafficSuite {
                     CREATE TABLE visits (visitor int NOT NULL, page int NOT NULL, note text, at timestamptz);
                     INSERT INTO visits SELECT n % 1000, n * 7 % 997, 'x', now() FROM generate_series(1, 20000) n""");
             nodes.apply("groups: {g: {tables: {visits: {visitor: hashed}}}}");
-            String[] advise = {"advise", "--dir", nodes.folder().toString()};
+            Console console = new Console(nodes.folder());
 
-            assertThat(Commands.succeeds(advise)).contains("too little traffic");
+            assertThat(console.prints(0, "advise")).contains("too little traffic");
 
             traffic(
                     nodes,
                     client,
                     "SELECT count(*) FROM visits WHERE visitor = %d AND note <> 'top secret' /* hidden */",
                     60);
-            assertThat(Commands.succeeds(advise)).contains("Keep the design in use", "the routers' sample");
+            assertThat(console.prints(0, "advise")).contains("Keep the design in use", "the routers' sample");
 
             traffic(
                     nodes,
                     client,
                     "SELECT note::varchar(5) FROM visits WHERE page IN (%d) AND at > now() - interval '1 day' ORDER BY 1 LIMIT 5",
                     600);
-            JsonNode advice =
-                    Commands.json("advise", "--json", "--dir", nodes.folder().toString());
+            JsonNode advice = console.json("advise");
 
             assertThat(advice.at("/current/surpassed").asBoolean())
                     .as(advice.path("workload").toString())

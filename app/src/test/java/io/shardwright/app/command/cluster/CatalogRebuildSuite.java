@@ -4,7 +4,7 @@ import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
@@ -13,6 +13,7 @@ import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.testing.CatalogServer;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.DesignFile;
@@ -48,16 +49,10 @@ class CatalogRebuildSuite {
             nodes.apply(
                     "{groups: {g: {tables: {orders: {id: hashed}}}}, functions: {spend: {group: g, argument: id}}}");
             ClusterState before = nodes.cluster().refresh();
-            String[] rebuild = {
-                "catalog",
-                "rebuild",
-                "--catalog",
-                url.toString(),
-                "--node",
-                nodes.cluster().login("node1").urlWithPassword()
-            };
-            assertThat(Commands.succeeds(rebuild)).contains("rebuilt: 2 nodes and 1 group");
-            assertThat(Commands.succeeds(rebuild)).contains("lacks nothing");
+            String rebuild = "catalog rebuild --catalog " + url + " --node "
+                    + nodes.cluster().login("node1").urlWithPassword();
+            assertThat(Console.PLAIN.succeeds(rebuild)).contains("rebuilt: 2 nodes and 1 group");
+            assertThat(Console.PLAIN.succeeds(rebuild)).contains("lacks nothing");
 
             try (Cluster cluster = Cluster.open(url, nodes.cluster().passwords());
                     Router router = Router.start(cluster, Loopback.address(0))) {
@@ -68,14 +63,14 @@ class CatalogRebuildSuite {
                         cluster.state().withGroup(group.withMap(group.map().reassign(shard -> "node1"))));
                 server.close();
                 await(() -> !cluster.catalog().isConnected());
-                TestCluster.execute(client, "INSERT INTO orders SELECT generate_series(1, 100)");
-                TestCluster.execute(client, "ALTER TABLE orders ADD note text");
-                assertThat(TestCluster.rows(client, "SELECT count(*), count(note) FROM orders"))
+                Jdbc.execute(client, "INSERT INTO orders SELECT generate_series(1, 100)");
+                Jdbc.execute(client, "ALTER TABLE orders ADD note text");
+                assertThat(Jdbc.rows(client, "SELECT count(*), count(note) FROM orders"))
                         .containsExactly("100|0");
                 assertThatThrownBy(cluster::refresh).hasMessageContaining("The catalog at " + url);
 
                 server = kind.start(directory.resolve("empty"), port);
-                assertThat(Commands.succeeds(rebuild)).contains("has been rebuilt");
+                assertThat(Console.PLAIN.succeeds(rebuild)).contains("has been rebuilt");
                 try (Cluster command = Cluster.open(url, nodes.cluster().passwords())) {
                     assertThat(command.state())
                             .usingRecursiveComparison()
@@ -85,8 +80,8 @@ class CatalogRebuildSuite {
                             && !command.catalog().routers().isEmpty());
                     Apply.run(
                             command, DesignFile.parse("{groups: {h: {tables: {later: {id: hashed}}}}}"), Progress.NONE);
-                    TestCluster.execute(client, "INSERT INTO later SELECT generate_series(1, 100)");
-                    assertThat(TestCluster.rows(nodes.node(1), "SELECT count(*) > 0 FROM later"))
+                    Jdbc.execute(client, "INSERT INTO later SELECT generate_series(1, 100)");
+                    assertThat(Jdbc.rows(nodes.node(1), "SELECT count(*) > 0 FROM later"))
                             .containsExactly("t");
                     assertThat(Verification.run(command, Progress.NONE).problems())
                             .isEmpty();

@@ -1,13 +1,12 @@
 package io.shardwright.app.command.cluster;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
@@ -106,7 +105,7 @@ class JoiningSuite {
 
     private static void whatNeedsTheWholeGroupIsRefused(TestCluster test, NodeLogin login) throws Exception {
         String cause = "has not finished joining group g";
-        String dir = "--dir=" + test.folder();
+        Console console = new Console(test.folder());
         try (Connection client = login.connect()) {
             assertAll(
                     () -> assertThatThrownBy(() -> rows(login, "SELECT sum(count_cards(id)) FROM accounts"))
@@ -117,16 +116,12 @@ class JoiningSuite {
                                     .getCopyAPI()
                                     .copyIn("COPY cards (account) FROM STDIN", new StringReader("-101\n")))
                             .hasMessageContaining(cause),
-                    () -> assertThat(Commands.fails("tenant", "erase", "1", "--yes", "--group=g", dir))
+                    () -> assertThat(console.fails("tenant erase 1 --yes --group=g"))
                             .contains("cards " + cause),
-                    () -> assertThat(Commands.fails("tenant", "erase", "2", "--yes", "--group=g (joining)", dir))
+                    () -> assertThat(console.fails("tenant erase 2 --yes", "--group=g (joining)"))
                             .contains(cause),
-                    () -> assertThat(Commands.fails("hot", "salt", "3", "--group=g", dir))
-                            .contains(cause),
-                    () -> assertThat(new ObjectMapper()
-                                    .readTree(Commands.succeeds("status", "--json", dir))
-                                    .path("tables")
-                                    .findValuesAsText("ready"))
+                    () -> assertThat(console.fails("hot salt 3 --group=g")).contains(cause),
+                    () -> assertThat(console.json("status").path("tables").findValuesAsText("ready"))
                             .containsExactly("true", "false"));
         }
     }

@@ -1,7 +1,7 @@
 package io.shardwright.app.command.cluster;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.cluster.testing.Waiting.await;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -12,7 +12,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
 import com.google.common.hash.Hashing;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.local.FileTrees;
 import io.shardwright.cluster.local.LocalCatalog;
@@ -35,7 +35,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -59,6 +58,7 @@ class UpgradeSuite {
 
     private Launcher user;
     private LocalFolder folder;
+    private Console console;
     private final List<AutoCloseable> parts = new ArrayList<>();
 
     /** Leaves a stopped cluster with a duplicate, an orphan and a plan that is half done, and a tenant's export. */
@@ -98,6 +98,7 @@ class UpgradeSuite {
     void copy(@TempDir Path directory) throws Exception {
         user = new Launcher(directory);
         folder = new LocalFolder(directory.resolve("cluster"));
+        console = new Console(folder.root());
         user.program("cp", "-a", made.resolve("cluster"), folder.root()).succeeds();
     }
 
@@ -129,17 +130,17 @@ class UpgradeSuite {
         execute(router, "UPDATE visits SET day = '2027-01-01' WHERE customer = 151");
         assertThat(contents(router)).isEqualTo(stored);
 
-        assertThat(Commands.fails(on("verify"))).contains("orders_pkey", "9000", "lines_order_id_fkey");
+        assertThat(console.prints(1, "verify")).contains("orders_pkey", "9000", "lines_order_id_fkey");
         execute(router, "DELETE FROM orders WHERE id = 9000 AND customer = 120; DELETE FROM lines WHERE id = 9001");
         goOnWorking(router);
 
-        Commands.succeeds(on("plan", "approve", "--wait", "--rate", "0"));
+        console.succeeds("plan approve --wait --rate 0");
         assertThat(rows(node(folder, 0), "SELECT count(*) FROM logs")).containsExactly("20000");
-        Commands.succeeds(on("verify"));
+        console.succeeds("verify");
 
         PostgresServer.halt(folder.binaries(), folder.data(1));
-        Commands.succeeds(on("node", "promote", "node2"));
-        assertThat(Commands.succeeds(on("upgrade"))).contains("up to date");
+        console.succeeds("node promote node2");
+        assertThat(console.succeeds("upgrade")).contains("up to date");
         await(() -> answers(router, "SELECT count(*) FROM orders WHERE customer = 150"));
     }
 
@@ -158,8 +159,8 @@ class UpgradeSuite {
         NodeLogin bound = new NodeLogin(router.address().withUser("customer_7"), "secret");
         assertThat(rows(bound, "SELECT DISTINCT customer FROM orders")).containsExactly("7");
 
-        Commands.succeeds(on(
-                "tenant", "restore", "150", made.resolve("150.export").toString(), "--replace", "--group", "customer"));
+        console.succeeds(
+                "tenant restore 150", made.resolve("150.export").toString(), "--replace", "--group", "customer");
         assertThat(rows(router, "SELECT code FROM orders WHERE customer = 150 ORDER BY id"))
                 .containsExactly("code 150", "by the release");
     }
@@ -176,14 +177,14 @@ class UpgradeSuite {
         String catalog = description.catalog().toString();
 
         String advice = "shardwright upgrade --catalog " + catalog;
-        assertThat(Commands.fails(on("router", "--no-dashboard"))).contains(advice);
-        assertThat(Commands.fails(on("verify"))).contains(advice);
+        assertThat(console.fails("router --no-dashboard")).contains(advice);
+        assertThat(console.prints(1, "verify")).contains(advice);
         try (ShardwrightDataSource driver = Drivers.dataSource(folder)) {
             assertThatThrownBy(driver::getConnection).hasMessageContaining(advice);
         }
 
         second.close();
-        assertThat(Commands.fails(on("upgrade"))).contains("An upgrade needs every node", "Bring node2 back");
+        assertThat(console.fails("upgrade")).contains("An upgrade needs every node", "Bring node2 back");
         startServer(1);
 
         Run old = released(user, "router", "--no-dashboard", "--port", 0, "--catalog", catalog);
@@ -191,7 +192,7 @@ class UpgradeSuite {
         String write =
                 "UPDATE visits SET day = day WHERE customer = 1; UPDATE visits SET day = day WHERE customer = 150";
         execute(oldRouter, write);
-        assertThat(Commands.fails(on("upgrade"))).contains("The earlier release is still serving");
+        assertThat(console.fails("upgrade")).contains("The earlier release is still serving");
         assertThat(formats()).containsExactly("1", "1");
 
         Signals.send("STOP", List.of(old.process().toHandle()));
@@ -200,7 +201,7 @@ class UpgradeSuite {
                     SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = 'shardwright_router'""");
             killBetweenTwoCommits(catalog);
             assertThat(formats()).containsExactly("1", "2");
-            assertThat(Commands.fails(on("router", "--no-dashboard"))).contains(advice);
+            assertThat(console.fails("router --no-dashboard")).contains(advice);
             assertThat(user.shardwright("upgrade", "--json", "--catalog", catalog)
                             .json())
                     .hasToString("{\"format\":2,\"upgraded\":[\"node1\"]}");
@@ -219,7 +220,7 @@ class UpgradeSuite {
         NodeLogin router =
                 login(folder, user.shardwright("router", "--no-dashboard", "--port", 0, "--catalog", catalog));
         assertThat(contents(router)).isEqualTo(stored);
-        Commands.succeeds(on("plan", "approve", "--wait", "--rate", "0"));
+        console.succeeds("plan approve --wait --rate 0");
         assertHasTheObjectsOfAFreshCluster();
     }
 
@@ -248,16 +249,10 @@ class UpgradeSuite {
                 Router router = Router.start(fresh.cluster(), Loopback.address(0))) {
             execute(fresh.user(router.port()), Files.readString(INPUTS.resolve("schema.sql")));
             fresh.apply(Files.readString(INPUTS.resolve("design.yaml")));
-            Commands.succeeds(
-                    "tenant",
-                    "bind",
-                    "7",
-                    "customer_7",
-                    "--group",
-                    "customer",
-                    "--dir",
+            Console.PLAIN.succeeds(
+                    "tenant bind 7 customer_7 --group customer --dir",
                     fresh.folder().toString());
-            Commands.succeeds("plan", "list", "--dir", fresh.folder().toString());
+            Console.PLAIN.succeeds("plan list --dir", fresh.folder().toString());
             for (int number = 0; number < 2; number++) {
                 Multiset<String> upgraded = HashMultiset.create(objects(administrator(number)));
                 Multiset<String> wanted = HashMultiset.create(objects(fresh.superuser(number)));
@@ -273,7 +268,7 @@ class UpgradeSuite {
             // The next upgrade will drop the code of this release, and must be able to make all of it again.
             List<String> before = objects(fresh.superuser(1));
             execute(fresh.superuser(1), "UPDATE shardwright.node SET format = 1");
-            Commands.succeeds("upgrade", "--dir", fresh.folder().toString());
+            Console.PLAIN.succeeds("upgrade --dir", fresh.folder().toString());
             assertThat(Multisets.difference(
                             HashMultiset.create(before), HashMultiset.create(objects(fresh.superuser(1)))))
                     .isEmpty();
@@ -362,10 +357,5 @@ class UpgradeSuite {
 
     private NodeLogin administrator(int number) throws IOException {
         return folder.read().orElseThrow().roles().administrator(PostgresServer.lastPort(folder.data(number)));
-    }
-
-    private String[] on(String... words) {
-        return Stream.concat(Stream.of(words), Stream.of("--dir", folder.root().toString()))
-                .toArray(String[]::new);
     }
 }

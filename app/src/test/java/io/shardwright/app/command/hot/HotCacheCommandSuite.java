@@ -2,9 +2,9 @@ package io.shardwright.app.command.hot;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardwright.app.Commands;
 import io.shardwright.app.Console;
 import io.shardwright.cluster.local.Loopback;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.RedisServer;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.core.design.RedisUrl;
@@ -49,7 +49,7 @@ class HotCacheCommandSuite {
     }
 
     private static void run(String sql) throws SQLException {
-        TestCluster.execute(nodes.user(router.port()), sql);
+        Jdbc.execute(nodes.user(router.port()), sql);
     }
 
     @Test
@@ -78,7 +78,7 @@ class HotCacheCommandSuite {
                     .doesNotContain(RedisServer.PASSWORD);
 
             admin.aclSetUser("default", "off");
-            assertThat(Commands.succeeds("hot", "cache", "users", "--redis", url, "--dir=" + nodes.folder()))
+            assertThat(console.prints(0, "hot cache users --redis", url))
                     .contains("warning: Redis at " + url + " cannot be used", "NOAUTH");
         }
     }

@@ -1,9 +1,9 @@
 package io.shardwright.app.command.hot;
 
 import static io.shardwright.cluster.testing.Jdbc.column;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.cluster.testing.Jdbc.run;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
 import static io.shardwright.cluster.testing.Waiting.await;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,8 +11,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import io.shardwright.app.Console;
 import io.shardwright.cluster.local.Loopback;
-import io.shardwright.cluster.testing.Loop;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.router.Router;
 import java.io.IOException;
@@ -69,8 +69,8 @@ class HotKeysSuite {
     }
 
     /** At most 67 statements a second. */
-    private static Loop traffic(Router router, Supplier<String> sql) {
-        return new Loop(nodes.user(router.port()), () -> {
+    private static Traffic traffic(Router router, Supplier<String> sql) {
+        return Traffic.of(nodes.user(router.port()), () -> {
             LockSupport.parkNanos(PAUSE.toNanos());
             return sql.get();
         });
@@ -123,16 +123,17 @@ class HotKeysSuite {
     @Test
     void hotKeysShowWithTheirRemediesAndFade() throws Exception {
         AtomicLong serial = new AtomicLong();
-        try (Loop reads = traffic(first, () -> "SELECT score FROM users WHERE id = 7");
-                Loop background = traffic(
+        try (Traffic reads = traffic(first, () -> "SELECT score FROM users WHERE id = 7");
+                Traffic background = traffic(
                         second,
                         () -> "SELECT score FROM users WHERE id = "
                                 + ThreadLocalRandom.current().nextInt(100, 300));
-                Loop row = traffic(second, () -> "UPDATE users SET score = score + 1 WHERE id = 8");
-                Loop posts = traffic(first, () -> "INSERT INTO posts VALUES (-9, " + serial.incrementAndGet() + ")");
-                Loop postReads = traffic(
+                Traffic row = traffic(second, () -> "UPDATE users SET score = score + 1 WHERE id = 8");
+                Traffic posts =
+                        traffic(first, () -> "INSERT INTO posts VALUES (-9, " + serial.incrementAndGet() + ")");
+                Traffic postReads = traffic(
                         second, () -> "SELECT pg_sleep(0.05) FROM (SELECT min(post) FROM posts WHERE id = -9) p");
-                Loop readings = traffic(
+                Traffic readings = traffic(
                         first, () -> "INSERT INTO readings VALUES ('it''s', " + serial.incrementAndGet() + ")")) {
             assertThat(awaitRemedy("user", "7", "cache")).endsWith("shardwright hot cache users");
             assertThat(awaitRemedy("user", "8", "isolate"))
@@ -192,8 +193,9 @@ class HotKeysSuite {
         console.succeeds("hot cache readings");
         assertThat(console.succeeds("hot auto on --above 15 --cool 2 --remedies cache,salt --staleness 3"))
                 .contains("cache, salt from 15 statements");
-        try (Loop reads = traffic(first, () -> "SELECT score FROM users WHERE id = 17");
-                Loop writes = traffic(first, () -> "INSERT INTO posts VALUES (18, " + posts.incrementAndGet() + ")")) {
+        try (Traffic reads = traffic(first, () -> "SELECT score FROM users WHERE id = 17");
+                Traffic writes =
+                        traffic(first, () -> "INSERT INTO posts VALUES (18, " + posts.incrementAndGet() + ")")) {
             await("the table is cached", () -> cachedTables().contains("users"));
             assertThat(console.succeeds("hot cache")).containsPattern("users \\(adaptive\\) +each router +3 s");
             await("the key is salted", () -> nodesWith("posts WHERE id = 18") == 3);
@@ -220,7 +222,7 @@ class HotKeysSuite {
     @Test
     void adaptiveModeIsolatesOneHotRowUntilItIsTurnedOff() throws Exception {
         AtomicLong updates = new AtomicLong();
-        try (Loop writes =
+        try (Traffic writes =
                 traffic(first, () -> "UPDATE users SET score = " + updates.incrementAndGet() + " WHERE id = 28")) {
             console.succeeds("hot auto on --above 15 --cool 2 --remedies isolate");
             await("the key has a node", () -> !directives().isEmpty());

@@ -4,10 +4,8 @@ import static io.shardwright.cluster.testing.Jdbc.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.shardwright.app.Commands;
 import io.shardwright.app.Console;
 import io.shardwright.cluster.testing.Jdbc;
-import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.testing.IndexedCluster;
 import java.io.IOException;
@@ -52,7 +50,7 @@ class IndexCommandSuite {
                 CREATE TABLE subscribers (id int PRIMARY KEY, phone text UNIQUE, device bigint, place int);
                 CREATE INDEX ON subscribers (device);
                 INSERT INTO subscribers SELECT n, 'phone' || n, n * 7, 0 FROM generate_series(1, 2000) n""";
-        TestCluster.execute(cluster.nodes.plain(), schema);
+        Jdbc.execute(cluster.nodes.plain(), schema);
         cluster.execute(schema);
         Path workload = Files.writeString(folder.resolve("workload.sql"), """
                 INSERT INTO subscribers VALUES ($1, $2, $3, $4);
@@ -64,8 +62,8 @@ class IndexCommandSuite {
                 SELECT * FROM subscribers WHERE device = $1;""");
         Path design = folder.resolve("design.yaml");
         String source = cluster.nodes.plain().urlWithPassword();
-        String advice = Commands.succeeds(
-                "advise", source, "--nodes", "4", "--workload", workload.toString(), "--out", design.toString());
+        String advice =
+                Console.PLAIN.prints(0, "advise", source, "--nodes", 4, "--workload", workload, "--out", design);
         console.succeeds("apply " + design);
 
         assertThat(cluster.indexes("subscribers"))

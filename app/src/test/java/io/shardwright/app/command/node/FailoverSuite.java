@@ -1,13 +1,14 @@
 package io.shardwright.app.command.node;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.cluster.testing.Waiting.await;
+import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TransactionId;
@@ -24,6 +25,7 @@ import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.standby.Promotion;
 import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Signals;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.DesignFile;
 import io.shardwright.router.Router;
@@ -36,12 +38,10 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -56,6 +56,7 @@ class FailoverSuite {
     Path directory;
 
     private LocalFolder folder;
+    private Console console;
     private LocalCluster local;
     private Cluster routersView;
     private Router router;
@@ -66,6 +67,7 @@ class FailoverSuite {
     @BeforeEach
     void start() throws Exception {
         folder = new LocalFolder(directory.resolve("cluster"));
+        console = new Console(folder.root());
         up(1);
         startRouter();
         execute(client, """
@@ -113,7 +115,7 @@ class FailoverSuite {
                 signal("KILL", primary(victims[round]));
             }
             Stopwatch since = Stopwatch.createStarted();
-            command("node", "promote", before.name());
+            console.succeeds("node promote", before.name());
             await(() -> failure(read(onFirst) + ";" + read(onSecond)).isEmpty());
             String reads = since.toString();
             int stalled = acknowledged.size();
@@ -124,7 +126,7 @@ class FailoverSuite {
         }
         done.set(true);
         writer.join();
-        assertThat(command("node", "add")).contains("node3 has joined");
+        assertThat(console.succeeds("node add")).contains("node3 has joined");
         assertThat(node(2).replication().synchronous()).isTrue();
 
         stop();
@@ -135,8 +137,8 @@ class FailoverSuite {
                 .containsAll(acknowledged);
         assertThat(rows(client, "SELECT transfer FROM entries GROUP BY 1 HAVING count(*) <> 2"))
                 .isEmpty();
-        assertThat(command("status").split("is streaming", -1)).hasSize(4);
-        command("verify");
+        assertThat(console.succeeds("status").split("is streaming", -1)).hasSize(4);
+        console.succeeds("verify");
     }
 
     @Test
@@ -156,8 +158,8 @@ class FailoverSuite {
         }
         signal("KILL", primary(0));
         signal("KILL", primary(1));
-        command("node", "promote", "node2");
-        command("node", "promote", "node1");
+        console.succeeds("node promote node2");
+        console.succeeds("node promote node1");
         startRouter();
         assertThat(rows(client, "SELECT count(*) FROM entries WHERE transfer = 1"))
                 .containsExactly("2");
@@ -200,22 +202,25 @@ class FailoverSuite {
             signal("CONT", old);
         }
         await(() -> failure(read(onSecond)).contains("node2 has more than one primary"));
-        assertThat(command("status")).contains("more than one primary");
+        assertThat(console.succeeds("status")).contains("more than one primary");
         PostgresServer.halt(folder.binaries(), folder.root().resolve("node2-1"));
         await(() -> failure(read(onSecond)).contains("node2 is on timeline 2"));
-        assertThat(command("status")).contains("may lack commits");
+        assertThat(console.succeeds("status")).contains("may lack commits");
     }
 
     @Test
     void aStandbyThatMayLagIsNeitherListedNorPromotedNorFollowed() throws Exception {
         Node before = node(1);
         NodeAddress standby = before.standbys().get(0);
-        assertThat(Commands.succeeds(listing(standby))).contains(standby.url());
-        assertThat(Commands.fails(listing(node(0).standbys().get(0)))).contains("is not this node");
+        assertThat(Console.PLAIN.succeeds("node standbys node2", listing(standby)))
+                .contains(standby.url());
+        assertThat(Console.PLAIN.fails(
+                        "node standbys node2", listing(node(0).standbys().get(0))))
+                .contains("is not this node");
         execute(superuser(before.address()), "ALTER SYSTEM SET synchronous_standby_names = ''");
         execute(superuser(before.address()), "SELECT pg_reload_conf()");
         await(() -> !node(1).replication().synchronous());
-        assertThat(Commands.fails(listing(standby))).contains("no standby is synchronous");
+        assertThat(Console.PLAIN.fails("node standbys node2", listing(standby))).contains("no standby is synchronous");
 
         signal("KILL", primary(1));
         assertThat(failure(read(onSecond))).containsIgnoringCase("node2");
@@ -281,22 +286,11 @@ class FailoverSuite {
         routersView.close();
     }
 
-    private String command(String... words) {
-        return Commands.succeeds(
-                Stream.concat(Stream.of(words), Stream.of("--dir", folder.root().toString()))
-                        .toArray(String[]::new));
-    }
-
-    private String[] listing(NodeAddress standby) {
+    private Object[] listing(NodeAddress standby) {
         Description description = local.description();
         String url = description.roles().router(standby.port()).urlWithPassword();
-        return new String[] {
-            "node",
-            "standbys",
-            "node2",
-            url,
-            "--catalog",
-            description.catalog().toString().replace("@", ":" + description.catalogPassword() + "@")
+        return new Object[] {
+            url, "--catalog", description.catalog().toString().replace("@", ":" + description.catalogPassword() + "@")
         };
     }
 
@@ -333,10 +327,6 @@ class FailoverSuite {
         }
     }
 
-    private static Future<String> inBackground(Supplier<String> work) {
-        return CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
-    }
-
     private Node node(int number) {
         return local.cluster().refresh().nodes().get(number);
     }
@@ -362,13 +352,9 @@ class FailoverSuite {
                 .filter(child -> child.pid() == id)
                 .findFirst()
                 .orElseThrow();
-        kill("-STOP " + id);
-        StringBuilder all = new StringBuilder("-" + signal);
-        postmaster.children().forEach(child -> all.append(' ').append(child.pid()));
-        kill(all + " " + id);
-    }
-
-    private static void kill(String arguments) throws IOException {
-        new ProcessBuilder("sh", "-c", "kill " + arguments).start().onExit().join();
+        Signals.send("STOP", List.of(postmaster));
+        Signals.send(
+                signal,
+                Stream.concat(postmaster.children(), Stream.of(postmaster)).toList());
     }
 }

@@ -1,14 +1,13 @@
 package io.shardwright.app.command.node;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.router.testing.Bank.number;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.cache.CachedTables;
 import io.shardwright.cluster.local.FileTrees;
 import io.shardwright.cluster.local.LocalCluster;
@@ -17,7 +16,6 @@ import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.testing.Jdbc;
-import io.shardwright.cluster.testing.Reshapes;
 import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.cluster.topology.Announcement;
@@ -33,7 +31,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -77,6 +74,7 @@ class HandoverSuite {
     Path directory;
 
     private LocalFolder folder;
+    private Console console;
     private LocalCluster local;
     private Cluster routersView;
     private Router router;
@@ -85,19 +83,20 @@ class HandoverSuite {
     @Test
     void everythingOfTheHomeNodeArrivesAndClientsFollow() throws Exception {
         folder = new LocalFolder(directory.resolve("cluster"));
+        console = new Console(folder.root());
         up();
         execute(client, Accounts.SCHEMA);
-        succeeds("apply " + Files.writeString(directory.resolve("design.yaml"), Accounts.DESIGN + EXTRAS));
+        console.succeeds("apply " + Files.writeString(directory.resolve("design.yaml"), Accounts.DESIGN + EXTRAS));
         execute(client, ODD_OBJECTS);
         List<List<String>> before = reads();
 
         execute(client, "SELECT lo_create(4711)");
-        assertThat(Commands.fails(words("node drain node1"))).contains("large objects");
+        assertThat(console.fails("node drain node1")).contains("large objects");
         execute(client, "SELECT lo_unlink(4711)");
 
         drainUnderTrafficThatMustNotFail();
         assertThat(reads()).isEqualTo(before);
-        assertThat(succeeds("plan list")).contains("drain node1");
+        assertThat(console.succeeds("plan list")).contains("drain node1");
         assertThat(rows(client, "INSERT INTO \"Odd one\".notes (body) VALUES ('c') RETURNING id"))
                 .containsExactly("4");
         execute(client, "INSERT INTO branches VALUES (100, 4); ALTER TABLE branches ADD name text");
@@ -108,10 +107,10 @@ class HandoverSuite {
         try (NodeSession home = local.cluster().homeSession()) {
             assertThat(CachedTables.read(home)).hasSize(1);
         }
-        succeeds("verify");
+        console.succeeds("verify");
 
         drainWithATypeOfAnotherOid();
-        assertThat(Commands.fails(words("node drain node3"))).contains("the only node");
+        assertThat(console.fails("node drain node3")).contains("the only node");
 
         down();
         FileTrees.delete(folder.root().resolve("catalog"));
@@ -120,7 +119,7 @@ class HandoverSuite {
         assertThat(local.cluster().state().nodeNames()).containsExactly("node3");
         assertThat(rows(client, "SELECT count(*), nextval('unused'), nextval('down') FROM log_size"))
                 .containsExactly("1|7|-3");
-        succeeds("verify");
+        console.succeeds("verify");
     }
 
     private void drainUnderTrafficThatMustNotFail() throws Exception {
@@ -138,12 +137,12 @@ class HandoverSuite {
                     traffic.add(() -> client, accounts::read));
             traffic.awaitMore(10, rounds);
 
-            assertThat(succeeds("node drain node1 --plan")).contains("The home role passes to node2");
-            JsonNode plan = new ObjectMapper().readTree(succeeds("plan show --json"));
+            assertThat(console.succeeds("node drain node1 --plan")).contains("The home role passes to node2");
+            JsonNode plan = console.json("plan show");
             assertThat(plan.at("/handover/to").asText()).isEqualTo("node2");
             assertThat(plan.at("/handover/endsSessions").asBoolean()).isFalse();
             assertThat(plan.path("longestPauseMillis")).isEqualTo(plan.at("/handover/pauseMillis"));
-            succeeds("plan approve --wait");
+            console.succeeds("plan approve --wait");
             traffic.awaitMore(10, rounds);
 
             assertThat(Jdbc.column(idle, "SHOW work_mem")).containsExactly("5MB");
@@ -177,10 +176,10 @@ class HandoverSuite {
                 NodeSession successor = cluster.session("node3")) {
             successor.begin();
             successor.execute("LOCK shardwright.version IN SHARE MODE");
-            Future<String> drain = Reshapes.inBackground(() -> succeeds("node drain node2"));
+            Future<String> drain = Waiting.inBackground(() -> console.succeeds("node drain node2"));
             Waiting.await("the handover to have chosen its version", () -> successor.test(waits));
             long chosen = former.number(version) + 1;
-            Future<?> announcement = Reshapes.inBackground(() -> Announcement.publish(cluster, announcer, () -> {}));
+            Future<?> announcement = Waiting.inBackground(() -> Announcement.publish(cluster, announcer, () -> {}));
             Waiting.await("the announcement", () -> former.test(waits) || former.number(version) == chosen);
             successor.end();
             Waiting.await("the handover", () -> successor.number(version) >= chosen);
@@ -202,17 +201,6 @@ class HandoverSuite {
         return local.description()
                 .roles()
                 .user(local.cluster().refresh().node(node).address().port());
-    }
-
-    private String succeeds(String command) {
-        return Commands.succeeds(words(command));
-    }
-
-    private String[] words(String command) {
-        return Stream.concat(
-                        Stream.of(command.split(" ")),
-                        Stream.of("--dir", folder.root().toString()))
-                .toArray(String[]::new);
     }
 
     private void up() throws IOException {

@@ -1,11 +1,11 @@
 package io.shardwright.app.command.node;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.move.Reshaper;
@@ -29,12 +29,14 @@ class MovedValuesSuite {
     private static final String STALE = "generated column taxed has a value that its expression no longer gives";
 
     private TestCluster nodes;
+    private Console console;
     private Router router;
     private NodeLogin user;
 
     @BeforeEach
     void start() throws Exception {
         nodes = TestCluster.start(2);
+        console = new Console(nodes.folder());
         router = Router.start(nodes.cluster(), Loopback.address(0));
         user = nodes.user(router.port());
         execute(user, TAX + 2 + ";" + """
@@ -69,11 +71,11 @@ class MovedValuesSuite {
         execute(user, TAX + 2);
         nodes.apply(DESIGN);
         execute(user, TAX + 3);
-        assertThat(Commands.fails(on("node", "drain", "node2")))
+        assertThat(console.fails("node drain node2"))
                 .contains("100 rows of public.items on node2", STALE, "UPDATE public.items SET price = price;");
-        Commands.succeeds(on("plan", "cancel"));
-        assertThat(Commands.fails(on("node", "add"))).contains("public.rates", STALE);
-        assertThat(Commands.fails(on("node", "drain", "node1"))).contains("1 row of public.notes", STALE);
+        console.succeeds("plan cancel");
+        assertThat(console.fails("node add")).contains("public.rates", STALE);
+        assertThat(console.fails("node drain node1")).contains("1 row of public.notes", STALE);
         assertThatThrownBy(() -> execute(user, "UPDATE items SET k = 1000 WHERE k = 1"))
                 .isInstanceOfSatisfying(
                         SQLException.class, e -> assertThat(e.getSQLState()).isEqualTo("0A000"))
@@ -85,7 +87,7 @@ class MovedValuesSuite {
         execute(user, "UPDATE public.items SET price = price");
         execute(user, "UPDATE items SET k = 1000 WHERE k = 1");
         before = contents();
-        Commands.succeeds(on("node", "drain", "node1"));
+        console.succeeds("node drain node1");
         assertThat(contents()).isEqualTo(before).contains("1|10|21", "1000|1|4");
     }
 
@@ -152,20 +154,19 @@ class MovedValuesSuite {
         assertThatThrownBy(() -> nodes.apply(DESIGN))
                 .hasMessageContainingAll(
                         "1 obstacle", "Publication changes on node1", "shardwright publication allow changes");
-        assertThat(Commands.fails(on("publication", "allow", "change"))).contains("No node has a publication change");
-        Commands.succeeds(on("publication", "allow", "changes"));
+        assertThat(console.fails("publication allow change")).contains("No node has a publication change");
+        console.succeeds("publication allow changes");
         assertThat(nodes.apply(DESIGN).rowsMoved()).isEqualTo(100);
 
         execute(nodes.superuser(1), "CREATE PUBLICATION everything FOR ALL TABLES");
-        assertThat(Commands.fails(on("node", "drain", "node2"))).contains("Publication everything on node2");
+        assertThat(console.fails("node drain node2")).contains("Publication everything on node2");
         assertThat(rows(nodes.node(1), "SELECT count(*) FROM items")).containsExactly("100");
-        Commands.succeeds(on("plan", "cancel"));
-        Commands.succeeds(on("publication", "allow", "everything"));
-        assertThat(Commands.fails(on("node", "drain", "node1")))
-                .contains("Publication of_home on node1 has table public.notes");
-        Commands.succeeds(on("publication", "allow", "of_home"));
-        Commands.succeeds(on("node", "drain", "node1"));
-        assertThat(Commands.json(on("publication", "deny", "changes", "--json")).toString())
+        console.succeeds("plan cancel");
+        console.succeeds("publication allow everything");
+        assertThat(console.fails("node drain node1")).contains("Publication of_home on node1 has table public.notes");
+        console.succeeds("publication allow of_home");
+        console.succeeds("node drain node1");
+        assertThat(console.json("publication deny changes").toString())
                 .isEqualTo("{\"allowed\":[\"everything\",\"of_home\"]}");
     }
 
@@ -184,10 +185,5 @@ class MovedValuesSuite {
                         rows(user, "TABLE notes"))
                 .flatMap(List::stream)
                 .toList();
-    }
-
-    private String[] on(String... words) {
-        return Stream.concat(Stream.of(words), Stream.of("--dir", nodes.folder().toString()))
-                .toArray(String[]::new);
     }
 }

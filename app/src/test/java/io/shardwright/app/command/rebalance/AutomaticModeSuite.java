@@ -1,14 +1,15 @@
 package io.shardwright.app.command.rebalance;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
+import static io.shardwright.cluster.testing.Jdbc.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.app.Console;
 import io.shardwright.cluster.coordinator.Coordinator;
 import io.shardwright.cluster.local.Loopback;
-import io.shardwright.cluster.testing.Loop;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
+import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.cluster.topology.Membership;
 import io.shardwright.router.Router;
@@ -52,16 +53,16 @@ class AutomaticModeSuite {
         test.close();
     }
 
-    private Loop reads(int firstAccounts) {
-        return new Loop(
+    private Traffic reads(int firstAccounts) {
+        return Traffic.of(
                 test.user(router.port()),
                 () -> "SELECT name FROM accounts WHERE id = "
                         + ThreadLocalRandom.current().nextInt(1, firstAccounts));
     }
 
     /** Every statement on node2 waits some tens of milliseconds. */
-    private Loop overload() {
-        return new Loop(test.node(1), () -> "BEGIN; LOCK accounts; SELECT pg_sleep(0.15); COMMIT");
+    private Traffic overload() {
+        return Traffic.of(test.node(1), () -> "BEGIN; LOCK accounts; SELECT pg_sleep(0.15); COMMIT");
     }
 
     private List<JsonNode> plans() throws Exception {
@@ -81,7 +82,7 @@ class AutomaticModeSuite {
 
     @Test
     void balancesByTheLoadThatARouterCounted() throws Exception {
-        try (Loop unused = reads(ACCOUNTS / 3)) {
+        try (Traffic unused = reads(ACCOUNTS / 3)) {
             Waiting.await(
                     "the load is known",
                     () -> console.json("shard list").findValues("load").stream()
@@ -89,13 +90,15 @@ class AutomaticModeSuite {
                                     .sum()
                             > 0);
             assertThat(console.succeeds("rebalance")).contains("Nothing to do");
-            Waiting.await("enough statements are counted", () -> console.status("rebalance --by load") == 0);
+            Waiting.await(
+                    "enough statements are counted",
+                    () -> console.run("rebalance --by load").status() == 0);
             JsonNode plan = console.json("rebalance --by load --yes");
             assertThat(plan.at("/groups/0/skewBefore").asDouble()).isEqualTo(2);
             assertThat(plan.at("/groups/0/skewAfter").asDouble()).isLessThan(1.15);
             assertThat(plan.findValuesAsText("to")).containsOnly("node2");
         }
-        assertThat(TestCluster.rows(test.node(1), "SELECT count(*) FROM accounts WHERE id < " + ACCOUNTS / 3))
+        assertThat(Jdbc.rows(test.node(1), "SELECT count(*) FROM accounts WHERE id < " + ACCOUNTS / 3))
                 .singleElement()
                 .satisfies(count -> assertThat(Integer.parseInt(count)).isBetween(1_600, 2_400));
         assertThat(test.problems()).isEmpty();
@@ -107,11 +110,11 @@ class AutomaticModeSuite {
         console.succeeds("node add");
         try (Membership member = test.cluster().join(FIRST, (state, schema) -> {});
                 Coordinator coordinator = Coordinator.start(test.cluster(), FIRST, QUICK);
-                Loop reads = reads(ACCOUNTS)) {
+                Traffic reads = reads(ACCOUNTS)) {
             LocalTime later = LocalTime.now(ZoneOffset.UTC).plusHours(2).truncatedTo(ChronoUnit.MINUTES);
             console.succeeds("rebalance --auto on --window " + later + "-" + later.plusHours(1));
             awaitNote("outside the window");
-            try (Loop unused = overload()) {
+            try (Traffic unused = overload()) {
                 assertNoPlanFollows(0);
                 console.succeeds("rebalance --auto on --rate 100");
                 awaitNote("node2");
@@ -123,7 +126,7 @@ class AutomaticModeSuite {
             execute(test.superuser(2), "ALTER DATABASE postgres CONNECTION LIMIT -1");
 
             Waiting.await("a plan runs", () -> !plans().isEmpty() && console.rowsMoved(1) > 0);
-            try (Loop unused = overload()) {
+            try (Traffic unused = overload()) {
                 Waiting.await(
                         "it backs off",
                         () -> console.json("plan show").path("note").asText().contains("node2"));

@@ -14,6 +14,7 @@ import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.Passwords;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.setup.CatalogRebuild;
+import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.cluster.topology.Cluster;
@@ -99,11 +100,11 @@ class DirectivesSuite {
     }
 
     private static void run(String sql) throws SQLException {
-        TestCluster.execute(cluster.user(router.port()), sql);
+        Jdbc.execute(cluster.user(router.port()), sql);
     }
 
     private static String ask(String sql) throws SQLException {
-        return String.join("\n", TestCluster.rows(cluster.user(router.port()), sql));
+        return String.join("\n", Jdbc.rows(cluster.user(router.port()), sql));
     }
 
     private static void refused(String sql, String cause) {
@@ -121,7 +122,7 @@ class DirectivesSuite {
         for (int node = 0; node < nodes.size(); node++) {
             counts.put(
                     nodes.get(node),
-                    Long.valueOf(TestCluster.rows(cluster.node(node), "SELECT count(*) FROM " + rows)
+                    Long.valueOf(Jdbc.rows(cluster.node(node), "SELECT count(*) FROM " + rows)
                             .get(0)));
         }
         counts.values().removeIf(count -> count == 0);
@@ -356,8 +357,8 @@ class DirectivesSuite {
         // A rate holds a plan back only between slices, so the key must fill several.
         run("INSERT INTO posts (user_id, post_id) SELECT 7, 500000 + i FROM generate_series(1, 6000) i");
         String rows = ask("SELECT count(*) FROM posts WHERE user_id = 7");
-        CompletableFuture<Integer> slow =
-                CompletableFuture.supplyAsync(() -> console.status("hot unsalt 7 --rate 1 --group user"));
+        CompletableFuture<Integer> slow = CompletableFuture.supplyAsync(
+                () -> console.run("hot unsalt 7 --rate 1 --group user").status());
         Waiting.await("a slice has moved", () -> {
             JsonNode plan = console.json("plan show");
             return plan.path("purpose").asText().startsWith("unsalt")

@@ -1,7 +1,7 @@
 package io.shardwright.app.command.rebalance;
 
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -190,8 +190,8 @@ class RebalanceSuite {
         assertThat(console.fails("node drain node9")).contains("node9");
         assertThat(console.fails("plan show 999")).contains("There is no plan 999");
         assertThat(console.fails("rebalance --auto on --window night")).contains("no time window");
-        assertThat(console.run("shard split 1 --at 5", 2)).contains("either SHARD");
-        assertThat(console.run("rebalance --rate -1", 2)).contains("--rate must be");
+        assertThat(console.endsWith(2, "shard split 1 --at 5").err()).contains("either SHARD");
+        assertThat(console.endsWith(2, "rebalance --rate -1").err()).contains("--rate must be");
     }
 
     @Test

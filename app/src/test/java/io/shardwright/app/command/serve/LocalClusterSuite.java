@@ -3,9 +3,11 @@ package io.shardwright.app.command.serve;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.app.Launcher;
+import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.testing.Programs.Run;
+import io.shardwright.cluster.testing.Waiting;
+import io.shardwright.core.text.Json;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
@@ -63,9 +65,13 @@ class LocalClusterSuite {
         List<ProcessHandle> everything = up.process().descendants().toList();
         up.process().destroyForcibly().waitFor();
         everything.forEach(ProcessHandle::destroyForcibly);
-        Thread.sleep(500);
+        Waiting.await(
+                "all have ended",
+                () -> everything.stream()
+                        .allMatch(ended -> ended.info().command().isEmpty()));
+
         List<ServerSocket> squatters = new ArrayList<>();
-        int catalogPort = new ObjectMapper()
+        int catalogPort = Json.MAPPER
                 .readTree(folder.resolve("cluster.json").toFile())
                 .path("catalogPort")
                 .asInt();
@@ -73,6 +79,7 @@ class LocalClusterSuite {
                 catalogPort,
                 URI.create(url).getPort(),
                 URI.create(nodeUrls.get(0)).getPort())) {
+            Waiting.await("port " + port + " is free", () -> Loopback.freePort(port) == port);
             squatters.add(new ServerSocket(port, 1, InetAddress.getLoopbackAddress()));
         }
         up = user.shardwright("up", "--dir", folder);

@@ -1,13 +1,12 @@
 package io.shardwright.app.command.tenant;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.testing.Jdbc;
 import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.cluster.testing.Transcript.Protocol;
@@ -41,12 +40,14 @@ class RolloutSuite {
     private static final String HAS_NOTE = "pg_attribute WHERE attname = 'note' AND attrelid = 'events'::regclass";
 
     private static TenantsCluster cluster;
+    private static Console console;
     private static TenantCommands commands;
 
     @BeforeAll
     static void start() throws Exception {
         cluster = TenantsCluster.shared();
-        commands = new TenantCommands(cluster);
+        console = new Console(cluster.nodes.folder());
+        commands = new TenantCommands(console);
     }
 
     @AfterEach
@@ -80,11 +81,8 @@ class RolloutSuite {
                     .contains("changed:   node3, node2", "remaining: node1");
             traffic.awaitMore(8, readers);
         }
-        assertThat(Commands.succeeds("status", "--dir", cluster.folder())).contains(ADD_NOTE, "remaining: node1");
-        assertThat(new ObjectMapper()
-                        .readTree(Commands.succeeds("status", "--json", "--dir", cluster.folder()))
-                        .at("/rollout/changed"))
-                .hasToString("[\"node3\",\"node2\"]");
+        assertThat(console.succeeds("status")).contains(ADD_NOTE, "remaining: node1");
+        assertThat(console.json("status").at("/rollout/changed")).hasToString("[\"node3\",\"node2\"]");
 
         assertThat(commands.succeeds("rollout", "continue")).contains("Every node has the change");
         assertThat(cluster.rows("SELECT * FROM events")).allMatch(row -> row.endsWith("|none"));
@@ -240,16 +238,16 @@ class RolloutSuite {
     @CsvSource({"transactions, 1, SIMPLE", "customers, 0, EXTENDED_BINARY"})
     void theSqlCasesGetTheSameAnswerOrARefusal(String table, int node, Protocol protocol) throws Exception {
         PaymentsCluster payments = PaymentsCluster.shared();
-        String folder = payments.nodes().folder().toString();
+        Console ofPayments = new Console(payments.nodes().folder());
         String change = "ALTER TABLE " + table + " ADD rolled_out int DEFAULT 7";
         String tenant = Long.toString(payments.customerOn(node));
-        Commands.succeeds("tenant", "rollout", "start", tenant, change, "--group", "customer", "--dir", folder);
+        ofPayments.succeeds("tenant rollout start --group customer", tenant, change);
         try {
             Comparison comparison = Comparison.of(payments, protocol, PaymentsCluster.file("cases.sql"));
             assertThat(comparison.wrong()).allMatch(difference -> difference.contains("but got 55006"));
             assertThat(comparison.refused()).hasSizeLessThanOrEqualTo(8);
         } finally {
-            Commands.succeeds("tenant", "rollout", "cancel", "--dir", folder);
+            ofPayments.succeeds("tenant rollout cancel");
         }
     }
 

@@ -6,15 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.hash.Hashing;
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.testing.Jdbc;
-import io.shardwright.cluster.testing.Reshapes;
-import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Traffic;
 import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.core.map.ShardMap;
@@ -48,6 +46,7 @@ class TenantDataSuite {
     private static final String ALL = "IS DISTINCT FROM ''";
 
     private static TenantsCluster cluster;
+    private static Console console;
     private static TenantCommands commands;
 
     @TempDir
@@ -58,7 +57,8 @@ class TenantDataSuite {
     @BeforeAll
     static void start() throws Exception {
         cluster = TenantsCluster.shared();
-        commands = new TenantCommands(cluster);
+        console = new Console(cluster.nodes.folder());
+        commands = new TenantCommands(console);
     }
 
     @AfterEach
@@ -217,7 +217,7 @@ class TenantDataSuite {
         String star = "INSERT INTO stars SELECT 'admirer', 1, id FROM projects WHERE id = " + id;
         Jdbc.assertFails("0A000", () -> cluster.run(star));
         for (int node = 0; node < cluster.nodes.cluster().state().nodes().size(); node++) {
-            TestCluster.execute(cluster.nodes.superuser(node), "SET session_replication_role = replica; " + star);
+            Jdbc.execute(cluster.nodes.superuser(node), "SET session_replication_role = replica; " + star);
         }
         List<String> all = cluster.stored(ALL);
         assertThat(commands.fails("erase", "acme", "--yes")).contains("stars_starred_fkey", "1 row of stars");
@@ -232,7 +232,7 @@ class TenantDataSuite {
             Jdbc.run(
                     client,
                     "INSERT INTO projects VALUES ('late', 1); INSERT INTO events VALUES ('late', 1, '2025-05-05')");
-            Future<JsonNode> erased = Reshapes.inBackground(() -> commands.json("erase", "late", "--yes"));
+            Future<JsonNode> erased = Waiting.inBackground(() -> commands.json("erase", "late", "--yes"));
             Waiting.await(
                     "guarded clients",
                     () -> cluster.rows("SELECT quiet FROM shardwright.guard").contains("f"));
@@ -245,10 +245,9 @@ class TenantDataSuite {
 
     @Test
     void globalIndexesForgetAnErasedTenantAndLearnARestoredOne() throws Exception {
-        String dir = "--dir=" + cluster.folder();
         cluster.run("UPDATE posts SET body = author || '/' || id; INSERT INTO posts VALUES (99, 777, 'private')");
-        Commands.succeeds("index", "create", "by_body", "posts", "body", "--unique", dir);
-        Commands.succeeds("index", "create", "by_id", "posts", "id", "--async", dir);
+        console.succeeds("index create by_body posts body --unique");
+        console.succeeds("index create by_id posts id --async");
         Path file = folder.resolve("99");
         try {
             assertThat(entriesOfAuthor99()).hasSize(2);
@@ -266,18 +265,17 @@ class TenantDataSuite {
                     .containsExactly("99");
             assertThat(cluster.nodes.problems()).isEmpty();
         } finally {
-            Commands.succeeds("index", "drop", "by_body", dir);
-            Commands.succeeds("index", "drop", "by_id", dir);
+            console.succeeds("index drop by_body");
+            console.succeeds("index drop by_id");
             cluster.run("DELETE FROM posts WHERE author = 99");
         }
     }
 
     @Test
     void theCacheForgetsAnErasedTenant() throws Exception {
-        String dir = "--dir=" + cluster.folder();
         String read = "SELECT body FROM posts WHERE author = 98";
         cluster.run("INSERT INTO posts VALUES (98, 1, '')");
-        Commands.succeeds("hot", "cache", "posts", "--staleness=60", dir);
+        console.succeeds("hot cache posts --staleness=60");
         try (Connection client = cluster.routed().connect()) {
             // Only the cache gives the old answer after a write that no router has seen.
             Waiting.await("a cached row", () -> {
@@ -291,7 +289,7 @@ class TenantDataSuite {
             commands.succeeds("erase", 98, "--yes", "--group", "author");
             assertThat(Jdbc.column(client, read)).isEmpty();
         } finally {
-            Commands.succeeds("hot", "cache", "posts", "--off", dir);
+            console.succeeds("hot cache posts --off");
         }
     }
 
@@ -299,9 +297,9 @@ class TenantDataSuite {
         List<String> entries = new ArrayList<>();
         for (int node = 0; node < 3; node++) {
             NodeLogin login = cluster.nodes.superuser(node);
-            for (String id : TestCluster.rows(login, "SELECT id FROM shardwright.global_index")) {
-                entries.addAll(TestCluster.rows(
-                        login, "SELECT t1 FROM shardwright.index_" + id + " WHERE row_key = '[\"99\"]'"));
+            for (String id : Jdbc.rows(login, "SELECT id FROM shardwright.global_index")) {
+                entries.addAll(
+                        Jdbc.rows(login, "SELECT t1 FROM shardwright.index_" + id + " WHERE row_key = '[\"99\"]'"));
             }
         }
         return entries;
@@ -312,7 +310,7 @@ class TenantDataSuite {
         String query = "SELECT * FROM posts ORDER BY author, id";
         List<String> before = cluster.rows(query);
         Path file = folder.resolve("12");
-        Commands.succeeds("hot", "salt", "12", "--group=author", "--dir=" + cluster.folder());
+        console.succeeds("hot salt 12 --group=author");
         commands.succeeds("export", 12, file, "--group", "author");
         assertThat(total(commands.json("erase", 12, "--yes", "--group", "author")))
                 .isEqualTo(60);
@@ -330,7 +328,7 @@ class TenantDataSuite {
         assertThat(commands.json("list", "--group", "author").at("/tenants/0/nodes"))
                 .hasSize(3);
         assertThat(cluster.nodes.problems()).isEmpty();
-        Commands.succeeds("hot", "unsalt", "12", "--group=author", "--dir=" + cluster.folder());
+        console.succeeds("hot unsalt 12 --group=author");
     }
 
     @Test
@@ -370,7 +368,7 @@ class TenantDataSuite {
         AtomicBoolean stop = new AtomicBoolean();
         AtomicInteger moves = new AtomicInteger();
         CountDownLatch moving = new CountDownLatch(1);
-        Future<?> mover = Reshapes.inBackground(() -> {
+        Future<?> mover = Waiting.inBackground(() -> {
             Random random = new Random(1);
             try (Maintenance maintenance = Maintenance.begin(cluster.nodes.cluster());
                     Reshaper reshaper = Reshaper.open(maintenance, Progress.NONE)) {

@@ -1,14 +1,14 @@
 package io.shardwright.app.command.tenant;
 
 import static io.shardwright.cluster.testing.Jdbc.assertFails;
-import static io.shardwright.cluster.testing.TestCluster.execute;
-import static io.shardwright.cluster.testing.TestCluster.rows;
+import static io.shardwright.cluster.testing.Jdbc.execute;
+import static io.shardwright.cluster.testing.Jdbc.rows;
 import static io.shardwright.router.testing.TenantsCluster.THINGS;
 import static io.shardwright.router.testing.TenantsCluster.as;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.app.Commands;
+import io.shardwright.app.Console;
 import io.shardwright.app.Launcher;
 import io.shardwright.cluster.apply.Apply;
 import io.shardwright.cluster.node.NodeLogin;
@@ -36,6 +36,7 @@ class TenantRolesSuite {
     private static final String TENANTS = "SELECT DISTINCT tenant FROM projects ORDER BY 1";
 
     private static TenantsCluster cluster;
+    private static Console console;
     private static TenantCommands commands;
     private static NodeLogin mid;
     private static NodeLogin staff;
@@ -44,7 +45,8 @@ class TenantRolesSuite {
     @BeforeAll
     static void bind() throws Exception {
         cluster = TenantsCluster.shared();
-        commands = new TenantCommands(cluster);
+        console = new Console(cluster.nodes.folder());
+        commands = new TenantCommands(console);
         cluster.run("""
                 CREATE ROLE app;
                 GRANT USAGE ON SCHEMA "odd schema" TO app;
@@ -227,7 +229,7 @@ class TenantRolesSuite {
         for (int node = 0; node < 3; node++) {
             execute(cluster.nodes.superuser(node), "ALTER ROLE shardwright_router NOBYPASSRLS");
         }
-        Commands.succeeds("node", "add", "--dir", cluster.folder());
+        console.succeeds("node add");
         cluster.accounts.to(cluster.accounts.allOn("node4"));
         assertThat(rows(as("mid_app", cluster.nodes.node(3)), TENANTS)).containsExactly("mid");
         assertThat(rows(mid, TENANTS)).containsExactly("mid");
@@ -236,7 +238,7 @@ class TenantRolesSuite {
         assertThat(cluster.nodes.problems()).isEmpty();
 
         cluster.accounts.to(map);
-        Commands.succeeds("node", "drain", "node4", "--dir", cluster.folder());
+        console.succeeds("node drain node4");
         assertThat(cluster.stored("IS DISTINCT FROM ''")).isEqualTo(all);
     }
 
