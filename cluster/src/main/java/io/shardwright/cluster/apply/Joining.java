@@ -2,6 +2,7 @@ package io.shardwright.cluster.apply;
 
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.index.IndexPlan;
+import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables;
@@ -12,14 +13,12 @@ import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.TwinGroup;
-import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * Brings tables into a group that is already spread, while clients go on using them. They first form a group of their
@@ -50,10 +49,7 @@ final class Joining {
             return 0;
         }
         ClusterSchema current = ClusterSchema.read(maintenance.home());
-        Map<TableName, List<String>> keys = current.placed().stream()
-                .filter(table -> !table.isReference() && !table.isIndex())
-                .collect(Collectors.toMap(Placed::table, Placed::keyColumns));
-        IndexPlan indexes = IndexPlan.of(maintenance, current, keys, List.of());
+        IndexPlan indexes = IndexPlan.of(maintenance, current, Indexes.keys(current), List.of());
         Obstacle.refuseIfAny("finish the last apply", indexes.obstacles());
         indexes.run(Set.of(), progress);
         return finish(maintenance, progress);
@@ -73,7 +69,7 @@ final class Joining {
     }
 
     private static long join(Maintenance maintenance, String twin, Group group, Progress progress) {
-        if (members(maintenance, twin).isEmpty()) {
+        if (maintenance.members(twin).isEmpty()) {
             return 0;
         }
         try (Reshaper reshaper = Reshaper.open(maintenance, progress)) {
@@ -86,7 +82,8 @@ final class Joining {
                     .rows();
             maintenance.publish(
                     maintenance.state(),
-                    () -> members(maintenance, twin)
+                    () -> maintenance
+                            .members(twin)
                             .forEach(table -> PlacedTables.put(maintenance.home(), inGroup(table, group.name()))));
             return moved;
         }
@@ -101,9 +98,5 @@ final class Joining {
         maintenance.guardClients();
         maintenance.publish(state.withGroups(kept));
         maintenance.nodes().forEach(node -> WriteGuards.forgetGroupsExcept(node, kept.keySet()));
-    }
-
-    private static List<Placed> members(Maintenance maintenance, String group) {
-        return maintenance.placed().stream().filter(table -> table.isIn(group)).toList();
     }
 }

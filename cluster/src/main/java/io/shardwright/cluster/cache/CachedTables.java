@@ -1,14 +1,12 @@
 package io.shardwright.cluster.cache;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.RedisUrl;
 import io.shardwright.core.schema.TableName;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Json;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -16,7 +14,6 @@ import java.util.function.UnaryOperator;
 /** The home node's list of cached tables, made at its first use. It holds OIDs, so it follows a rename or a drop. */
 public final class CachedTables {
     private static final int FORMAT = 1;
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     private static final String QUERY = """
             SELECT coalesce(json_agg(json_build_object(
@@ -31,13 +28,6 @@ public final class CachedTables {
 
     private CachedTables() {}
 
-    public static void create(NodeSession home) {
-        home.execute("""
-                CREATE TABLE IF NOT EXISTS shardwright.cached_table (
-                    relation regclass PRIMARY KEY, format integer NOT NULL, staleness integer NOT NULL, redis text,
-                    adaptive boolean NOT NULL)""");
-    }
-
     public static List<Entry> read(NodeSession home) {
         return read(home::text);
     }
@@ -48,14 +38,10 @@ public final class CachedTables {
                 .equals("true")) {
             return List.of();
         }
-        try {
-            return JSON.readTree(home.apply(QUERY))
-                    .valueStream()
-                    .map(CachedTables::entry)
-                    .toList();
-        } catch (JsonProcessingException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Json.tree(home.apply(QUERY))
+                .valueStream()
+                .map(CachedTables::entry)
+                .toList();
     }
 
     private static Entry entry(JsonNode row) {

@@ -1,6 +1,7 @@
 package io.shardwright.cluster.cache;
 
 import io.shardwright.cluster.cache.CachedTables.Entry;
+import io.shardwright.cluster.metadata.Scripts;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Announcement;
 import io.shardwright.cluster.topology.Cluster;
@@ -58,7 +59,7 @@ public final class Caches {
                 CachedTables.read(home).stream().map(Entry::design).toList();
         List<String> warnings = new ArrayList<>();
         List<String> behind = Announcement.publish(cluster, home, () -> {
-            CachedTables.create(home);
+            home.execute(Scripts.CACHED_TABLE);
             change.run();
         });
         if (!behind.isEmpty()) {

@@ -1,7 +1,6 @@
 package io.shardwright.cluster.catalog;
 
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import java.util.List;
 import java.util.Optional;
 
@@ -28,10 +27,8 @@ public interface Catalog extends AutoCloseable {
     Optional<ClusterState> find();
 
     default ClusterState read() {
-        return find().orElseThrow(() -> new ShardwrightException(
-                SqlState.NOT_IN_PREREQUISITE_STATE,
-                "There is no cluster in the catalog at " + url() + ".",
-                """
+        return find().orElseThrow(() -> ShardwrightException.notReady(
+                "There is no cluster in the catalog at " + url() + ".", """
                 Check the URL's path, or make one with: shardwright init --catalog %1$s --node URL
                 If the catalog has lost its data: shardwright catalog rebuild --catalog %1$s --node URL""".formatted(url())));
     }

@@ -4,6 +4,8 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.core.balance.Sites;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
 import java.util.LinkedHashMap;
@@ -59,6 +61,21 @@ public record ClusterState(
                 .filter(node -> node.name().equals(name))
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException("there is no node " + name));
+    }
+
+    /** The node that a user has named. */
+    public Node requireNode(String name) {
+        if (!nodeNames().contains(name)) {
+            throw ShardwrightException.badInput(
+                    "There is no node " + name + ".", "The nodes are " + String.join(", ", nodeNames()) + ".");
+        }
+        return node(name);
+    }
+
+    /** An index's group, whether or not it is registered in the catalog yet. */
+    public Group groupOf(GlobalIndex index) {
+        Group group = groups.get(index.groupName());
+        return group != null ? group : index.firstGroup(nodeNames());
     }
 
     /** Replaces the node of its name. */

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.catalog;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.cluster.catalog.EntryCatalog.Entry;
 import io.shardwright.cluster.node.FormatVersions;
+import io.shardwright.core.text.Json;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -21,7 +21,6 @@ import java.util.zip.GZIPOutputStream;
 final class Document {
     private static final int FORMAT = 1;
     private static final int PART_BYTES = 512 * 1024;
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     /** Revisions count from 1; 0 stands for no document. */
     record Stored(long revision, byte[] content) {}
@@ -73,7 +72,7 @@ final class Document {
                     partKey(head, i),
                     Arrays.copyOfRange(packed, i * PART_BYTES, Math.min(packed.length, (i + 1) * PART_BYTES)));
         }
-        if (!entries.putIf(key, before, JSON.writeValueAsBytes(head))) {
+        if (!entries.putIf(key, before, Json.MAPPER.writeValueAsBytes(head))) {
             return false;
         }
         removePartsBefore(next.revision());
@@ -99,8 +98,10 @@ final class Document {
 
     private static Head head(Entry entry) throws IOException {
         FormatVersions.require(
-                "The catalog", JSON.readTree(entry.content()).path("version").asInt(), FORMAT);
-        return JSON.readValue(entry.content(), Head.class);
+                "The catalog",
+                Json.MAPPER.readTree(entry.content()).path("version").asInt(),
+                FORMAT);
+        return Json.MAPPER.readValue(entry.content(), Head.class);
     }
 
     /** Empty if a part is gone. */

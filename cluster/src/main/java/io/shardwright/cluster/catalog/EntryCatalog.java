@@ -92,8 +92,7 @@ abstract class EntryCatalog implements Catalog {
         Document.Stored next = new Document.Stored(revision, StateFormat.write(state));
         if (!call(() -> document().compareAndSet(expectedRevision, next))) {
             if (revision() < expectedRevision) {
-                throw new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
+                throw ShardwrightException.notReady(
                         "The catalog at " + url + " has lost data.",
                         "Run: shardwright catalog rebuild --catalog " + url + " --node URL");
             }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
 import com.google.common.base.Throwables;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.etcd.jetcd.ByteSequence;
 import io.etcd.jetcd.Client;
 import io.etcd.jetcd.ClientBuilder;
@@ -15,6 +14,7 @@ import io.etcd.jetcd.op.Op;
 import io.etcd.jetcd.options.GetOption;
 import io.etcd.jetcd.options.PutOption;
 import io.etcd.jetcd.options.WatchOption;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import java.net.ConnectException;
 import java.net.URI;
@@ -28,7 +28,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -44,8 +43,7 @@ import org.slf4j.LoggerFactory;
 final class EtcdCatalog extends EntryCatalog {
     private static final Logger LOG = LoggerFactory.getLogger(EtcdCatalog.class);
 
-    private final ScheduledExecutorService keeper = Executors.newSingleThreadScheduledExecutor(
-            new ThreadFactoryBuilder().setDaemon(true).setNameFormat("etcd").build());
+    private final ScheduledExecutorService keeper = Threads.scheduler("etcd");
     private final CountDownLatch firstContact = new CountDownLatch(1);
     private final List<Runnable> watchers = new CopyOnWriteArrayList<>();
     private final Map<String, String> registered = new ConcurrentHashMap<>();

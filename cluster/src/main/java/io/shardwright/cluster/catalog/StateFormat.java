@@ -3,7 +3,6 @@ package io.shardwright.cluster.catalog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.ImmutableMap;
@@ -21,22 +20,21 @@ import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 
 /** The stored JSON form of a {@link ClusterState}. It is spelled out here, so that renaming Java code cannot change it. */
-final class StateFormat {
+public final class StateFormat {
     private static final int VERSION = 1;
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     private StateFormat() {}
 
-    static byte[] write(ClusterState state) {
-        ObjectNode root = JSON.createObjectNode()
+    public static byte[] write(ClusterState state) {
+        ObjectNode root = Json.MAPPER
+                .createObjectNode()
                 .put("version", VERSION)
                 .put("id", state.id())
                 .put("nextNodeNumber", state.nextNodeNumber());
@@ -44,7 +42,7 @@ final class StateFormat {
         for (Node node : state.nodes()) {
             write(node, nodes.addObject());
         }
-        root.set("zones", JSON.valueToTree(state.zones()));
+        root.set("zones", Json.MAPPER.valueToTree(state.zones()));
         ArrayNode groups = root.putArray("groups");
         state.groups().values().forEach(group -> write(group, groups.addObject()));
         ArrayNode functions = root.putArray("functions");
@@ -89,20 +87,15 @@ final class StateFormat {
         }
         ArrayNode salt = out.putArray("salt");
         group.saltFields().forEach(field -> salt.add(field.type().catalogName()));
-        out.set("directives", JSON.valueToTree(StoredDirective.write(group.directives())));
+        out.set("directives", Json.MAPPER.valueToTree(StoredDirective.write(group.directives())));
         ArrayNode shards = out.putArray("shards");
         for (Shard shard : group.map().shards()) {
             shards.addArray().add(shard.id()).add(shard.upper().encode()).add(shard.node());
         }
     }
 
-    static ClusterState read(byte[] content, long revision) {
-        JsonNode root;
-        try {
-            root = JSON.readTree(content);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+    public static ClusterState read(byte[] content, long revision) {
+        JsonNode root = Json.tree(new String(content, UTF_8));
         FormatVersions.require("The catalog", root.path("version").asInt(), VERSION);
         return new ClusterState(
                 root.path("id").asText(),
@@ -184,8 +177,9 @@ final class StateFormat {
                         .toList())
                 .withDirectives(group.path("directives")
                         .valueStream()
-                        .map(stored ->
-                                JSON.convertValue(stored, StoredDirective.class).read())
+                        .map(stored -> Json.MAPPER
+                                .convertValue(stored, StoredDirective.class)
+                                .read())
                         .toList());
     }
 

@@ -1,13 +1,9 @@
 package io.shardwright.cluster.commit;
 
 import io.shardwright.cluster.node.NodeChannel;
-import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -42,21 +38,6 @@ public final class TwoPhaseCommit {
     public TwoPhaseCommit(String cluster, Recovery recovery) {
         this.cluster = cluster;
         this.recovery = recovery;
-    }
-
-    /**
-     * Commits transactions of the router's role.
-     *
-     * @param sessions the first decides
-     */
-    public static void commit(Cluster cluster, Collection<NodeSession> sessions, AccessSet written) {
-        List<String> order = cluster.state().nodeNames();
-        List<Branch> branches = new ArrayList<>();
-        sessions.forEach(session -> branches.add(new Branch(session.channel(), written)));
-        branches.subList(1, branches.size()).sort(Comparator.comparing(branch -> order.indexOf(branch.channel.node())));
-        try (Recovery recovery = new Recovery(cluster.state().id(), cluster.connector())) {
-            new TwoPhaseCommit(cluster.state().id(), recovery).commit(branches, () -> {});
-        }
     }
 
     /**

@@ -33,7 +33,7 @@ final class AutomaticMode {
     private final Coordinator.Timing timing;
     private Instant lookedAt = Instant.EPOCH;
     private Instant troubledAt = Instant.now();
-    private Instant draftedAt = Instant.EPOCH;
+    private Instant plannedAt = Instant.EPOCH;
     private Optional<String> objection = Optional.empty();
 
     AutomaticMode(Cluster cluster, Plans plans, Coordinator.Timing timing) {
@@ -50,26 +50,26 @@ final class AutomaticMode {
             troubledAt = Instant.now();
             return;
         }
-        if (objection().isPresent() || isWithin(timing.rest(), draftedAt)) {
+        if (objection().isPresent() || isWithin(timing.rest(), plannedAt)) {
             return;
         }
-        draftedAt = Instant.now();
-        ProposedPlan draft;
+        plannedAt = Instant.now();
+        ProposedPlan proposal;
         try {
-            draft = plans.drafts(Progress.NONE).rebalance(settings.get().rules());
+            proposal = plans.drafts(Progress.NONE).rebalance(settings.get().rules());
         } catch (ShardwrightException e) {
             LOG.info("Automatic mode made no plan: {}", e.getMessage());
             return;
         }
-        if (!draft.isEmpty() && look().isEmpty()) {
-            Plan plan = plans.propose(draft, settings.get().rate());
+        if (!proposal.isEmpty() && look().isEmpty()) {
+            Plan plan = plans.propose(proposal, settings.get().rate());
             plans.approve(plan.id(), OptionalLong.empty(), true);
         }
     }
 
     /** Starts the rest that follows a plan. */
     void planEnded() {
-        draftedAt = Instant.now();
+        plannedAt = Instant.now();
     }
 
     /** Why nothing should move now. It is cheap enough to ask before each slice. */

@@ -14,11 +14,13 @@ import io.shardwright.cluster.rebalance.PlanRunner;
 import io.shardwright.cluster.rebalance.PlanTable;
 import io.shardwright.cluster.rebalance.Plans;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -51,7 +53,7 @@ public final class Coordinator implements AutoCloseable {
     private final LoadMeter meter = new LoadMeter();
     private final String reportId = UUID.randomUUID().toString();
     private final CountDownLatch closed = new CountDownLatch(1);
-    private final Thread leader = new Thread(() -> repeat(POLL, this::lead), "coordinator");
+    private volatile @Nullable Thread leader;
 
     private Coordinator(Cluster cluster, String address, Timing timing) {
         this.cluster = cluster;
@@ -62,11 +64,8 @@ public final class Coordinator implements AutoCloseable {
     /** @param address under which the router has joined the cluster */
     public static Coordinator start(Cluster cluster, String address, Timing timing) {
         Coordinator coordinator = reportOnly(cluster, address, timing);
-        coordinator.leader.setDaemon(true);
-        coordinator.leader.start();
-        Thread adapter = new Thread(() -> coordinator.repeat(timing.report(), coordinator::adapt), "adaptive mode");
-        adapter.setDaemon(true);
-        adapter.start();
+        coordinator.leader = coordinator.startRepeating("coordinator", POLL, coordinator::lead);
+        coordinator.startRepeating("adaptive mode", timing.report(), coordinator::adapt);
         return coordinator;
     }
 
@@ -74,14 +73,16 @@ public final class Coordinator implements AutoCloseable {
     public static Coordinator reportOnly(Cluster cluster, String address, Timing timing) {
         Coordinator coordinator = new Coordinator(cluster, address, timing);
         coordinator.meter.report(cluster.state());
-        Thread reporter = new Thread(() -> coordinator.repeat(timing.report(), coordinator::report), "load reporter");
-        reporter.setDaemon(true);
-        reporter.start();
+        coordinator.startRepeating("load reporter", timing.report(), coordinator::report);
         return coordinator;
     }
 
     public LoadMeter meter() {
         return meter;
+    }
+
+    private Thread startRepeating(String name, Duration pause, Runnable work) {
+        return Threads.start(name, () -> repeat(pause, work));
     }
 
     private void repeat(Duration pause, Runnable work) {
@@ -125,9 +126,9 @@ public final class Coordinator implements AutoCloseable {
             return;
         }
         try (Plans plans = Plans.open(cluster)) {
-            AutomaticMode autopilot = new AutomaticMode(cluster, plans, timing);
+            AutomaticMode automatic = new AutomaticMode(cluster, plans, timing);
             do {
-                plans.unfinished().ifPresentOrElse(plan -> run(plan, plans, autopilot), autopilot::consider);
+                plans.unfinished().ifPresentOrElse(plan -> run(plan, plans, automatic), automatic::consider);
             } while (isOpenAfter(POLL) && isElected());
         }
     }
@@ -138,27 +139,27 @@ public final class Coordinator implements AutoCloseable {
             return;
         }
         try (Plans plans = Plans.open(cluster)) {
-            AdaptiveMode pilot = new AdaptiveMode(cluster, plans);
+            AdaptiveMode adaptive = new AdaptiveMode(cluster, plans);
             do {
-                pilot.look();
+                adaptive.look();
             } while (isOpenAfter(timing.report()) && isElected());
         }
     }
 
-    private void run(Plan plan, Plans plans, AutomaticMode autopilot) {
+    private void run(Plan plan, Plans plans, AutomaticMode automatic) {
         PlanTable table = new PlanTable(plans.home());
         Supplier<Optional<String>> objection = () -> {
             if (!isOpenAfter(Duration.ZERO) || !cluster.catalog().isConnected()) {
                 return Optional.of("its coordinator has stopped or lost the catalog");
             }
-            return plan.automatic() && table.isAutomatic(plan.id()) ? autopilot.objection() : Optional.empty();
+            return plan.automatic() && table.isAutomatic(plan.id()) ? automatic.objection() : Optional.empty();
         };
         if (plan.needsRunner()) {
             Optional<String> reason = plan.engaged() ? Optional.empty() : objection.get();
             reason.ifPresentOrElse(
                     text -> table.setWaiting(plan.id(), text),
                     () -> new PlanRunner(cluster, table, Progress.NONE, objection).attempt(plan.id()));
-            autopilot.planEnded();
+            automatic.planEnded();
         }
     }
 
@@ -175,6 +176,6 @@ public final class Coordinator implements AutoCloseable {
     @Override
     public void close() {
         closed.countDown();
-        Uninterruptibles.joinUninterruptibly(leader, STOPPING);
+        Optional.ofNullable(leader).ifPresent(thread -> Uninterruptibles.joinUninterruptibly(thread, STOPPING));
     }
 }

@@ -20,7 +20,7 @@ final class WaitGraph {
     /**
      * One wait for a lock.
      *
-     * @param identity differs between any two waits, even of the same backends, so that two sightings of an equal edge
+     * @param identity differs between any two waits, even of the same backends, so that two observations of an equal edge
      *     prove that it lasted all the time between them
      */
     record Edge(String node, Party waiter, Party holder, String identity) {}

@@ -2,28 +2,24 @@ package io.shardwright.cluster.feed;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.google.common.hash.Hashing;
+import io.shardwright.cluster.node.Base64Json;
 import io.shardwright.cluster.node.NodeConnector;
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Json;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -50,11 +46,6 @@ public final class ChangeFeed {
     private static final String PENDING = "SELECT shardwright.pending_changes()";
     private static final String TAKE = "SELECT shardwright.take_changes($1)";
     private static final String APPLY = "SELECT shardwright.apply_changes($1, $2)";
-    private static final ObjectMapper JSON = new ObjectMapper(JsonFactory.builder()
-            .streamReadConstraints(StreamReadConstraints.builder()
-                    .maxStringLength(Integer.MAX_VALUE)
-                    .build())
-            .build());
 
     /** A client's transaction, which opens on a node when first used there. */
     @FunctionalInterface
@@ -89,16 +80,17 @@ public final class ChangeFeed {
             unchecked.remove(source);
             String challenge = transaction.query(source, PENDING, List.of());
             while (!challenge.isEmpty()) {
-                JsonNode batch = decode(transaction.query(source, TAKE, List.of(sign(source, challenge, "take"))));
+                String taken = transaction.query(source, TAKE, List.of(sign(source, challenge, "take")));
+                JsonNode batch = Base64Json.decode(taken, new TypeReference<>() {});
                 Map<String, ArrayNode> moves = route(batch.path("moves"), layout);
                 written.add(source);
                 for (String target : layout.nodes()) {
-                    JsonNode copies = target.equals(source) ? JSON.createArrayNode() : batch.path("copies");
+                    JsonNode copies = target.equals(source) ? Json.MAPPER.createArrayNode() : batch.path("copies");
                     if (!copies.isEmpty() || moves.containsKey(target)) {
-                        String payload = encode(Map.of(
+                        String payload = Base64Json.encode(Map.of(
                                 "copies", copies,
                                 "complete", batch.path("complete"),
-                                "moves", moves.getOrDefault(target, JSON.createArrayNode())));
+                                "moves", moves.getOrDefault(target, Json.MAPPER.createArrayNode())));
                         String signature = sign(target, transaction.query(target, CHALLENGE, List.of()), payload);
                         if (Boolean.parseBoolean(transaction.query(target, APPLY, List.of(payload, signature)))) {
                             unchecked.add(target);
@@ -138,7 +130,7 @@ public final class ChangeFeed {
                                                         + move.path("relation").asText(),
                                                 "Delete the row and insert it again.")));
             }
-            byNode.computeIfAbsent(group.nodeFor(key), node -> JSON.createArrayNode())
+            byNode.computeIfAbsent(group.nodeFor(key), node -> Json.MAPPER.createArrayNode())
                     .add(move);
         }
         return byNode;
@@ -160,33 +152,16 @@ public final class ChangeFeed {
     }
 
     private String readSecret(String node) {
-        try (Connection connection = connector.connect(node);
-                Statement statement = connection.createStatement();
-                ResultSet result = statement.executeQuery("SELECT secret FROM shardwright.feed_setting")) {
-            result.next();
-            return result.getString(1);
+        try (Connection connection = connector.connect(node)) {
+            return TextStatements.rows(connection, "SELECT secret FROM shardwright.feed_setting")
+                    .get(0)
+                    .get(0);
         } catch (SQLException failure) {
             throw new ShardwrightException(
                     SqlState.CONNECTION_FAILURE,
                     "cannot send changes to " + node + ": " + failure.getMessage(),
                     null,
                     failure);
-        }
-    }
-
-    private static JsonNode decode(String batch) {
-        try {
-            return JSON.readTree(Base64.getMimeDecoder().decode(batch));
-        } catch (IOException malformed) {
-            throw new UncheckedIOException(malformed);
-        }
-    }
-
-    private static String encode(Object batch) {
-        try {
-            return Base64.getEncoder().encodeToString(JSON.writeValueAsBytes(batch));
-        } catch (IOException impossible) {
-            throw new UncheckedIOException(impossible);
         }
     }
 }

@@ -10,7 +10,6 @@ import io.shardwright.cluster.load.KeyMeter.Use;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.rebalance.KeyPlanner;
-import io.shardwright.cluster.rebalance.ModeTable;
 import io.shardwright.cluster.rebalance.Plan;
 import io.shardwright.cluster.rebalance.Plans;
 import io.shardwright.cluster.rebalance.ProposedPlan;
@@ -156,9 +155,9 @@ public final class AdaptiveMode {
                         mode,
                         new AdaptiveMove(group.name(), KeyMeter.fields(group), attempt.key, attempt.remedy, 0, false),
                         group,
-                        drafts -> attempt.remedy == Remedy.ISOLATE
-                                ? drafts.isolateOn(attempt.key, Optional.empty())
-                                : drafts.spread(attempt.key, OptionalInt.empty()));
+                        planner -> attempt.remedy == Remedy.ISOLATE
+                                ? planner.isolateOn(attempt.key, Optional.empty())
+                                : planner.spread(attempt.key, OptionalInt.empty()));
             }
         });
     }
@@ -198,9 +197,9 @@ public final class AdaptiveMode {
                         mode,
                         move.withPlan(move.plan(), true),
                         group,
-                        drafts -> move.remedy() == Remedy.ISOLATE
-                                ? drafts.rejoin(move.key())
-                                : drafts.gather(move.key()));
+                        planner -> move.remedy() == Remedy.ISOLATE
+                                ? planner.rejoin(move.key())
+                                : planner.gather(move.key()));
             }
         }
     }
@@ -221,20 +220,20 @@ public final class AdaptiveMode {
                         && (plan.state() == Plan.State.STALE || plan.state() == Plan.State.PROPOSED));
     }
 
-    /** Drafts and approves a plan, unless another is unfinished. What is refused, and any undoing, is not soon repeated. */
+    /** Proposes and approves a plan, unless another is unfinished. What is refused, and any undoing, is not soon repeated. */
     private void submit(
-            AdaptiveSettings mode, AdaptiveMove move, Group group, Function<KeyPlanner, ProposedPlan> drafting) {
+            AdaptiveSettings mode, AdaptiveMove move, Group group, Function<KeyPlanner, ProposedPlan> planning) {
         if (plans.unfinished().isPresent()) {
             return;
         }
         Instant later = Instant.now().plusSeconds(mode.cool());
         try {
-            ProposedPlan draft = drafting.apply(plans.drafts(Progress.NONE).keys(group));
-            if (draft.isEmpty() || move.undoing()) {
+            ProposedPlan proposal = planning.apply(plans.drafts(Progress.NONE).keys(group));
+            if (proposal.isEmpty() || move.undoing()) {
                 notBefore.put(attempt(move), later);
             }
-            if (!draft.isEmpty()) {
-                Plan plan = plans.propose(draft, mode.rate());
+            if (!proposal.isEmpty()) {
+                Plan plan = plans.propose(proposal, mode.rate());
                 move.withPlan(plan.id(), move.undoing()).write(home);
                 plans.approve(plan.id(), OptionalLong.empty());
                 note("It approved plan %d (%s).".formatted(plan.id(), plan.purpose()));
@@ -265,6 +264,6 @@ public final class AdaptiveMode {
 
     private void note(String text) {
         LOG.info("Adaptive mode: {}", text);
-        ModeTable.ADAPTIVE.setNote(home, text);
+        AdaptiveSettings.TABLE.setNote(home, text);
     }
 }

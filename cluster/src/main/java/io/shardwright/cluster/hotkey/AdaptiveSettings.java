@@ -1,5 +1,6 @@
 package io.shardwright.cluster.hotkey;
 
+import io.shardwright.cluster.rebalance.ModeTable;
 import java.util.List;
 
 /**
@@ -12,6 +13,9 @@ import java.util.List;
  * @param rate the most rows to move in a second
  */
 public record AdaptiveSettings(List<String> remedies, int above, int cool, int staleness, long rate) {
+    static final ModeTable<AdaptiveSettings> TABLE =
+            new ModeTable<>("shardwright.adaptive", "Adaptive mode", AdaptiveSettings.class);
+
     public boolean allows(HotKey.Remedy remedy) {
         return remedies.contains(remedy.label());
     }

@@ -7,7 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** Remembers for how long things have been in some state at every look. */
+/** Tells which items have stayed in some state for a given time, so that a brief change triggers nothing. */
 final class Debouncer<T> {
     private final Map<T, Long> since = new HashMap<>();
 

@@ -9,7 +9,6 @@ import io.shardwright.cluster.load.MeasuredLoad;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.rebalance.ModeTable;
 import io.shardwright.cluster.rebalance.Plans;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.CacheDesign;
@@ -71,21 +70,21 @@ public final class Remedies {
     }
 
     public Optional<AdaptiveSettings> adaptive() {
-        return ModeTable.ADAPTIVE.read(home);
+        return AdaptiveSettings.TABLE.read(home);
     }
 
     /** What adaptive mode last did, or could not do. */
     public Optional<String> adaptiveNote() {
-        return ModeTable.ADAPTIVE.note(home);
+        return AdaptiveSettings.TABLE.note(home);
     }
 
     public void turnOn(AdaptiveSettings settings) {
-        ModeTable.ADAPTIVE.write(home, settings);
+        AdaptiveSettings.TABLE.write(home, settings);
     }
 
     /** The caches that adaptive mode has made end at once. The coordinator undoes its moves by plans. */
     public List<String> turnOff() {
-        ModeTable.ADAPTIVE.remove(home);
+        AdaptiveSettings.TABLE.remove(home);
         return remove(cached().stream().filter(Entry::adaptive).toList());
     }
 }

@@ -3,7 +3,7 @@ package io.shardwright.cluster.index;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
 import com.fasterxml.jackson.core.type.TypeReference;
-import io.shardwright.cluster.metadata.IndexJson;
+import io.shardwright.cluster.node.Base64Json;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
@@ -33,7 +33,7 @@ record Entry(String index, long n, List<@Nullable String> terms, String rowKey) 
      */
     record Batch(List<Entry> entries, List<String> truncated, boolean more) {
         static Batch decode(String base64) {
-            return IndexJson.decode(base64, new TypeReference<>() {});
+            return Base64Json.decode(base64, new TypeReference<>() {});
         }
     }
 
@@ -41,7 +41,7 @@ record Entry(String index, long n, List<@Nullable String> terms, String rowKey) 
     static String encode(List<Entry> entries) {
         Map<String, List<Entry>> byIndex =
                 entries.stream().collect(Collectors.groupingBy(Entry::index, TreeMap::new, Collectors.toList()));
-        return IndexJson.encode(byIndex);
+        return Base64Json.encode(byIndex);
     }
 
     String nodeIn(Group group) {

@@ -2,8 +2,6 @@ package io.shardwright.cluster.index;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.commit.CommonSnapshot;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.maintenance.IndexGroups;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
@@ -15,6 +13,7 @@ import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.node.TableSize;
 import io.shardwright.cluster.owner.AsOwner;
+import io.shardwright.cluster.topology.CommonSnapshot;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.KeyValue;
@@ -23,7 +22,6 @@ import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.placement.Boundaries;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.core.text.Quoting;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -180,7 +178,7 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
      * @param whileLocked runs before the commit
      */
     private void everywhere(TableName table, String sql, Runnable whileLocked) {
-        String holders = LockWaits.holders("relation = to_regclass(" + Quoting.literal(table.sql()) + ")");
+        String holders = LockWaits.holdersOf(List.of(table));
         for (int timeout = FIRST_TIMEOUT_MILLIS; ; timeout = Math.min(LONGEST_TIMEOUT_MILLIS, timeout * 5 / 4)) {
             List<NodeSession> nodes = maintenance.nodes();
             NodeSession waiting = nodes.get(0);
@@ -193,25 +191,21 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
                                     .formatted(timeout, sql));
                 }
                 whileLocked.run();
-                TwoPhaseCommit.commit(maintenance.cluster(), nodes, AccessSet.NOTHING);
+                maintenance.cluster().commit(nodes, AccessSet.NOTHING);
                 return;
             } catch (ShardwrightException e) {
-                if (e.state() != SqlState.LOCK_NOT_AVAILABLE && e.state() != SqlState.DEADLOCK_DETECTED) {
+                if (!LockWaits.lostLock(e)) {
                     throw e;
                 }
             } finally {
                 nodes.forEach(NodeSession::end);
             }
             Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(timeout));
-            String name = waiting.name();
             LockWaits.outlast(
                     waiting,
                     holders + " AND pid NOT IN (SELECT pid FROM pg_stat_activity"
                             + " WHERE application_name = current_setting('application_name'))",
-                    () -> {
-                        progress.step("Waiting for an open transaction on " + name);
-                        return true;
-                    });
+                    LockWaits.waitingFor(waiting, progress));
         }
     }
 }

@@ -3,8 +3,8 @@ package io.shardwright.cluster.index;
 import com.fasterxml.jackson.core.type.TypeReference;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.IndexCatalog;
-import io.shardwright.cluster.metadata.IndexJson;
 import io.shardwright.cluster.metadata.PlacedTables;
+import io.shardwright.cluster.node.Base64Json;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.GlobalIndex.Options;
@@ -34,7 +34,7 @@ public final class IndexChanges {
             return new Facts(
                     IndexCatalog.parse(row.get(0)),
                     LocalIndex.parse(row.get(1)),
-                    IndexJson.decode(row.get(3), new TypeReference<>() {}));
+                    Base64Json.decode(row.get(3), new TypeReference<>() {}));
         }
     }
 

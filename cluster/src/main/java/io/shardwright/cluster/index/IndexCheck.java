@@ -95,8 +95,7 @@ public final class IndexCheck {
         return nodes.parallelStream()
                 .map(node -> {
                     node.execute(IndexSql.SETTINGS);
-                    return node.query(query, row -> new Sum(row.getLong(1), row.getBigDecimal(2)))
-                            .get(0);
+                    return node.row(query, row -> new Sum(row.getLong(1), row.getBigDecimal(2)));
                 })
                 .reduce(Sum::plus)
                 .orElseThrow();

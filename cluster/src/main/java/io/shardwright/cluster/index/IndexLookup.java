@@ -1,7 +1,7 @@
 package io.shardwright.cluster.index;
 
 import com.fasterxml.jackson.core.type.TypeReference;
-import io.shardwright.cluster.metadata.IndexJson;
+import io.shardwright.cluster.node.Base64Json;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
@@ -42,7 +42,7 @@ public final class IndexLookup {
                                 range.field() + 1, bound.inclusive() ? "<=" : "<", type.format(bound.value()))));
             }
         }
-        return List.of(query.index().id(), IndexJson.encode(tests));
+        return List.of(query.index().id(), Base64Json.encode(tests));
     }
 
     /** Empty if the node has not told: there are too many, or this role or snapshot cannot use the index. */
@@ -54,7 +54,7 @@ public final class IndexLookup {
                 .map(name ->
                         new KeyField(table.column(name).orElseThrow().keyType().orElseThrow(), false))
                 .toList();
-        return Optional.of(IndexJson.decode(answer, new TypeReference<List<List<@Nullable String>>>() {}).stream()
+        return Optional.of(Base64Json.decode(answer, new TypeReference<List<List<@Nullable String>>>() {}).stream()
                 .distinct()
                 .map(texts -> Entry.values(texts, fields))
                 .toList());

@@ -90,10 +90,9 @@ public record IndexStatus(
         long entries = size.bytes() > LARGEST_COUNTED_BYTES
                 ? size.estimatedRows()
                 : node.number("SELECT coalesce(sum(n), 0) FROM " + table);
-        return node.query(
-                        "SELECT count(*), coalesce(round(extract(epoch FROM clock_timestamp() - min(recorded_at)), 3), 0) FROM "
-                                + table + "_backlog",
-                        row -> new Figures(entries, row.getLong(1), row.getDouble(2)))
-                .get(0);
+        return node.row(
+                "SELECT count(*), coalesce(round(extract(epoch FROM clock_timestamp() - min(recorded_at)), 3), 0) FROM "
+                        + table + "_backlog",
+                row -> new Figures(entries, row.getLong(1), row.getDouble(2)));
     }
 }

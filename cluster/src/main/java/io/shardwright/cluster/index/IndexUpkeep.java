@@ -1,13 +1,12 @@
 package io.shardwright.cluster.index;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.metadata.IndexCatalog;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.NodeSessions;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;
 import java.time.Duration;
@@ -94,10 +93,11 @@ public final class IndexUpkeep {
         String since = sessions.on(node).text("SELECT clock_timestamp()::text");
         String waiting = "SELECT EXISTS (SELECT FROM " + new IndexSql(index).entries()
                 + "_backlog WHERE recorded_at <= ?::timestamptz)";
+        Poll poll = Poll.every(Duration.ofMillis(20));
         while (sessions.on(node).test(waiting, since)) {
             if (!applyBacklog(cluster, sessions, index, node)) {
                 // The rest, if any, is in a worker's transaction, which may be in doubt.
-                Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(20));
+                poll.pause();
                 if (sessions.on(node).test(waiting, since)) {
                     cluster.resolveDoubts(Duration.ofSeconds(2));
                 }
@@ -125,7 +125,7 @@ public final class IndexUpkeep {
         try {
             Entry.Batch batch = Entry.Batch.decode(join.apply(node).text(sql.takeBacklog(BACKLOG_BATCH)));
             IndexFeed.write(batch.entries(), new OwnTransaction(cluster.state(), List.of(index), join));
-            TwoPhaseCommit.commit(cluster, joined.values(), AccessSet.NOTHING);
+            cluster.commit(joined.values(), AccessSet.NOTHING);
             return batch.more();
         } finally {
             joined.values().forEach(NodeSession::end);

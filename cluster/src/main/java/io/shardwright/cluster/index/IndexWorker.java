@@ -6,6 +6,7 @@ import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.NodeSessions;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import java.time.Duration;
@@ -33,14 +34,15 @@ public final class IndexWorker implements AutoCloseable {
     private final Supplier<List<GlobalIndex>> indexes;
     private final BooleanSupplier abandoned;
     private final CountDownLatch closed = new CountDownLatch(1);
-    private final Thread thread = new Thread(this::run, "index worker");
-    private final Thread undoer = new Thread(this::undo, "index undoer");
+    private final Thread thread;
     private volatile String lastFailure = "";
 
     private IndexWorker(Cluster cluster, Supplier<List<GlobalIndex>> indexes, BooleanSupplier abandoned) {
         this.abandoned = abandoned;
         this.cluster = cluster;
         this.indexes = indexes;
+        this.thread = Threads.start("index worker", this::run);
+        Threads.start("index undoer", this::undo);
     }
 
     /**
@@ -50,12 +52,7 @@ public final class IndexWorker implements AutoCloseable {
      * @param abandoned asks {@link IndexWork#IS_ABANDONED}
      */
     public static IndexWorker start(Cluster cluster, Supplier<List<GlobalIndex>> indexes, BooleanSupplier abandoned) {
-        IndexWorker worker = new IndexWorker(cluster, indexes, abandoned);
-        for (Thread thread : List.of(worker.thread, worker.undoer)) {
-            thread.setDaemon(true);
-            thread.start();
-        }
-        return worker;
+        return new IndexWorker(cluster, indexes, abandoned);
     }
 
     /** It has a thread of its own, as it may wait for clients' transactions. */

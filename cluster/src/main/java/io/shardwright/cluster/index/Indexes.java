@@ -116,7 +116,7 @@ public final class Indexes {
     public static void prepareKeys(NodeSession joiner, NodeSession home) {
         home.query(
                         "SELECT proname, prosrc FROM pg_proc WHERE pronamespace = 'shardwright'::regnamespace AND proname ^@ 'keys_'",
-                        row -> List.of(row.getString(1), row.getString(2)))
+                        NodeSession::columns)
                 .forEach(function -> joiner.execute(
                         "SELECT shardwright.define_key_trigger(?, ?)", function.get(0), function.get(1)));
     }

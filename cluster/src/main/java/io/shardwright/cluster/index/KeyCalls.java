@@ -3,7 +3,7 @@ package io.shardwright.cluster.index;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.type.TypeReference;
-import io.shardwright.cluster.metadata.IndexJson;
+import io.shardwright.cluster.node.Base64Json;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -47,10 +47,10 @@ public interface KeyCalls {
     String aside(String node, String payload);
 
     default Reply ask(String node, Map<String, ?> request) {
-        return IndexJson.decode(inTransaction(node, IndexJson.encode(request)), new TypeReference<>() {});
+        return Base64Json.decode(inTransaction(node, Base64Json.encode(request)), new TypeReference<>() {});
     }
 
     default Reply askAside(String node, Map<String, ?> request) {
-        return IndexJson.decode(aside(node, IndexJson.encode(request)), new TypeReference<>() {});
+        return Base64Json.decode(aside(node, Base64Json.encode(request)), new TypeReference<>() {});
     }
 }

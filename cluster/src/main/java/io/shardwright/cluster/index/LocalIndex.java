@@ -1,7 +1,7 @@
 package io.shardwright.cluster.index;
 
 import com.fasterxml.jackson.core.type.TypeReference;
-import io.shardwright.cluster.metadata.IndexJson;
+import io.shardwright.cluster.node.Base64Json;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.layout.GlobalIndex;
@@ -53,7 +53,7 @@ public record LocalIndex(
     public record Element(String text, boolean expression, String type, boolean plainEquality) {}
 
     public static List<LocalIndex> parse(String encoded) {
-        return IndexJson.decode(encoded, new TypeReference<>() {});
+        return Base64Json.decode(encoded, new TypeReference<>() {});
     }
 
     public static List<LocalIndex> read(NodeSession home, Collection<TableName> tables) {

@@ -1,7 +1,6 @@
 package io.shardwright.cluster.index;
 
 import io.shardwright.cluster.catalog.ClusterState;
-import io.shardwright.cluster.maintenance.IndexGroups;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.ownership.OwnershipCheckSql;
@@ -29,7 +28,7 @@ final class OwnTransaction implements IndexFeed.Nodes {
     OwnTransaction(ClusterState state, Collection<GlobalIndex> indexes, Function<String, NodeSession> join) {
         this.state = state;
         this.join = join;
-        indexes.forEach(index -> groups.put(index.id(), IndexGroups.of(index, state)));
+        indexes.forEach(index -> groups.put(index.id(), state.groupOf(index)));
     }
 
     @Override

@@ -31,7 +31,7 @@ public final class ZoneLeaks {
     }
 
     private static boolean isIn(ClusterSchema current, TableName table, Group group) {
-        return current.placed().stream().anyMatch(placed -> placed.table().equals(table) && placed.isIn(group.name()));
+        return current.members(group).stream().anyMatch(placed -> placed.table().equals(table));
     }
 
     private static Optional<String> warning(ClusterState state, Group group, String index, TableName table) {

@@ -1,8 +1,2 @@
-/**
- * Global indexes: their definitions, the way of an entry from a changed row to the node that owns its term, and building
- * and checking them.
- */
-@NullMarked
+/** Global indexes, and the unique keys and foreign keys that must hold across nodes. */
 package io.shardwright.cluster.index;
-
-import org.jspecify.annotations.NullMarked;

@@ -2,11 +2,11 @@ package io.shardwright.cluster.inspect;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
 import com.google.common.collect.PeekingIterator;
-import io.shardwright.cluster.constraint.ForeignKeys;
-import io.shardwright.cluster.constraint.UniqueKeys;
+import io.shardwright.cluster.index.ForeignKeys;
+import io.shardwright.cluster.index.IndexSql;
+import io.shardwright.cluster.index.UniqueKeys;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
@@ -17,7 +17,6 @@ import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Checks the unique keys and foreign keys that no one node can vouch for. For a unique key each node sorts its values, on
@@ -79,21 +78,9 @@ final class KeyVerification {
         node.execute("""
                 %s; DECLARE sorted NO SCROLL CURSOR FOR
                 SELECT encode(sha256(convert_to(terms::text, 'UTF8')), 'hex') COLLATE "C", array_to_string(terms, ', ', 'null')
-                FROM (%s) k (terms) ORDER BY 1""".formatted(UniqueKeys.SETTINGS, key.values()));
-        PeekingIterator<Value> stream = Iterators.peekingIterator(new AbstractIterator<Value>() {
-            private Iterator<Value> batch = Collections.emptyIterator();
-
-            @Override
-            protected @Nullable Value computeNext() {
-                if (!batch.hasNext()) {
-                    batch = node.query(
-                                    "FETCH " + BATCH + " FROM sorted",
-                                    row -> new Value(row.getString(1), row.getString(2), node.name()))
-                            .iterator();
-                }
-                return batch.hasNext() ? batch.next() : endOfData();
-            }
-        });
+                FROM (%s) k (terms) ORDER BY 1""".formatted(IndexSql.SETTINGS, key.values()));
+        Iterator<Value> stream =
+                node.fetch("sorted", BATCH, row -> new Value(row.getString(1), row.getString(2), node.name()));
         // The first fetch sorts, which the nodes can do at the same time.
         return stream.hasNext() ? stream : Collections.emptyIterator();
     }

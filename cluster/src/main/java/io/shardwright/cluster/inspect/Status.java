@@ -98,7 +98,7 @@ public record Status(
                 session.execute("SET lock_timeout = '200ms'");
                 rollout = rollout.or(() -> Rollout.read(session));
                 if (node.equals(state.home())) {
-                    placed.addAll(PlacedTables.parse(session.text(PlacedTables.QUERY)));
+                    placed.addAll(PlacedTables.read(session));
                     placed.removeIf(Placed::isIndex);
                     indexes = IndexStatus.read(cluster);
                 }

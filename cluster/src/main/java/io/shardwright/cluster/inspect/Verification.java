@@ -90,9 +90,7 @@ public final class Verification {
                 .forEach(problems::addAll);
         if (compareSchemas(current)) {
             for (Group group : state.groups().values()) {
-                List<Placed> members = current.placed().stream()
-                        .filter(placed -> placed.isIn(group.name()))
-                        .toList();
+                List<Placed> members = current.members(group);
                 if (!members.isEmpty()) {
                     checkDirectives(state, group, checkGroup(group, members, current));
                     warnings.addAll(ZoneLeaks.of(state, current, group));
@@ -100,8 +98,7 @@ public final class Verification {
             }
             current.placed().stream().filter(Placed::isReference).forEach(placed -> checkCopies(placed, current));
             checkUnsharded(current.placed().stream().map(Placed::table).collect(toSet()));
-            List<NodeSession> nodes = new ArrayList<>(snapshots.others());
-            nodes.add(0, snapshots.home());
+            List<NodeSession> nodes = snapshots.nodes();
             problems.addAll(IndexCheck.problems(current, nodes, snapshots.atRest(), progress));
             problems.addAll(KeyVerification.problems(current, nodes, progress));
         }
@@ -215,15 +212,14 @@ public final class Verification {
 
     private Map<String, Scan> scan(Table table, @Nullable String group, UnaryOperator<String> check) {
         progress.step("Reading " + table.name());
-        Map<String, Scan> scans = snapshots.onEachNode(node -> node.query(
-                        AsOwner.select(
-                                table.name(),
-                                "SELECT count(*), " + check.apply(node.name()) + " FROM "
-                                        + table.name().sql(),
-                                "bigint",
-                                "text"),
-                        row -> new Scan(row.getLong(1), row.getString(2)))
-                .get(0));
+        Map<String, Scan> scans = snapshots.onEachNode(node -> node.row(
+                AsOwner.select(
+                        table.name(),
+                        "SELECT count(*), " + check.apply(node.name()) + " FROM "
+                                + table.name().sql(),
+                        "bigint",
+                        "text"),
+                row -> new Scan(row.getLong(1), row.getString(2))));
         Map<String, Long> rows = new LinkedHashMap<>();
         scans.forEach((node, scan) -> rows.put(node, scan.rows()));
         tables.add(new TableRows(table.name().toString(), group, rows));

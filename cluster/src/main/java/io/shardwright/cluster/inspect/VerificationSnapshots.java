@@ -1,24 +1,22 @@
 package io.shardwright.cluster.inspect;
 
-import com.google.common.base.Throwables;
-import io.shardwright.cluster.commit.CommonSnapshot;
 import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.CommonSnapshot;
+import io.shardwright.core.concurrent.Threads;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.function.Function;
 
 /** An open snapshot on every node, taken as one {@link CommonSnapshot}. If no command is running, none can start. */
 final class VerificationSnapshots implements AutoCloseable {
     private final List<NodeSession> nodes = new ArrayList<>();
-    private final ExecutorService readers = Executors.newCachedThreadPool();
+    private final ExecutorService readers = Threads.pool("verification");
 
     private boolean atRest;
 
@@ -49,6 +47,11 @@ final class VerificationSnapshots implements AutoCloseable {
         return atRest;
     }
 
+    /** The home node first. */
+    List<NodeSession> nodes() {
+        return nodes;
+    }
+
     NodeSession home() {
         return nodes.get(0);
     }
@@ -62,12 +65,7 @@ final class VerificationSnapshots implements AutoCloseable {
         Map<String, CompletableFuture<T>> running = new LinkedHashMap<>();
         nodes.forEach(node -> running.put(node.name(), CompletableFuture.supplyAsync(() -> read.apply(node), readers)));
         Map<String, T> results = new LinkedHashMap<>();
-        try {
-            running.forEach((node, result) -> results.put(node, result.join()));
-        } catch (CompletionException e) {
-            Throwables.throwIfUnchecked(Throwables.getCausalChain(e).get(1));
-            throw e;
-        }
+        running.forEach((node, result) -> results.put(node, Threads.resultOf(result)));
         return results;
     }
 

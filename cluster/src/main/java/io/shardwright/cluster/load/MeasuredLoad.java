@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.balance.NodeHealth;
 import io.shardwright.core.layout.Group;
+import io.shardwright.core.text.Json;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -31,7 +32,7 @@ public final class MeasuredLoad {
     public static void write(NodeSession home, String router, LoadReport report) {
         home.execute("""
                 INSERT INTO shardwright.router_load VALUES (?, ?, now(), ?) ON CONFLICT (router)
-                DO UPDATE SET format = excluded.format, written = excluded.written, report = excluded.report""", router, StoredJson.FORMAT, StoredJson.write(report));
+                DO UPDATE SET format = excluded.format, written = excluded.written, report = excluded.report""", router, StoredJson.FORMAT, Json.write(report));
         home.execute("DELETE FROM shardwright.router_load WHERE NOT " + FRESH);
     }
 

@@ -1,10 +1,9 @@
 package io.shardwright.cluster.local;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.catalog.Catalog;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.local.LocalFolder.Description;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
@@ -13,6 +12,8 @@ import io.shardwright.cluster.setup.Init;
 import io.shardwright.cluster.setup.Join;
 import io.shardwright.cluster.setup.Upgrade;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Poll;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -101,9 +102,7 @@ public final class LocalCluster implements AutoCloseable {
         int count = servers.size() * (1 + current.replicas());
         progress.accept("Started " + count + " PostgreSQL " + (count == 1 ? "server" : "servers")
                 + " and ZooKeeper (port " + zooKeeper.port() + ") in " + folder.root());
-        Thread supervisor = new Thread(this::supervise, "local-nodes");
-        supervisor.setDaemon(true);
-        supervisor.start();
+        Threads.start("local-nodes", this::supervise);
     }
 
     private LocalCatalog startCatalog(Description known) throws IOException {
@@ -208,8 +207,9 @@ public final class LocalCluster implements AutoCloseable {
      * this process's child.
      */
     private void supervise() {
+        Poll poll = Poll.every(SUPERVISION);
         while (!closed) {
-            Uninterruptibles.sleepUninterruptibly(SUPERVISION);
+            poll.pause();
             synchronized (this) {
                 if (closed) {
                     return;

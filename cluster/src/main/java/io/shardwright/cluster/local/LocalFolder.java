@@ -7,7 +7,6 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.io.MoreFiles;
 import com.google.common.net.PercentEscaper;
@@ -20,6 +19,7 @@ import io.shardwright.cluster.tls.Credentials;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.text.Json;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -49,7 +49,6 @@ public final class LocalFolder {
     private static final String LOCK = "up.lock";
     private static final String DRAFT = "draft";
     private static final Set<String> NOT_THE_USERS = Set.of(LOCK, DRAFT, "lost+found", ".DS_Store");
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     /** Closing any channel on a file drops all of a process's locks on it, so no second one may be opened. */
     private static final Set<Path> LOCKED_HERE = ConcurrentHashMap.newKeySet();
@@ -211,7 +210,7 @@ public final class LocalFolder {
             return Optional.empty();
         }
         try {
-            JsonNode json = JSON.readTree(Files.readAllBytes(file));
+            JsonNode json = Json.MAPPER.readTree(Files.readAllBytes(file));
             FormatVersions.require(file.toString(), json.path("version").asInt(), FORMAT);
             JsonNode passwords = json.required("passwords");
             return Optional.of(new Description(
@@ -232,7 +231,8 @@ public final class LocalFolder {
     }
 
     void write(Description description) throws IOException {
-        ObjectNode json = JSON.createObjectNode()
+        ObjectNode json = Json.MAPPER
+                .createObjectNode()
                 .put("version", FORMAT)
                 .put("id", description.id())
                 .put("firstNodes", description.firstNodes())

@@ -1,12 +1,11 @@
 package io.shardwright.cluster.local;
 
-import com.google.common.base.Stopwatch;
 import com.google.common.io.Closer;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
@@ -162,17 +161,14 @@ final class LocalNode implements AutoCloseable {
     }
 
     private void awaitStreaming(int replicas) {
-        Stopwatch waited = Stopwatch.createStarted();
         String count = "SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming' AND sync_state = 'quorum'";
         try (NodeSession session = administrator()) {
-            while (session.number(count) < replicas && standbysAreRunning()) {
-                if (waited.elapsed().compareTo(PATIENCE) > 0) {
-                    throw new ShardwrightException(
-                            SqlState.IO_ERROR,
-                            "A standby of " + primary + " has not caught up in a minute.",
-                            "See its log. If you remove its directory, a new one is made.");
-                }
-                Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(20));
+            Poll poll = Poll.every(Duration.ofMillis(20));
+            if (!poll.until(PATIENCE, () -> session.number(count) >= replicas || !standbysAreRunning())) {
+                throw new ShardwrightException(
+                        SqlState.IO_ERROR,
+                        "A standby of " + primary + " has not caught up in a minute.",
+                        "See its log. If you remove its directory, a new one is made.");
             }
         }
     }

@@ -1,29 +1,28 @@
 package io.shardwright.cluster.local;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.Progress;
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.cluster.setup.Join;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** Adds a node to a running local cluster: copies the home node, empties the copy, has "up" start it, and joins it. */
 public final class LocalNodeAdder {
     private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration POLL = Duration.ofMillis(50);
 
     /** Each row is a statement to run. The rows of extensions' tables belong to the schema. */
     private static final String EMPTYING = """
@@ -76,41 +75,31 @@ public final class LocalNodeAdder {
     }
 
     private static void awaitStandbys(Cluster cluster, String node) {
-        Stopwatch waited = Stopwatch.createStarted();
-        while (!cluster.refresh().node(node).replication().synchronous()) {
-            if (waited.elapsed().compareTo(PATIENCE) > 0) {
-                throw new ShardwrightException(
-                        SqlState.IO_ERROR,
-                        node + " has joined, but has no standby yet.",
-                        "See what the running \"shardwright up\" printed.");
-            }
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(50));
+        Poll poll = Poll.every(POLL);
+        if (!poll.until(
+                PATIENCE, () -> cluster.refresh().node(node).replication().synchronous())) {
+            throw new ShardwrightException(
+                    SqlState.IO_ERROR,
+                    node + " has joined, but has no standby yet.",
+                    "See what the running \"shardwright up\" printed.");
         }
     }
 
     private static void empty(Connection connection) throws SQLException {
         try (Statement statement = connection.createStatement()) {
             statement.execute("SET search_path = pg_catalog; SET session_replication_role = replica");
-            List<String> commands = new ArrayList<>();
-            try (ResultSet rows = statement.executeQuery(EMPTYING)) {
-                while (rows.next()) {
-                    commands.add(rows.getString(1));
-                }
-            }
-            for (String command : commands) {
-                statement.execute(command);
+            for (List<String> command : TextStatements.rows(connection, EMPTYING)) {
+                statement.execute(command.get(0));
             }
         }
     }
 
     private static int awaitPort(Path data) throws IOException {
-        Stopwatch waited = Stopwatch.createStarted();
-        while (waited.elapsed().compareTo(PATIENCE) < 0) {
+        for (Poll poll = Poll.every(POLL); !poll.hasLasted(PATIENCE); poll.pause()) {
             Optional<Integer> port = PostgresServer.readyPort(data);
             if (port.isPresent()) {
                 return port.get();
             }
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(50));
         }
         throw new ShardwrightException(
                 SqlState.IO_ERROR,

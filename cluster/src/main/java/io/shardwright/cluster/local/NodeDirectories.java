@@ -59,8 +59,7 @@ public final class NodeDirectories {
                             : "Put it back, or remove the file " + STANDBY_SIGNAL + " from its standby's directory.");
         }
         if (candidates.size() > 1) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     Node.nameOf(number) + " has more than one primary: " + candidates + ".",
                     "Stop \"shardwright up\", and move the directory of the older one out of the folder.");
         }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.common.primitives.Longs;
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.IOException;
@@ -59,11 +60,12 @@ public final class PostgresServer implements AutoCloseable {
                             List.of("-D", data.toString(), "-h", Loopback.HOST, "-p", String.valueOf(port), "-k", ""))
                     .redirectOutput(Redirect.appendTo(log.toFile()))
                     .start();
+            Poll poll = Poll.every(POLL);
             while (process.isAlive()) {
                 if (readyPort(data).isPresent()) {
                     return new PostgresServer(binaries, data, process, port);
                 }
-                Uninterruptibles.sleepUninterruptibly(POLL);
+                poll.pause();
             }
             Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(150L * attempt));
         }

@@ -35,12 +35,6 @@ public final class IndexGroups {
 
     private IndexGroups() {}
 
-    /** An index's group, whether or not it is registered. */
-    public static Group of(GlobalIndex index, ClusterState state) {
-        Group group = state.groups().get(index.groupName());
-        return group != null ? group : index.firstGroup(state.nodeNames());
-    }
-
     /** As {@link #settle}, unless a command is running. That one has done so. */
     public static void settleIfIdle(Cluster cluster, NodeSession home) {
         if (isSettled(cluster.state(), home)
@@ -82,7 +76,7 @@ public final class IndexGroups {
         List<String> unregistered = home.texts(UNREGISTERED);
         for (GlobalIndex index : IndexCatalog.read(home)) {
             if (unregistered.contains(index.id())) {
-                register(cluster, nodes, index, of(index, cluster.state()));
+                register(cluster, nodes, index, cluster.state().groupOf(index));
             }
         }
         List<String> orphans = orphans(cluster.state(), home);

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.maintenance;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.Rollout;
@@ -22,9 +22,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The sole right to change a cluster's layout, with a session on each node. Meanwhile routers run DDL only where the
- * holder allows it. The right is a lock on the home node, so it does not depend on the catalog; and whoever gets it ends
- * the sessions of the holder before, which may only have been frozen.
+ * The exclusive right to change a cluster's layout, with a session on each node. While it is held, routers run DDL only
+ * when the holder allows it.
+ *
+ * <p>The right is a lock on the home node, so it does not depend on the catalog. An earlier holder that lost the lock
+ * may only have been frozen, so each new holder first ends that one's sessions.
  */
 public final class Maintenance implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Maintenance.class);
@@ -86,8 +88,7 @@ public final class Maintenance implements AutoCloseable {
     /** By a catalog that was restored from a backup, a command would take newer groups and nodes for leftovers. */
     private void requireCurrentCatalog() {
         if (cluster.isBehindNodes(home())) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "The catalog is older than what the nodes know of the cluster.",
                     "Run: shardwright catalog rebuild --catalog "
                             + cluster.catalog().url() + " --node HOME_URL");
@@ -169,7 +170,12 @@ public final class Maintenance implements AutoCloseable {
 
     /** The sharded and reference tables, as they are now. */
     public List<Placed> placed() {
-        return PlacedTables.parse(home().text(PlacedTables.QUERY));
+        return PlacedTables.read(home());
+    }
+
+    /** The tables of one group, as they are now. */
+    public List<Placed> members(String group) {
+        return placed().stream().filter(table -> table.isIn(group)).toList();
     }
 
     public NodeSession home() {

@@ -1,12 +1,11 @@
 package io.shardwright.cluster.maintenance;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -17,10 +16,7 @@ import java.util.concurrent.TimeUnit;
  */
 final class MaintenanceLock implements AutoCloseable {
     private final NodeSession home;
-    private final ScheduledExecutorService heart = Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("maintenance")
-            .build());
+    private final ScheduledExecutorService heart = Threads.scheduler("maintenance");
 
     /** Takes over the session. */
     MaintenanceLock(NodeSession home) {

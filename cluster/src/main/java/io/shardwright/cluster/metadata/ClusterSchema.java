@@ -1,7 +1,6 @@
 package io.shardwright.cluster.metadata;
 
 import io.shardwright.cluster.catalog.ClusterState;
-import io.shardwright.cluster.maintenance.IndexGroups;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyField;
@@ -75,16 +74,7 @@ public record ClusterSchema(
     }
 
     public static ClusterSchema read(NodeSession home) {
-        return parse(home.query(
-                        QUERY,
-                        row -> List.of(
-                                row.getString(1),
-                                row.getString(2),
-                                row.getString(3),
-                                row.getString(4),
-                                row.getString(5),
-                                row.getString(6)))
-                .get(0));
+        return parse(home.row(QUERY, NodeSession::columns));
     }
 
     /**
@@ -97,7 +87,7 @@ public record ClusterSchema(
         Set<TableName> reference = new LinkedHashSet<>();
         boolean copying = false;
         groups.keySet().removeIf(GlobalIndex::isIndexGroup);
-        indexes.forEach(index -> groups.put(index.groupName(), IndexGroups.of(index, state)));
+        indexes.forEach(index -> groups.put(index.groupName(), state.groupOf(index)));
         for (Placed entry : placed) {
             if (entry.isIndex()) {
                 continue;
@@ -134,6 +124,18 @@ public record ClusterSchema(
                         .findFirst()
                         .map(GlobalIndex::describeEntries))
                 .orElseThrow();
+    }
+
+    /** The tables of one group. */
+    public List<Placed> members(Group group) {
+        return placed.stream().filter(entry -> entry.isIn(group.name())).toList();
+    }
+
+    /** The same, each with the SQL for its tokens. */
+    public List<KeyedTable> keyedTables(Group group) {
+        return members(group).stream()
+                .map(entry -> KeyedTable.of(table(entry.table()), group, entry))
+                .toList();
     }
 
     private static boolean fits(Table table, List<String> keyColumns, List<KeyField> fields) {

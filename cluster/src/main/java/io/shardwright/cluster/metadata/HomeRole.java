@@ -1,11 +1,6 @@
 package io.shardwright.cluster.metadata;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
 import io.shardwright.cluster.node.NodeSession;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 
@@ -26,14 +21,6 @@ public record HomeRole(Optional<String> successor, boolean inDoubt) {
             WHERE t.oid >= 16384 AND t.typcategory <> 'A' AND NOT pg_is_other_temp_schema(t.typnamespace)
                 AND NOT EXISTS (SELECT FROM pg_class WHERE oid = t.typrelid AND relkind <> 'c')
             ORDER BY t.oid""";
-
-    static void install(NodeSession node) {
-        try {
-            node.execute(Resources.toString(Resources.getResource(HomeRole.class, "home.sql"), UTF_8));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
 
     public static HomeRole of(NodeSession node) {
         // A statement's snapshot is older than its view of the prepared transactions, so those are asked about first.

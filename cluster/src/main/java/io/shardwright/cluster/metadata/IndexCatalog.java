@@ -5,6 +5,7 @@ import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Json;
 import io.shardwright.core.text.Quoting;
 import java.util.List;
 import java.util.UUID;
@@ -27,7 +28,7 @@ public final class IndexCatalog {
     private IndexCatalog() {}
 
     public static List<GlobalIndex> parse(String json) {
-        return IndexJson.read(json, new TypeReference<List<Row>>() {}).stream()
+        return Json.read(json, new TypeReference<List<Row>>() {}).stream()
                 .map(row -> new GlobalIndex(
                         row.id,
                         row.definition.group,
@@ -66,6 +67,6 @@ public final class IndexCatalog {
                 Quoting.literal(index.id()),
                 Quoting.literal(index.table().sql()),
                 index.ready(),
-                Quoting.literal(IndexJson.write(new Definition(index.groupName(), index.options(), index.source()))));
+                Quoting.literal(Json.write(new Definition(index.groupName(), index.options(), index.source()))));
     }
 }

@@ -1,10 +1,8 @@
 package io.shardwright.cluster.metadata;
 
-import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.ownership.OwnershipLocks;
 import java.util.Optional;
 
 /** Schema {@code shardwright} in a node's database. The router's role owns it; others may read what routing needs. */
@@ -15,55 +13,7 @@ public final class NodeMetadata {
      */
     public static final int FORMAT = 2;
 
-    private static final String OBJECTS = """
-            CREATE SCHEMA IF NOT EXISTS shardwright;
-            GRANT USAGE ON SCHEMA shardwright TO PUBLIC;
-            CREATE TABLE IF NOT EXISTS shardwright.node (
-                cluster_id text PRIMARY KEY, format integer NOT NULL, name text NOT NULL, number integer NOT NULL);
-            CREATE TABLE IF NOT EXISTS shardwright.owned_shard (
-                group_name text NOT NULL, shard_id integer NOT NULL, lower_token text NOT NULL, upper_token text NOT NULL);
-            CREATE INDEX IF NOT EXISTS owned_shard_group_name_shard_id_idx ON shardwright.owned_shard (group_name, shard_id);
-            ALTER TABLE shardwright.owned_shard REPLICA IDENTITY FULL;
-            CREATE TABLE IF NOT EXISTS shardwright.target_shard (
-                LIKE shardwright.owned_shard, node text NOT NULL, PRIMARY KEY (group_name, shard_id));
-            CREATE TABLE IF NOT EXISTS shardwright.placed_table (
-                relation regclass PRIMARY KEY, relation_oid oid NOT NULL, group_name text,
-                key_numbers smallint[] NOT NULL, key_names text[] NOT NULL, pending boolean NOT NULL,
-                salt_count smallint NOT NULL DEFAULT 0);
-            CREATE TABLE IF NOT EXISTS shardwright.version (
-                only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-                number integer NOT NULL, catalog_revision bigint NOT NULL);
-            INSERT INTO shardwright.version VALUES (true, 1, 0) ON CONFLICT DO NOTHING;
-            GRANT SELECT ON shardwright.placed_table, shardwright.version TO PUBLIC;
-            CREATE OR REPLACE FUNCTION shardwright.change_schema() RETURNS integer
-            LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-            DECLARE
-                changed integer;
-                patience text := current_setting('lock_timeout');
-            BEGIN
-                BEGIN
-                    IF NOT pg_try_advisory_xact_lock_shared(%1$s) THEN
-                        IF pg_try_advisory_xact_lock_shared(%2$s) THEN
-                            RAISE lock_not_available;
-                        END IF;
-                        SET LOCAL lock_timeout = '5s';
-                        PERFORM pg_advisory_xact_lock_shared(%1$s);
-                        PERFORM set_config('lock_timeout', patience, true);
-                    END IF;
-                EXCEPTION WHEN lock_not_available THEN
-                    RAISE object_in_use USING
-                        MESSAGE = 'the schema cannot change while the layout of the cluster does',
-                        HINT = 'Run the statement again when the apply, plan or node add has got further.';
-                END;
-                UPDATE shardwright.version SET number = number + 1 RETURNING number INTO changed;
-                IF EXISTS (SELECT FROM shardwright.rollout) THEN
-                    RAISE object_in_use USING
-                        MESSAGE = 'the schema cannot change while another change is rolled out node by node',
-                        HINT = 'First run "shardwright tenant rollout continue --all", or cancel the rollout.';
-                END IF;
-                RETURN changed;
-            END $$;
-            GRANT EXECUTE ON FUNCTION shardwright.change_schema() TO PUBLIC""".formatted(AdvisoryLocks.SCHEMA, AdvisoryLocks.GAPS);
+    private static final String SET_NUMBER = "SELECT shardwright.set_node_number(?)";
 
     /** Whose node a database is. */
     public record Identity(String clusterId, String name, int format) {
@@ -76,28 +26,20 @@ public final class NodeMetadata {
 
     /** Sets a database up for a cluster, within the caller's transaction. It has no name until {@link #assignName}. */
     public static void install(NodeSession session, String clusterId) {
-        define(session);
+        session.run(Scripts::define);
         session.execute(
                 "INSERT INTO shardwright.node VALUES (?, ?, '', ?)",
                 clusterId,
                 FORMAT,
                 session.node().number());
-        session.run(connection -> NodeRules.number(connection, session.node().number()));
-    }
-
-    /** Creates the tables that are missing, and creates or replaces every function and view. It changes no row. */
-    public static void define(NodeSession session) {
-        session.execute(OBJECTS);
-        OwnershipLocks.install(session);
-        HomeRole.install(session);
-        session.run(NodeRules::define);
+        session.execute(SET_NUMBER, session.node().number());
     }
 
     /** Makes the database the node that the session was opened for. */
     public static void assignName(NodeSession session) {
         Node node = session.node();
         session.execute("UPDATE shardwright.node SET name = ?, number = ?", node.name(), node.number());
-        session.run(connection -> NodeRules.number(connection, node.number()));
+        session.execute(SET_NUMBER, node.number());
     }
 
     /** Empty if the database is no node. */
@@ -105,12 +47,9 @@ public final class NodeMetadata {
         if (session.test("SELECT to_regclass('shardwright.node') IS NULL")) {
             return Optional.empty();
         }
-        Optional<Identity> found = session
-                .query(
-                        "SELECT cluster_id, name, format FROM shardwright.node",
-                        row -> new Identity(row.getString(1), row.getString(2), row.getInt(3)))
-                .stream()
-                .findFirst();
+        Optional<Identity> found = session.find(
+                "SELECT cluster_id, name, format FROM shardwright.node",
+                row -> new Identity(row.getString(1), row.getString(2), row.getInt(3)));
         found.ifPresent(identity ->
                 FormatVersions.require("Schema shardwright on " + session.name(), identity.format(), FORMAT));
         return found;

@@ -1,17 +1,12 @@
 package io.shardwright.cluster.metadata;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
+import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.map.TokenSql;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.URL;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -23,7 +18,7 @@ import java.util.stream.IntStream;
  * Installs what a node enforces by itself: rows stay on their owner, reference copies change only through the feed, and
  * sequences give no value twice.
  *
- * <p>Every method takes a connection of the router's role, works within its open transaction, and can be repeated. The
+ * <p>Every method runs as the router's role, works within the open transaction, and can be repeated. The
  * view {@code shardwright.member} lists the sharded and reference tables from their triggers, so it follows renames and
  * drops.
  */
@@ -34,52 +29,15 @@ public final class NodeRules {
      */
     public static final String REFRESH = "SELECT shardwright.refresh()";
 
-    private static final List<String> SCRIPTS = List.of(
-            "commit/commit.sql",
-            "commit/barrier.sql",
-            "owner/code.sql",
-            "owner/generated.sql",
-            "feed/members.sql",
-            "feed/record.sql",
-            "feed/take.sql",
-            "statement/rows.sql",
-            "feed/apply.sql",
-            "feed/refresh.sql",
-            "feed/sequences.sql",
-            "feed/clock.sql",
-            "feed/stand-ins.sql",
-            "feed/tenants.sql",
-            "owner/owners.sql",
-            "index/index.sql",
-            "index/keys.sql",
-            "index/ids.sql",
-            "index/links.sql");
-
     private NodeRules() {}
 
     /**
-     * Creates the tables and functions of commits and of the feed in schema {@code shardwright}, which must exist and be
-     * usable by the clients' roles.
+     * Defines schema {@code shardwright} in a database that is to enforce the rules without being a cluster's node.
      *
      * @param nodeNumber 0 for the home node
      */
     public static void install(Connection connection, int nodeNumber) throws SQLException {
-        define(connection);
-        number(connection, nodeNumber);
-    }
-
-    /** The part of {@link #install} that is the same on every node. */
-    public static void define(Connection connection) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            for (String script : SCRIPTS) {
-                statement.execute(read(Resources.getResource(NodeRules.class, "/io/shardwright/cluster/" + script)));
-            }
-        }
-    }
-
-    /** The rest of {@link #install}. */
-    public static void number(Connection connection, int nodeNumber) throws SQLException {
+        Scripts.define(connection);
         call(connection, "SELECT shardwright.set_node_number(?)", nodeNumber);
     }
 
@@ -145,17 +103,13 @@ public final class NodeRules {
     }
 
     /** While a node awaits its copies of the reference tables, it ignores changes to them. */
-    public static void awaitCopies(Connection connection, boolean awaits) throws SQLException {
-        call(
-                connection,
-                "UPDATE shardwright.feed_setting SET awaits_copies = ? WHERE awaits_copies <> ?",
-                awaits,
-                awaits);
+    public static void awaitCopies(NodeSession node, boolean awaits) {
+        node.execute("UPDATE shardwright.feed_setting SET awaits_copies = ? WHERE awaits_copies <> ?", awaits, awaits);
     }
 
     /** Says whether the node is all of its cluster. Its stored code then stays as it was written. */
-    public static void setOnlyNode(Connection connection, boolean only) throws SQLException {
-        call(connection, "SELECT shardwright.set_only_node(?)", only);
+    public static void setOnlyNode(NodeSession node, boolean only) {
+        node.execute("SELECT shardwright.set_only_node(?)", only);
     }
 
     /** Makes a table a reference table: the original on the home node, a copy on any other. */
@@ -169,8 +123,8 @@ public final class NodeRules {
     }
 
     /** As {@link #REFRESH}, for a node that may have enlisted only some of a group's tables. */
-    public static void refresh(Connection connection) throws SQLException {
-        call(connection, "SELECT shardwright.refresh_rules()");
+    public static void refresh(NodeSession node) {
+        node.execute("SELECT shardwright.refresh_rules()");
     }
 
     private static void call(Connection connection, String sql, Object... parameters) throws SQLException {
@@ -179,14 +133,6 @@ public final class NodeRules {
                 statement.setObject(index + 1, parameters[index]);
             }
             statement.execute();
-        }
-    }
-
-    private static String read(URL script) {
-        try {
-            return Resources.toString(script, UTF_8);
-        } catch (IOException unreadable) {
-            throw new UncheckedIOException(unreadable);
         }
     }
 }

@@ -1,13 +1,12 @@
 package io.shardwright.cluster.metadata;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Json;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -29,8 +28,6 @@ public final class PlacedTables {
             FROM shardwright.placed_table p
             JOIN pg_catalog.pg_class c ON c.oid = p.relation
             JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace""";
-
-    private static final ObjectMapper JSON = new ObjectMapper();
 
     /**
      * One entry.
@@ -86,15 +83,15 @@ public final class PlacedTables {
 
     private PlacedTables() {}
 
-    public static List<Placed> parse(String json) {
-        try {
-            return JSON.readTree(json).valueStream().map(PlacedTables::read).toList();
-        } catch (JsonProcessingException e) {
-            throw new IllegalArgumentException("not the result of the query for placed tables", e);
-        }
+    public static List<Placed> read(NodeSession home) {
+        return parse(home.text(QUERY));
     }
 
-    private static Placed read(JsonNode entry) {
+    public static List<Placed> parse(String json) {
+        return Json.tree(json).valueStream().map(PlacedTables::entry).toList();
+    }
+
+    private static Placed entry(JsonNode entry) {
         List<String> columns =
                 entry.path("key").valueStream().map(JsonNode::asText).toList();
         int keySize = columns.size() - entry.path("salts").asInt();

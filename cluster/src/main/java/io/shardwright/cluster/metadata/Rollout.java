@@ -1,11 +1,9 @@
 package io.shardwright.cluster.metadata;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Json;
 import io.shardwright.sql.ddl.Addition;
 import io.shardwright.sql.planner.rewrite.PartialColumn;
 import java.util.List;
@@ -32,50 +30,40 @@ public record Rollout(
             SELECT coalesce((SELECT pg_catalog.to_json(ARRAY[table_schema, table_name, name, column_type] || nodes)::text
                              FROM shardwright.rollout WHERE kind = 'COLUMN'), '')""";
 
-    private static final ObjectMapper JSON = new ObjectMapper();
-
     /** The column that is being rolled out, if one is. */
     public static Optional<PartialColumn> parseColumn(String json) {
         if (json.isEmpty()) {
             return Optional.empty();
         }
-        try {
-            List<String> fields = List.of(JSON.readValue(json, String[].class));
-            return Optional.of(new PartialColumn(
-                    new TableName(fields.get(0), fields.get(1)),
-                    fields.get(2),
-                    fields.get(3),
-                    Set.copyOf(fields.subList(4, fields.size()))));
-        } catch (JsonProcessingException e) {
-            throw new IllegalArgumentException("not the result of the query for a rollout", e);
-        }
+        List<String> fields = List.of(Json.read(json, String[].class));
+        return Optional.of(new PartialColumn(
+                new TableName(fields.get(0), fields.get(1)),
+                fields.get(2),
+                fields.get(3),
+                Set.copyOf(fields.subList(4, fields.size()))));
     }
 
     public static Optional<Rollout> read(NodeSession node) {
-        return node
-                .query(
-                        "SELECT * FROM shardwright.rollout",
-                        row -> new Rollout(
-                                row.getString("group_name"),
-                                row.getString("tenant"),
-                                row.getString("statement"),
-                                List.of((String[]) row.getArray("commands").getArray()),
-                                row.getBoolean("concurrent"),
-                                new Addition(
-                                        new TableName(row.getString("table_schema"), row.getString("table_name")),
-                                        Addition.Kind.valueOf(row.getString("kind")),
-                                        row.getString("name"),
-                                        row.getString("column_type")),
-                                List.of((String[]) row.getArray("nodes").getArray())))
-                .stream()
-                .findFirst();
+        return node.find(
+                "SELECT * FROM shardwright.rollout",
+                row -> new Rollout(
+                        row.getString("group_name"),
+                        row.getString("tenant"),
+                        row.getString("statement"),
+                        List.of((String[]) row.getArray("commands").getArray()),
+                        row.getBoolean("concurrent"),
+                        new Addition(
+                                new TableName(row.getString("table_schema"), row.getString("table_name")),
+                                Addition.Kind.valueOf(row.getString("kind")),
+                                row.getString("name"),
+                                row.getString("column_type")),
+                        List.of((String[]) row.getArray("nodes").getArray())));
     }
 
     /** Refuses whatever needs the nodes to be alike. */
     public static void requireNone(NodeSession home) {
         read(home).ifPresent(rollout -> {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "The nodes differ while " + rollout.addition() + " is being rolled out.",
                     "First run \"shardwright tenant rollout continue --all\" or \"shardwright tenant rollout cancel\".");
         });

@@ -5,7 +5,6 @@ import io.shardwright.core.schema.TableName;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
-import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
 /** Finds rows in tables that should be empty on a node. */
@@ -37,10 +36,7 @@ public final class StrayRows {
     public static boolean hasRows(NodeSession node, TableName table) {
         for (String partition : node.texts(WRITTEN_PARTITIONS, table.sql())) {
             try {
-                CopyOut rows = node.connection()
-                        .unwrap(PGConnection.class)
-                        .getCopyAPI()
-                        .copyOut("COPY " + partition + " TO STDOUT");
+                CopyOut rows = node.copies().copyOut("COPY " + partition + " TO STDOUT");
                 boolean found = false;
                 while (rows.readFromCopy() != null) {
                     found = true;

@@ -5,7 +5,6 @@ import com.google.common.collect.Iterators;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.KeyedTable;
-import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TokenSample;
 import io.shardwright.cluster.move.RowStream.Amount;
 import io.shardwright.cluster.node.LockWaits;
@@ -91,10 +90,7 @@ final class GroupMove {
     private void readTables() {
         ClusterSchema current = ClusterSchema.read(maintenance.home());
         version = current.version();
-        tables = current.placed().stream()
-                .filter(placed -> placed.isIn(group.name()))
-                .map((Placed placed) -> KeyedTable.of(current.table(placed.table()), group, placed))
-                .toList();
+        tables = current.keyedTables(group);
         // The home node commits a schema change first.
         maintenance.nodes().forEach(node -> maintenance.awaitDoubts(node, PREPARED));
         List<TableName> names =

@@ -11,8 +11,8 @@ import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.Token;
+import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.map.TokenRange;
@@ -30,10 +30,11 @@ import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
 
 /**
- * All nodes' ownership lists of one group, and the changes to them that move no row. After each commit the lists
- * together are a valid map, in which no id repeats. A change returns false if it was told not to go on.
+ * The ownership lists of one group on all nodes, and the changes to them that move no row: cutting an entry in two and
+ * joining neighbours. After each commit the lists together are a valid map, in which no id repeats. Each change takes a
+ * {@code goOn} test, which is asked while it waits for locks, and returns false if that test has told it to stop.
  */
-final class Holdings {
+public final class Holdings {
     /** Entries that exist only during a move have ids from here on, so they use up none of a map's. */
     private static final int FIRST_PASSING_ID = 1 << 30;
 
@@ -54,12 +55,16 @@ final class Holdings {
                 .flatMap(node -> new OwnershipList(node, group).read().stream())
                 .toList();
         if (!OwnershipList.coverAllTokens(all)) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "The nodes' ownership lists of group " + group + " overlap or leave a gap.",
                     "A node may have been restored from an old backup. Bring back its latest state.");
         }
         record(all);
+    }
+
+    /** A group's map with the owners that the nodes' lists name, cut where a move has got to. */
+    public static ShardMap actualMap(Maintenance maintenance, Group group) {
+        return new Holdings(maintenance, group.name()).ownersOf(group.map());
     }
 
     /** In token order. */

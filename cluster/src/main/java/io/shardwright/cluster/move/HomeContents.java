@@ -74,8 +74,7 @@ public record HomeContents(List<TableName> tables, List<TableName> sequences, Li
                 names(home, NAMES + " AND c.relkind = 'r' ORDER BY c.oid"),
                 names(home, NAMES + " AND c.relkind = 'S' ORDER BY c.oid"),
                 names(home, VIEWS),
-                home.query(WEIGHT, row -> new Weight(row.getLong(1), row.getLong(2), 0))
-                        .get(0));
+                home.row(WEIGHT, row -> new Weight(row.getLong(1), row.getLong(2), 0)));
     }
 
     /** Refuses, with every obstacle, if the home node has anything that a handover could not take along. */

@@ -1,11 +1,10 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.cluster.metadata.NodeRules;
@@ -14,9 +13,11 @@ import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.TableCode;
+import io.shardwright.cluster.ownership.OwnershipCheckSql;
+import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
@@ -114,7 +115,7 @@ public final class HomeHandover {
                     progress,
                     () -> home.execute("DROP TRIGGER " + trigger[2] + " ON " + table.sql()));
         }
-        LockWaits.withTables(home, List.of(), progress, () -> home.run(NodeRules::refresh));
+        LockWaits.withTables(home, List.of(), progress, () -> NodeRules.refresh(home));
     }
 
     private void attempt(int lockTimeout) {
@@ -130,7 +131,7 @@ public final class HomeHandover {
             records.carry();
             publish();
             maintenance.keepGuarded();
-            TwoPhaseCommit.commit(maintenance.cluster(), List.of(to, from), AccessSet.NOTHING);
+            maintenance.cluster().commit(List.of(to, from), AccessSet.NOTHING);
         } finally {
             from.end();
             to.end();
@@ -154,11 +155,8 @@ public final class HomeHandover {
         // An announcement needs no maintenance, and would give the old layout the version that is to stand for the new.
         lock(from, List.of("shardwright.version"), "SHARE");
         lock(from, List.of("shardwright.guard"), "ACCESS EXCLUSIVE");
-        if (from.test("SELECT quiet FROM shardwright.guard")) {
-            throw new ShardwrightException(
-                    SqlState.OBJECT_IN_USE,
-                    "Another command has let clients of " + from.name() + " go unguarded.",
-                    "Run this command again.");
+        if (from.test(OwnershipCheckSql.IS_QUIET)) {
+            throw OwnershipLocks.leasesAllowed(from);
         }
         from.execute(LATE_PATIENCE);
         to.execute(LATE_PATIENCE);
@@ -185,7 +183,7 @@ public final class HomeHandover {
     /** Runs a statement that may take long, and meanwhile shows the old node that this process is not frozen. */
     private void onNewHome(TableName table, String sql) {
         FutureTask<Boolean> work = new FutureTask<>(() -> TableCode.execute(to, table, sql), true);
-        new Thread(work, "handover").start();
+        Threads.start("handover", work);
         while (true) {
             try {
                 Uninterruptibles.getUninterruptibly(work, 1, TimeUnit.SECONDS);
@@ -222,14 +220,14 @@ public final class HomeHandover {
         to.execute("SELECT shardwright.set_node_number(0)");
         to.execute(String.join(";", to.texts(TRIGGERS_OF_HOME)));
         to.execute(String.join(";", from.texts(CODE_OF_ORIGINALS)));
-        from.run(NodeRules::refresh);
+        NodeRules.refresh(from);
     }
 
     private void publish() {
         long version = from.number(ClusterSchema.VERSION) + 1;
         to.execute(
                 "UPDATE shardwright.version SET number = ?, catalog_revision = ?", version, current.catalogRevision());
-        from.execute("UPDATE shardwright.guard SET required_version = ?", version);
+        OwnershipLocks.requireLayout(from, version);
         ClusterState after = maintenance.state().withHome(to.name());
         for (NodeSession node : List.of(from, to)) {
             CatalogCopy.overwrite(node, after);

@@ -62,7 +62,7 @@ final class HomeRecords {
     /** Works within both nodes' open transactions. Whoever still uses the old tables afterwards gets an error. */
     void carry() {
         to.execute("DELETE FROM shardwright.placed_table");
-        PlacedTables.parse(from.text(PlacedTables.QUERY)).forEach(placed -> PlacedTables.put(to, placed));
+        PlacedTables.read(from).forEach(placed -> PlacedTables.put(to, placed));
         for (String table : tables) {
             if (present.contains(table)) {
                 to.execute("DELETE FROM " + table);

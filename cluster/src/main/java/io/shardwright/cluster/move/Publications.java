@@ -1,5 +1,6 @@
 package io.shardwright.cluster.move;
 
+import io.shardwright.cluster.metadata.Scripts;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
@@ -73,7 +74,7 @@ public final class Publications {
         try (NodeSession home = cluster.homeSession()) {
             home.transaction(() -> {
                 home.execute("UPDATE shardwright.version SET number = number");
-                home.execute("CREATE TABLE IF NOT EXISTS " + ALLOWED + " (name text PRIMARY KEY)");
+                home.execute(Scripts.ALLOWED_PUBLICATION);
                 home.execute(statement, name);
             });
         }

@@ -3,7 +3,6 @@ package io.shardwright.cluster.move;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.NodeRules;
@@ -62,7 +61,7 @@ public final class ReferenceCopier {
             if (!missing.isEmpty()) {
                 lacking.put(node, missing);
             } else {
-                node.run(connection -> NodeRules.awaitCopies(connection, false));
+                NodeRules.awaitCopies(node, false);
             }
         }
         if (!lacking.isEmpty()) {
@@ -113,9 +112,9 @@ public final class ReferenceCopier {
                     node.run(connection -> NodeRules.reference(connection, table));
                     home.execute("SELECT 1 /* not frozen */");
                 }
-                node.run(connection -> NodeRules.awaitCopies(connection, false));
+                NodeRules.awaitCopies(node, false);
             });
-            TwoPhaseCommit.commit(maintenance.cluster(), transactions, AccessSet.EVERYTHING);
+            maintenance.cluster().commit(transactions, AccessSet.EVERYTHING);
         } finally {
             home.end();
             lacking.keySet().forEach(NodeSession::end);

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.cluster.constraint.ForeignKeys;
-import io.shardwright.cluster.constraint.UniqueKeys;
+import io.shardwright.cluster.index.ForeignKeys;
+import io.shardwright.cluster.index.UniqueKeys;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
@@ -147,12 +147,6 @@ public final class Reshaper implements AutoCloseable {
         return group;
     }
 
-    private List<Placed> members(String group) {
-        return maintenance.placed().stream()
-                .filter(placed -> placed.isIn(group))
-                .toList();
-    }
-
     /** Drops all token indexes, also those of a command that was killed, and vacuums what has finished moving. */
     @Override
     public void close() {
@@ -161,7 +155,7 @@ public final class Reshaper implements AutoCloseable {
         maintenance.nodes().forEach(TokenIndexes::dropAll);
         for (String group : toVacuum) {
             progress.step("Vacuuming group " + group);
-            for (Placed placed : members(group)) {
+            for (Placed placed : maintenance.members(group)) {
                 for (NodeSession node : maintenance.nodes()) {
                     // Giving empty pages back would lock clients out, so it is left to autovacuum.
                     TableCode.execute(

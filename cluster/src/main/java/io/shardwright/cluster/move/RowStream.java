@@ -11,9 +11,7 @@ import io.shardwright.core.text.Quoting;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
-import org.postgresql.copy.CopyManager;
 import org.postgresql.copy.CopyOut;
 
 /**
@@ -101,7 +99,7 @@ final class RowStream {
     private Amount pipeAsOwner(String query) {
         CopyOut out = null;
         try {
-            out = copies(source).copyOut("COPY (" + query + ") TO STDOUT");
+            out = source.copies().copyOut("COPY (" + query + ") TO STDOUT");
             OwnersLoad load = null;
             long bytes = 0;
             for (byte @Nullable [] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
@@ -122,7 +120,7 @@ final class RowStream {
         CopyIn in = null;
         CopyOut out = null;
         try {
-            out = copies(source).copyOut("COPY (" + query + ") TO STDOUT" + format);
+            out = source.copies().copyOut("COPY (" + query + ") TO STDOUT" + format);
             long bytes = 0;
             int filled = 0;
             for (byte @Nullable [] row = out.readFromCopy(); row != null; row = out.readFromCopy()) {
@@ -165,7 +163,7 @@ final class RowStream {
 
     private CopyIn copyIn() throws SQLException {
         String columns = columns().isEmpty() ? "" : "(" + columns() + ")";
-        return copies(target).copyIn("COPY " + table.name().sql() + " " + columns + " FROM STDIN" + format);
+        return target.copies().copyIn("COPY " + table.name().sql() + " " + columns + " FROM STDIN" + format);
     }
 
     /** The driver lets no ROLLBACK through while a COPY is under way. */
@@ -184,9 +182,5 @@ final class RowStream {
         } catch (SQLException e) {
             target.close();
         }
-    }
-
-    private static CopyManager copies(NodeSession node) throws SQLException {
-        return node.connection().unwrap(PGConnection.class).getCopyAPI();
     }
 }

@@ -2,7 +2,6 @@ package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.KeyedTable;
 import io.shardwright.cluster.metadata.NodeRules;
@@ -11,8 +10,6 @@ import io.shardwright.cluster.move.RowStream.Amount;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.ownership.OwnershipLocks;
-import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.TokenRange;
@@ -77,17 +74,14 @@ final class SliceMover {
         return moved;
     }
 
-    /** A command that froze and lost its rights could wake and allow quiet mode. The row's lock keeps it from that. */
+    /** A command that froze and lost its rights could wake and allow ownership leases. The row's lock keeps it from that. */
     private static void begin(NodeSession node, int lockTimeout, String statements) {
         node.begin();
         String quiet =
                 node.lastText("SET LOCAL lock_timeout = %d; %s; SELECT quiet::text FROM shardwright.guard FOR UPDATE"
                         .formatted(lockTimeout, statements));
         if (Boolean.parseBoolean(quiet)) {
-            throw new ShardwrightException(
-                    SqlState.OBJECT_IN_USE,
-                    "Another command has let clients of " + node.name() + " go unguarded.",
-                    "Run this command again.");
+            throw OwnershipLocks.leasesAllowed(node);
         }
     }
 
@@ -115,7 +109,7 @@ final class SliceMover {
     /** The source decides, so that it keeps no lock while the target is down. */
     private Moved commit(Amount amount, Stopwatch held) {
         // Statements need not wait for it at the barrier, as the ownership lists tell them where the rows are.
-        TwoPhaseCommit.commit(maintenance.cluster(), List.of(source, target), AccessSet.NOTHING);
+        maintenance.cluster().commit(List.of(source, target), AccessSet.NOTHING);
         return new Moved(amount, held.elapsed());
     }
 

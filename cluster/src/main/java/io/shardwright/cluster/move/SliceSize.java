@@ -2,7 +2,7 @@ package io.shardwright.cluster.move;
 
 import java.time.Duration;
 
-/** How much a slice may weigh, from how long the recent ones kept their locks. */
+/** Chooses the size of the next slice from how long the recent slices kept their locks. */
 public final class SliceSize {
     /** Under half of what a client may be made to wait: there is also the wait for the lock, and a busy node is uneven. */
     public static final Duration AIM = Duration.ofMillis(40);

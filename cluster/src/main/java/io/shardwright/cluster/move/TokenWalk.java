@@ -2,7 +2,6 @@ package io.shardwright.cluster.move;
 
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Throwables;
 import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
 import io.shardwright.cluster.metadata.KeyedTable;
@@ -10,6 +9,7 @@ import io.shardwright.cluster.metadata.TokenSample;
 import io.shardwright.cluster.move.Slicer.Mark;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.TableSize;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.map.TokenRange;
 import java.util.ArrayDeque;
@@ -20,9 +20,7 @@ import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +37,7 @@ final class TokenWalk implements AutoCloseable {
     private static final int BYTES_PER_WEIGHT = 500;
 
     private final NodeSession node;
-    private final ExecutorService reader = Executors.newSingleThreadExecutor();
+    private final ExecutorService reader = Threads.scheduler("token walk");
 
     /** Takes over the session. */
     TokenWalk(NodeSession node) {
@@ -87,12 +85,7 @@ final class TokenWalk implements AutoCloseable {
                 if (coming == null) {
                     return endOfData();
                 }
-                try {
-                    batch = coming.join().iterator();
-                } catch (CompletionException e) {
-                    Throwables.throwIfUnchecked(Throwables.getCausalChain(e).get(1));
-                    throw e;
-                }
+                batch = Threads.resultOf(coming).iterator();
                 readAhead();
             }
             return new Mark(batch.next(), rowWeight * rowsPerMark);

@@ -1,7 +1,6 @@
 package io.shardwright.cluster.node;
 
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 
 /** The check of a format version, the same for everything that a cluster stores. */
 public final class FormatVersions {
@@ -9,8 +8,7 @@ public final class FormatVersions {
 
     public static void require(String subject, long found, int newestKnown) {
         if (found < 1 || found > newestKnown) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "%s has format version %d; this release reads versions up to %d."
                             .formatted(subject, found, newestKnown),
                     "Use the release of Shardwright that wrote it, or a later one.");

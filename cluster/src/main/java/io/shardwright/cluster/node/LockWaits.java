@@ -1,6 +1,7 @@
 package io.shardwright.cluster.node;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.TableName;
@@ -40,7 +41,7 @@ public final class LockWaits {
                 attempt.accept(timeout);
                 return true;
             } catch (ShardwrightException e) {
-                if (e.state() != SqlState.LOCK_NOT_AVAILABLE && e.state() != SqlState.DEADLOCK_DETECTED) {
+                if (!lostLock(e)) {
                     throw e;
                 }
             }
@@ -66,9 +67,19 @@ public final class LockWaits {
                 }));
     }
 
+    /** Whether a transaction failed only because another was in its way. */
+    public static boolean lostLock(ShardwrightException failure) {
+        return failure.state() == SqlState.LOCK_NOT_AVAILABLE || failure.state() == SqlState.DEADLOCK_DETECTED;
+    }
+
+    /** Always goes on, and reports the wait. */
     public static BooleanSupplier waitingFor(NodeSession node, Progress progress) {
+        return reporting("Waiting for an open transaction on " + node.name(), progress);
+    }
+
+    public static BooleanSupplier reporting(String wait, Progress progress) {
         return () -> {
-            progress.step("Waiting for an open transaction on " + node.name());
+            progress.step(wait);
             return true;
         };
     }
@@ -76,11 +87,12 @@ public final class LockWaits {
     /** Waits until a query lists none of what it lists now, or until told not to go on. */
     public static boolean outlast(NodeSession node, String query, BooleanSupplier goOn) {
         Set<String> left = new HashSet<>(node.texts(query));
+        Poll poll = Poll.every(POLL);
         while (!left.isEmpty()) {
             if (!goOn.getAsBoolean()) {
                 return false;
             }
-            Uninterruptibles.sleepUninterruptibly(POLL);
+            poll.pause();
             left.retainAll(new HashSet<>(node.texts(query)));
         }
         return true;

@@ -1,6 +1,6 @@
 package io.shardwright.cluster.node;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import io.shardwright.core.concurrent.Threads;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -13,10 +13,8 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.slf4j.Logger;
@@ -47,18 +45,13 @@ public final class NodePoller implements AutoCloseable {
     public NodePoller(String purpose, NodeConnector connector) {
         this.purpose = purpose;
         this.connector = connector;
-        ThreadFactory threads = new ThreadFactoryBuilder()
-                .setDaemon(true)
-                .setNameFormat(purpose + "-%d")
-                .build();
-        this.timer = Executors.newSingleThreadScheduledExecutor(threads);
-        this.workers = Executors.newCachedThreadPool(threads);
+        this.timer = Threads.scheduler(purpose);
+        this.workers = Threads.pool(purpose);
     }
 
     /** Runs a round now, and again after each pause, until closed. */
-    @SuppressWarnings("FutureReturnValueIgnored")
-    public // a round's failure is logged, and must not stop the next
-    void repeat(Duration pause, Runnable round) {
+    @SuppressWarnings("FutureReturnValueIgnored") // a round's failure is logged, and must not stop the next
+    public void repeat(Duration pause, Runnable round) {
         Runnable guarded = () -> {
             try {
                 round.run();

@@ -1,5 +1,7 @@
 package io.shardwright.cluster.node;
 
+import com.google.common.collect.AbstractIterator;
+import com.google.common.collect.Iterators;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.sql.Connection;
@@ -8,10 +10,14 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
 
 /**
  * A connection of the router's role to one node, for Shardwright's own work. It ignores the search path, timeouts and
@@ -59,6 +65,10 @@ public final class NodeSession implements AutoCloseable {
         return connection;
     }
 
+    public CopyManager copies() throws SQLException {
+        return connection.unwrap(PGConnection.class).getCopyAPI();
+    }
+
     public NodeChannel channel() {
         return new JdbcChannel(name(), connection);
     }
@@ -93,6 +103,36 @@ public final class NodeSession implements AutoCloseable {
         } catch (SQLException e) {
             throw failure(e);
         }
+    }
+
+    /** The one row of a query. */
+    public <T> T row(String sql, RowReader<T> reader, @Nullable Object... parameters) {
+        return query(sql, reader, parameters).get(0);
+    }
+
+    /** The first row of a query that may have none. */
+    public <T> Optional<T> find(String sql, RowReader<T> reader, @Nullable Object... parameters) {
+        return query(sql, reader, parameters).stream().findFirst();
+    }
+
+    /** The rows of an open cursor, fetched in batches as they are needed. */
+    public <T> Iterator<T> fetch(String cursor, int batchSize, RowReader<T> reader) {
+        return Iterators.concat(new AbstractIterator<Iterator<T>>() {
+            @Override
+            protected @Nullable Iterator<T> computeNext() {
+                List<T> batch = query("FETCH " + batchSize + " FROM " + cursor, reader);
+                return batch.isEmpty() ? endOfData() : batch.iterator();
+            }
+        });
+    }
+
+    /** Reads all of a row's columns as texts. */
+    public static List<String> columns(ResultSet row) throws SQLException {
+        List<String> columns = new ArrayList<>();
+        for (int column = 1; column <= row.getMetaData().getColumnCount(); column++) {
+            columns.add(row.getString(column));
+        }
+        return columns;
     }
 
     /** The first column of every row. */

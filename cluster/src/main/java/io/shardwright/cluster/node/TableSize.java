@@ -5,10 +5,9 @@ import io.shardwright.core.schema.TableName;
 /** What a node's statistics say of a table with all its partitions, without reading it. */
 public record TableSize(long estimatedRows, long bytes) {
     public static TableSize of(NodeSession node, TableName table) {
-        return node.query("""
+        return node.row("""
                         SELECT sum(greatest(reltuples, pg_stat_get_live_tuples(c.oid))::int8), sum(pg_table_size(c.oid))
                         FROM (SELECT ?::regclass) t (root), pg_class c
-                        WHERE c.relkind = 'r' AND c.oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))""", row -> new TableSize(row.getLong(1), row.getLong(2)), table.sql())
-                .get(0);
+                        WHERE c.relkind = 'r' AND c.oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))""", row -> new TableSize(row.getLong(1), row.getLong(2)), table.sql());
     }
 }

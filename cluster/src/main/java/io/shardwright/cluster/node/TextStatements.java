@@ -28,11 +28,7 @@ public final class TextStatements {
             if (statement.execute()) {
                 ResultSet result = statement.getResultSet();
                 while (result.next()) {
-                    List<String> row = new ArrayList<>();
-                    for (int column = 1; column <= result.getMetaData().getColumnCount(); column++) {
-                        row.add(result.getString(column));
-                    }
-                    rows.add(row);
+                    rows.add(NodeSession.columns(result));
                 }
             }
             return rows;

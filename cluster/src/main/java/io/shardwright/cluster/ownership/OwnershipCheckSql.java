@@ -2,17 +2,17 @@ package io.shardwright.cluster.ownership;
 
 /** The routers' side of the {@link OwnershipLocks}. Any role may run these. */
 public final class OwnershipCheckSql {
-    /** The advisory lock of quiet connections, as SQL arguments. guard.sql has the same numbers. */
-    static final String QUIET_LOCK = "1398231636, 100";
+    /** The advisory lock that stands for an ownership lease, as SQL arguments. guard.sql has the same numbers. */
+    static final String LEASE_LOCK = "1398231636, 100";
 
     /** For a connection in no transaction. It gives a row as {@link #STATE} does, or none if moves are going on. */
     public static final String ENTER_QUIET =
             "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT * FROM shardwright.enter_quiet(); COMMIT";
 
-    public static final String LEAVE_QUIET = "SELECT pg_catalog.pg_advisory_unlock_shared(" + QUIET_LOCK + ")";
+    public static final String LEAVE_QUIET = "SELECT pg_catalog.pg_advisory_unlock_shared(" + LEASE_LOCK + ")";
 
-    /** Keeps a quiet connection so until its transaction ends, whatever becomes of the session's lock. */
-    public static final String STAY_QUIET = "SELECT pg_catalog.pg_advisory_xact_lock_shared(" + QUIET_LOCK + ")";
+    /** Keeps a connection's lease until its transaction ends, whatever becomes of the session's lock. */
+    public static final String STAY_QUIET = "SELECT pg_catalog.pg_advisory_xact_lock_shared(" + LEASE_LOCK + ")";
 
     public static final String IS_QUIET = "SELECT quiet FROM shardwright.guard";
 

@@ -1,42 +1,37 @@
 package io.shardwright.cluster.ownership;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.RouterBarrier;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
 import io.shardwright.core.map.Shard;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * Keeps clients' transactions and changes of ownership apart, by locks inside the nodes. Nothing here relies on the
- * catalog, or on any router being awake.
+ * Keeps clients' transactions and changes of ownership apart, by locks inside the nodes. It must hold without the
+ * catalog and while a router is frozen, and should cost a statement nothing while no rows move.
  *
- * <p>A guarded transaction locks each shard that it uses, or the whole node, and then checks the node's ownership list.
- * While nothing moves, a connection may instead be <em>quiet</em>: it checks once, and holds a session lock that says so.
+ * <p>A transaction locks each shard that it uses, or the whole node, and then checks the node's ownership list. Such a
+ * client is called <em>guarded</em>. While nothing moves, a connection may take an <em>ownership lease</em> instead: it
+ * checks once, and holds a session lock that says so. The SQL objects call such a connection <em>quiet</em>. Before
+ * rows move, new leases are forbidden and the existing ones are waited out.
  */
 public final class OwnershipLocks {
-    private static final Logger LOG = LoggerFactory.getLogger(OwnershipLocks.class);
     private static final Duration POLL = Duration.ofMillis(20);
 
     private static final String LOCKS = """
             FROM pg_locks l WHERE l.granted AND l.pid IS DISTINCT FROM pg_backend_pid()
                 AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())""";
 
-    private static final String QUIET_BACKENDS =
+    private static final String LEASE_HOLDERS =
             "SELECT l.pid " + LOCKS + " AND l.locktype = 'advisory' AND (l.classid, l.objid, l.objsubid) = ("
-                    + OwnershipCheckSql.QUIET_LOCK + ", 2)";
+                    + OwnershipCheckSql.LEASE_LOCK + ", 2)";
 
     /**
      * A router that is awake lets go of a connection when its transaction ends. Until then it may even seem to be in
@@ -45,25 +40,15 @@ public final class OwnershipLocks {
     private static final String END_UNATTENDED = """
             SELECT pg_terminate_backend(pid) FROM pg_stat_activity
             WHERE pid IN (%s) AND state LIKE 'idle%%' AND clock_timestamp() - greatest(state_change, ?::timestamptz)
-                > CASE WHEN state = 'idle' AND ? THEN interval '3 seconds' ELSE interval '60 seconds' END""".formatted(QUIET_BACKENDS);
+                > CASE WHEN state = 'idle' AND ? THEN interval '3 seconds' ELSE interval '60 seconds' END""".formatted(LEASE_HOLDERS);
 
-    private static final String GUARDED_TRANSACTIONS =
+    private static final String CHECKED_TRANSACTIONS =
             "SELECT l.virtualtransaction " + LOCKS + " AND l.relation = 'shardwright.guard'::regclass";
 
     private static final String PREPARED_TRANSACTIONS =
             "SELECT gid FROM pg_prepared_xacts WHERE database = current_database() AND gid LIKE 'shardwright%'";
 
     private OwnershipLocks() {}
-
-    /** Creates the guard's objects on a node that has an ownership list, within the caller's transaction. */
-    public static void install(NodeSession node) {
-        try {
-            node.execute(Resources.toString(Resources.getResource(OwnershipLocks.class, "guard.sql"), UTF_8));
-            node.execute(Resources.toString(Resources.getResource(OwnershipLocks.class, "rerouting.sql"), UTF_8));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-    }
 
     /**
      * Returns once every client transaction is guarded. It waits for running ones without holding up any, and ends the
@@ -75,11 +60,12 @@ public final class OwnershipLocks {
 
     /** The same, given a session on each node, the home node first. */
     public static void leaveQuiet(Cluster cluster, List<NodeSession> nodes) {
-        setQuiet(cluster, nodes, false);
+        allowLeases(cluster, nodes, false);
+        Poll poll = Poll.every(POLL);
         for (NodeSession node : nodes) {
             String since = node.text("SELECT clock_timestamp()::text");
-            while (!node.texts(QUIET_BACKENDS).isEmpty()) {
-                Uninterruptibles.sleepUninterruptibly(POLL);
+            while (!node.texts(LEASE_HOLDERS).isEmpty()) {
+                poll.pause();
                 boolean someAsleep = RouterBarrier.isAnyBehind(nodes.get(0));
                 node.texts(END_UNATTENDED, since, someAsleep);
             }
@@ -93,7 +79,7 @@ public final class OwnershipLocks {
     }
 
     public static void allowQuiet(Cluster cluster, List<NodeSession> nodes) {
-        setQuiet(cluster, nodes, true);
+        allowLeases(cluster, nodes, true);
     }
 
     /**
@@ -110,50 +96,50 @@ public final class OwnershipLocks {
 
     /**
      * Returns once no transaction is left that was planned with a layout older than the home node's, and none can start.
-     * It leaves quiet mode.
+     * It also ends all ownership leases.
      */
-    public static void requireCurrentLayout(Cluster cluster) {
-        onNodes(cluster, nodes -> requireCurrentLayout(cluster, nodes));
-    }
-
     public static void requireCurrentLayout(Cluster cluster, List<NodeSession> nodes) {
         long version = nodes.get(0).number(ClusterSchema.VERSION);
         leaveQuiet(cluster, nodes);
         nodes.forEach(node -> requireLayout(node, version));
         for (NodeSession node : nodes) {
-            waitOut(cluster, node, GUARDED_TRANSACTIONS);
+            waitOut(cluster, node, CHECKED_TRANSACTIONS);
             waitOut(cluster, node, PREPARED_TRANSACTIONS);
         }
     }
 
-    /** Has a node, on which no connection is quiet, refuse new statements that were planned with an older version. */
+    /** The failure of a command that finds leases allowed again, as they may be after it has been frozen. */
+    public static ShardwrightException leasesAllowed(NodeSession node) {
+        return new ShardwrightException(
+                SqlState.OBJECT_IN_USE,
+                "Another command has let clients of " + node.name() + " go unguarded.",
+                "Run this command again.");
+    }
+
+    /** Has a node, on which no connection has a lease, refuse new statements that were planned with an older version. */
     public static void requireLayout(NodeSession node, long version) {
         node.execute("UPDATE shardwright.guard SET required_version = ?", version);
     }
 
-    private static void setQuiet(Cluster cluster, List<NodeSession> nodes, boolean quiet) {
+    private static void allowLeases(Cluster cluster, List<NodeSession> nodes, boolean allowed) {
         long changed = 0;
         for (NodeSession node : nodes) {
-            changed += node.texts("UPDATE shardwright.guard SET quiet = ? WHERE quiet <> ? RETURNING 1", quiet, quiet)
+            changed += node.texts(
+                            "UPDATE shardwright.guard SET quiet = ? WHERE quiet <> ? RETURNING 1", allowed, allowed)
                     .size();
         }
         if (changed > 0) {
             nodes.get(0).execute("UPDATE shardwright.version SET number = number + 1");
-            try {
-                if (cluster.catalog().isConnected()) {
-                    cluster.catalog().signal();
-                }
-            } catch (ShardwrightException e) {
-                LOG.debug("The routers will notice by polling", e);
-            }
+            RouterBarrier.wake(cluster.catalog());
         }
     }
 
     /** Waits until all that a query lists now have ended. */
     private static void waitOut(Cluster cluster, NodeSession node, String query) {
         List<String> left = new ArrayList<>(node.texts(query));
+        Poll poll = Poll.every(POLL);
         for (int round = 1; !left.isEmpty(); round++) {
-            Uninterruptibles.sleepUninterruptibly(POLL);
+            poll.pause();
             if (round % 100 == 0) {
                 cluster.resolveDoubts(Duration.ofSeconds(2));
             }

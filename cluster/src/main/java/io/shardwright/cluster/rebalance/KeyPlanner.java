@@ -23,21 +23,21 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
- * Drafts the plans that salt, spread, isolate and pin keys of one group, and those that undo that. A draft is empty if
+ * Makes the plans that salt, spread, isolate and pin keys of one group, and those that undo that. A proposal is empty if
  * all is so already. A key is a whole key or, except for salting, the first fields of one.
  */
 public final class KeyPlanner {
-    private final RebalancePlanner drafts;
+    private final RebalancePlanner planner;
     private final ClusterSchema schema;
     private final ClusterState state;
     private final Group group;
     private final DirectiveEdits edits;
-    private final Map<String, GroupMeasurement> surveys = new HashMap<>();
+    private final Map<String, GroupMeasurement> measurements = new HashMap<>();
 
-    KeyPlanner(RebalancePlanner drafts, ClusterSchema schema, Group group) {
-        this.drafts = drafts;
+    KeyPlanner(RebalancePlanner planner, ClusterSchema schema, Group group) {
+        this.planner = planner;
         this.schema = schema;
-        this.state = drafts.state();
+        this.state = planner.state();
         this.group = group;
         this.edits = new DirectiveEdits(group, state.nodeNames(), state.sites());
     }
@@ -83,28 +83,28 @@ public final class KeyPlanner {
         if (salts) {
             Obstacle.refuseIfAny("salt the key " + group.describeKey(key), saltObstacles());
         }
-        GroupMeasurement fine = drafts.survey(edits.spreading(key));
-        GroupMeasurement survey = new GroupMeasurement(group, fine.census(), fine.storedBytes(), fine.statements());
-        Group spread = edits.spread(key, nodes, survey.census());
-        ProposedPlan draft = draft(salts ? "salt" : "spread", key, survey, spread);
+        GroupMeasurement fine = planner.survey(edits.spreading(key));
+        GroupMeasurement measured = new GroupMeasurement(group, fine.census(), fine.storedBytes(), fine.statements());
+        Group spread = edits.spread(key, nodes, measured.census());
+        ProposedPlan proposal = propose(salts ? "salt" : "spread", key, measured, spread);
         TokenRange tokens = group.tokensOf(key);
-        int values = survey.census()
+        int values = measured.census()
                 .points(new Shard(0, tokens.lower(), tokens.upper(), ""))
                 .size();
         return salts && values < spread.map().shardsOf(tokens).size()
-                ? draft.note(
+                ? proposal.note(
                         "The sample shows few rows of this key that differ in their salt. Salting spreads different rows:"
                                 + " one hot row cannot be salted, and all its writes still go to one node.")
-                : draft;
+                : proposal;
     }
 
     public ProposedPlan gather(List<KeyValue> key) {
-        return draft(key.size() == group.fields().size() ? "unsalt" : "gather", key, edits.gather(key));
+        return propose(key.size() == group.fields().size() ? "unsalt" : "gather", key, edits.gather(key));
     }
 
     /** Gives a key a shard of its own. One that has a node of its own gives that up. */
     public ProposedPlan isolate(List<KeyValue> key) {
-        return draft("isolate", key, edits.isolate(key, Optional.empty()));
+        return propose("isolate", key, edits.isolate(key, Optional.empty()));
     }
 
     /**
@@ -114,18 +114,18 @@ public final class KeyPlanner {
      */
     public ProposedPlan isolateOn(List<KeyValue> key, Optional<String> node) {
         String chosen = node.orElseGet(() ->
-                edits.nodeToDedicate(key, bytesOfOtherGroups(), survey(group).census()));
-        ProposedPlan draft = draft("isolate", key, edits.isolate(key, Optional.of(chosen)))
+                edits.nodeToDedicate(key, bytesOfOtherGroups(), measure(group).census()));
+        ProposedPlan proposal = propose("isolate", key, edits.isolate(key, Optional.of(chosen)))
                 .note(chosen + " is to hold no sharded rows but those of " + group.describeKey(key) + ".");
         return chosen.equals(state.home().name())
-                ? draft.note("As the home node, it keeps the unsharded tables.")
-                : draft;
+                ? proposal.note("As the home node, it keeps the unsharded tables.")
+                : proposal;
     }
 
     private Map<String, Long> bytesOfOtherGroups() {
         Map<String, Long> bytes = new HashMap<>();
         for (Group other : others()) {
-            Census census = survey(other).census();
+            Census census = measure(other).census();
             other.map()
                     .shards()
                     .forEach(shard -> bytes.merge(shard.node(), census.of(shard).bytes(), Long::sum));
@@ -135,7 +135,7 @@ public final class KeyPlanner {
 
     /** Undoes an isolation. A node that the key had to itself gets its share of every group again. */
     public ProposedPlan rejoin(List<KeyValue> key) {
-        return draft("rejoin", key, edits.rejoin(key));
+        return propose("rejoin", key, edits.rejoin(key));
     }
 
     public ProposedPlan pin(List<KeyValue> key, String zone) {
@@ -148,39 +148,40 @@ public final class KeyPlanner {
     }
 
     private ProposedPlan pinning(String action, Group pinned) {
-        ProposedPlan draft = draft(action, survey(group), pinned);
-        ZoneLeaks.of(state, schema, pinned).forEach(draft::note);
-        return draft;
+        ProposedPlan proposal = propose(action, measure(group), pinned);
+        ZoneLeaks.of(state, schema, pinned).forEach(proposal::note);
+        return proposal;
     }
 
     public ProposedPlan unpin(List<KeyValue> key) {
-        return draft("unpin", key, edits.unpin(key));
+        return propose("unpin", key, edits.unpin(key));
     }
 
     public ProposedPlan unpin(Optional<KeyValue> from, Optional<KeyValue> to) {
-        return draft("unpin a range", survey(group), edits.unpin(from, to));
+        return propose("unpin a range", measure(group), edits.unpin(from, to));
     }
 
-    private ProposedPlan draft(String verb, List<KeyValue> key, Group changed) {
-        return draft(verb, key, survey(group), changed);
+    private ProposedPlan propose(String verb, List<KeyValue> key, Group changed) {
+        return propose(verb, key, measure(group), changed);
     }
 
-    private ProposedPlan draft(String verb, List<KeyValue> key, GroupMeasurement survey, Group changed) {
-        return draft(verb + " " + group.describeKey(key), survey, changed);
+    private ProposedPlan propose(String verb, List<KeyValue> key, GroupMeasurement measured, Group changed) {
+        return propose(verb + " " + group.describeKey(key), measured, changed);
     }
 
     /** The other groups go first, so that a node is empty when its key arrives. */
-    private ProposedPlan draft(String action, GroupMeasurement survey, Group changed) {
+    private ProposedPlan propose(String action, GroupMeasurement measured, Group changed) {
         Aftermath aftermath =
                 Aftermath.of(state.nodeNames(), state.zones(), state.groups().values(), changed);
-        ProposedPlan draft = drafts.empty(action + " in " + group.name());
-        ShardMap target = aftermath.settle(changed, survey.census());
+        ProposedPlan proposal = planner.empty(action + " in " + group.name());
+        ShardMap target = aftermath.settle(changed, measured.census());
         for (Group other : others()) {
             if (aftermath.reaches(other)) {
-                draft.add(survey(other), aftermath.settle(other, survey(other).census()), Goal.SIZE, List.of());
+                proposal.add(
+                        measure(other), aftermath.settle(other, measure(other).census()), Goal.SIZE, List.of());
             }
         }
-        return draft.add(survey, target, changed.directives(), Goal.SIZE, List.of());
+        return proposal.add(measured, target, changed.directives(), Goal.SIZE, List.of());
     }
 
     private List<Group> others() {
@@ -189,7 +190,7 @@ public final class KeyPlanner {
                 .toList();
     }
 
-    private GroupMeasurement survey(Group of) {
-        return surveys.computeIfAbsent(of.name(), name -> drafts.survey(of));
+    private GroupMeasurement measure(Group of) {
+        return measurements.computeIfAbsent(of.name(), name -> planner.survey(of));
     }
 }

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.rebalance;
 
-import io.shardwright.cluster.hotkey.AdaptiveSettings;
 import io.shardwright.cluster.load.StoredJson;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.text.Json;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -14,22 +14,17 @@ import org.jspecify.annotations.Nullable;
 public record ModeTable<T>(String table, String subject, Class<T> type) {
     public static final ModeTable<AutomaticSettings> AUTOMATIC =
             new ModeTable<>("shardwright.automatic", "Automatic mode", AutomaticSettings.class);
-    public static final ModeTable<AdaptiveSettings> ADAPTIVE =
-            new ModeTable<>("shardwright.adaptive", "Adaptive mode", AdaptiveSettings.class);
 
     public Optional<T> read(NodeSession home) {
-        return home
-                .query(
-                        "SELECT format, settings FROM " + table,
-                        row -> StoredJson.read(subject, row.getInt(1), row.getString(2), type))
-                .stream()
-                .findFirst();
+        return home.find(
+                "SELECT format, settings FROM " + table,
+                row -> StoredJson.read(subject, row.getInt(1), row.getString(2), type));
     }
 
     public void write(NodeSession home, T settings) {
         home.execute("""
                 INSERT INTO %s (format, settings) VALUES (?, ?)
-                ON CONFLICT (only_row) DO UPDATE SET format = excluded.format, settings = excluded.settings, note = NULL""".formatted(table), StoredJson.FORMAT, StoredJson.write(settings));
+                ON CONFLICT (only_row) DO UPDATE SET format = excluded.format, settings = excluded.settings, note = NULL""".formatted(table), StoredJson.FORMAT, Json.write(settings));
     }
 
     public void remove(NodeSession home) {

@@ -94,12 +94,12 @@ public record PlanRunner(Cluster cluster, PlanTable table, Progress progress, Su
     }
 
     private Rest run(Maintenance maintenance, long id) {
-        PlanTarget course = table.course(id);
-        Optional<String> leaving = course.leaving();
+        PlanTarget target = table.target(id);
+        Optional<String> leaving = target.leaving();
         if (leaving.filter(node -> hasHandedOver(maintenance, node)).isPresent()) {
             // It is too late to pause or cancel.
             HomeHandover.tidy(maintenance.home(), progress);
-        } else if (!move(maintenance, id, course)
+        } else if (!move(maintenance, id, target)
                 || (leaving.isPresent() && table.allowedRate(id).isEmpty())) {
             return Rest.NOTHING;
         } else if (leaving.equals(Optional.of(maintenance.state().home().name()))) {
@@ -116,9 +116,9 @@ public record PlanRunner(Cluster cluster, PlanTable table, Progress progress, Su
     }
 
     /** Says whether every group has got its map. */
-    private boolean move(Maintenance maintenance, long id, PlanTarget course) {
+    private boolean move(Maintenance maintenance, long id, PlanTarget target) {
         try (Reshaper reshaper = Reshaper.open(maintenance, progress)) {
-            for (PlanTarget.Step step : course.steps()) {
+            for (PlanTarget.Step step : target.steps()) {
                 if (maintenance.state().groups().containsKey(step.group())) {
                     reshaper.settle(step.group());
                 }
@@ -126,14 +126,14 @@ public record PlanRunner(Cluster cluster, PlanTable table, Progress progress, Su
             if (!mayStart(id)) {
                 return false;
             }
-            List<PlanTarget.Step> steps = course.hasLeft(maintenance.state()) ? List.of() : course.steps();
-            DirectiveSteps directing = new DirectiveSteps(maintenance, reshaper);
-            directing.begin(steps);
+            List<PlanTarget.Step> steps = target.hasLeft(maintenance.state()) ? List.of() : target.steps();
+            DirectiveSteps directives = new DirectiveSteps(maintenance, reshaper);
+            directives.begin(steps);
             for (PlanTarget.Step step : steps) {
                 Throttle throttle = new Throttle(table, id, objection);
                 Reshaper.Result result = reshaper.reshape(step.group(), step.target(), throttle);
                 throttle.record(result.rows());
-                if (!result.finished() || !directing.end(step, new Throttle(table, id, objection))) {
+                if (!result.finished() || !directives.end(step, new Throttle(table, id, objection))) {
                     return false;
                 }
             }

@@ -5,6 +5,7 @@ import io.shardwright.cluster.load.StoredJson;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.rebalance.Plan.State;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.text.Json;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -24,15 +25,15 @@ public record PlanTable(NodeSession home) {
     private static final long ROWS_TO_JUDGE_SPEED = 100_000;
     private static final String UNFINISHED = "(state IN ('approved', 'paused') OR engaged)";
 
-    long insert(ProposedPlan draft, long rate) {
-        String forecast = StoredJson.write(draft.forecast());
-        String course = StoredJson.writeCourse(draft.course());
+    long insert(ProposedPlan proposal, long rate) {
+        String forecast = Json.write(proposal.forecast());
+        String target = PlanTargetFormat.write(proposal.target());
         AtomicLong id = new AtomicLong();
         HomeTables.exclusively(home, () -> {
             id.set(home.number("""
                     INSERT INTO shardwright.plan (id, format, purpose, state, rate, forecast, course)
                     SELECT coalesce(max(id), 0) + 1, ?, ?, 'proposed', ?, ?, ? FROM shardwright.plan
-                    RETURNING id""", StoredJson.FORMAT, draft.purpose(), rate, forecast, course));
+                    RETURNING id""", StoredJson.FORMAT, proposal.purpose(), rate, forecast, target));
             home.execute("DELETE FROM shardwright.plan WHERE id <= ? AND NOT " + UNFINISHED, id.get() - PLANS_KEPT);
         });
         return id.get();
@@ -58,12 +59,11 @@ public record PlanTable(NodeSession home) {
         return select(UNFINISHED).stream().findFirst();
     }
 
-    PlanTarget course(long id) {
-        return home.query(
-                        "SELECT format, course FROM shardwright.plan WHERE id = ?",
-                        row -> StoredJson.readCourse("Plan " + id, row.getInt(1), row.getString(2)),
-                        id)
-                .get(0);
+    PlanTarget target(long id) {
+        return home.row(
+                "SELECT format, course FROM shardwright.plan WHERE id = ?",
+                row -> PlanTargetFormat.read("Plan " + id, row.getInt(1), row.getString(2)),
+                id);
     }
 
     /** @return whether the plan was in one of those states */
@@ -123,11 +123,9 @@ public record PlanTable(NodeSession home) {
 
     /** The speed of the last plan that moved enough to tell. */
     double rowsASecond() {
-        return home.query("""
+        return home.find("""
                         SELECT 1000.0 * rows_moved / busy_millis FROM shardwright.plan
-                        WHERE rows_moved >= ? AND busy_millis > 0 ORDER BY id DESC LIMIT 1""", row -> row.getDouble(1), ROWS_TO_JUDGE_SPEED).stream()
-                .findFirst()
-                .orElse(ASSUMED_ROWS_A_SECOND);
+                        WHERE rows_moved >= ? AND busy_millis > 0 ORDER BY id DESC LIMIT 1""", row -> row.getDouble(1), ROWS_TO_JUDGE_SPEED).orElse(ASSUMED_ROWS_A_SECOND);
     }
 
     private List<Plan> select(String condition) {

@@ -51,7 +51,7 @@ public record PlanTarget(
         return steps.isEmpty() && leaving.isEmpty();
     }
 
-    /** How the cluster's layout differs from what this course expects. */
+    /** How the cluster's layout differs from what the plan expects. */
     Optional<String> conflict(ClusterState state, boolean started) {
         if (started && hasLeft(state)) {
             return Optional.empty();

@@ -1,6 +1,5 @@
 package io.shardwright.cluster.rebalance;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.load.HomeTables;
 import io.shardwright.cluster.load.KeyLoads;
 import io.shardwright.cluster.load.MeasuredLoad;
@@ -9,6 +8,7 @@ import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.rebalance.Plan.State;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.time.Duration;
@@ -48,8 +48,8 @@ public final class Plans implements AutoCloseable {
     }
 
     /** @param rate the most rows to move in a second; 0 for no limit */
-    public Plan propose(ProposedPlan draft, long rate) {
-        return table.get(table.insert(draft, rate));
+    public Plan propose(ProposedPlan proposal, long rate) {
+        return table.get(table.insert(proposal, rate));
     }
 
     /** The oldest first. */
@@ -69,10 +69,8 @@ public final class Plans implements AutoCloseable {
     public Plan current() {
         return checked(table.unfinished()
                 .or(table::newest)
-                .orElseThrow(() -> new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
-                        "There is no plan yet.",
-                        "Make one with: shardwright rebalance")));
+                .orElseThrow(() -> ShardwrightException.notReady(
+                        "There is no plan yet.", "Make one with: shardwright rebalance")));
     }
 
     /** Refuses while a plan is unfinished, since a new one would be stale before it could run. */
@@ -160,10 +158,11 @@ public final class Plans implements AutoCloseable {
     private Plan followOnThisHome(long id, Progress progress) {
         PlanRunner runner = new PlanRunner(cluster, table, progress, Optional::empty);
         Plan plan = table.get(id);
+        Poll poll = Poll.every(POLL);
         while (plan.needsRunner()) {
             if (plan.state() != State.APPROVED) {
                 // Its runner stops within a slice, which is sooner than the lock's timeout would tell.
-                Uninterruptibles.sleepUninterruptibly(POLL);
+                poll.pause();
             }
             if (table.get(id).needsRunner() && !runner.attempt(id)) {
                 plan = table.get(id);
@@ -211,7 +210,7 @@ public final class Plans implements AutoCloseable {
         if (plan.state() != State.PROPOSED) {
             return plan;
         }
-        table.course(plan.id())
+        table.target(plan.id())
                 .conflict(cluster.refresh(), false)
                 .ifPresent(reason -> table.change(plan.id(), State.STALE, reason, State.PROPOSED));
         return table.get(plan.id());
@@ -227,8 +226,7 @@ public final class Plans implements AutoCloseable {
 
     /** Why a plan cannot be treated as was asked. */
     public static ShardwrightException unable(Plan plan, String participle) {
-        return new ShardwrightException(
-                SqlState.NOT_IN_PREREQUISITE_STATE,
+        return ShardwrightException.notReady(
                 "Plan %d cannot be %s: it is %s%s."
                         .formatted(
                                 plan.id(),

@@ -49,22 +49,22 @@ public final class ProposedPlan {
         this.rowsASecond = rowsASecond;
     }
 
-    ProposedPlan add(GroupMeasurement survey, ShardMap target, Goal goal, List<Census.Point> jumboKeys) {
-        return add(survey, target, survey.group().directives(), goal, jumboKeys);
+    ProposedPlan add(GroupMeasurement measured, ShardMap target, Goal goal, List<Census.Point> jumboKeys) {
+        return add(measured, target, measured.group().directives(), goal, jumboKeys);
     }
 
     ProposedPlan add(
-            GroupMeasurement survey,
+            GroupMeasurement measured,
             ShardMap target,
             List<Directive> directives,
             Goal goal,
             List<Census.Point> jumboKeys) {
-        Group group = survey.group();
-        Census census = survey.census();
+        Group group = measured.group();
+        Census census = measured.census();
         Changes changes = Changes.between(group.map(), target, census);
         if (!changes.isEmpty() || !directives.equals(group.directives())) {
             steps.add(new PlanTarget.Step(
-                    group.name(), group.map(), target, survey.storedBytes(), group.directives(), directives));
+                    group.name(), group.map(), target, measured.storedBytes(), group.directives(), directives));
         }
         moved = moved.plus(changes.moved());
         changes.moves().stream()
@@ -109,7 +109,7 @@ public final class ProposedPlan {
 
     /** Whether it would change nothing. */
     public boolean isEmpty() {
-        return course().isEmpty();
+        return target().isEmpty();
     }
 
     public Forecast forecast() {
@@ -129,7 +129,7 @@ public final class ProposedPlan {
         return purpose;
     }
 
-    PlanTarget course() {
+    PlanTarget target() {
         return new PlanTarget(nodes, zones, List.copyOf(steps), leaving);
     }
 

@@ -15,14 +15,13 @@ import io.shardwright.core.balance.Constraints;
 import io.shardwright.core.balance.Goal;
 import io.shardwright.core.balance.Rules;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
-/** Measures the cluster as it is at one moment, and drafts plans for it. It changes nothing. */
+/** Measures the cluster as it is at one moment, and proposes plans for it. It changes nothing. */
 public final class RebalancePlanner {
     /** With fewer statements for each node, chance alone would exceed the tolerance. */
     private static final long STATEMENTS_TO_JUDGE_LOAD = 1_000;
@@ -65,20 +64,19 @@ public final class RebalancePlanner {
                         rules.goal() == Goal.SIZE || load.statements(group) >= STATEMENTS_TO_JUDGE_LOAD * nodes.size())
                 .toList();
         if (groups.isEmpty() && !state.groups().isEmpty()) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "The routers have counted too few statements to tell where the load is.",
                     "It takes %d on one group, within the last minute and since its shards last changed. Wait for traffic, or balance by size."
                             .formatted(STATEMENTS_TO_JUDGE_LOAD * nodes.size()));
         }
-        ProposedPlan draft = new ProposedPlan(
+        ProposedPlan proposal = new ProposedPlan(
                 "rebalance by " + rules.goal().name().toLowerCase(Locale.ROOT), state, Optional.empty(), rowsASecond);
         for (Group group : groups) {
-            GroupMeasurement survey = survey(group);
-            Balancer balancer = new Balancer(group, nodes, state.sites(), survey.census(), rules);
-            draft.add(survey, balancer.balance(), rules.goal(), balancer.jumboKeys());
+            GroupMeasurement measured = survey(group);
+            Balancer balancer = new Balancer(group, nodes, state.sites(), measured.census(), rules);
+            proposal.add(measured, balancer.balance(), rules.goal(), balancer.jumboKeys());
         }
-        return draft;
+        return proposal;
     }
 
     public static String drainPurpose(String node) {
@@ -89,28 +87,28 @@ public final class RebalancePlanner {
         Leave.requireRemovable(state, node);
         List<String> staying =
                 state.nodeNames().stream().filter(name -> !name.equals(node)).toList();
-        ProposedPlan draft = new ProposedPlan(drainPurpose(node), state, Optional.of(node), rowsASecond);
+        ProposedPlan proposal = new ProposedPlan(drainPurpose(node), state, Optional.of(node), rowsASecond);
         if (node.equals(state.home().name())) {
             try (NodeSession home = cluster.homeSession();
                     NodeSession successor = cluster.session(HomeHandover.successor(state))) {
                 HomeContents.requireMovable(home, successor);
-                draft.handOver(successor.name(), HomeContents.of(home), HomeRole.haveSameTypes(home, successor));
+                proposal.handOver(successor.name(), HomeContents.of(home), HomeRole.haveSameTypes(home, successor));
             }
         }
         for (Group group : state.groups().values()) {
             if (group.map().nodes().contains(node) || !group.directives().isEmpty()) {
-                GroupMeasurement survey = survey(group);
-                Balancer balancer = new Balancer(group, staying, state.sites(), survey.census(), Rules.DEFAULT);
-                draft.add(survey, balancer.drain(), Goal.SIZE, balancer.jumboKeys());
+                GroupMeasurement measured = survey(group);
+                Balancer balancer = new Balancer(group, staying, state.sites(), measured.census(), Rules.DEFAULT);
+                proposal.add(measured, balancer.drain(), Goal.SIZE, balancer.jumboKeys());
             }
         }
-        return draft;
+        return proposal;
     }
 
     /** For a map that an operator chose. */
-    public ProposedPlan reshape(String purpose, GroupMeasurement survey, ShardMap target) {
-        new Constraints(survey.group(), state.sites()).requireAllowed(target);
-        return empty(purpose).add(survey, target, Goal.SIZE, List.of());
+    public ProposedPlan reshape(String purpose, GroupMeasurement measured, ShardMap target) {
+        new Constraints(measured.group(), state.sites()).requireAllowed(target);
+        return empty(purpose).add(measured, target, Goal.SIZE, List.of());
     }
 
     /** For salting, isolating and pinning keys of a group. */

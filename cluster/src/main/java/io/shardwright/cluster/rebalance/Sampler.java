@@ -43,10 +43,7 @@ final class Sampler {
     Sampler(Cluster cluster, ClusterSchema schema, Group group) {
         this.cluster = cluster;
         this.group = group;
-        this.tables = schema.placed().stream()
-                .filter(placed -> placed.isIn(group.name()))
-                .map(placed -> KeyedTable.of(schema.table(placed.table()), group, placed))
-                .toList();
+        this.tables = schema.keyedTables(group);
         this.holdings = group.map().nodes().stream().map(this::holding).toList();
     }
 

@@ -22,8 +22,8 @@ final class Staleness {
     /** A plan that has started need only fit the layout: its own moves change the sizes. */
     static Optional<String> reason(Cluster cluster, PlanTable table, Plan plan) {
         ClusterState state = cluster.refresh();
-        PlanTarget course = table.course(plan.id());
-        Optional<String> conflict = course.conflict(state, plan.started());
+        PlanTarget target = table.target(plan.id());
+        Optional<String> conflict = target.conflict(state, plan.started());
         if (conflict.isPresent() || plan.started()) {
             return conflict;
         }
@@ -31,7 +31,7 @@ final class Staleness {
             return Optional.of("it is more than " + SHELF_LIFE.toHours() + " hours old");
         }
         ClusterSchema schema = ClusterSchema.read(table.home());
-        for (PlanTarget.Step step : course.steps()) {
+        for (PlanTarget.Step step : target.steps()) {
             Group group = Objects.requireNonNull(state.groups().get(step.group()));
             long drift = Math.abs(new Sampler(cluster, schema, group).storedBytes() - step.storedBytes());
             if (drift > HARMLESS_DRIFT_BYTES && (double) drift > MOST_DRIFT * (double) step.storedBytes()) {

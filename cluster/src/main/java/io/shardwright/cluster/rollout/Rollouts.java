@@ -1,7 +1,6 @@
 package io.shardwright.cluster.rollout;
 
 import com.google.common.collect.ImmutableList;
-import io.shardwright.cluster.commit.NodesTransaction;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.Rollout;
@@ -9,8 +8,8 @@ import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodesTransaction;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.Tenant;
 import io.shardwright.core.prune.KeyCondition;
@@ -209,8 +208,7 @@ public final class Rollouts {
 
     private Rollout unfinished() {
         return Rollout.read(maintenance.home())
-                .orElseThrow(() -> new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
+                .orElseThrow(() -> ShardwrightException.notReady(
                         "No change is being rolled out.",
                         "Start one with: shardwright tenant rollout start TENANT STATEMENT"));
     }

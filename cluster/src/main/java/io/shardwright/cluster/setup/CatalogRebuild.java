@@ -1,28 +1,22 @@
 package io.shardwright.cluster.setup;
 
 import io.shardwright.cluster.catalog.Catalog;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.move.Holdings;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Passwords;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
-import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Group;
-import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /**
  * Fills a catalog that has lost a cluster, or holds an old backup of it. Nodes, groups and functions come from the home
@@ -87,25 +81,8 @@ public final class CatalogRebuild {
 
     /** The group's map with the real owners, cut where a move had got to. */
     private static ShardMap owners(Group group, Maintenance maintenance) {
-        List<Shard> entries = maintenance.nodes().stream()
-                .flatMap(node -> new OwnershipList(node, group.name()).read().stream())
-                .toList();
-        if (entries.isEmpty()) {
-            return group.map();
-        }
-        if (!OwnershipList.coverAllTokens(entries)) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
-                    "The nodes' ownership lists of group " + group.name() + " overlap or leave a gap.",
-                    "A node may have been restored from an old backup. Bring back its latest state.");
-        }
-        NavigableMap<Token, String> owners = new TreeMap<>();
-        entries.forEach(entry -> owners.put(entry.lower(), entry.node()));
-        List<Token> changesOfOwner =
-                new ArrayList<>(owners.tailMap(Token.MIN, false).keySet());
-        changesOfOwner.removeIf(token -> owners.lowerEntry(token).getValue().equals(owners.get(token)));
-        return group.map()
-                .split(changesOfOwner)
-                .reassign(shard -> owners.floorEntry(shard.lower()).getValue());
+        boolean unlisted = maintenance.nodes().stream()
+                .allMatch(node -> new OwnershipList(node, group.name()).read().isEmpty());
+        return unlisted ? group.map() : Holdings.actualMap(maintenance, group);
     }
 }

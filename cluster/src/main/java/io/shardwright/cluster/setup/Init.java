@@ -1,9 +1,9 @@
 package io.shardwright.cluster.setup;
 
 import io.shardwright.cluster.catalog.Catalog;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.node.Node;
@@ -52,7 +52,7 @@ public final class Init {
                 home.transaction(() -> {
                     NodeMetadata.install(home, id);
                     NodeMetadata.assignName(home);
-                    home.run(connection -> NodeRules.setOnlyNode(connection, true));
+                    NodeRules.setOnlyNode(home, true);
                 });
             }
             ClusterState state = catalog.replace(new ClusterState(id, 0, List.of(first), Map.of(), List.of()));

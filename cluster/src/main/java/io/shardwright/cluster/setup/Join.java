@@ -104,8 +104,7 @@ public final class Join {
             Indexes.prepareKeys(joiner, home);
         });
         if (state.nodes().size() == 1) {
-            LockWaits.withTables(
-                    home, List.of(), progress, () -> home.run(connection -> NodeRules.setOnlyNode(connection, false)));
+            LockWaits.withTables(home, List.of(), progress, () -> NodeRules.setOnlyNode(home, false));
         }
         if (needsSchema) {
             progress.step("Copying the schema");
@@ -116,12 +115,12 @@ public final class Join {
             NodeMetadata.assignName(joiner);
             TenantRoles.copy(home, joiner);
             Indexes.attach(joiner, current.indexes());
-            joiner.run(connection -> NodeRules.setOnlyNode(connection, false));
+            NodeRules.setOnlyNode(joiner, false);
             // The home node's triggers would pass an empty table off as a copy.
             current.placed().stream()
                     .filter(Placed::isReference)
                     .forEach(placed -> joiner.run(connection -> NodeRules.release(connection, placed.table())));
-            joiner.run(connection -> NodeRules.awaitCopies(connection, true));
+            NodeRules.awaitCopies(joiner, true);
             maintenance.requireHeld();
         });
         WriteGuards.install(joiner, state, current.placed(), progress);

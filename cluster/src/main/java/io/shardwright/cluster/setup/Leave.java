@@ -13,7 +13,6 @@ import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,10 +25,7 @@ public final class Leave {
 
     /** Refuses the only node, and a name that is no node's. */
     public static void requireRemovable(ClusterState state, String name) {
-        if (!state.nodeNames().contains(name)) {
-            throw ShardwrightException.badInput(
-                    "There is no node " + name + ".", "The nodes are " + String.join(", ", state.nodeNames()) + ".");
-        }
+        state.requireNode(name);
         if (state.nodes().size() == 1) {
             throw ShardwrightException.refusal(
                     name + " is the only node, and cannot leave.", "Add another first, with: shardwright node add");
@@ -57,8 +53,7 @@ public final class Leave {
         for (Group group : groups.values()) {
             if (group.map().nodes().contains(name)
                     || !new OwnershipList(leaver, group.name()).read().isEmpty()) {
-                throw new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
+                throw ShardwrightException.notReady(
                         name + " still owns shards of group " + group.name() + ".",
                         "Run: shardwright node drain " + name);
             }
@@ -79,8 +74,7 @@ public final class Leave {
         maintenance.requireCurrentLayout();
         if (maintenance.state().nodes().size() == 1) {
             NodeSession home = maintenance.home();
-            LockWaits.withTables(
-                    home, List.of(), progress, () -> home.run(connection -> NodeRules.setOnlyNode(connection, true)));
+            LockWaits.withTables(home, List.of(), progress, () -> NodeRules.setOnlyNode(home, true));
         }
     }
 }

@@ -1,14 +1,11 @@
 package io.shardwright.cluster.setup;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.io.Resources;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.metadata.NodeRules;
+import io.shardwright.cluster.metadata.Scripts;
 import io.shardwright.cluster.node.NodeSession;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import io.shardwright.core.text.Resource;
 
 /**
  * Brings schema {@code shardwright} on one node from an earlier format to {@link NodeMetadata#FORMAT}.
@@ -26,22 +23,14 @@ public final class Migrations {
      * @param isOnlyNode whether the node is all of its cluster
      */
     public static void run(NodeSession node, int from, boolean isOnlyNode) {
-        node.execute(script("drop-code.sql"));
+        node.execute(Resource.text(Migrations.class, "drop-code.sql"));
         for (int format = from + 1; format <= NodeMetadata.FORMAT; format++) {
-            node.execute(script("format-" + format + ".sql"));
+            node.execute(Resource.text(Migrations.class, "format-" + format + ".sql"));
         }
-        NodeMetadata.define(node);
+        node.run(Scripts::define);
         Indexes.redefine(node);
         // This also derives the triggers again.
-        node.run(connection -> NodeRules.setOnlyNode(connection, isOnlyNode));
+        NodeRules.setOnlyNode(node, isOnlyNode);
         node.execute("UPDATE shardwright.node SET format = ?", NodeMetadata.FORMAT);
-    }
-
-    private static String script(String name) {
-        try {
-            return Resources.toString(Resources.getResource(Migrations.class, name), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 }

@@ -32,8 +32,8 @@ final class NodeComparison {
                     "Use the same major version on every node."));
         }
         String database = Quoting.identifier(other.node().address().database());
-        List<String> homeLocale = locale(home);
-        List<String> otherLocale = locale(other);
+        List<String> homeLocale = home.row(DATABASE, NodeSession::columns);
+        List<String> otherLocale = other.row(DATABASE, NodeSession::columns);
         if (!homeLocale.get(0).equals(otherLocale.get(0))) {
             found.add(new Obstacle(
                     "The database has %s, and the home node's has %s.".formatted(otherLocale.get(0), homeLocale.get(0)),
@@ -65,10 +65,5 @@ final class NodeComparison {
 
     private static long majorVersion(NodeSession node) {
         return node.number("SHOW server_version_num") / 10_000;
-    }
-
-    private static List<String> locale(NodeSession node) {
-        return node.query(DATABASE, row -> List.of(row.getString(1), row.getString(2)))
-                .get(0);
     }
 }

@@ -4,10 +4,9 @@ import com.google.common.collect.ImmutableMap;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.cluster.node.TextStatements;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Properties;
 
 /** The settings that change a statement's result, as a client that sets none gets them on a node. */
@@ -28,13 +27,9 @@ final class ServerDefaults {
         properties.setProperty("socketFactory", ZonelessSockets.class.getName());
         properties.setProperty("socketFactoryArg", node.address().url());
         properties.setProperty("sslmode", "disable");
-        try (Connection connection = login.connect(properties);
-                Statement statement = connection.createStatement();
-                ResultSet settings = statement.executeQuery(QUERY)) {
+        try (Connection connection = login.connect(properties)) {
             ImmutableMap.Builder<String, String> found = ImmutableMap.builder();
-            while (settings.next()) {
-                found.put(settings.getString(1), settings.getString(2));
-            }
+            TextStatements.rows(connection, QUERY).forEach(row -> found.put(row.get(0), row.get(1)));
             return found.buildOrThrow();
         } catch (SQLException e) {
             throw login.unreachable(node.name(), e);

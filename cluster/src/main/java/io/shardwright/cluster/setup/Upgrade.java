@@ -78,15 +78,6 @@ public final class Upgrade {
         }
     }
 
-    /** What anything but an upgrade says of a node with an earlier format. */
-    public static ShardwrightException needed(NodeMetadata.Identity node, CatalogUrl url) {
-        return refusal(
-                "%s was set up by an earlier release: its metadata has format %d, and this release needs %d."
-                        .formatted(node.name(), node.format(), NodeMetadata.FORMAT),
-                "Stop the routers and drivers of that release. Then run: shardwright upgrade --catalog " + url
-                        + "\nA local cluster is upgraded by starting \"shardwright up\" of this release.");
-    }
-
     private NodeSession connect(String name) {
         try {
             return cluster.session(name);
@@ -143,18 +134,19 @@ public final class Upgrade {
     private static void requireAlone(NodeSession node) {
         List<String> routers = node.texts(ROUTERS);
         if (!routers.isEmpty()) {
-            throw refusal(
+            throw ShardwrightException.notReady(
                     "The earlier release is still serving: " + String.join(", ", routers) + ".",
                     "Stop its routers and the applications that use its JDBC driver, " + AGAIN);
         }
         if (!node.test("SELECT pg_try_advisory_lock(" + AdvisoryLocks.COMMAND + ")")) {
-            throw refusal("Another command is running on this cluster.", "Let it end or stop it, " + AGAIN);
+            throw ShardwrightException.notReady(
+                    "Another command is running on this cluster.", "Let it end or stop it, " + AGAIN);
         }
     }
 
     private static void requireSettled(NodeSession node) {
         if (node.test(HAS_PREPARED)) {
-            throw refusal(
+            throw ShardwrightException.notReady(
                     "A commit of the earlier release is still in doubt on " + node.name() + ".",
                     "Check that every node is up and that no router runs, " + AGAIN);
         }
@@ -165,14 +157,10 @@ public final class Upgrade {
             work.run();
         } catch (ShardwrightException e) {
             throw e.state() == SqlState.LOCK_NOT_AVAILABLE
-                    ? refusal(
+                    ? ShardwrightException.notReady(
                             "An open transaction on " + node.name() + " keeps the upgrade from locking its tables.",
                             "End it, " + AGAIN)
                     : e;
         }
-    }
-
-    private static ShardwrightException refusal(String cause, String remedy) {
-        return new ShardwrightException(SqlState.NOT_IN_PREREQUISITE_STATE, cause, remedy);
     }
 }

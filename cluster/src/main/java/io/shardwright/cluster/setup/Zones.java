@@ -40,11 +40,7 @@ public final class Zones {
         requireValid(zones);
         try (Maintenance maintenance = Maintenance.beginAmidRollout(cluster)) {
             ClusterState before = maintenance.state();
-            if (!before.nodeNames().contains(node)) {
-                throw ShardwrightException.badInput(
-                        "There is no node " + node + ".",
-                        "The nodes are " + String.join(", ", before.nodeNames()) + ".");
-            }
+            before.requireNode(node);
             ClusterState after =
                     before.withZones(node, zones.stream().distinct().toList());
             List<Obstacle> obstacles = new ArrayList<>();

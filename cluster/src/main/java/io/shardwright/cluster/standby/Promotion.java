@@ -1,6 +1,5 @@
 package io.shardwright.cluster.standby;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeSession;
@@ -9,8 +8,8 @@ import io.shardwright.cluster.topology.PrimaryChoice;
 import io.shardwright.cluster.topology.ProbeResult;
 import io.shardwright.cluster.topology.ProbeResult.Primary;
 import io.shardwright.cluster.topology.ProbeResult.Standby;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Comparator;
@@ -47,22 +46,22 @@ public final class Promotion {
 
     /** @param fence used only once nothing else stands in the way; without one, the old primary must have stopped */
     public Node run(String name, Optional<Fence> fence) throws IOException {
-        Node node = Standbys.requireNode(cluster.refresh(), name);
+        Node node = cluster.refresh().requireNode(name);
         if (node.standbys().isEmpty()) {
             throw refusal(
                     node, "it has no standby", "List them with \"node standbys\", or start \"up\" with --replicas 1.");
         }
-        List<ProbeResult> sightings = cluster.primaries().look(node);
-        List<Primary> primaries = ProbeResult.only(Primary.class, sightings);
+        List<ProbeResult> probes = cluster.primaries().look(node);
+        List<Primary> primaries = ProbeResult.only(Primary.class, probes);
         if (primaries.stream().anyMatch(primary -> !primary.server().equals(node.address()))) {
             // Another has promoted, or an earlier run of this that was cut short.
             return acceptLoss && primaries.size() == 1
                     ? record(node, primaries.get(0))
-                    : record(PrimaryChoice.of(node, sightings));
+                    : record(PrimaryChoice.of(node, probes));
         }
-        Node known = primaries.isEmpty() || acceptLoss ? node : PrimaryChoice.of(node, sightings);
-        requirePermission(known, choose(known, sightings));
-        requireKnownPositions(known, sightings);
+        Node known = primaries.isEmpty() || acceptLoss ? node : PrimaryChoice.of(node, probes);
+        requirePermission(known, choose(known, probes));
+        requireKnownPositions(known, probes);
         if (fence.isPresent()) {
             fence.get().stop(node.address());
         }
@@ -83,8 +82,8 @@ public final class Promotion {
                                 "See the standby's log, and run this command again.")));
     }
 
-    private Standby choose(Node node, List<ProbeResult> sightings) {
-        List<ProbeResult> listed = sightings.subList(1, sightings.size());
+    private Standby choose(Node node, List<ProbeResult> probes) {
+        List<ProbeResult> listed = probes.subList(1, probes.size());
         List<Standby> standbys = ProbeResult.only(Standby.class, listed);
         if (standbys.isEmpty()) {
             throw refusal(node, ProbeResult.describe(listed), "Bring a standby back.");
@@ -107,8 +106,8 @@ public final class Promotion {
     }
 
     /** A standby that has restarted does not say how much of the log it has until it has replayed all of it. */
-    private void requireKnownPositions(Node node, List<ProbeResult> sightings) {
-        List<Standby> standbys = ProbeResult.only(Standby.class, sightings);
+    private void requireKnownPositions(Node node, List<ProbeResult> probes) {
+        List<Standby> standbys = ProbeResult.only(Standby.class, probes);
         if (acceptLoss || standbys.size() < 2) {
             return;
         }
@@ -140,9 +139,10 @@ public final class Promotion {
 
     /** A standby that still streams shows that the primary runs, whatever this machine can reach. */
     private List<ProbeResult> requireStopped(Node node) {
+        Poll poll = Poll.every(PAUSE);
         for (int looks = 1; ; looks++) {
-            List<ProbeResult> sightings = cluster.primaries().look(node);
-            ProbeResult old = sightings.get(0);
+            List<ProbeResult> probes = cluster.primaries().look(node);
+            ProbeResult old = probes.get(0);
             if (old instanceof ProbeResult.Silent && !primaryIsStopped) {
                 throw refusal(
                         node,
@@ -156,11 +156,11 @@ public final class Promotion {
             if (old instanceof Standby) {
                 throw refusal(
                         node,
-                        "its last primary has become a standby: " + ProbeResult.describe(sightings),
+                        "its last primary has become a standby: " + ProbeResult.describe(probes),
                         "Leave the promotion to the tool that did that.");
             }
-            if (ProbeResult.only(Standby.class, sightings).stream().noneMatch(Standby::streaming)) {
-                return sightings;
+            if (ProbeResult.only(Standby.class, probes).stream().noneMatch(Standby::streaming)) {
+                return probes;
             }
             if (looks == LOOKS_FOR_STREAMS_TO_END) {
                 throw refusal(
@@ -168,7 +168,7 @@ public final class Promotion {
                         "a standby is still connected to a primary",
                         "Stop that server. If its machine is dead, wait for wal_receiver_timeout to pass.");
             }
-            Uninterruptibles.sleepUninterruptibly(PAUSE);
+            poll.pause();
         }
     }
 
@@ -189,9 +189,6 @@ public final class Promotion {
     }
 
     private static ShardwrightException refusal(Node node, String cause, String remedy) {
-        return new ShardwrightException(
-                SqlState.NOT_IN_PREREQUISITE_STATE,
-                "Cannot promote a standby of " + node.name() + ": " + cause + ".",
-                remedy);
+        return ShardwrightException.notReady("Cannot promote a standby of " + node.name() + ": " + cause + ".", remedy);
     }
 }

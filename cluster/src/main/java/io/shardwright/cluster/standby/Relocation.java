@@ -6,7 +6,6 @@ import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.ProbeResult;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import java.util.List;
 
 /** Gives a node another URL: to turn TLS on, or because its server has another address. It moves no row. */
@@ -15,7 +14,7 @@ public final class Relocation {
 
     /** @param oldIsStopped the user's word for a former address that does not answer */
     public static Node run(Cluster cluster, String name, NodeAddress address, boolean oldIsStopped) {
-        Node before = Standbys.requireNode(cluster.refresh(), name);
+        Node before = cluster.refresh().requireNode(name);
         ProbeResult found = look(cluster, before, address);
         if (!(found instanceof ProbeResult.Primary primary)) {
             // If it cannot be reached, this says why.
@@ -66,7 +65,6 @@ public final class Relocation {
     }
 
     private static ShardwrightException refusal(String node, String cause, String remedy) {
-        return new ShardwrightException(
-                SqlState.NOT_IN_PREREQUISITE_STATE, "Cannot give " + node + " this URL: " + cause + ".", remedy);
+        return ShardwrightException.notReady("Cannot give " + node + " this URL: " + cause + ".", remedy);
     }
 }

@@ -7,7 +7,6 @@ import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.ProbeResult;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import java.util.List;
 
 /** Tells a cluster which standbys PostgreSQL keeps for a node. */
@@ -16,7 +15,7 @@ public final class Standbys {
 
     /** Replaces the node's list, once it is clear that a listed standby has every commit that is acknowledged. */
     public static Node list(Cluster cluster, String name, List<NodeAddress> standbys) {
-        requireNode(cluster.refresh(), name);
+        cluster.refresh().requireNode(name);
         try (Maintenance maintenance = Maintenance.beginAmidRollout(cluster)) {
             Node node = cluster.primaries().find(name);
             if (standbys.contains(node.address())) {
@@ -31,14 +30,14 @@ public final class Standbys {
         }
     }
 
-    private static Node check(Node node, List<ProbeResult> sightings) {
-        List<ProbeResult.Standby> streaming = ProbeResult.only(ProbeResult.Standby.class, sightings).stream()
+    private static Node check(Node node, List<ProbeResult> probes) {
+        List<ProbeResult.Standby> streaming = ProbeResult.only(ProbeResult.Standby.class, probes).stream()
                 .filter(ProbeResult.Standby::streaming)
                 .toList();
-        if (!(sightings.get(0) instanceof ProbeResult.Primary primary) || streaming.size() < sightings.size() - 1) {
+        if (!(probes.get(0) instanceof ProbeResult.Primary primary) || streaming.size() < probes.size() - 1) {
             throw refusal(
                     node,
-                    ProbeResult.describe(sightings),
+                    ProbeResult.describe(probes),
                     "Each listed server must be a standby that is streaming from it.");
         }
         if (primary.synchronousNames().isEmpty()) {
@@ -60,17 +59,11 @@ public final class Standbys {
 
     /** The node that a user has named. */
     public static Node requireNode(ClusterState state, String name) {
-        if (!state.nodeNames().contains(name)) {
-            throw ShardwrightException.badInput(
-                    "There is no node " + name + ".", "The nodes are " + String.join(", ", state.nodeNames()) + ".");
-        }
-        return state.node(name);
+        return state.requireNode(name);
     }
 
     private static ShardwrightException refusal(Node node, String cause, String remedy) {
-        return new ShardwrightException(
-                SqlState.NOT_IN_PREREQUISITE_STATE,
-                "Cannot list these standbys for " + node.name() + ": " + cause + ".",
-                remedy);
+        return ShardwrightException.notReady(
+                "Cannot list these standbys for " + node.name() + ": " + cause + ".", remedy);
     }
 }

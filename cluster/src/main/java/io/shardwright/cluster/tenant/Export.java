@@ -22,7 +22,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
 /** Writes a tenant's rows, as they were at one moment, to a file in the {@link ExportFormat}. */
@@ -102,8 +101,7 @@ public final class Export {
 
     private static void copy(NodeSession node, String query, ExportWriter writer) throws IOException {
         try {
-            CopyOut rows =
-                    node.connection().unwrap(PGConnection.class).getCopyAPI().copyOut("COPY (" + query + ") TO STDOUT");
+            CopyOut rows = node.copies().copyOut("COPY (" + query + ") TO STDOUT");
             for (byte @Nullable [] row = rows.readFromCopy(); row != null; row = rows.readFromCopy()) {
                 writer.row(row);
             }

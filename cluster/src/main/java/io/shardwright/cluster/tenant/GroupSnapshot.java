@@ -2,9 +2,9 @@ package io.shardwright.cluster.tenant;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardwright.cluster.commit.CommonSnapshot;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.CommonSnapshot;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;

@@ -47,8 +47,7 @@ record Holding(NodeSession node, List<Shard> entries) {
     private static List<Shard> overlapping(List<Shard> shards, Tenant tenant) {
         TokenRange range = tenant.range();
         return shards.stream()
-                .filter(shard -> shard.lower().compareTo(range.upper()) < 0
-                        && range.lower().compareTo(shard.upper()) < 0)
+                .filter(shard -> range.overlaps(new TokenRange(shard.lower(), shard.upper())))
                 .toList();
     }
 }

@@ -1,11 +1,11 @@
 package io.shardwright.cluster.tenant;
 
-import io.shardwright.cluster.commit.NodesTransaction;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodesTransaction;
 import io.shardwright.cluster.topology.RouterBarrier;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -78,10 +78,8 @@ public final class TenantRoles {
         }
         for (TenantTable table : TenantTable.of(tenant.group(), home)) {
             if (!home.test("SELECT ?::regclass IN (SELECT relation FROM shardwright.member)", table.sql())) {
-                throw new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
-                        table.name() + " is not fully sharded.",
-                        "Run apply again, and then this command.");
+                throw ShardwrightException.notReady(
+                        table.name() + " is not fully sharded.", "Run apply again, and then this command.");
             }
         }
         List<Binding> bindings = read(home);
@@ -136,10 +134,7 @@ public final class TenantRoles {
             LockWaits.retry(
                     home,
                     USERS_OF_TABLES,
-                    () -> {
-                        progress.step("Waiting for open transactions on the group's tables");
-                        return true;
-                    },
+                    LockWaits.reporting("Waiting for open transactions on the group's tables", progress),
                     timeout -> {
                         try (NodesTransaction transaction = new NodesTransaction(cluster, "")) {
                             transaction.join(home.name()).execute(ClusterSchema.CHANGE);

@@ -3,7 +3,6 @@ package io.shardwright.cluster.tenant;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.collect.AbstractIterator;
 import com.google.common.collect.Iterators;
 import com.google.common.collect.PeekingIterator;
 import io.shardwright.cluster.metadata.TokenSample;
@@ -24,7 +23,6 @@ import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Weighs a group's tenants. Each node lists its own in order and the lists are merged as they are read, so a tenant on
@@ -83,19 +81,14 @@ final class TenantSizes {
                 DECLARE sizes NO SCROLL CURSOR FOR
                 SELECT record_send(ROW(tenant)), round(sum(rows)), round(sum(bytes))
                 FROM (%s) parts (tenant, rows, bytes) WHERE tenant IS NOT NULL GROUP BY tenant ORDER BY tenant""".formatted(tables.stream().map(table -> query(node, table)).collect(joining(" UNION ALL "))));
-        return Iterators.concat(new AbstractIterator<Iterator<Size>>() {
-            @Override
-            protected @Nullable Iterator<Size> computeNext() {
-                List<Size> batch = node.query(
-                        "FETCH 10000 FROM sizes",
-                        row -> new Size(
-                                TokenSample.decode(field, row.getBytes(1)).get(0),
-                                row.getLong(2),
-                                row.getLong(3),
-                                List.of(node.name())));
-                return batch.isEmpty() ? endOfData() : batch.iterator();
-            }
-        });
+        return node.fetch(
+                "sizes",
+                10_000,
+                row -> new Size(
+                        TokenSample.decode(field, row.getBytes(1)).get(0),
+                        row.getLong(2),
+                        row.getLong(3),
+                        List.of(node.name())));
     }
 
     private String query(NodeSession node, TenantTable table) {

@@ -5,7 +5,6 @@ import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Tenant;
@@ -24,7 +23,7 @@ record TenantTable(Placed placed) {
             throw ShardwrightException.badInput(
                     "Group " + group.name() + " holds an index, which has no tenants.", "Name the group of its table.");
         }
-        List<Placed> all = PlacedTables.parse(home.text(PlacedTables.QUERY));
+        List<Placed> all = PlacedTables.read(home);
         if (TwinGroup.isTwin(group.name())) {
             throw unfinished("Some table", TwinGroup.original(group.name()));
         }
@@ -40,8 +39,7 @@ record TenantTable(Placed placed) {
     }
 
     private static ShardwrightException unfinished(String table, String group) {
-        return new ShardwrightException(
-                SqlState.NOT_IN_PREREQUISITE_STATE,
+        return ShardwrightException.notReady(
                 table + " has not finished joining group " + group + ".",
                 "Let apply end, or run it again, and then run this command.");
     }
@@ -72,8 +70,7 @@ record TenantTable(Placed placed) {
         List<StoredColumn> columns = columnsOn(nodes.get(0));
         for (NodeSession node : nodes.subList(1, nodes.size())) {
             if (!columnsOn(node).equals(columns)) {
-                throw new ShardwrightException(
-                        SqlState.NOT_IN_PREREQUISITE_STATE,
+                throw ShardwrightException.notReady(
                         "%s has other columns on %s than on %s, and the tenant is on both."
                                 .formatted(name(), node.name(), nodes.get(0).name()),
                         "If \"shardwright status\" shows a rollout, continue or cancel it first.");

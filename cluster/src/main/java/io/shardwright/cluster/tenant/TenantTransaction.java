@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Stopwatch;
 import io.shardwright.cluster.cache.Caches;
-import io.shardwright.cluster.commit.NodesTransaction;
 import io.shardwright.cluster.index.IndexUpkeep;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.node.LockWaits;
@@ -13,6 +12,7 @@ import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodesTransaction;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
@@ -35,7 +35,7 @@ final class TenantTransaction implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofSeconds(60);
 
     /**
-     * While the guard's row is locked, a node's ownership list cannot change, nor can quiet mode be allowed. No client
+     * While the guard's row is locked, a node's ownership list cannot change, nor can leases be allowed. No client
      * waits for that lock.
      */
     private static final String OPENING = """
@@ -103,10 +103,7 @@ final class TenantTransaction implements AutoCloseable {
             LockWaits.retry(
                     watcher,
                     USERS_OF_SHARDS,
-                    () -> {
-                        progress.step("Waiting for open transactions on the tenant's nodes");
-                        return true;
-                    },
+                    LockWaits.reporting("Waiting for open transactions on the tenant's nodes", progress),
                     timeout -> {
                         try (TenantTransaction transaction = new TenantTransaction(cluster, tenant)) {
                             if (transaction.lock(timeout)) {
@@ -144,7 +141,7 @@ final class TenantTransaction implements AutoCloseable {
         return true;
     }
 
-    /** Says whether the tenant is on these nodes, and none of its own allows quiet mode. */
+    /** Says whether the tenant is on these nodes, and none of its own allows ownership leases. */
     private boolean stopMoves(List<String> candidates) {
         nodes.close();
         holdings = Holding.read(
@@ -158,7 +155,7 @@ final class TenantTransaction implements AutoCloseable {
                 && owners().stream().noneMatch(node -> node.test(OwnershipCheckSql.IS_QUIET));
     }
 
-    /** Whoever forbade quiet mode may still be waiting for connections to leave it, or may have been killed. */
+    /** Whoever forbade leases may still be waiting for connections to give theirs up, or may have been killed. */
     private void awaitGuardedClients() {
         for (NodeSession owner : owners()) {
             try (NodeSession watcher = cluster.session(owner.name())) {
@@ -172,8 +169,7 @@ final class TenantTransaction implements AutoCloseable {
         if (group == null
                 || !group.fields().equals(tenant.group().fields())
                 || !group.saltFields().equals(tenant.group().saltFields())) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "The key of group " + tenant.group().name() + " has changed.",
                     "Nothing was changed. Run this command again.");
         }

@@ -1,21 +1,26 @@
 package io.shardwright.cluster.topology;
 
 import io.shardwright.cluster.catalog.Catalog;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.Recovery;
+import io.shardwright.cluster.commit.TwoPhaseCommit;
+import io.shardwright.cluster.commit.TwoPhaseCommit.Branch;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeConnector;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Passwords;
-import io.shardwright.cluster.setup.Upgrade;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
@@ -127,18 +132,25 @@ public final class Cluster implements AutoCloseable {
             NodeMetadata.Identity identity = NodeMetadata.identity(session)
                     .filter(found -> found.clusterId().equals(state().id())
                             && found.name().equals(name))
-                    .orElseThrow(() -> new ShardwrightException(
-                            SqlState.NOT_IN_PREREQUISITE_STATE,
+                    .orElseThrow(() -> ShardwrightException.notReady(
                             "The database at " + node.address() + " is not " + name + " of this cluster.",
                             "Bring that node's server back at this address."));
             if (identity.isOutdated() && !ofAnyFormat) {
-                throw Upgrade.needed(identity, catalog.url());
+                throw upgradeNeeded(identity);
             }
             return session;
         } catch (RuntimeException e) {
             session.close();
             throw e;
         }
+    }
+
+    private ShardwrightException upgradeNeeded(NodeMetadata.Identity node) {
+        return ShardwrightException.notReady(
+                "%s was set up by an earlier release: its metadata has format %d, and this release needs %d."
+                        .formatted(node.name(), node.format(), NodeMetadata.FORMAT),
+                "Stop the routers and drivers of that release. Then run: shardwright upgrade --catalog " + catalog.url()
+                        + "\nA local cluster is upgraded by starting \"shardwright up\" of this release.");
     }
 
     /** A session on the node that has the home role now, which {@link #state} then names too. */
@@ -175,6 +187,19 @@ public final class Cluster implements AutoCloseable {
                 return session(node).connection();
             }
         };
+    }
+
+    /** Commits the open transactions of some sessions on all nodes or on none. The first session's node decides. */
+    public void commit(Collection<NodeSession> sessions, AccessSet written) {
+        List<String> order = state().nodeNames();
+        List<Branch> branches = new ArrayList<>();
+        sessions.forEach(session -> branches.add(new Branch(session.channel(), written)));
+        branches.subList(1, branches.size())
+                .sort(Comparator.comparing(
+                        branch -> order.indexOf(branch.channel().node())));
+        try (Recovery recovery = new Recovery(state().id(), connector())) {
+            new TwoPhaseCommit(state().id(), recovery).commit(branches, () -> {});
+        }
     }
 
     /** Finishes the two-phase commits that have been in doubt for this long, for a command when no router may run. */

@@ -1,10 +1,9 @@
 package io.shardwright.cluster.topology;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.time.Duration;
@@ -33,7 +32,7 @@ final class HomeSearch {
     }
 
     NodeSession open() {
-        Stopwatch waited = Stopwatch.createStarted();
+        Poll poll = Poll.every(POLL);
         while (true) {
             NodeSession node = cluster.session(cluster.state().home().name());
             HomeRole role;
@@ -47,14 +46,13 @@ final class HomeSearch {
                 return node;
             }
             node.close();
-            if (waited.elapsed().compareTo(PATIENCE) > 0) {
+            if (poll.hasLasted(PATIENCE)) {
                 throw new ShardwrightException(
                         SqlState.OBJECT_IN_USE,
                         "The handover of the home role from " + node.name() + " is still in doubt.",
                         "Check that every node is up, and try again.");
             }
-            role.successor()
-                    .ifPresentOrElse(successor -> follow(node.name(), successor), () -> settle(waited.elapsed()));
+            role.successor().ifPresentOrElse(successor -> follow(node.name(), successor), () -> settle(poll));
         }
     }
 
@@ -65,10 +63,11 @@ final class HomeSearch {
         }
     }
 
-    /** No router may be running to do it. */
-    private void settle(Duration waited) {
-        Uninterruptibles.sleepUninterruptibly(POLL);
-        if (waited.compareTo(IN_DOUBT_AFTER) > 0) {
+    /** Waits for a handover that is prepared, and settles it if it stays so, since no router may be running to do that. */
+    private void settle(Poll poll) {
+        boolean inDoubt = poll.hasLasted(IN_DOUBT_AFTER);
+        poll.pause();
+        if (inDoubt) {
             cluster.resolveDoubts(IN_DOUBT_AFTER);
         }
     }

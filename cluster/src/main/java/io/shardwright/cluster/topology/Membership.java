@@ -1,11 +1,12 @@
 package io.shardwright.cluster.topology;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.catalog.CatalogCopy;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -42,10 +43,9 @@ public final class Membership implements AutoCloseable {
     private final Semaphore wake = new Semaphore(0);
     private final AtomicBoolean catalogChanged = new AtomicBoolean(true);
     private final List<AutoCloseable> catalogEntries = new ArrayList<>();
-    private final Thread follower = new Thread(this::follow, "membership");
     private volatile boolean closed;
 
-    // Written by the follower alone.
+    // Written by the following thread alone.
     private volatile @Nullable NodeSession presence;
     private volatile long presenceBackend;
     private long shownVersion;
@@ -77,8 +77,7 @@ public final class Membership implements AutoCloseable {
             member.close();
             throw e;
         }
-        member.follower.setDaemon(true);
-        member.follower.start();
+        Threads.start("membership", member::follow);
         return member;
     }
 

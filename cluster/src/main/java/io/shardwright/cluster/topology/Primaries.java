@@ -1,11 +1,11 @@
 package io.shardwright.cluster.topology;
 
 import com.google.common.collect.MapMaker;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.sql.Connection;
@@ -18,10 +18,8 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -30,25 +28,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Knows which server is each node's primary, by asking the servers, so that a promotion is followed whoever made it and
- * with the catalog down. A command asks when it connects. A router watches: it then also learns that a node has fallen
- * silent, cuts the connections that would wait for it, and notes promotions in the catalog for those who come later.
+ * Finds each node's primary by asking its servers. A promotion is therefore followed whoever made it, even with the
+ * catalog down.
+ *
+ * <p>A command asks only when it connects. A router polls all the time. It so also learns that a node has stopped
+ * answering, closes the connections that would wait for it, and records promotions in the catalog.
  */
 public final class Primaries implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Primaries.class);
     private static final Duration PAUSE = Duration.ofMillis(500);
-    private static final ThreadFactory THREADS = new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("primaries-%d")
-            .build();
 
     /** @param node as it was last seen with a primary */
     private record Verdict(Node node, @Nullable ShardwrightException refusal) {}
 
     private final Cluster cluster;
-    private final ServerProbe survey;
-    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(THREADS);
-    private final ExecutorService workers = Executors.newCachedThreadPool(THREADS);
+    private final ServerProbe probe;
+    private final ScheduledExecutorService timer = Threads.scheduler("primaries");
+    private final ExecutorService workers = Threads.pool("primaries");
     private final Map<String, Verdict> verdicts = new ConcurrentHashMap<>();
     private final Set<String> beingAsked = ConcurrentHashMap.newKeySet();
     private final Set<String> silentOnce = ConcurrentHashMap.newKeySet();
@@ -57,7 +53,7 @@ public final class Primaries implements AutoCloseable {
 
     public Primaries(Cluster cluster, String clusterId, Passwords passwords) {
         this.cluster = cluster;
-        this.survey = new ServerProbe(clusterId, passwords);
+        this.probe = new ServerProbe(clusterId, passwords);
     }
 
     /**
@@ -86,20 +82,20 @@ public final class Primaries implements AutoCloseable {
     }
 
     private Node choose(Node known) {
-        return PrimaryChoice.of(known, survey.of(known));
+        return PrimaryChoice.of(known, probe.of(known));
     }
 
     /** What each of a node's standbys is now, in words. */
     public Map<NodeAddress, String> describeStandbys(Node node) {
         Map<NodeAddress, String> states = new LinkedHashMap<>();
         if (!node.standbys().isEmpty()) {
-            survey.of(node).stream().skip(1).forEach(seen -> states.put(seen.server(), seen.describe()));
+            probe.of(node).stream().skip(1).forEach(seen -> states.put(seen.server(), seen.describe()));
         }
         return states;
     }
 
     public List<ProbeResult> look(Node node) {
-        return survey.of(node);
+        return probe.of(node);
     }
 
     /** Has a connection cut when its server may no longer be used. */
@@ -123,7 +119,7 @@ public final class Primaries implements AutoCloseable {
 
     private void round() {
         List<Node> nodes = cluster.state().nodes();
-        survey.keepOnly(nodes.stream().flatMap(node -> node.servers().stream()).collect(Collectors.toSet()));
+        probe.keepOnly(nodes.stream().flatMap(node -> node.servers().stream()).collect(Collectors.toSet()));
         for (Node listed : nodes) {
             if (beingAsked.add(listed.name())) {
                 workers.execute(() -> {
@@ -142,17 +138,17 @@ public final class Primaries implements AutoCloseable {
     private void judge(Node listed) {
         String name = listed.name();
         Node known = known(listed);
-        List<ProbeResult> sightings = survey.of(known);
+        List<ProbeResult> probes = probe.of(known);
         // One silence may be this process's own pause, or a moment's overload.
-        if (!(sightings.get(0) instanceof ProbeResult.Silent)) {
+        if (!(probes.get(0) instanceof ProbeResult.Silent)) {
             silentOnce.remove(name);
         } else if (silentOnce.add(name)
-                && ProbeResult.only(ProbeResult.Primary.class, sightings).isEmpty()) {
+                && ProbeResult.only(ProbeResult.Primary.class, probes).isEmpty()) {
             return;
         }
         Verdict verdict;
         try {
-            verdict = new Verdict(PrimaryChoice.of(known, sightings), null);
+            verdict = new Verdict(PrimaryChoice.of(known, probes), null);
         } catch (ShardwrightException e) {
             verdict = new Verdict(known, e);
         }
@@ -207,6 +203,6 @@ public final class Primaries implements AutoCloseable {
     public void close() {
         timer.shutdownNow();
         workers.shutdownNow();
-        survey.close();
+        probe.close();
     }
 }

@@ -12,11 +12,11 @@ public final class PrimaryChoice {
 
     /**
      * @param known the node as it was last known
-     * @param sightings of its servers, the known primary first
+     * @param probes of its servers, the known primary first
      * @return the node as it is now
      */
-    public static Node of(Node known, List<ProbeResult> sightings) {
-        List<Primary> primaries = ProbeResult.only(Primary.class, sightings);
+    public static Node of(Node known, List<ProbeResult> probes) {
+        List<Primary> primaries = ProbeResult.only(Primary.class, probes);
         if (primaries.size() > 1) {
             throw refusal(
                     known,
@@ -25,13 +25,13 @@ public final class PrimaryChoice {
         }
         if (primaries.isEmpty()) {
             // Whoever connects there gets the server's own, better, answer.
-            if (sightings.get(0) instanceof ProbeResult.Unclear
-                    || (sightings.get(0) instanceof ProbeResult.Stopped && sightings.size() == 1)) {
+            if (probes.get(0) instanceof ProbeResult.Unclear
+                    || (probes.get(0) instanceof ProbeResult.Stopped && probes.size() == 1)) {
                 return known;
             }
             throw refusal(
                     known,
-                    "has no primary: " + ProbeResult.describe(sightings),
+                    "has no primary: " + ProbeResult.describe(probes),
                     known.standbys().isEmpty()
                             ? "Bring its server back."
                             : "Bring its primary back, or run: shardwright node promote " + known.name());

@@ -64,14 +64,14 @@ public sealed interface ProbeResult {
         }
     }
 
-    static <T extends ProbeResult> List<T> only(Class<T> kind, List<ProbeResult> sightings) {
-        return sightings.stream().filter(kind::isInstance).map(kind::cast).toList();
+    static <T extends ProbeResult> List<T> only(Class<T> kind, List<ProbeResult> probes) {
+        return probes.stream().filter(kind::isInstance).map(kind::cast).toList();
     }
 
-    static String describe(List<? extends ProbeResult> sightings) {
+    static String describe(List<? extends ProbeResult> probes) {
         return String.join(
                 ", ",
-                sightings.stream()
+                probes.stream()
                         .map(seen -> seen.server().location() + " " + seen.describe())
                         .toList());
     }

@@ -1,11 +1,10 @@
 package io.shardwright.cluster.topology;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.catalog.Catalog;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import java.time.Duration;
 import java.util.List;
@@ -44,18 +43,25 @@ public final class RouterBarrier {
     public static List<String> await(NodeSession home, Catalog catalog, long exceptBackend, Duration patience) {
         long version = home.number(ClusterSchema.VERSION);
         List<String> behind = home.texts(BEHIND, exceptBackend, version);
-        if (!behind.isEmpty() && catalog.isConnected()) {
-            try {
-                catalog.signal();
-            } catch (ShardwrightException e) {
-                LOG.debug("The routers will notice by polling", e);
-            }
+        if (!behind.isEmpty()) {
+            wake(catalog);
         }
-        Stopwatch waited = Stopwatch.createStarted();
-        while (!behind.isEmpty() && waited.elapsed().compareTo(patience) < 0) {
-            Uninterruptibles.sleepUninterruptibly(POLL.plus(waited.elapsed().dividedBy(10)));
+        Poll poll = Poll.backingOffFrom(POLL);
+        while (!behind.isEmpty() && !poll.hasLasted(patience)) {
+            poll.pause();
             behind = home.texts(BEHIND, exceptBackend, version);
         }
         return behind;
+    }
+
+    /** Tells the routers to look at the home node now. Without the catalog they notice a change by polling. */
+    public static void wake(Catalog catalog) {
+        try {
+            if (catalog.isConnected()) {
+                catalog.signal();
+            }
+        } catch (ShardwrightException e) {
+            LOG.debug("The routers will notice by polling", e);
+        }
     }
 }

@@ -1,10 +1,10 @@
 package io.shardwright.cluster.topology;
 
 import com.google.common.base.Throwables;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import java.net.ConnectException;
 import java.net.SocketTimeoutException;
@@ -19,18 +19,12 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
 
 /** Asks all servers of a node at once what they are. It keeps a connection to each for the next time. */
 final class ServerProbe implements AutoCloseable {
     private static final String PATIENCE_SECONDS = "5";
     private static final String NO_SUCH_TABLE = "42P01";
-    private static final ThreadFactory THREADS = new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("survey-%d")
-            .build();
 
     private static final String QUERY = """
             SELECT EXISTS (SELECT FROM shardwright.node WHERE cluster_id = ? AND name = ?),
@@ -44,7 +38,7 @@ final class ServerProbe implements AutoCloseable {
     private final String clusterId;
     private final Passwords passwords;
     private final Map<NodeAddress, Connection> kept = new ConcurrentHashMap<>();
-    private final ExecutorService workers = Executors.newCachedThreadPool(THREADS);
+    private final ExecutorService workers = Threads.pool("server probe");
     private volatile boolean closed;
 
     ServerProbe(String clusterId, Passwords passwords) {

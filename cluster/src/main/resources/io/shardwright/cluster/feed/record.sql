@@ -42,15 +42,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
-DO $$
-BEGIN
-    CREATE CONSTRAINT TRIGGER shardwright_drained AFTER INSERT ON shardwright.open_feed
-    DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION shardwright.require_drained();
-    ALTER TABLE shardwright.open_feed ENABLE ALWAYS TRIGGER shardwright_drained;
-EXCEPTION WHEN duplicate_object THEN
-    NULL;
-END $$;
-
 -- Returns whether the feed was not open yet. Naming the constraint overrides an earlier SET CONSTRAINTS ALL IMMEDIATE.
 CREATE OR REPLACE FUNCTION shardwright.open_feed(is_incoming boolean) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN

@@ -42,15 +42,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
-DO $$
-BEGIN
-    CREATE CONSTRAINT TRIGGER shardwright_entries_taken AFTER INSERT ON shardwright.owed_entries
-    DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION shardwright.require_entries_taken();
-    ALTER TABLE shardwright.owed_entries ENABLE ALWAYS TRIGGER shardwright_entries_taken;
-EXCEPTION WHEN duplicate_object THEN
-    NULL;
-END $$;
-
 -- Tells the router that there are entries to take, and keeps the transaction from committing until it has.
 CREATE OR REPLACE FUNCTION shardwright.owe_entries() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN

@@ -137,15 +137,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
-DO $$
-BEGIN
-    CREATE CONSTRAINT TRIGGER shardwright_link_checked AFTER INSERT ON shardwright.pending_link
-    DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION shardwright.check_pending_link();
-    ALTER TABLE shardwright.pending_link ENABLE ALWAYS TRIGGER shardwright_link_checked;
-EXCEPTION WHEN duplicate_object THEN
-    NULL;
-END $$;
-
 -- The call of check_link() for a trigger's row, at once or at the commit.
 CREATE OR REPLACE FUNCTION shardwright.check_link_code(link shardwright.link, alias text, columns text[], key text[]) RETURNS text
 LANGUAGE sql STABLE AS $$

@@ -1,7 +1,6 @@
 package io.shardwright.core.balance;
 
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.Directive.Kind;
@@ -200,6 +199,6 @@ public final class Constraints {
     }
 
     static ShardwrightException refusal(String cause, String remedy) {
-        return new ShardwrightException(SqlState.NOT_IN_PREREQUISITE_STATE, cause, remedy);
+        return ShardwrightException.notReady(cause, remedy);
     }
 }

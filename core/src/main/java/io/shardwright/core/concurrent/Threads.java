@@ -1,6 +1,9 @@
 package io.shardwright.core.concurrent;
 
+import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -40,6 +43,16 @@ public final class Threads {
         Thread hook = factory(name, 0).newThread(work);
         Runtime.getRuntime().addShutdownHook(hook);
         return hook;
+    }
+
+    /** Waits for work on another thread, and throws its failure as if it had run on this one. */
+    public static <T> T resultOf(CompletableFuture<T> work) {
+        try {
+            return work.join();
+        } catch (CompletionException e) {
+            Throwables.throwIfUnchecked(Throwables.getCausalChain(e).get(1));
+            throw e;
+        }
     }
 
     private static ThreadFactory factory(String name, long stackBytes) {

@@ -1,11 +1,11 @@
 package io.shardwright.core.design;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.io.ByteStreams;
 import com.google.common.io.CharStreams;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.text.Json;
 import java.io.IOException;
 import java.io.Reader;
 import java.nio.charset.CharacterCodingException;
@@ -64,6 +64,6 @@ public final class DesignFile {
 
     /** The design as JSON, in the shape of its file. */
     public static JsonNode toJson(Design design) {
-        return new ObjectMapper().valueToTree(DesignWriter.tree(design));
+        return Json.MAPPER.valueToTree(DesignWriter.tree(design));
     }
 }

@@ -32,6 +32,11 @@ public final class ShardwrightException extends RuntimeException {
         return new ShardwrightException(SqlState.INVALID_PARAMETER_VALUE, message, remedy);
     }
 
+    /** A cluster or node that must first be brought into another state. */
+    public static ShardwrightException notReady(String message, String remedy) {
+        return new ShardwrightException(SqlState.NOT_IN_PREREQUISITE_STATE, message, remedy);
+    }
+
     public SqlState state() {
         return state;
     }

@@ -4,7 +4,6 @@ import io.shardwright.core.key.Token;
 
 /** The tokens from {@code lower} up to, but without, {@code upper}. */
 public record TokenRange(Token lower, Token upper) {
-    public static final TokenRange ALL = new TokenRange(Token.MIN, Token.MAX);
 
     /** The tokens that start with a prefix. */
     public static TokenRange startingWith(Token prefix) {

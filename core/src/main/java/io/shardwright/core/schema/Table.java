@@ -141,11 +141,8 @@ public record Table(
         private final List<Column> columns = new ArrayList<>();
         private final List<UniqueIndex> uniqueIndexes = new ArrayList<>();
         private final List<ForeignKey> foreignKeys = new ArrayList<>();
-        private final List<Trigger> triggers = new ArrayList<>();
         private Kind kind = Kind.TABLE;
         private boolean temporary;
-        private RowSecurity rowSecurity = RowSecurity.NONE;
-        private Optional<View> view = Optional.empty();
         private long estimatedRows = -1;
 
         private Builder(TableName name) {
@@ -204,21 +201,6 @@ public record Table(
             return foreignKey(new ForeignKey(keyName, from, target, to, none, none, false));
         }
 
-        public Builder trigger(Trigger trigger) {
-            triggers.add(trigger);
-            return this;
-        }
-
-        public Builder rowSecurity(RowSecurity value) {
-            rowSecurity = value;
-            return this;
-        }
-
-        public Builder view(String definition) {
-            view = Optional.of(new View(definition, false, false, false));
-            return kind(Kind.VIEW);
-        }
-
         public Builder estimatedRows(long rows) {
             estimatedRows = rows;
             return this;
@@ -235,12 +217,12 @@ public record Table(
                     uniqueIndexes,
                     List.of(),
                     foreignKeys,
-                    triggers,
+                    List.of(),
                     false,
-                    rowSecurity,
+                    RowSecurity.NONE,
                     List.of(),
                     List.of(),
-                    view,
+                    Optional.empty(),
                     "",
                     estimatedRows);
         }

@@ -1,5 +1,7 @@
-package io.shardwright.cluster.catalog;
+package io.shardwright.cluster.metadata;
 
+import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.catalog.StateFormat;
 import io.shardwright.cluster.node.NodeSession;
 import java.util.Optional;
 
@@ -29,10 +31,7 @@ public final class CatalogCopy {
 
     private static void create(NodeSession home) {
         if (home.test(ABSENT)) {
-            home.execute("""
-                    CREATE TABLE IF NOT EXISTS shardwright.catalog_copy (
-                        only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-                        revision bigint NOT NULL, state bytea NOT NULL)""");
+            home.execute(Scripts.CATALOG_COPY);
         }
     }
 
@@ -40,11 +39,8 @@ public final class CatalogCopy {
     public static Optional<ClusterState> find(NodeSession home) {
         return home.test(ABSENT)
                 ? Optional.empty()
-                : home
-                        .query(
-                                "SELECT state, revision FROM shardwright.catalog_copy",
-                                row -> StateFormat.read(row.getBytes(1), row.getLong(2)))
-                        .stream()
-                        .findFirst();
+                : home.find(
+                        "SELECT state, revision FROM shardwright.catalog_copy",
+                        row -> StateFormat.read(row.getBytes(1), row.getLong(2)));
     }
 }

@@ -1,9 +1,8 @@
-package io.shardwright.cluster.constraint;
+package io.shardwright.cluster.index;
 
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -85,8 +84,7 @@ public final class ForeignKeys {
             }
         }
         if (!problems.isEmpty()) {
-            throw new ShardwrightException(
-                    SqlState.NOT_IN_PREREQUISITE_STATE,
+            throw ShardwrightException.notReady(
                     "Group " + group + " cannot move. " + String.join("\n", problems),
                     "Mend those rows, and then run this command again or resume the plan.");
         }

@@ -1,7 +1,7 @@
-package io.shardwright.cluster.commit;
+package io.shardwright.cluster.topology;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.topology.Cluster;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,7 +41,7 @@ public final class NodesTransaction implements AutoCloseable {
     }
 
     public void commit() {
-        TwoPhaseCommit.commit(cluster, joined.values(), AccessSet.EVERYTHING);
+        cluster.commit(joined.values(), AccessSet.EVERYTHING);
     }
 
     @Override

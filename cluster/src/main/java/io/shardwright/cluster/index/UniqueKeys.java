@@ -1,7 +1,5 @@
-package io.shardwright.cluster.constraint;
+package io.shardwright.cluster.index;
 
-import io.shardwright.cluster.index.IndexSql;
-import io.shardwright.cluster.index.LocalIndex;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
@@ -14,8 +12,6 @@ import java.util.List;
 
 /** The unique keys that lack the shard key, and so must hold across nodes. */
 public final class UniqueKeys {
-    /** For a transaction that reads {@link Key#values}. */
-    public static final String SETTINGS = IndexSql.SETTINGS;
 
     /** @param values a query for each of a node's rows' values, as an array of texts that are equal if the values are */
     public record Key(String name, String table, List<String> columns, String values) {}
@@ -66,7 +62,7 @@ public final class UniqueKeys {
                 : failure;
     }
 
-    /** For a group that an {@code apply} which was cut short may have left at home. Refuses unless each unique key of a group's tables would hold across nodes. */
+    /** Refuses unless each unique key of a group's tables would hold across nodes. An interrupted apply may not have got so far. */
     public static void requireEnforced(NodeSession home, String group) {
         ClusterSchema current = ClusterSchema.read(home);
         for (Placed placed : current.placed()) {
@@ -75,8 +71,7 @@ public final class UniqueKeys {
                     if (local.needsGlobal(current.table(placed.table()), placed.keyColumns())
                             && current.indexes().stream()
                                     .noneMatch(index -> local.isBehind(index) && index.ready() && index.unique())) {
-                        throw new ShardwrightException(
-                                SqlState.NOT_IN_PREREQUISITE_STATE,
+                        throw ShardwrightException.notReady(
                                 "Unique key %s of %s has no global index yet, so two nodes could each accept the same value."
                                         .formatted(local.name(), placed.table()),
                                 "Run apply again, and then this command.");

@@ -1,8 +1,9 @@
-package io.shardwright.cluster.commit;
+package io.shardwright.cluster.topology;
 
+import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.BarrierHold;
 import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.topology.Cluster;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;

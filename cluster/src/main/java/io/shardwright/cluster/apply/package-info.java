@@ -1,0 +1,2 @@
+/** Makes a cluster follow a design, by placing its tables and spreading their rows. */
+package io.shardwright.cluster.apply;

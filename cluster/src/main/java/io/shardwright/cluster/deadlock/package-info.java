@@ -1,0 +1,2 @@
+/** Finds and ends the deadlocks that span nodes. */
+package io.shardwright.cluster.deadlock;

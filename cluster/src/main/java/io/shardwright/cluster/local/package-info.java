@@ -1,0 +1,2 @@
+/** Runs a whole cluster on one machine, from one folder. */
+package io.shardwright.cluster.local;

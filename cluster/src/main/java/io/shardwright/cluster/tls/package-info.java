@@ -1,0 +1,2 @@
+/** Reads the passwords, certificates and keys for encrypted connections. */
+package io.shardwright.cluster.tls;

@@ -1,0 +1,2 @@
+/** The one way to make threads, and to wait by polling. */
+package io.shardwright.core.concurrent;

@@ -1,0 +1,2 @@
+/** The failures that users read, with their SQLSTATEs. */
+package io.shardwright.core.error;
