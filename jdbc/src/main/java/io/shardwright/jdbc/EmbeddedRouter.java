@@ -4,14 +4,13 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import com.google.common.io.Closer;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.shardwright.cluster.catalog.CatalogUrl;
 import io.shardwright.cluster.deadlock.Waiter;
 import io.shardwright.cluster.node.Passwords;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.router.Router;
 import io.shardwright.router.RouterCore;
-import io.shardwright.router.execute.Services;
 import io.shardwright.router.server.Conversation;
 import java.io.IOException;
 import java.net.SocketException;
@@ -20,9 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,10 +28,6 @@ import org.slf4j.LoggerFactory;
 final class EmbeddedRouter {
     private static final Logger LOG = LoggerFactory.getLogger(EmbeddedRouter.class);
     private static final int TIMEOUT_CHECK_MILLISECONDS = 50;
-    private static final ThreadFactory THREADS = new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("shardwright timeouts-%d")
-            .build();
 
     /** Its lock also guards each router's count of holds. */
     private static final Map<Key, EmbeddedRouter> HELD = new HashMap<>();
@@ -55,7 +48,7 @@ final class EmbeddedRouter {
     private final String name = UUID.randomUUID().toString();
     private final Closer resources = Closer.create();
     private final Map<Integer, Exchange> clients = new ConcurrentHashMap<>();
-    private volatile @Nullable Services services;
+    private volatile @Nullable RouterCore running;
     private int holds;
     private int lastId;
 
@@ -93,13 +86,13 @@ final class EmbeddedRouter {
         return name;
     }
 
-    Services services() {
-        return requireNonNull(services);
+    RouterCore core() {
+        return requireNonNull(running);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // the check throws nothing
     private synchronized void start() {
-        if (services != null) {
+        if (running != null) {
             return;
         }
         try {
@@ -114,11 +107,11 @@ final class EmbeddedRouter {
                     RouterCore.Place.APPLICATION);
             resources.register(core::close);
             core.detectDeadlocks(this::waiters);
-            ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(THREADS);
+            ScheduledExecutorService timer = Threads.scheduler("shardwright timeouts");
             resources.register(timer::shutdownNow);
             timer.scheduleWithFixedDelay(
                     this::closeOverdue, TIMEOUT_CHECK_MILLISECONDS, TIMEOUT_CHECK_MILLISECONDS, MILLISECONDS);
-            services = core.services();
+            running = core;
         } catch (RuntimeException e) {
             stop();
             throw e;
@@ -135,7 +128,7 @@ final class EmbeddedRouter {
         for (Exchange client : clients.values()) {
             if (client.expire()) {
                 // Closing may wait for a cancel request that is under way, and the other clients must not.
-                THREADS.newThread(client::close).start();
+                Threads.start("shardwright timeouts", client::close);
             }
         }
     }

@@ -116,7 +116,8 @@ final class Exchange {
                     return -1;
                 } else if (!greeted) {
                     greeted = true;
-                    startHelper(() -> conversation.open(router.services(), router::find));
+                    startHelper(() -> conversation.open(
+                            router.core().authentication(), router.core().sessions(), router::find));
                 }
                 asked = !running && flushed && (!requests.isEmpty() || in.buffered());
                 if (running || (polled && !asked)) {

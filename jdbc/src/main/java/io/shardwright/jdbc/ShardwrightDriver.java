@@ -85,7 +85,7 @@ public final class ShardwrightDriver implements Driver {
         PGProperty.SOCKET_FACTORY.set(properties, ExchangeSocketFactory.class.getName());
         PGProperty.SOCKET_FACTORY_ARG.set(properties, router.name());
         PGProperty.SSL_MODE.set(properties, "disable");
-        String database = router.services().cluster().state().home().address().database();
+        String database = router.core().database();
         return requireNonNull(PGJDBC.connect(PGJDBC_URL + URLEncoder.encode(database, UTF_8), properties));
     }
 

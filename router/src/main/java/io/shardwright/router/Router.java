@@ -1,6 +1,5 @@
 package io.shardwright.router;
 
-import com.google.common.collect.Maps;
 import com.google.common.io.Closer;
 import io.shardwright.cluster.load.LoadMeter;
 import io.shardwright.cluster.load.Reach;
@@ -8,7 +7,6 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.Tracer;
-import io.shardwright.router.execute.Services;
 import io.shardwright.router.server.ClientTls;
 import io.shardwright.router.server.Proxy;
 import java.io.IOException;
@@ -16,7 +14,6 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.channels.ServerSocketChannel;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -53,18 +50,18 @@ public final class Router implements AutoCloseable {
 
     private final Closer resources;
     private final ServerSocket listener;
-    private final Services services;
+    private final RouterCore core;
     private final Proxy proxy;
 
     private Router(
             Closer resources, Cluster cluster, InetSocketAddress address, Limits limits, Optional<ClientTls> tls) {
         this.resources = resources;
         listener = resources.register(listen(address));
-        RouterCore core = RouterCore.start(
+        core = RouterCore.start(
                 cluster, address.getHostString() + ":" + listener.getLocalPort(), limits, RouterCore.Place.SERVER);
         resources.register(core::close);
-        services = core.services();
-        proxy = new Proxy(listener, services, limits.clients(), tls);
+
+        proxy = new Proxy(listener, core.authentication(), core.sessions(), limits.clients(), tls);
         core.detectDeadlocks(proxy::waiters);
         resources.register(proxy::close);
         proxy.start();
@@ -109,15 +106,11 @@ public final class Router implements AutoCloseable {
     }
 
     public Figures figures() {
-        return new Figures(
-                proxy.clientCount(),
-                services.pools().lentToClients(),
-                Maps.toMap(List.of(Reach.values()), services.meter()::total),
-                Map.copyOf(services.errors().asMap()));
+        return core.figures(proxy.clientCount());
     }
 
     public void trace(Tracer tracer) {
-        services.pools().trace(tracer);
+        core.trace(tracer);
     }
 
     public int port() {

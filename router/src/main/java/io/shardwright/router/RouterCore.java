@@ -1,20 +1,20 @@
 package io.shardwright.router;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
 import com.google.common.io.Closer;
-import com.google.common.util.concurrent.AtomicLongMap;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.commit.Recovery;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.coordinator.Coordinator;
 import io.shardwright.cluster.deadlock.DeadlockDetector;
 import io.shardwright.cluster.deadlock.Waiter;
-import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IndexWork;
 import io.shardwright.cluster.index.IndexWorker;
+import io.shardwright.cluster.load.LoadMeter;
+import io.shardwright.cluster.load.Reach;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeAddress;
-import io.shardwright.cluster.node.NodeConnector;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.PinnedSettings;
 import io.shardwright.cluster.topology.Cluster;
@@ -22,12 +22,13 @@ import io.shardwright.cluster.topology.Membership;
 import io.shardwright.router.backend.Endpoint;
 import io.shardwright.router.backend.Login;
 import io.shardwright.router.backend.NodePools;
+import io.shardwright.router.backend.Tracer;
 import io.shardwright.router.cache.SharedCache;
-import io.shardwright.router.execute.Services;
 import io.shardwright.router.scatter.GatherBudget;
 import io.shardwright.router.schema.SharedSchema;
+import io.shardwright.router.server.Authentication;
+import io.shardwright.router.session.SessionFactory;
 import io.shardwright.router.standby.Standbys;
-import io.shardwright.router.statement.StatementBudget;
 import io.shardwright.router.tenant.TenantQueues;
 import io.shardwright.router.transaction.Commit;
 import java.io.IOException;
@@ -69,13 +70,15 @@ public final class RouterCore implements AutoCloseable {
     }
 
     private final Closer resources;
-    private final NodeConnector connector;
-    private final Services services;
+    private final Cluster cluster;
+    private final NodePools pools;
+    private final LoadMeter meter;
+    private final SessionFactory sessions;
 
     private RouterCore(Closer resources, Cluster cluster, String address, Router.Limits limits, Place place) {
         this.resources = resources;
-        connector = cluster.connector();
-        NodePools pools = new NodePools(node -> access(node, cluster.login(node), place), limits.nodeConnections());
+        this.cluster = cluster;
+        pools = new NodePools(node -> access(node, cluster.login(node), place), limits.nodeConnections());
         resources.register(pools::close);
         resources.register(cluster.primaries().watch(pools::cut)::run);
         Standbys standbys = new Standbys(
@@ -92,7 +95,7 @@ public final class RouterCore implements AutoCloseable {
         Membership membership =
                 place == Place.SERVER ? cluster.join(address, listener) : cluster.joinUnlisted(address, listener);
         resources.register(membership::close);
-        Recovery recovery = Recovery.start(cluster.state().id(), connector);
+        Recovery recovery = Recovery.start(cluster.state().id(), cluster.connector());
         resources.register(recovery::close);
         Coordinator coordinator = place == Place.SERVER
                 ? Coordinator.start(cluster, address, Coordinator.Timing.DEFAULT)
@@ -104,20 +107,18 @@ public final class RouterCore implements AutoCloseable {
                 () -> pools.asRouter(
                         schema.lastLayout().home(),
                         home -> home.select(IndexWork.IS_ABANDONED).get(0).isTrue(0)))::close);
-        services = new Services(
+        meter = coordinator.meter();
+        sessions = new SessionFactory(
                 cluster,
                 membership,
                 pools,
                 standbys,
                 schema,
-                new Commit(new TwoPhaseCommit(cluster.state().id(), recovery)),
-                new ChangeFeed(connector),
-                coordinator.meter(),
                 cache,
-                new GatherBudget(limits.gatherMegabytes()),
-                new StatementBudget(),
                 tenants,
-                AtomicLongMap.create());
+                meter,
+                new Commit(new TwoPhaseCommit(cluster.state().id(), recovery)),
+                new GatherBudget(limits.gatherMegabytes()));
     }
 
     /** @param address where it runs, for people to read */
@@ -131,13 +132,30 @@ public final class RouterCore implements AutoCloseable {
         }
     }
 
-    public Services services() {
-        return services;
+    public Authentication authentication() {
+        return new Authentication(cluster, pools);
+    }
+
+    public SessionFactory sessions() {
+        return sessions;
+    }
+
+    public String database() {
+        return cluster.state().home().address().database();
+    }
+
+    Router.Figures figures(int clients) {
+        return new Router.Figures(
+                clients, pools.lentToClients(), Maps.toMap(List.of(Reach.values()), meter::total), sessions.errors());
+    }
+
+    void trace(Tracer tracer) {
+        pools.trace(tracer);
     }
 
     /** Ends the deadlocks across nodes that these clients get into, until the core is closed. */
     public void detectDeadlocks(Supplier<List<Waiter>> waiters) {
-        resources.register(DeadlockDetector.start(connector, waiters)::close);
+        resources.register(DeadlockDetector.start(cluster.connector(), waiters)::close);
     }
 
     private static NodePools.Access access(String node, NodeLogin login, Place place) {

@@ -1,8 +1,11 @@
 package io.shardwright.router.backend;
 
 import io.shardwright.cluster.node.NodeTls;
+import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.Link;
+import io.shardwright.router.wire.MessageWriter;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.channels.SocketChannel;
@@ -50,6 +53,20 @@ public record Endpoint(String node, String host, int port, String database, Node
         } catch (IOException e) {
             socket.close();
             throw e;
+        }
+    }
+
+    /** Sends a cancel request on a connection of its own, and returns once the server has taken it. */
+    void cancel(int processId, int key) throws IOException {
+        try (Socket side = connect()) {
+            MessageWriter request = new MessageWriter(side.getOutputStream(), UncheckedIOException::new);
+            request.beginUntyped()
+                    .int32(Frontend.CANCEL_REQUEST)
+                    .int32(processId)
+                    .int32(key)
+                    .end();
+            request.flush();
+            side.getInputStream().read();
         }
     }
 }

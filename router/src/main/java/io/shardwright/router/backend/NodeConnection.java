@@ -1,9 +1,6 @@
 package io.shardwright.router.backend;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.shardwright.cluster.node.NodeChannel;
-import io.shardwright.cluster.node.PinnedSettings;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.wire.Backend;
@@ -16,6 +13,7 @@ import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.util.ArrayDeque;
@@ -26,7 +24,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +40,7 @@ public final class NodeConnection implements NodeChannel {
     private static final long SLOW_NANOS = 400_000_000;
     private static final int PROMPT_SECONDS = 5;
     private static final int POLL_AFTER_BYTES = 32 * 1024;
-    private static final String STARTING_OR_STOPPING = "57P03";
+
     private static final int[] NO_TYPES = {};
     private static final String OWN_PORTAL = "shardwright";
     private static final int LARGEST_ROW =
@@ -56,7 +53,7 @@ public final class NodeConnection implements NodeChannel {
     private final MessageWriter out;
     private final KeepAlive keepAlive;
     private final Map<String, String> reported = new HashMap<>();
-    private final BackendState residue = new BackendState();
+    private final BackendState state = new BackendState();
     private final PreparedNames preparedNames = new PreparedNames();
 
     /** For each prefix that has not been answered yet, what takes its rows. */
@@ -79,46 +76,13 @@ public final class NodeConnection implements NodeChannel {
     private @Nullable List<Object> queuedOnce;
     private long portals;
 
-    private NodeConnection(Endpoint endpoint, Login login, Link link) {
+    NodeConnection(Endpoint endpoint, Login login, Link link) {
         this.endpoint = endpoint;
         this.login = login;
         this.socket = link.socket();
         this.in = new MessageReader(link.input(), LARGEST_ROW, this::lost);
         this.keepAlive = new KeepAlive(link.output());
         this.out = new MessageWriter(keepAlive, this::lost);
-    }
-
-    static NodeConnection open(Endpoint endpoint, Login login) {
-        try {
-            NodeConnection connection = new NodeConnection(endpoint, login, endpoint.open());
-            try {
-                NodeHandshake.perform(endpoint, login, connection.in, connection.out);
-                connection.finish();
-                if (login.parameters().entrySet().containsAll(PinnedSettings.AT_LOGIN.entrySet())) {
-                    PinnedSettings.afterLogin(connection.reported.getOrDefault("server_version", ""))
-                            .ifPresent(connection::run);
-                }
-                connection.socket.setSoTimeout(0);
-                return connection;
-            } catch (RuntimeException e) {
-                connection.close();
-                throw e instanceof SqlError error && error.state().equals(STARTING_OR_STOPPING)
-                        ? unreachable(endpoint, e)
-                        : e;
-            }
-        } catch (IOException e) {
-            throw unreachable(endpoint, e);
-        }
-    }
-
-    private static ShardwrightException unreachable(Endpoint endpoint, Exception cause) {
-        return new ShardwrightException(
-                SqlState.CONNECTION_FAILURE,
-                "node " + endpoint.node() + " cannot be reached: " + cause.getMessage(),
-                cause instanceof SSLException
-                        ? "Check its certificate against the host and sslrootcert in its URL."
-                        : "Check that its PostgreSQL server is running.",
-                cause);
     }
 
     @Override
@@ -134,8 +98,8 @@ public final class NodeConnection implements NodeChannel {
         return login;
     }
 
-    public BackendState residue() {
-        return residue;
+    public BackendState state() {
+        return state;
     }
 
     /** The settings that the server reports by itself, such as TimeZone. */
@@ -175,6 +139,10 @@ public final class NodeConnection implements NodeChannel {
     /** The message that {@link #next} has just read. */
     public MessageReader in() {
         return in;
+    }
+
+    MessageWriter out() {
+        return out;
     }
 
     /**
@@ -256,20 +224,7 @@ public final class NodeConnection implements NodeChannel {
 
     public void bind(String portal, String statement, List<Value> values, Formats results) {
         unsent = true;
-        long size = portal.getBytes(UTF_8).length + statement.length() + 6L + results.size();
-        for (Value value : values) {
-            size += 6 + Math.max(0, value.length());
-        }
-        out.header(Frontend.BIND, Math.toIntExact(size)).string(portal).string(statement);
-        out.int16(values.size());
-        for (Value value : values) {
-            out.int16(value.binary() ? 1 : 0);
-        }
-        out.int16(values.size());
-        for (Value value : values) {
-            out.int32(value.length()).stream(value.array(), 0, Math.max(0, value.length()));
-        }
-        results.write(out);
+        Frontend.writeBind(out, portal, statement, values, results);
     }
 
     public String newPortalName() {
@@ -482,6 +437,13 @@ public final class NodeConnection implements NodeChannel {
         return rows();
     }
 
+    /** Runs a query that gives one value. */
+    public String selectValue(String sql, List<String> parameters) {
+        return select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
+                .get(0)
+                .string(0);
+    }
+
     public String run(String sql) {
         query(sql);
         return finish();
@@ -512,16 +474,9 @@ public final class NodeConnection implements NodeChannel {
 
     /** Asks the node to stop the statement in flight, and returns once the node has taken the request. */
     public void cancel() {
-        try (Socket side = endpoint.connect()) {
-            MessageWriter request = new MessageWriter(side.getOutputStream(), this::lost);
-            request.beginUntyped()
-                    .int32(Frontend.CANCEL_REQUEST)
-                    .int32(processId)
-                    .int32(cancelKey)
-                    .end();
-            request.flush();
-            side.getInputStream().read();
-        } catch (IOException | ShardwrightException e) {
+        try {
+            endpoint.cancel(processId, cancelKey);
+        } catch (IOException | UncheckedIOException | ShardwrightException e) {
             // The request may still arrive, and would then stop another client's statement.
             close();
         }

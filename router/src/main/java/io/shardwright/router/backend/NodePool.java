@@ -14,7 +14,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A set of connections to one node, for any logins, bounded by {@link Permits}.
+ * A set of connections to one node, for any logins, bounded by {@link PoolSemaphore}.
  *
  * <p>A client gets the connection that it used last if that is free, as its settings and sequence values are there.
  * It never gets one that it does not {@linkplain Borrower#accepts accept}, and of the rest it gets one that others are
@@ -32,7 +32,7 @@ public final class NodePool implements AutoCloseable {
     private final Set<NodeConnection> opened = Collections.newSetFromMap(new WeakHashMap<>());
     private final boolean standby;
     private final int limit;
-    private final Permits permits;
+    private final PoolSemaphore permits;
 
     /** The longest idle comes first. */
     private final List<Idle> idle = new ArrayList<>();
@@ -59,7 +59,7 @@ public final class NodePool implements AutoCloseable {
         this.node = node;
         this.primary = primary;
         this.limit = limit;
-        this.permits = new Permits(limit);
+        this.permits = new PoolSemaphore(limit);
     }
 
     /**
@@ -90,7 +90,7 @@ public final class NodePool implements AutoCloseable {
 
     private NodeConnection open(Login login) {
         Endpoint endpoint = primary.get();
-        NodeConnection connection = NodeConnection.open(endpoint, login);
+        NodeConnection connection = NodeHandshake.open(endpoint, login);
         synchronized (this) {
             opened.add(connection);
         }
@@ -144,17 +144,17 @@ public final class NodePool implements AutoCloseable {
         int mostDefined = -1;
         for (int i = idle.size() - 1; i >= 0; i--) {
             NodeConnection connection = idle.get(i).connection;
-            BackendState residue = connection.residue();
+            BackendState state = connection.state();
             if (!suits(connection, login, client)) {
                 continue;
             }
-            if (client != null && residue.client == client) {
+            if (client != null && state.wasLastUsedBy(client)) {
                 return idle.remove(i);
-            } else if (residue.sequences && residue.client != null) {
+            } else if (state.hasSequenceValues() && !state.wasLastUsedBy(null)) {
                 reserved = i;
-            } else if (residue.defined.size() > mostDefined) {
+            } else if (state.definedCount() > mostDefined) {
                 free = i;
-                mostDefined = residue.defined.size();
+                mostDefined = state.definedCount();
             }
         }
         if (free >= 0) {
@@ -164,11 +164,11 @@ public final class NodePool implements AutoCloseable {
     }
 
     private static boolean suits(NodeConnection connection, Login login, @Nullable Borrower client) {
-        return connection.login().equals(login) && (client == null || client.accepts(connection.residue()));
+        return connection.login().equals(login) && (client == null || client.accepts(connection.state()));
     }
 
     private boolean isAlive(Idle candidate) {
-        long limit = candidate.connection.residue().idleLimit.toNanos();
+        long limit = candidate.connection.state().idleLimit().toNanos();
         long trusted = limit == 0 ? CHECK_AFTER_NANOS : Math.min(CHECK_AFTER_NANOS, limit / 2);
         synchronized (this) {
             if (System.nanoTime() - candidate.since < trusted && candidate.since - lastFailure > 0) {
@@ -224,17 +224,17 @@ public final class NodePool implements AutoCloseable {
         }
     }
 
-    /** Takes the idle connections out of quiet mode, one at a time. */
-    void leaveQuiet() {
-        for (NodeConnection connection = takeQuiet(); connection != null; connection = takeQuiet()) {
-            OwnershipLease.leave(connection);
+    /** Ends the ownership leases of the idle connections, one at a time. */
+    void releaseLeases() {
+        for (NodeConnection connection = takeLeased(); connection != null; connection = takeLeased()) {
+            OwnershipLease.release(connection);
             putBack(connection);
         }
     }
 
-    private synchronized @Nullable NodeConnection takeQuiet() {
+    private synchronized @Nullable NodeConnection takeLeased() {
         for (int i = 0; i < idle.size(); i++) {
-            if (idle.get(i).connection.residue().quiet != null) {
+            if (idle.get(i).connection.state().isLeased()) {
                 lent++;
                 return idle.remove(i).connection;
             }
@@ -246,9 +246,9 @@ public final class NodePool implements AutoCloseable {
     public synchronized void forget(Object client) {
         for (Iterator<Idle> entries = idle.iterator(); entries.hasNext(); ) {
             NodeConnection connection = entries.next().connection;
-            if (connection.residue().client == client) {
-                connection.residue().client = null;
-                if (connection.residue().reservation != null) {
+            if (connection.state().wasLastUsedBy(client)) {
+                connection.state().usedBy(null);
+                if (connection.state().isReserved()) {
                     entries.remove();
                     connection.terminate();
                 }

@@ -19,7 +19,7 @@ public final class NodePools implements AutoCloseable {
 
     private final Function<String, Access> directory;
     private final int clientConnections;
-    private volatile boolean quiet;
+    private volatile boolean leasesAllowed;
     private volatile Tracer tracer = Tracer.NONE;
     private final Map<String, Pools> nodes = new ConcurrentHashMap<>();
 
@@ -93,14 +93,14 @@ public final class NodePools implements AutoCloseable {
     }
 
     /** Whether no moves are known to be going on. It only saves time: the nodes decide. */
-    public boolean allowsQuiet() {
-        return quiet;
+    public boolean allowsLeases() {
+        return leasesAllowed;
     }
 
-    public void allowQuiet(boolean allowed) {
-        quiet = allowed;
+    public void allowLeases(boolean allowed) {
+        leasesAllowed = allowed;
         if (!allowed) {
-            nodes.values().forEach(pools -> pools.clients.leaveQuiet());
+            nodes.values().forEach(pools -> pools.clients.releaseLeases());
         }
     }
 

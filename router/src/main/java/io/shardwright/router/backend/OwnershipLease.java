@@ -4,22 +4,25 @@ import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.wire.SqlError;
 
-/** Quiet mode, in which a connection holds a lock that keeps moves from starting, and so needs no guard. */
+/**
+ * A session lock on a node that keeps moves from starting. While a connection holds it, the node's shards cannot change,
+ * so statements on that connection need no ownership check of their own.
+ */
 public final class OwnershipLease {
     private OwnershipLease() {}
 
-    /** Makes a connection that is at rest quiet, unless its node says that moves are going on. */
-    public static void enter(NodeConnection connection) {
-        if (connection.residue().quiet == null) {
+    /** Takes the lease on a connection that is at rest, unless its node says that moves are going on. */
+    public static void acquire(NodeConnection connection) {
+        if (!connection.state().isLeased()) {
             connection.query(OwnershipCheckSql.ENTER_QUIET);
-            connection.rows().forEach(row -> connection.residue().quiet = OwnershipState.of(row));
+            connection.rows().forEach(row -> connection.state().lease(OwnershipState.of(row)));
         }
     }
 
     /** Lets go of the lock, if need be by closing the connection. */
-    public static void leave(NodeConnection connection) {
-        if (connection.residue().quiet != null && connection.isAtRest()) {
-            connection.residue().quiet = null;
+    public static void release(NodeConnection connection) {
+        if (connection.state().isLeased() && connection.isAtRest()) {
+            connection.state().lease(null);
             connection.listen(null);
             try {
                 connection.query(OwnershipCheckSql.LEAVE_QUIET);

@@ -3,7 +3,7 @@ package io.shardwright.router.backend;
 import io.shardwright.router.wire.Row;
 
 /**
- * What a node's guard asks of statements.
+ * The versions against which a node checks a router's shard map.
  *
  * @param ownership the version of the node's ownership list
  * @param requiredVersion the oldest version of the layout that the node accepts

@@ -8,6 +8,8 @@ import com.google.common.primitives.Ints;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Poll;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -20,8 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Tells the other routers which {@link Stripes} were written, and hears the same from them, by NOTIFY on the home node. No
- * writer waits for it. News that is lost or late only lets an answer live out its staleness bound.
+ * Tells the other routers which {@link InvalidationStripes} were written, and hears the same from them, by NOTIFY on the home node. No
+ * writer waits for it. A message that is lost or late only lets an answer live out its staleness bound.
  */
 final class CacheInvalidation implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(CacheInvalidation.class);
@@ -33,18 +35,14 @@ final class CacheInvalidation implements AutoCloseable {
     private final Cluster cluster;
     private final IntConsumer listener;
     private final BitSet unsent = new BitSet();
-    private final Thread thread = new Thread(this::run, "cache news");
+    private final Thread thread;
     private volatile boolean closed;
 
     /** @param listener hears of each stripe that another router has written, or may have */
     CacheInvalidation(Cluster cluster, IntConsumer listener) {
         this.cluster = cluster;
         this.listener = listener;
-        thread.setDaemon(true);
-    }
-
-    void start() {
-        thread.start();
+        thread = Threads.start("cache invalidation", this::run);
     }
 
     synchronized void tell(int... stripes) {
@@ -65,8 +63,8 @@ final class CacheInvalidation implements AutoCloseable {
                 exchange(home);
             } catch (ShardwrightException e) {
                 LOG.debug("The cache hears of no other router's writes for now", e);
-                tell(Stripes.ALL);
-                Uninterruptibles.sleepUninterruptibly(PULSE);
+                tell(InvalidationStripes.ALL);
+                Poll.every(PULSE).pause();
             }
         }
     }
@@ -77,7 +75,7 @@ final class CacheInvalidation implements AutoCloseable {
         home.execute(
                 "SET idle_session_timeout = %1$d; SET tcp_user_timeout = %1$d; SET synchronous_commit = off; LISTEN %2$s"
                         .formatted(PATIENCE_MILLIS, CHANNEL));
-        listener.accept(Stripes.ALL);
+        listener.accept(InvalidationStripes.ALL);
         long pulse = System.nanoTime();
         while (!closed && home.name().equals(cluster.state().home().name())) {
             home.run(connection -> hear(connection.unwrap(PGConnection.class)));
@@ -94,13 +92,13 @@ final class CacheInvalidation implements AutoCloseable {
     private void hear(PGConnection connection) throws SQLException {
         long end = System.nanoTime() + BATCH_MILLIS * 1_000_000L;
         for (int left = BATCH_MILLIS; left > 0; left = (int) ((end - System.nanoTime()) / 1_000_000)) {
-            for (PGNotification news : connection.getNotifications(left)) {
-                if (news.getPID() != connection.getBackendPID()) {
+            for (PGNotification notification : connection.getNotifications(left)) {
+                if (notification.getPID() != connection.getBackendPID()) {
                     // Any client can send to the channel.
                     Splitter.on(' ')
-                            .splitToStream(news.getParameter())
+                            .splitToStream(notification.getParameter())
                             .map(Ints::tryParse)
-                            .filter(stripe -> stripe != null && stripe >= 0 && stripe < Stripes.COUNT)
+                            .filter(stripe -> stripe != null && stripe >= 0 && stripe < InvalidationStripes.COUNT)
                             .forEach(listener::accept);
                 }
             }
@@ -108,7 +106,7 @@ final class CacheInvalidation implements AutoCloseable {
     }
 
     private void send(NodeSession home) {
-        for (List<Integer> part : Lists.partition(take(), Stripes.MOST_AT_ONCE)) {
+        for (List<Integer> part : Lists.partition(take(), InvalidationStripes.MOST_AT_ONCE)) {
             home.execute(
                     "SELECT pg_notify(?, ?)",
                     CHANNEL,
@@ -116,7 +114,7 @@ final class CacheInvalidation implements AutoCloseable {
         }
     }
 
-    /** Gives the last news a moment to leave. */
+    /** Gives the last messages a moment to leave. */
     @Override
     public void close() {
         closed = true;

@@ -30,32 +30,33 @@ public final class CacheWrites {
     @SuppressWarnings("ReferenceEquality")
     public void before(Route route) {
         CachePolicy policy = begin();
-        if (policy == null || route == last || stripes.contains(Stripes.ALL)) {
+        if (policy == null || route == last || stripes.contains(InvalidationStripes.ALL)) {
             return;
         }
         last = route;
         TableUse use = route.routing().tables();
         if (use.opaque() || policy.version() != schema.snapshot().version) {
-            stripes.add(Stripes.ALL);
+            stripes.add(InvalidationStripes.ALL);
         } else if (!Collections.disjoint(policy.tables().keySet(), use.writes())) {
-            Optional<Set<KeyValue>> keys = route.firstValues().filter(values -> values.size() < Stripes.MOST_AT_ONCE);
+            Optional<Set<KeyValue>> keys =
+                    route.firstValues().filter(values -> values.size() < InvalidationStripes.MOST_AT_ONCE);
             for (TableName table : use.writes()) {
                 if (policy.tables().containsKey(table)) {
                     keys.ifPresentOrElse(
-                            values -> values.forEach(value -> stripes.add(Stripes.of(table, value))),
-                            () -> stripes.add(Stripes.of(table)));
+                            values -> values.forEach(value -> stripes.add(InvalidationStripes.of(table, value))),
+                            () -> stripes.add(InvalidationStripes.of(table)));
                 }
             }
         }
-        if (stripes.size() > Stripes.MOST_AT_ONCE) {
-            stripes.add(Stripes.ALL);
+        if (stripes.size() > InvalidationStripes.MOST_AT_ONCE) {
+            stripes.add(InvalidationStripes.ALL);
         }
     }
 
     /** Precedes a statement that has no route, such as TRUNCATE, DO or DDL. */
     public void beforeAnything() {
         if (begin() != null) {
-            stripes.add(Stripes.ALL);
+            stripes.add(InvalidationStripes.ALL);
         }
     }
 
@@ -75,8 +76,8 @@ public final class CacheWrites {
             return;
         }
         CachePolicy policy = cache.policy();
-        if (policy != null && (policy != atFirstWrite || stripes.contains(Stripes.ALL))) {
-            policy.results().written(new int[] {Stripes.ALL});
+        if (policy != null && (policy != atFirstWrite || stripes.contains(InvalidationStripes.ALL))) {
+            policy.results().written(new int[] {InvalidationStripes.ALL});
         } else if (policy != null && !stripes.isEmpty()) {
             policy.results().written(Ints.toArray(stripes));
         }

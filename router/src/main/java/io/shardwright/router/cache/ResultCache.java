@@ -7,10 +7,10 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
 import com.google.common.hash.HashCode;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.cache.RedisStore.Marks;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.design.CacheDesign;
 import io.shardwright.core.design.RedisUrl;
 import java.time.Duration;
@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicLongArray;
@@ -79,11 +78,10 @@ public final class ResultCache implements AutoCloseable {
 
     private final String cluster;
     private final long origin = System.nanoTime();
-    private final AtomicLongArray written = new AtomicLongArray(Stripes.COUNT);
-    private final Heat heat = new Heat();
-    private final CacheInvalidation news;
-    private final ScheduledExecutorService chores = Executors.newSingleThreadScheduledExecutor(
-            new ThreadFactoryBuilder().setNameFormat("cache").setDaemon(true).build());
+    private final AtomicLongArray written = new AtomicLongArray(InvalidationStripes.COUNT);
+    private final FrequencySketch frequencies = new FrequencySketch();
+    private final CacheInvalidation invalidation;
+    private final ScheduledExecutorService chores = Threads.scheduler("cache");
     private final Cache<HashCode, Entry> entries = Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumWeight(MOST_BYTES)
@@ -94,13 +92,13 @@ public final class ResultCache implements AutoCloseable {
 
     ResultCache(Cluster cluster) {
         this.cluster = cluster.state().id();
-        news = new CacheInvalidation(cluster, this::outdate);
-        news.start();
+        invalidation = new CacheInvalidation(cluster, this::outdate);
+
         Future<?> unused = chores.scheduleWithFixedDelay(this::doChores, 1, 1, SECONDS);
     }
 
-    public Heat heat() {
-        return heat;
+    public FrequencySketch frequencies() {
+        return frequencies;
     }
 
     /**
@@ -186,7 +184,7 @@ public final class ResultCache implements AutoCloseable {
         for (int stripe : stripes) {
             outdate(stripe);
         }
-        news.tell(stripes);
+        invalidation.tell(stripes);
         stores.values().forEach(store -> store.tell(redis -> redis.forget(stripes)));
     }
 
@@ -209,12 +207,12 @@ public final class ResultCache implements AutoCloseable {
                         url, Objects.requireNonNullElseGet(unused.remove(url), () -> new SharedStore(url, cluster))));
         stores = Map.copyOf(used);
         unused.values().forEach(SharedStore::close);
-        outdate(Stripes.ALL);
+        outdate(InvalidationStripes.ALL);
         entries.invalidateAll();
     }
 
     private void doChores() {
-        heat.cool();
+        frequencies.cool();
         entries.cleanUp();
         stores.values().forEach(SharedStore::probe);
     }
@@ -222,7 +220,7 @@ public final class ResultCache implements AutoCloseable {
     @Override
     public void close() {
         chores.shutdownNow();
-        news.close();
+        invalidation.close();
         restart(List.of());
     }
 }

@@ -54,7 +54,7 @@ final class SharedStore implements AutoCloseable {
             try {
                 store.get().check();
                 // Writes have passed meanwhile without deleting their marks.
-                store.get().forget(new int[] {Stripes.ALL});
+                store.get().forget(new int[] {InvalidationStripes.ALL});
                 down.set(false);
                 LOG.info("Redis at {} is back", url);
             } catch (ShardwrightException e) {

@@ -7,13 +7,15 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.execute.Executor;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Field;
@@ -33,21 +35,30 @@ import java.util.Set;
  * several nodes whose rows need only be read in turn, or else on the home node over gathered rows.
  */
 public final class Cursors {
-    private final SessionParts parts;
     private final Transaction transaction;
+    private final Connections connections;
+    private final SchemaView schema;
+    private final OwnershipCheck ownership;
     private final Executor executor;
 
     /** The cursors that this transaction has declared. */
-    private final Map<String, SpreadCursor> cursors = new HashMap<>();
+    private final Map<String, DistributedCursor> cursors = new HashMap<>();
 
-    public Cursors(SessionParts parts) {
-        this.parts = parts;
-        this.transaction = parts.transaction();
-        this.executor = parts.executor();
+    public Cursors(
+            Transaction transaction,
+            Connections connections,
+            SchemaView schema,
+            OwnershipCheck ownership,
+            Executor executor) {
+        this.transaction = transaction;
+        this.connections = connections;
+        this.schema = schema;
+        this.ownership = ownership;
+        this.executor = executor;
     }
 
     public Outcome declare(Request request, SessionCommand.Declare declare) {
-        if (!declare.hold() && parts.isAlone(request)) {
+        if (!declare.hold() && transaction.isAlone(request)) {
             throw TransactionCommands.outsideBlock("DECLARE CURSOR");
         }
         checkUnused(declare.name());
@@ -56,7 +67,7 @@ public final class Cursors {
         Route route = executor.route(query);
         String node = route.node();
         if (declare.hold()) {
-            parts.connections().keepHome();
+            connections.keepHome();
         }
         List<String> nodes = List.of(transaction.home());
         if (node != null && (!declare.hold() || node.equals(transaction.home()))) {
@@ -74,25 +85,28 @@ public final class Cursors {
                                 head, steps, requireNonNull(description.columns()), transaction.home()));
             }
         }
-        cursors.put(declare.name(), new SpreadCursor(parts, nodes));
+        cursors.put(declare.name(), new DistributedCursor(transaction, executor, nodes));
         return new Outcome.Done("DECLARE CURSOR");
     }
 
     private List<String> declareOnEach(Route route, String name, String head, Step step) {
         List<String> nodes = step.tasks().stream().map(Step.Task::node).toList();
-        parts.admission().admit(nodes);
+        ownership.verify(nodes);
         Set<String> declared = new HashSet<>();
         Runnable declare = () -> step.tasks().forEach(task -> {
             if (!declared.add(task.node())) {
                 transaction.join(task.node()).run("CLOSE " + Quoting.identifier(name));
             }
             Request request = new Request(
-                    Sql.of(head + CursorPlans.text(task)), route.request().binding(), 0, false);
+                    ClientStatement.of(head + CursorPlans.text(task)),
+                    route.request().binding(),
+                    0,
+                    false);
             executor.forward(route, task.node(), request, Answer.DISCARD);
         });
         nodes.forEach(node -> transaction.joinForRows(node, route.writes()));
-        if (transaction.needsSnapshots(nodes.size())) {
-            transaction.takeSnapshots(nodes, declare);
+        if (transaction.snapshots().areNeeded(nodes.size())) {
+            transaction.snapshots().take(nodes, declare);
         } else {
             declare.run();
         }
@@ -101,7 +115,7 @@ public final class Cursors {
 
     /** A rollback to a savepoint may have closed the cursor that had this name, so its node is asked. */
     private void checkUnused(String name) {
-        SpreadCursor known = cursors.get(name);
+        DistributedCursor known = cursors.get(name);
         if (known != null
                 && !transaction
                         .join(known.nodes().get(0))
@@ -111,9 +125,8 @@ public final class Cursors {
         }
     }
 
-    Description describe(Sql sql, SessionCommand.Fetch fetch) {
-        return parts.schema()
-                .describeOn(transaction.join(find(fetch.cursor()).nodes().get(0)), sql.text());
+    Description describe(ClientStatement sql, SessionCommand.Fetch fetch) {
+        return schema.describeOn(transaction.join(find(fetch.cursor()).nodes().get(0)), sql.text());
     }
 
     public Outcome fetch(Request request, SessionCommand.Fetch fetch, Answer answer) {
@@ -122,7 +135,7 @@ public final class Cursors {
 
     /** A cursor's columns, for a client that describes it as the portal that it is. */
     public List<Field> columns(String name) {
-        checkNotFailed();
+        transaction.requireNotFailed();
         NodeConnection node = transaction.join(find(name).nodes().get(0));
         node.describe(Frontend.PORTAL, name);
         node.sync();
@@ -131,9 +144,8 @@ public final class Cursors {
             binary |= type == Backend.ROW_DESCRIPTION
                     && Field.read(node.in()).stream().anyMatch(Field::binary);
         }
-        List<Field> columns = parts.schema()
-                .describeOn(node, "FETCH " + Quoting.identifier(name))
-                .columns();
+        List<Field> columns =
+                schema.describeOn(node, "FETCH " + Quoting.identifier(name)).columns();
         return (binary ? Formats.BINARY : Formats.TEXT).applyTo(requireNonNull(columns));
     }
 
@@ -143,26 +155,21 @@ public final class Cursors {
      * @param maxRows 0 for all
      */
     public long execute(String name, int maxRows, Answer answer) {
-        checkNotFailed();
-        Sql sql = Sql.of("FETCH " + (maxRows == 0 ? "ALL" : maxRows) + " FROM " + Quoting.identifier(name));
+        transaction.requireNotFailed();
+        ClientStatement sql =
+                ClientStatement.of("FETCH " + (maxRows == 0 ? "ALL" : maxRows) + " FROM " + Quoting.identifier(name));
         return ((Outcome.Done) fetch(Request.simple(sql, false), (SessionCommand.Fetch) sql.statement(), answer))
                 .count();
     }
 
     /** Closes a cursor as a portal, which is no error if there is none. */
     public void closeIfOpen(String name) {
-        boolean mayBeOpen = cursors.containsKey(name) || parts.connections().keepsHome();
+        boolean mayBeOpen = cursors.containsKey(name) || connections.keepsHome();
         if (mayBeOpen && transaction.status() != Transaction.Status.FAILED) {
             for (String node : find(name).nodes()) {
                 (transaction.isAbsent() ? transaction.alone(node) : transaction.join(node))
                         .close(Frontend.PORTAL, name);
             }
-        }
-    }
-
-    private void checkNotFailed() {
-        if (transaction.status() == Transaction.Status.FAILED) {
-            throw TransactionCommands.aborted();
         }
     }
 
@@ -182,13 +189,14 @@ public final class Cursors {
     }
 
     /** A cursor that this transaction did not declare is a held one, or was opened by a function. */
-    private SpreadCursor find(String name) {
-        SpreadCursor known = cursors.get(name);
+    private DistributedCursor find(String name) {
+        DistributedCursor known = cursors.get(name);
         if (known != null) {
             return known;
         }
-        String node = parts.connections().keepsHome() ? transaction.home() : executor.lastNode();
-        return new SpreadCursor(parts, List.of(transaction.isAbsent() ? transaction.home() : node));
+        String node = connections.keepsHome() ? transaction.home() : executor.lastNode();
+        return new DistributedCursor(
+                transaction, executor, List.of(transaction.isAbsent() ? transaction.home() : node));
     }
 
     public void ended() {

@@ -5,11 +5,11 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.execute.CachedReads;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Row;
@@ -30,18 +30,8 @@ import java.util.concurrent.TimeUnit;
  * EXPLAIN. With the option SHARDS it says where a statement goes and why. Without, a statement for one node gets that
  * node's answer, and one for several gets its steps with a node's plan for each that stands alone.
  */
-public final class Explain {
+public record Explain(Executor executor, PreparedStatements prepared, CachedReads reads) {
     static final List<Field> COLUMNS = List.of(Field.text("QUERY PLAN"));
-
-    private final Executor executor;
-    private final PreparedStatements prepared;
-    private final CachedReads reads;
-
-    public Explain(Executor executor, PreparedStatements prepared, CachedReads reads) {
-        this.reads = reads;
-        this.executor = executor;
-        this.prepared = prepared;
-    }
 
     /** Whether PostgreSQL could make nothing of it, and so cannot describe it. */
     static boolean isOwn(Statement.Explain explain) {
@@ -59,7 +49,7 @@ public final class Explain {
                     request.sql().text().substring(0, explain.statement().span().start());
             Request.Binding binding = new Request.Binding(
                     new Description(query.parameterTypes(), COLUMNS), query.values(), request.formats(), false);
-            Sql sql = Sql.of(head + query.sql().text());
+            ClientStatement sql = ClientStatement.of(head + query.sql().text());
             return executor.forward(route, node, new Request(sql, binding, request.maxRows(), request.last()), answer);
         }
         if (explain.options().stream()
@@ -113,7 +103,8 @@ public final class Explain {
                         route.request().values(),
                         Formats.TEXT,
                         false);
-                Request request = new Request(Sql.of("EXPLAIN " + CursorPlans.text(task)), binding, 0, false);
+                Request request =
+                        new Request(ClientStatement.of("EXPLAIN " + CursorPlans.text(task)), binding, 0, false);
                 executor.forward(route, task.node(), request, row -> lines.add("  " + row.string(0)));
             }
         }

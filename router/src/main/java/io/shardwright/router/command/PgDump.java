@@ -1,8 +1,8 @@
 package io.shardwright.router.command;
 
 import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Node;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ public final class PgDump {
                     reference.relation().end(),
                     CATALOGS.get(name) + (reference.alias() == null ? " " + name : ""));
         }
-        return new Request(Sql.of(sql.toString()), request.binding(), request.maxRows(), request.last());
+        return new Request(ClientStatement.of(sql.toString()), request.binding(), request.maxRows(), request.last());
     }
 
     private static void collect(Node node, List<FromItem.TableRef> references) {

@@ -4,11 +4,15 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.effects.SettingEffects;
+import io.shardwright.router.execute.Executor;
 import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.schema.StatementWatch;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.statement.StatementBudget;
+import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
@@ -32,7 +36,7 @@ public final class PreparedStatements {
      * @param context under which the description holds; null if it depends on no table
      */
     public record Prepared(
-            @Nullable Sql sql,
+            @Nullable ClientStatement sql,
             Description description,
             @Nullable PlanningContext context,
             boolean reusable) {
@@ -46,22 +50,38 @@ public final class PreparedStatements {
         }
     }
 
-    private final SessionParts parts;
+    private final StatementBudget.Account memory;
+    private final Transaction transaction;
     private final SchemaView schema;
+    private final StatementWatch watch;
+    private final SettingEffects settingEffects;
+    private final Executor executor;
     private final Cursors cursors;
-    private final Consumer<Sql> beforeDescribing;
-    private final Named<Prepared> statements;
+    private final Consumer<ClientStatement> beforeDescribing;
+    private final NamedObjects<Prepared> statements;
 
     /** @param beforeDescribing is given each query or write, and may wait */
-    public PreparedStatements(SessionParts parts, Cursors cursors, Consumer<Sql> beforeDescribing) {
-        this.beforeDescribing = beforeDescribing;
-        this.parts = parts;
-        this.schema = parts.schema();
+    public PreparedStatements(
+            StatementBudget.Account memory,
+            Transaction transaction,
+            SchemaView schema,
+            StatementWatch watch,
+            SettingEffects settingEffects,
+            Executor executor,
+            Cursors cursors,
+            Consumer<ClientStatement> beforeDescribing) {
+        this.memory = memory;
+        this.transaction = transaction;
+        this.schema = schema;
+        this.watch = watch;
+        this.settingEffects = settingEffects;
+        this.executor = executor;
         this.cursors = cursors;
-        this.statements = new Named<>(parts.client().memory, Prepared::weight);
+        this.beforeDescribing = beforeDescribing;
+        this.statements = new NamedObjects<>(memory, Prepared::weight);
     }
 
-    public void add(String name, @Nullable Sql sql, int[] types) {
+    public void add(String name, @Nullable ClientStatement sql, int[] types) {
         if (name.isEmpty()) {
             statements.remove(name);
         } else if (statements.has(name)) {
@@ -75,9 +95,9 @@ public final class PreparedStatements {
                         : describe(sql, types, !name.isEmpty() && !sql.namesMoment()));
     }
 
-    private Prepared describe(Sql sql, int[] types, boolean reusable) {
-        parts.client().memory.analyze(sql.shape());
-        TransactionCommands.checkUsable(parts.transaction(), sql);
+    private Prepared describe(ClientStatement sql, int[] types, boolean reusable) {
+        memory.analyze(sql.shape());
+        TransactionCommands.checkUsable(transaction, sql);
         Statement statement = sql.beginsAsQuery() ? null : sql.statement();
         if (statement == null) {
             beforeDescribing.accept(sql);
@@ -93,8 +113,8 @@ public final class PreparedStatements {
             return new Prepared(sql, cursors.describe(sql, fetch), null, false);
         }
         if (statement instanceof SessionCommand.Show) {
-            parts.sideEffects().settings().prepare(Request.simple(sql, false));
-            return new Prepared(sql, schema.describeOn(parts.transaction().joinForSettings(), sql.text()), null, false);
+            settingEffects.prepare(Request.simple(sql, false));
+            return new Prepared(sql, schema.describeOn(transaction.joinForSettings(), sql.text()), null, false);
         }
         if (statement instanceof Statement.Explain explain && Explain.isOwn(explain)) {
             PlanningContext context = schema.refresh();
@@ -121,12 +141,12 @@ public final class PreparedStatements {
         if (known == null) {
             throw missing(name);
         }
-        Sql sql = known.sql;
+        ClientStatement sql = known.sql;
         if (sql == null) {
             return known;
         }
-        parts.client().memory.analyze(sql.shape());
-        TransactionCommands.checkUsable(parts.transaction(), sql);
+        memory.analyze(sql.shape());
+        TransactionCommands.checkUsable(transaction, sql);
         if (known.context == null
                 ? !(sql.statement() instanceof SessionCommand.Fetch)
                 : schema.isCurrent(known.context)) {
@@ -154,7 +174,7 @@ public final class PreparedStatements {
         statements.remove(name);
     }
 
-    public void prepare(Sql sql, SessionCommand.Prepare prepare) {
+    public void prepare(ClientStatement sql, SessionCommand.Prepare prepare) {
         schema.refresh();
         String casts = IntStream.range(0, prepare.types().size())
                 .mapToObj(i ->
@@ -162,7 +182,7 @@ public final class PreparedStatements {
                 .collect(joining(", "));
         try {
             int[] types = schema.describe("SELECT " + casts, new int[0]).parameterTypes();
-            add(prepare.name(), Sql.of(sql.text(prepare.body())), types);
+            add(prepare.name(), ClientStatement.of(sql.text(prepare.body())), types);
         } catch (SqlError e) {
             throw e.withoutPosition();
         }
@@ -185,13 +205,14 @@ public final class PreparedStatements {
                     .mapToObj(i -> "CAST("
                             + request.sql().text(execute.arguments().get(i)) + " AS " + schema.typeName(types[i]) + ")")
                     .collect(joining(", ", "SELECT ", ""));
-            parts.select(
+            executor.select(
                     request,
                     query,
                     binary ? Formats.BINARY : Formats.TEXT,
                     row -> row.values().forEach(value -> values.add(Value.of(binary, value))));
         }
-        parts.admission().standsFor(statement.sql);
+        // From here on, a schema change concerns the EXECUTE if it concerns this statement.
+        watch.begin(statement.sql);
         return new Request(
                 statement.sql,
                 new Request.Binding(statement.description, values, request.formats(), statement.reusable),

@@ -2,9 +2,9 @@ package io.shardwright.router.command;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.execute.Client;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.transaction.Transaction.Status;
 import io.shardwright.sql.syntax.Statement;
@@ -12,17 +12,10 @@ import io.shardwright.sql.syntax.TransactionCommand;
 import io.shardwright.sql.syntax.TransactionCommand.Modes;
 
 /** BEGIN, COMMIT, savepoints and their kin, with PostgreSQL's rules for where each may stand. */
-public final class TransactionCommands {
-    private final SessionParts parts;
-    private final Transaction transaction;
-
-    public TransactionCommands(SessionParts parts) {
-        this.parts = parts;
-        this.transaction = parts.transaction();
-    }
+public record TransactionCommands(Client client, Transaction transaction) {
 
     /** Refuses, in a transaction that has failed, every statement but those that end the failure. */
-    public static void checkUsable(Transaction transaction, Sql sql) {
+    public static void checkUsable(Transaction transaction, ClientStatement sql) {
         if (transaction.status() == Status.FAILED) {
             Statement statement = sql.statement();
             if (statement instanceof Statement.Unparsed unparsed) {
@@ -31,22 +24,16 @@ public final class TransactionCommands {
             if (!(statement instanceof TransactionCommand.Commit
                     || statement instanceof TransactionCommand.Rollback
                     || statement instanceof TransactionCommand.RollbackTo)) {
-                throw aborted();
+                transaction.requireNotFailed();
             }
         }
-    }
-
-    public static ShardwrightException aborted() {
-        return new ShardwrightException(
-                SqlState.IN_FAILED_SQL_TRANSACTION,
-                "current transaction is aborted, commands ignored until end of transaction block");
     }
 
     /** Gives the command's tag. */
     public String run(Request request, TransactionCommand command) {
         if (command instanceof TransactionCommand.Begin begin) {
             if (inBlock()) {
-                parts.client().warn(SqlState.ACTIVE_SQL_TRANSACTION, "there is already a transaction in progress");
+                client.warn(SqlState.ACTIVE_SQL_TRANSACTION, "there is already a transaction in progress");
             }
             transaction.begin(begin.modes());
             return begin.start() ? "START TRANSACTION" : "BEGIN";
@@ -86,7 +73,7 @@ public final class TransactionCommands {
             warnIfAlone(request, "SET CONSTRAINTS");
             if (!set.names().isEmpty()) {
                 // Some node has to say now whether the constraints exist.
-                parts.joinHome();
+                transaction.joinHome();
             }
             transaction.setConstraints(request.sql().text());
             return "SET CONSTRAINTS";
@@ -101,7 +88,7 @@ public final class TransactionCommands {
         if (chain) {
             requireBlock(command + " AND CHAIN");
         } else if (!inBlock()) {
-            parts.client().warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress");
+            client.warn(SqlState.NO_ACTIVE_SQL_TRANSACTION, "there is no transaction in progress");
         }
         Modes modes = transaction.modes();
         if (commit) {
@@ -126,11 +113,9 @@ public final class TransactionCommands {
     }
 
     private void warnIfAlone(Request request, String command) {
-        if (parts.isAlone(request)) {
-            parts.client()
-                    .warn(
-                            SqlState.NO_ACTIVE_SQL_TRANSACTION,
-                            outsideBlock(command).getMessage());
+        if (transaction.isAlone(request)) {
+            client.warn(
+                    SqlState.NO_ACTIVE_SQL_TRANSACTION, outsideBlock(command).getMessage());
         }
     }
 
@@ -139,8 +124,10 @@ public final class TransactionCommands {
                 SqlState.NO_ACTIVE_SQL_TRANSACTION, command + " can only be used in transaction blocks");
     }
 
-    static ShardwrightException insideBlock(String command) {
-        return new ShardwrightException(
-                SqlState.ACTIVE_SQL_TRANSACTION, command + " cannot run inside a transaction block");
+    static void requireNoBlock(Transaction transaction, Request request, String command) {
+        if (!transaction.isAbsent() || (!request.last() && request.binding() == null)) {
+            throw new ShardwrightException(
+                    SqlState.ACTIVE_SQL_TRANSACTION, command + " cannot run inside a transaction block");
+        }
     }
 }

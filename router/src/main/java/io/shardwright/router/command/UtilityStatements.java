@@ -5,17 +5,25 @@ import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeChannel;
+import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.ddl.IndexDdl;
-import io.shardwright.router.ddl.LockTrial;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.ddl.LockRetry;
+import io.shardwright.router.ddl.SchemaChange;
+import io.shardwright.router.effects.SideEffects;
+import io.shardwright.router.execute.Executor;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.schema.SharedSchema;
+import io.shardwright.router.setting.Settings;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
@@ -37,30 +45,31 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** DDL, LOCK, DO, maintenance, and whatever the parser does not know. What goes to all nodes goes to home first. */
-public final class UtilityStatements {
+public record UtilityStatements(
+        Cluster cluster,
+        Transaction transaction,
+        Connections connections,
+        Settings settings,
+        SchemaView schema,
+        SharedSchema shared,
+        OwnershipCheck ownership,
+        SideEffects sideEffects,
+        SchemaChange change,
+        Executor executor) {
     private static final Pattern ADD_VALUE = Pattern.compile("\\badd\\s+value\\b", Pattern.CASE_INSENSITIVE);
 
     private record Ran(Outcome outcome, @Nullable IndexDdl indexes) {}
-
-    private final SessionParts parts;
-    private final Transaction transaction;
-    private boolean changedSchema;
-
-    public UtilityStatements(SessionParts parts) {
-        this.parts = parts;
-        this.transaction = parts.transaction();
-    }
 
     public Outcome run(Request request, Answer answer) {
         Statement statement = request.sql().statement();
         if (statement instanceof Statement.Lock lock) {
             return lock(request, lock);
         }
-        PlanningContext context = parts.schema().refresh();
+        PlanningContext context = schema.refresh();
         if (statement instanceof Statement.Unparsed unparsed) {
             return runUnparsed(request, unparsed, context, answer);
         }
-        NodeAddress home = parts.services().cluster().state().home().address();
+        NodeAddress home = cluster.state().home().address();
         DdlPlan plan = DdlPlanner.plan(
                 request.sql().text(),
                 statement,
@@ -89,28 +98,28 @@ public final class UtilityStatements {
         } else {
             home = transaction.joinForRows(transaction.home(), true);
         }
-        home.residue().sequences = true;
+        home.state().noteSequenceUse();
         List<NodeConnection> nodes = Lists.newArrayList(home);
         if (plan.others().isPresent()) {
-            otherNodes(parts.schema().context()).forEach(node -> nodes.add(transaction.joinForSchema(node, true)));
+            otherNodes(schema.context()).forEach(node -> nodes.add(transaction.joinForSchema(node, true)));
         }
-        PlanningContext before = parts.schema().context();
-        Ran ran = parts.sideEffects()
+        PlanningContext before = schema.context();
+        Ran ran = sideEffects
                 .ddlInCode()
                 .around(
                         plan,
                         () -> needsTrial(request, plan)
                                 ? onTrial(nodes, trial -> runOnEach(nodes, request, plan, trial::lockAhead))
                                 : runOnEach(nodes, request, plan, () -> {}));
-        parts.sideEffects().after(plan.effects());
+        sideEffects.after(plan.effects());
         if (ran.indexes != null) {
             ran.indexes.follow();
         }
         if (plan.changesSchema()) {
-            CodeCheck.refuseNew(before, parts.schema()::refresh);
+            CodeCheck.refuseNew(before, schema::refresh);
         }
         if (plan.fill().isPresent()) {
-            Outcome filled = parts.select(request, plan.fill().get(), Formats.TEXT, Answer.DISCARD);
+            Outcome filled = executor.select(request, plan.fill().get(), Formats.TEXT, Answer.DISCARD);
             return new Outcome.Done("SELECT " + ((Outcome.Done) filled).count());
         }
         return ran.outcome;
@@ -119,19 +128,18 @@ public final class UtilityStatements {
     private Ran runOnEach(List<NodeConnection> nodes, Request request, DdlPlan plan, Runnable lockAhead) {
         NodeConnection home = nodes.get(0);
         if (plan.changesSchema()) {
-            changedSchema = true;
-            parts.schema().changedEverywhere();
-            beginChange(home);
+            change.note();
+            change.takeNextVersion(home);
         }
         if (!transaction.isAbsent()) {
-            parts.admission().admit(Lists.transform(nodes, NodeConnection::node));
+            ownership.verify(Lists.transform(nodes, NodeConnection::node));
         }
         lockAhead.run();
-        parts.sideEffects().before(plan.effects());
-        IndexDdl indexes = plan.changesSchema() ? parts.sideEffects().beforeDdl(request.sql(), home) : null;
+        sideEffects.before(plan.effects());
+        IndexDdl indexes = plan.changesSchema() ? sideEffects.beforeDdl(request.sql(), home) : null;
         Outcome outcome = runOn(home, request, plan, plan.home());
         for (NodeConnection other : nodes.subList(1, nodes.size())) {
-            parts.connections().silence(other);
+            connections.notices().silence(other);
             runOn(other, request, plan, plan.others().orElseThrow());
         }
         return new Ran(outcome, indexes);
@@ -146,44 +154,38 @@ public final class UtilityStatements {
         return (plan.others().isPresent() || command.equals("TRUNCATE")) && !definesEnum;
     }
 
-    private <T> T onTrial(List<NodeConnection> nodes, Function<LockTrial, T> statement) {
-        LockTrial trial = new LockTrial(
-                parts.services().pools(),
-                parts.services().schema(),
-                parts.connections(),
+    private <T> T onTrial(List<NodeConnection> nodes, Function<LockRetry, T> statement) {
+        LockRetry trial = new LockRetry(
+                connections.pools(),
+                shared,
+                connections,
                 nodes,
-                parts.settings().timeLimits().lock());
-        return parts.connections().nodes().size() == 1
+                settings.timeLimits().lock());
+        return connections.nodes().size() == 1
                 ? statement.apply(trial)
-                : trial.run(() -> statement.apply(trial), parts.admission()::forget);
-    }
-
-    /** It waits for other schema changes, which may make the statement's plan wrong. */
-    private void beginChange(NodeConnection home) {
-        parts.admission()
-                .requireNextVersion(
-                        Long.parseLong(home.select(ClusterSchema.CHANGE).get(0).string(0)));
+                : trial.run(() -> statement.apply(trial), ownership::forget);
     }
 
     /** A DO block can commit only if it runs in no transaction of ours. */
     private boolean isSelfContained(Request request, DdlPlan plan) {
-        return parts.isAlone(request) && plan.effects().has(Trait.TRANSACTION_CONTROL) && !plan.changesSchema();
+        return transaction.isAlone(request) && plan.effects().has(Trait.TRANSACTION_CONTROL) && !plan.changesSchema();
     }
 
     private Outcome runOn(NodeConnection node, Request request, DdlPlan plan, String sql) {
         plan.before().forEach(node::run);
         if (plan.others().isEmpty() || !plan.effects().has(Trait.UNPINNED)) {
             // Where DDL for every node names the clock itself, it only defines code that will read it.
-            parts.sideEffects().pin(plan.effects(), node, request);
+            sideEffects.pin(plan.effects(), node, request);
         }
-        parts.sideEffects().settings().before(request, plan.effects(), node);
+        sideEffects.settings().before(request, plan.effects(), node);
         if (plan.changesSchema()) {
             // It may load a library, or define the settings that it names.
-            parts.settings().reserve(node);
+            settings.sync().reserve(node);
         }
         Outcome outcome = request.values().isEmpty()
                 ? new Outcome.Done(node.run(sql))
-                : parts.executor().forward(new Request(Sql.of(sql), request.binding(), 0, false), node, Answer.DISCARD);
+                : executor.forward(
+                        new Request(ClientStatement.of(sql), request.binding(), 0, false), node, Answer.DISCARD);
         plan.after().forEach(node::run);
         if (plan.changesSchema()) {
             node.run(NodeRules.REFRESH);
@@ -193,23 +195,20 @@ public final class UtilityStatements {
 
     /** Such a statement is not atomic on one PostgreSQL either: a failed concurrent index stays behind, invalid. */
     private Outcome runOutsideTransaction(Request request, DdlPlan plan) {
-        if (!transaction.isAbsent() || (!request.last() && request.binding() == null)) {
-            throw TransactionCommands.insideBlock(
-                    request.sql().statement() instanceof Statement.Utility utility
-                            ? utility.command()
-                            : "this statement");
-        }
+        TransactionCommands.requireNoBlock(
+                transaction,
+                request,
+                request.sql().statement() instanceof Statement.Utility utility ? utility.command() : "this statement");
         NodeConnection home = transaction.alone(transaction.home());
         if (plan.changesSchema()) {
-            beginChange(home);
+            change.takeNextVersion(home);
         }
         return plan.changesSchema()
-                ? parts.sideEffects()
+                ? sideEffects
                         .beforeDdl(request.sql(), home)
-                        .runConcurrent(parts.services().cluster(), () -> runNodeByNode(home, plan), () -> {
-                            changedSchema = true;
+                        .runConcurrent(cluster, () -> runNodeByNode(home, plan), () -> {
                             transaction.joinForSchema(transaction.home(), true).run(ClusterSchema.CHANGE);
-                            parts.schema().changedEverywhere();
+                            change.note();
                         })
                 : runNodeByNode(home, plan);
     }
@@ -220,9 +219,9 @@ public final class UtilityStatements {
         try {
             List<NodeConnection> others = new ArrayList<>();
             plan.others()
-                    .ifPresent(sql ->
-                            otherNodes(parts.schema().context()).forEach(node -> others.add(transaction.alone(node))));
-            others.forEach(parts.connections()::silence);
+                    .ifPresent(
+                            sql -> otherNodes(schema.context()).forEach(node -> others.add(transaction.alone(node))));
+            others.forEach(connections.notices()::silence);
             plan.before().forEach(sql -> NodeChannel.run(others, sql));
             plan.others().ifPresent(sql -> NodeChannel.run(others, sql));
         } catch (SqlError e) {
@@ -232,7 +231,7 @@ public final class UtilityStatements {
         } finally {
             if (plan.changesSchema()) {
                 home.run(ClusterSchema.CHANGE);
-                publish();
+                change.publish();
             }
         }
         return new Outcome.Done(tag);
@@ -243,41 +242,13 @@ public final class UtilityStatements {
         return nodes.subList(1, nodes.size());
     }
 
-    /** Precedes every commit. If it throws, the transaction has been rolled back. */
-    public void committing() {
-        try {
-            changedSchema |= parts.sideEffects().ddlInCode().committing();
-            if (changedSchema) {
-                parts.admission().beforeSchemaCommit();
-            }
-        } catch (RuntimeException e) {
-            transaction.rollBack();
-            throw e;
-        }
-    }
-
-    /** Lets no client of any router plan with the old schema once this one has been told of its commit. */
-    public void ended(boolean committed) {
-        boolean changed = changedSchema;
-        changedSchema = false;
-        parts.sideEffects().ddlInCode().ended();
-        if (changed && committed) {
-            publish();
-        }
-    }
-
-    private void publish() {
-        parts.services().schema().expectChange();
-        parts.services().membership().announce();
-    }
-
     private Outcome lock(Request request, Statement.Lock lock) {
-        if (parts.isAlone(request)) {
+        if (transaction.isAlone(request)) {
             throw TransactionCommands.outsideBlock("LOCK TABLE");
         }
         // LOCK takes no snapshot, and clients count on that, so the names are not looked up on a node.
-        PlanningContext context = parts.schema().peek();
-        List<NodeConnection> nodes = Lists.newArrayList(parts.joinHome());
+        PlanningContext context = schema.peek();
+        List<NodeConnection> nodes = Lists.newArrayList(transaction.joinHome());
         if (lock.tables().stream().anyMatch(table -> mayBeOffHome(table, context))) {
             otherNodes(context).forEach(node -> nodes.add(transaction.join(node)));
         }
@@ -300,7 +271,7 @@ public final class UtilityStatements {
 
     private Outcome runUnparsed(Request request, Statement.Unparsed unparsed, PlanningContext context, Answer answer) {
         // Nearly always this raises PostgreSQL's own syntax error.
-        parts.schema().describe(request.sql().text(), request.parameterTypes());
+        schema.describe(request.sql().text(), request.parameterTypes());
         Effects effects = CodeAnalysis.of(context.schema()).text(request.sql().text(), context.searchPath());
         if (effects.isOpaque()
                 || effects.has(Trait.DDL)
@@ -309,13 +280,13 @@ public final class UtilityStatements {
                     "the router cannot read this statement, which may concern several nodes: " + unparsed.problem(),
                     "Write it in the syntax of PostgreSQL 17 or earlier.");
         }
-        parts.admission().admit(List.of(transaction.home()));
+        ownership.verify(List.of(transaction.home()));
         NodeConnection home = transaction.joinForRows(transaction.home(), true);
-        home.residue().sequences = true;
-        parts.sideEffects().before(effects);
-        parts.sideEffects().settings().before(request, effects, home);
-        Outcome outcome = parts.executor().forward(request, home, answer);
-        parts.sideEffects().after(effects);
+        home.state().noteSequenceUse();
+        sideEffects.before(effects);
+        sideEffects.settings().before(request, effects, home);
+        Outcome outcome = executor.forward(request, home, answer);
+        sideEffects.after(effects);
         return outcome;
     }
 }

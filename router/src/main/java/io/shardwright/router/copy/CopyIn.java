@@ -7,37 +7,44 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Table;
 import io.shardwright.router.backend.NodeConnection;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.effects.SideEffects;
+import io.shardwright.router.execute.Client;
+import io.shardwright.router.execute.Executor;
 import io.shardwright.router.index.KeyChecks;
-import io.shardwright.router.session.Session;
+import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.setting.Settings;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Cancellation;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.ClientGone;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** COPY FROM: split by key for a sharded table, and passed to the home node as it is for any other. */
-public final class CopyIn {
-    private final SessionParts parts;
-    private final Sql sql;
-    private final Statement.Copy copy;
-
-    public CopyIn(SessionParts parts, Request request, Statement.Copy copy) {
-        this.parts = parts;
-        this.sql = request.sql();
-        this.copy = copy;
-    }
-
-    public Outcome run() {
+public record CopyIn(
+        Client client,
+        Transaction transaction,
+        Cancellation cancellation,
+        Settings settings,
+        SchemaView schema,
+        OwnershipCheck ownership,
+        SideEffects sideEffects,
+        Executor executor) {
+    public Outcome run(ClientStatement sql, Statement.Copy copy) {
         FromItem.TableRef name = requireNonNull(copy.table());
         // The planner refuses an INSERT, and finds its side effects, for all the reasons that hold for a COPY.
         Route insert = route("INSERT INTO " + sql.text(name.name()) + " DEFAULT VALUES");
@@ -50,26 +57,25 @@ public final class CopyIn {
                         "the WHERE of this COPY depends on other nodes", "Filter the rows before or after the COPY.");
             }
         });
-        Optional<Table> table = CopyTables.find(parts, name);
-        PlanningContext context = parts.schema().context();
+        Optional<Table> table = CopyTables.find(schema, name);
+        PlanningContext context = schema.context();
         Distribution distribution = table.map(found -> context.layout().distribution(context.schema(), found))
                 .orElseGet(Distribution.Unsharded::new);
         if (distribution instanceof Distribution.Sharded) {
-            parts.admission().whileMoving(parts.transaction().home());
+            ownership.verifyAllIfMoving(transaction.home());
         }
-        parts.sideEffects().admit(insert, parts.transaction().home());
-        parts.admission().admit(List.of(parts.transaction().home()));
-        NodeConnection home =
-                parts.transaction().joinForRows(parts.transaction().home(), true);
-        parts.sideEffects().before(insert, home);
+        sideEffects.verifyOwnership(insert, transaction.home());
+        ownership.verify(List.of(transaction.home()));
+        NodeConnection home = transaction.joinForRows(transaction.home(), true);
+        sideEffects.before(insert, home);
 
         Outcome outcome;
         if (distribution instanceof Distribution.Sharded sharded) {
             if (!copy.client()) {
                 throw CopyTables.serverFile();
             }
-            SplitCopy split = new SplitCopy(parts, sql, copy, insert, table.orElseThrow(), sharded);
-            split.start();
+            SplitCopy split = split(Request.simple(sql, false), copy, insert, table.orElseThrow(), sharded);
+            split.start(client);
             receive(split::feed);
             outcome = new Outcome.Done("COPY " + split.finish());
         } else if (table.filter(found -> found.view().isPresent()).isPresent()
@@ -81,21 +87,38 @@ public final class CopyIn {
             // A view may lead to a sharded table.
             KeyChecks.expect(table.flatMap(Table::view).isPresent(), home);
             outcome = copy.client()
-                    ? relay(home)
-                    : parts.executor().forward(Request.simple(sql, false), home, Answer.DISCARD);
+                    ? relay(sql, home)
+                    : executor.forward(Request.simple(sql, false), home, Answer.DISCARD);
         }
-        parts.sideEffects().after(insert);
+        sideEffects.after(insert);
         return outcome;
     }
 
-    private Route route(String statement) {
-        return parts.executor().route(Request.simple(Sql.of(statement), false));
+    /** @param insert stands for the COPY */
+    private SplitCopy split(
+            Request request, Statement.Copy copy, Route insert, Table table, Distribution.Sharded sharded) {
+        boolean givesIds = new IdKeys(schema.context()).givenBy(table, CopyTables.columns(copy, table));
+        Consumer<String> verifier = ownership.lateVerifier();
+        Function<String, NodeConnection> connections = node -> {
+            verifier.accept(node);
+            NodeConnection connection = transaction.joinForRows(node, true);
+            sideEffects.before(insert, connection);
+            sideEffects.pin(insert.routing().code(), connection, request);
+            KeyChecks.expect(givesIds, connection);
+            return connection;
+        };
+        return new SplitCopy(
+                transaction, executor, schema.context(), settings.zone(), request, copy, table, sharded, connections);
     }
 
-    private Outcome relay(NodeConnection home) {
+    private Route route(String statement) {
+        return executor.route(Request.simple(ClientStatement.of(statement), false));
+    }
+
+    private Outcome relay(ClientStatement sql, NodeConnection home) {
         home.query(sql.text());
         home.next();
-        parts.client().out.relay(home.in());
+        client.out.relay(home.in());
         receive(data -> home.copyData(data.array(), data.offset(), data.length()));
         home.copyDone();
         return new Outcome.Done(home.finish());
@@ -103,8 +126,8 @@ public final class CopyIn {
 
     /** Reads the client's data to its end. */
     private void receive(Consumer<MessageReader> data) {
-        parts.client().out.flush();
-        MessageReader in = parts.client().in;
+        client.out.flush();
+        MessageReader in = client.in;
         for (char type = in.next(); type != Frontend.COPY_DONE; type = in.next()) {
             switch (type) {
                 case Frontend.COPY_DATA -> data.accept(in);
@@ -112,10 +135,10 @@ public final class CopyIn {
                     throw SqlError.of(SqlState.QUERY_CANCELED, "COPY from stdin failed: " + in.string());
                 case Frontend.FLUSH, Frontend.SYNC -> {}
                 default ->
-                    throw new Session.ClientGone(new ShardwrightException(
+                    throw new ClientGone(new ShardwrightException(
                             SqlState.PROTOCOL_VIOLATION, "unexpected message type " + (int) type + " during COPY"));
             }
-            parts.connections().checkInterruption();
+            cancellation.checkInterruption();
         }
     }
 }

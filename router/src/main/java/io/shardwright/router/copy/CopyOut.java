@@ -5,13 +5,15 @@ import static java.util.Objects.requireNonNull;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.text.Quoting;
+import io.shardwright.router.execute.Client;
 import io.shardwright.router.execute.Executor;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
@@ -21,38 +23,24 @@ import java.util.List;
 import java.util.Optional;
 
 /** COPY TO. It is routed as the query that it stands for; if that needs several nodes, the router writes the rows. */
-public final class CopyOut {
-    private final SessionParts parts;
-    private final Executor executor;
-    private final Request request;
-    private final Statement.Copy copy;
-
-    public CopyOut(SessionParts parts, Request request, Statement.Copy copy) {
-        this.parts = parts;
-        this.executor = parts.executor();
-        this.request = Request.simple(request.sql(), request.last());
-        this.copy = copy;
-    }
-
-    public Outcome run() {
-        Optional<String> query = query();
+public record CopyOut(Client client, Transaction transaction, SchemaView schema, Executor executor) {
+    public Outcome run(Request given, Statement.Copy copy) {
+        Request request = Request.simple(given.sql(), given.last());
+        Optional<String> query = query(request.sql(), copy);
         if (query.isEmpty()) {
             // The home node says what is wrong, or copies a system table.
-            return executor.forward(
-                    request,
-                    parts.transaction().joinForRows(parts.transaction().home(), false),
-                    parts.client().undescribed);
+            return executor.forward(request, transaction.joinForRows(transaction.home(), false), client.undescribed);
         }
-        Route route = executor.route(Request.simple(Sql.of(query.get()), false));
+        Route route = executor.route(Request.simple(ClientStatement.of(query.get()), false));
         String node = route.node();
-        if (node != null && (copy.client() || node.equals(parts.transaction().home()))) {
-            return executor.forward(route, node, request, parts.client().undescribed);
+        if (node != null && (copy.client() || node.equals(transaction.home()))) {
+            return executor.forward(route, node, request, client.undescribed);
         }
         if (!copy.client()) {
             throw CopyTables.serverFile();
         }
 
-        List<Field> columns = parts.schema().describe(query.get(), new int[0]).columns();
+        List<Field> columns = schema.describe(query.get(), new int[0]).columns();
         if (columns == null) {
             throw ShardwrightException.refusal("COPY query must have a RETURNING clause", "Add RETURNING.");
         }
@@ -69,7 +57,7 @@ public final class CopyOut {
 
             @Override
             public void columns(List<Field> described) {
-                parts.client().startCopy(Backend.COPY_OUT, format.isBinary(), described.size());
+                client.startCopy(Backend.COPY_OUT, format.isBinary(), described.size());
                 send(writer.header());
             }
 
@@ -79,23 +67,23 @@ public final class CopyOut {
             }
         });
         send(writer.trailer());
-        parts.client().out.message(Backend.COPY_DONE);
+        client.out.message(Backend.COPY_DONE);
         return new Outcome.Done("COPY " + ((Outcome.Done) outcome).count());
     }
 
-    private Optional<String> query() {
+    private Optional<String> query(ClientStatement sql, Statement.Copy copy) {
         if (copy.query() != null) {
-            return Optional.of(request.sql().text(copy.query()));
+            return Optional.of(sql.text(copy.query()));
         }
-        return CopyTables.find(parts, requireNonNull(copy.table()))
+        return CopyTables.find(schema, requireNonNull(copy.table()))
                 .filter(table -> table.kind() == Table.Kind.TABLE)
                 .map(table -> "SELECT " + Quoting.identifiers(CopyTables.columns(copy, table)) + " FROM ONLY "
-                        + request.sql().text(requireNonNull(copy.table()).name()));
+                        + sql.text(requireNonNull(copy.table()).name()));
     }
 
     private void send(byte[] data) {
         if (data.length > 0) {
-            parts.client().out.message(Backend.COPY_DATA, data, 0, data.length);
+            client.out.message(Backend.COPY_DATA, data, 0, data.length);
         }
     }
 }

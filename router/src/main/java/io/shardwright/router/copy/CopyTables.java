@@ -3,7 +3,7 @@ package io.shardwright.router.copy;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Table;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.schema.SchemaView;
 import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Name;
@@ -15,8 +15,8 @@ import java.util.Optional;
 final class CopyTables {
     private CopyTables() {}
 
-    static Optional<Table> find(SessionParts parts, FromItem.TableRef table) {
-        PlanningContext context = parts.schema().refresh();
+    static Optional<Table> find(SchemaView schema, FromItem.TableRef table) {
+        PlanningContext context = schema.refresh();
         Name name = table.name();
         return context.schema().table(name.schema().orElse(null), name.simple(), context.searchPath());
     }

@@ -14,18 +14,16 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
-import io.shardwright.router.execute.SessionParts;
-import io.shardwright.router.index.KeyChecks;
+import io.shardwright.router.execute.Client;
+import io.shardwright.router.execute.Executor;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.prune.PlanningContext;
-import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
 import java.io.ByteArrayOutputStream;
@@ -35,7 +33,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -54,7 +51,8 @@ final class SplitCopy {
 
     private record HeldRow(byte[] bytes, List<byte @Nullable []> key) {}
 
-    private final SessionParts parts;
+    private final Transaction transaction;
+    private final Executor executor;
     private final Request request;
     private final Distribution.Sharded sharded;
     private final List<Column> keyColumns;
@@ -73,24 +71,32 @@ final class SplitCopy {
     private int counted;
     private int heldBytes;
 
-    /** @param insert stands for the COPY */
+    /** @param connections joins a node, and readies it for rows */
     SplitCopy(
-            SessionParts parts, Sql sql, Statement.Copy copy, Route insert, Table table, Distribution.Sharded sharded) {
-        this.parts = parts;
-        request = Request.simple(sql, false);
+            Transaction transaction,
+            Executor executor,
+            PlanningContext context,
+            Optional<ZoneId> zone,
+            Request request,
+            Statement.Copy copy,
+            Table table,
+            Distribution.Sharded sharded,
+            Function<String, NodeConnection> connections) {
+        this.transaction = transaction;
+        this.executor = executor;
+        this.request = request;
         this.sharded = sharded;
-        zone = parts.settings().zone().orElse(null);
+        this.zone = zone.orElse(null);
         List<String> given = CopyTables.columns(copy, table);
         givenColumns = given.size();
-        keyColumns = Lists.transform(
-                        sharded.placingColumns(), name -> table.column(name).orElseThrow())
-                .stream()
+        keyColumns = sharded.placingColumns().stream()
+                .map(name -> table.column(name).orElseThrow())
                 .toList();
         if (keyColumns.stream().anyMatch(Column::generated)) {
             throw keyUnknown();
         }
         appended = table.columns().stream()
-                .filter(column -> !given.contains(column.name()) && needsHome(column))
+                .filter(column -> !given.contains(column.name()) && needsHome(column, context))
                 .toList();
         List<String> appendedNames = Lists.transform(appended, Column::name);
         List<String> all = Lists.newArrayList(Iterables.concat(given, appendedNames));
@@ -100,38 +106,27 @@ final class SplitCopy {
         splitter = CopySplitter.of(format, this::route);
         counter = CopySplitter.of(format, row -> counted++);
         Span list = copy.columns().span();
+        String sql = request.sql().text();
         String text = appended.isEmpty()
-                ? sql.text()
-                : sql.text().substring(0, list.start()) + " (" + Quoting.identifiers(all) + ") "
-                        + sql.text().substring(list.end());
-        boolean givesIds = new IdKeys(parts.schema().context()).givenBy(table, given);
-        Consumer<String> admit = parts.admission().late();
-        Function<String, NodeConnection> connections = node -> {
-            admit.accept(node);
-            NodeConnection connection = parts.transaction().joinForRows(node, true);
-            parts.sideEffects().before(insert, connection);
-            parts.sideEffects().pin(insert.routing().code(), connection, request);
-            KeyChecks.expect(givesIds, connection);
-            return connection;
-        };
+                ? sql
+                : sql.substring(0, list.start()) + " (" + Quoting.identifiers(all) + ") " + sql.substring(list.end());
+
         streams = new CopyStreams(
                 connections,
                 text,
                 () -> splitter.preamble(appendedNames),
                 splitter.trailer(),
-                drawsWhileReading(table));
+                drawsWhileReading(table, context.schema()));
     }
 
-    private boolean drawsWhileReading(Table table) {
-        Schema schema = parts.schema().context().schema();
+    private static boolean drawsWhileReading(Table table, Schema schema) {
         return Stream.concat(Stream.of(table), schema.descendants(table.name()).stream())
                 .flatMap(each -> each.triggers().stream())
                 .anyMatch(trigger -> trigger.timing() == Trigger.Timing.BEFORE
                         && CodeAnalysis.of(schema).trigger(trigger).may(Trait.SEQUENCES));
     }
 
-    private boolean needsHome(Column column) {
-        PlanningContext context = parts.schema().context();
+    private boolean needsHome(Column column, PlanningContext context) {
         return keyColumns.contains(column)
                 || (!column.generated()
                         && (column.sequence().isPresent()
@@ -141,15 +136,14 @@ final class SplitCopy {
                                         .filter(effects -> effects.has(Trait.CURRENT_TIME)
                                                 || effects.has(Trait.OWN_TRANSACTION_ID)
                                                 || !effects.keepsToOwnRow()
-                                                || effects.has(Trait.SEQUENCES)
-                                                || !effects.keepsToOwnRow())
+                                                || effects.has(Trait.SEQUENCES))
                                         .isPresent()));
     }
 
     /** Has the home node check the statement, and asks the client for its rows. */
-    void start() {
-        streams.start(parts.transaction().home());
-        parts.client().startCopy(Backend.COPY_IN, format.isBinary(), givenColumns);
+    void start(Client client) {
+        streams.start(transaction.home());
+        client.startCopy(Backend.COPY_IN, format.isBinary(), givenColumns);
     }
 
     void feed(MessageReader data) {
@@ -184,7 +178,7 @@ final class SplitCopy {
             String query = appended.stream()
                     .map(column -> "CAST(" + column.defaultSql().orElse("NULL") + " AS " + column.type() + ")")
                     .collect(joining(", ", "SELECT ", " FROM pg_catalog.generate_series(1, " + counted + ")"));
-            parts.select(
+            executor.select(
                     request,
                     query,
                     format.isBinary() ? Formats.BINARY : Formats.TEXT,
@@ -226,7 +220,7 @@ final class SplitCopy {
                             ? column.keyType().orElseThrow().decode(field)
                             : column.keyType().orElseThrow().parse(new String(field, UTF_8), zone);
             if (value.isEmpty()) {
-                return binary ? parts.transaction().home() : null;
+                return binary ? transaction.home() : null;
             }
             key.add(column.stored(value.get()));
         }
@@ -245,7 +239,7 @@ final class SplitCopy {
                         .collect(joining(",", "pg_catalog.unnest(ARRAY[", "]::pg_catalog.text[]) AS k" + field)))
                 .collect(joining(", ", "SELECT " + keysFromText() + " FROM (SELECT ", ") AS held"));
         List<String> owners = new ArrayList<>();
-        parts.select(request, query, Formats.BINARY, row -> owners.add(owner(row.values(), true)));
+        executor.select(request, query, Formats.BINARY, row -> owners.add(owner(row.values(), true)));
         for (int i = 0; i < held.size(); i++) {
             streams.to(owners.get(i)).writeBytes(held.get(i).bytes);
         }

@@ -54,18 +54,18 @@ public final class DdlInCode {
     private final Transaction transaction;
     private final Connections connections;
     private final SchemaView schema;
-    private final OwnershipCheck admission;
+    private final OwnershipCheck ownership;
     /** The nodes on which such code has run in this transaction. */
     private final Set<String> watched = new LinkedHashSet<>();
 
     private final Map<String, CatalogWrites> seen = new HashMap<>();
     private boolean changedSchema;
 
-    public DdlInCode(Transaction transaction, Connections connections, SchemaView schema, OwnershipCheck admission) {
+    public DdlInCode(Transaction transaction, Connections connections, SchemaView schema, OwnershipCheck ownership) {
         this.transaction = transaction;
         this.connections = connections;
         this.schema = schema;
-        this.admission = admission;
+        this.ownership = ownership;
     }
 
     /** A procedure that commits cannot be watched, and is refused unless there is only one node. */
@@ -201,7 +201,7 @@ public final class DdlInCode {
         Replay replay = new Replay(before, created, overtaken ? Set.of() : dropped);
         List<String> statements = new ArrayList<>();
         nodes().forEach(node -> transaction.joinForSchema(node, true));
-        nodes().forEach(admission.late());
+        nodes().forEach(ownership.lateVerifier());
         List<SchemaObject> wanted = objects(source, names);
         others.forEach(node -> statements.addAll(repeat(replay, wanted, transaction.joinForSchema(node, true), names)));
         nodes().forEach(node -> transaction.joinForSchema(node, true).run(NodeRules.REFRESH));
@@ -247,7 +247,7 @@ public final class DdlInCode {
 
     private List<String> repeat(Replay replay, List<SchemaObject> wanted, NodeConnection node, Value names) {
         if (!node.node().equals(transaction.home())) {
-            connections.silence(node);
+            connections.notices().silence(node);
         }
         List<String> all = new ArrayList<>();
         List<SchemaObject> present = objects(node, names);

@@ -17,7 +17,7 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.schema.SchemaSnapshot;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
@@ -38,11 +38,11 @@ public final class IndexDdl {
 
     private final IndexWrites writes;
     private final Transaction transaction;
-    private final Sql sql;
+    private final ClientStatement sql;
     private final List<String> before;
 
     /** Looks at the indexes, if the statement can matter to them. It must be about to run. */
-    public IndexDdl(IndexWrites writes, Sql sql, NodeConnection home) {
+    public IndexDdl(IndexWrites writes, ClientStatement sql, NodeConnection home) {
         this.writes = writes;
         this.transaction = writes.transaction();
         this.sql = sql;

@@ -1,16 +1,15 @@
 package io.shardwright.router.ddl;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.LockClaims;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.schema.SharedSchema;
+import io.shardwright.router.schema.StatementWatch;
 import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.route.Routing;
@@ -22,7 +21,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has one client queue behind a {@link LockTrial} in the router, as on one server it would in the lock's queue. A
+ * Has one client queue behind a {@link LockRetry} in the router, as on one server it would in the lock's queue. A
  * transaction that has used the table already goes on, since the trial is waiting for it.
  *
  * <p>No deadlock detector sees this wait, so it is bounded: by little more than PostgreSQL takes to reorder a queue if
@@ -36,24 +35,20 @@ public final class LockQueue {
 
     private final LockClaims claims;
     private final SchemaView schema;
-    private final OwnershipCheck admission;
+    private final StatementWatch watch;
     private final Connections connections;
     private final Settings settings;
     private final List<TableUse> used = new ArrayList<>();
     private boolean usedAnything;
 
     /** The latest statement that the home node may have locked tables to describe. */
-    private @Nullable Sql described;
+    private @Nullable ClientStatement described;
 
     public LockQueue(
-            SharedSchema shared,
-            SchemaView schema,
-            OwnershipCheck admission,
-            Connections connections,
-            Settings settings) {
-        this.claims = shared.reroutings().claims();
+            SharedSchema shared, SchemaView schema, StatementWatch watch, Connections connections, Settings settings) {
+        this.claims = shared.invalidator().claims();
         this.schema = schema;
-        this.admission = admission;
+        this.watch = watch;
         this.connections = connections;
         this.settings = settings;
     }
@@ -66,14 +61,16 @@ public final class LockQueue {
         TableUse use = route.routing().tables();
         boolean blocked = isBlocked(use) && !isDescribed(route.request().sql());
         if (blocked) {
-            admission.unrouted(route.request().sql(), () -> await(use));
+            watch.end();
+            await(use);
+            watch.begin(route.request().sql());
         }
         note(use);
         return blocked;
     }
 
     /** Precedes the description of a query or write, which locks its tables too. */
-    public void awaitDescription(Sql sql) {
+    public void awaitDescription(ClientStatement sql) {
         if (!usedAnything && !claims.isEmpty() && !isDescribed(sql)) {
             tablesOf(sql).ifPresent(use -> {
                 if (isBlocked(use)) {
@@ -85,7 +82,7 @@ public final class LockQueue {
         described = sql;
     }
 
-    private Optional<TableUse> tablesOf(Sql sql) {
+    private Optional<TableUse> tablesOf(ClientStatement sql) {
         schema.refresh();
         try {
             return Optional.ofNullable(schema.routing(sql)).map(Routing::tables);
@@ -95,7 +92,7 @@ public final class LockQueue {
         }
     }
 
-    private boolean isDescribed(Sql sql) {
+    private boolean isDescribed(ClientStatement sql) {
         return described != null && described.shape().key().equals(sql.shape().key());
     }
 
@@ -107,12 +104,12 @@ public final class LockQueue {
     private void await(TableUse use) {
         Duration bound = used.isEmpty() && described == null && !connections.keepsHome() ? WITHOUT_LOCKS : WITH_LOCKS;
         Duration limit = settings.timeLimits().lock();
-        Stopwatch waited = Stopwatch.createStarted();
+        Poll poll = Poll.every(POLL);
         do {
-            Uninterruptibles.sleepUninterruptibly(POLL);
+            poll.pause();
             connections.checkInterruption();
-            if (!limit.isZero() && waited.elapsed().compareTo(limit) > 0) {
-                throw LockTrial.timeout();
+            if (!limit.isZero() && poll.hasLasted(limit)) {
+                throw LockRetry.timeout();
             }
             try {
                 claims.readUnlessFresh();
@@ -120,7 +117,7 @@ public final class LockQueue {
                 // The statement that made the claim has lost the home node too.
                 return;
             }
-        } while (isBlocked(use) && waited.elapsed().compareTo(bound) < 0);
+        } while (isBlocked(use) && !poll.hasLasted(bound));
     }
 
     private boolean isBlocked(TableUse use) {

@@ -1,8 +1,8 @@
 package io.shardwright.router.effects;
 
 import io.shardwright.core.text.Quoting;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
@@ -31,7 +31,7 @@ public record OldestTransaction(Transaction transaction) {
                 home.select("SELECT pg_catalog.pg_current_snapshot()").get(0).string(0));
         StringBuilder text = new StringBuilder(request.sql().text());
         snapshots.forEach(call -> text.replace(call.span().start(), call.span().end(), Quoting.literal(snapshot)));
-        return Optional.of(request.forOneRun(Sql.of(text.toString()), request.values()));
+        return Optional.of(request.forOneRun(ClientStatement.of(text.toString()), request.values()));
     }
 
     private static boolean calls(Node node, String function) {

@@ -69,7 +69,7 @@ public final class SettingEffects {
             }
             fetch(read.orElseGet(() -> likelyNames(route.request())), read.isPresent());
         } else if (route.has(Effect.CHANGES_SETTINGS) && onlySets(route)) {
-            namesChanged(route).ifPresent(settings::aboutToDefine);
+            namesChanged(route).ifPresent(settings.sync()::aboutToDefine);
         }
     }
 
@@ -161,7 +161,7 @@ public final class SettingEffects {
     /** Precedes a routed statement's use of a connection. */
     public void before(Route route, NodeConnection connection) {
         if (route.has(Effect.RUNS_UNKNOWN_CODE)) {
-            settings.reserve(connection);
+            settings.sync().reserve(connection);
         }
         if (route.has(Effect.CHANGES_SETTINGS) && !used.contains(connection)) {
             Optional<Set<String>> names = namesChanged(route);
@@ -175,7 +175,7 @@ public final class SettingEffects {
     /** The same for a statement that is known only by what its code may do. */
     public void before(Request request, Effects effects, NodeConnection connection) {
         if (effects.mayChangeSession()) {
-            settings.reserve(connection);
+            settings.sync().reserve(connection);
         }
         Optional<Set<String>> names = effects.settingsChanged();
         if (names.filter(Set::isEmpty).isEmpty()) {

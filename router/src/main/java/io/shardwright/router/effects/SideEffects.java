@@ -11,13 +11,12 @@ import io.shardwright.router.index.KeyErrors;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.SequenceLender;
 import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Value;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.route.Effect;
@@ -32,12 +31,12 @@ public final class SideEffects {
     private final SettingEffects settings;
     private final SchemaView schema;
     private final ChangeFeed feed;
-    private final OwnershipCheck admission;
+    private final OwnershipCheck ownership;
     private final IndexWrites indexes;
     private final CacheWrites cacheWrites;
     private final KeyChecks keys;
     private final KeyErrors keyErrors;
-    private final Pins pins;
+    private final ContextPropagation propagation;
     private final SequenceLender sequences;
     private final DdlInCode ddlInCode;
 
@@ -47,21 +46,22 @@ public final class SideEffects {
             Settings settings,
             SchemaView schema,
             ChangeFeed feed,
-            OwnershipCheck admission,
+            OwnershipCheck ownership,
             CacheWrites cacheWrites) {
         this.cacheWrites = cacheWrites;
-        this.admission = admission;
+        this.ownership = ownership;
         this.feed = feed;
-        this.pins = new Pins(transaction, schema, feed);
-        this.sequences = connections.lendSequences(feed);
-        this.indexes = new IndexWrites(transaction, connections, schema, feed, admission);
-        this.keys = new KeyChecks(transaction, connections, schema, feed, admission);
+        this.propagation = new ContextPropagation(transaction, schema, feed);
+        this.sequences = connections.sequences();
+
+        this.keys = new KeyChecks(transaction, connections, schema, feed, ownership);
+        this.indexes = new IndexWrites(transaction, connections, schema, feed, ownership, keys);
         this.keyErrors = new KeyErrors(transaction, schema, keys);
         this.transaction = transaction;
         this.connections = connections;
         this.settings = new SettingEffects(transaction, connections, settings, schema);
         this.schema = schema;
-        this.ddlInCode = new DdlInCode(transaction, connections, schema, admission);
+        this.ddlInCode = new DdlInCode(transaction, connections, schema, ownership);
     }
 
     public DdlInCode ddlInCode() {
@@ -74,25 +74,25 @@ public final class SideEffects {
 
     /** Whether there is more to do between the statement and its commit. */
     public static boolean needTransaction(Route route) {
-        return Pins.needTransaction(route.routing().code())
+        return ContextPropagation.needTransaction(route.routing().code())
                 || route.routing().ids().needsTransaction()
                 || route.has(Effect.FEEDS)
                 || route.has(Effect.CHANGES_SETTINGS)
                 || DdlInCode.isPossible(route);
     }
 
-    /** Admits a statement to the nodes that its changes may have to be carried to. */
-    public void admit(Route route, String used) {
+    /** Checks ownership on the nodes that a statement's changes may have to be carried to. */
+    public void verifyOwnership(Route route, String used) {
         if (route.has(Effect.FEEDS)) {
-            admission.whileMoving(used);
+            ownership.verifyAllIfMoving(used);
         }
-        keys.admit(route.routing().ids(), used);
+        keys.before(route.routing().ids(), used);
     }
 
     /** Notes what a statement may leave on a connection. This comes first, as some of it outlasts a failure. */
     public void before(Route route, NodeConnection connection) {
         keyErrors.running(route);
-        pins.before(route.routing().code(), connection, spanning(route));
+        propagation.before(route.routing().code(), connection, spanning(route));
         if (route.has(Effect.USES_SEQUENCES) && connection.node().equals(connections.home())) {
             sequences.beforeUse(connection);
         }
@@ -102,12 +102,13 @@ public final class SideEffects {
         }
         ddlInCode.watch(route, connection);
         settings.before(route, connection);
-        if (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES)) {
-            connection.residue().sequences |= connection.node().equals(connections.home());
+        if ((route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES))
+                && connection.node().equals(connections.home())) {
+            connection.state().noteSequenceUse();
         }
         if (route.has(Effect.HOLDS_SESSION_STATE) && connection.node().equals(connections.home())) {
             connections.keepHome();
-            admission.mayUnlockAll(connection);
+            ownership.mayUnlockAll(connection);
         }
     }
 
@@ -117,11 +118,11 @@ public final class SideEffects {
 
     /** Gives code the transaction's clock on one of the nodes of a statement that has no route of its own. */
     public void pin(Effects code, NodeConnection connection, Request statement) {
-        pins.before(code, connection, statement);
+        propagation.before(code, connection, statement);
     }
 
     public void transactionEnded() {
-        pins.transactionEnded();
+        propagation.transactionEnded();
         settings.transactionEnded();
         keyErrors.transactionEnded();
     }
@@ -135,7 +136,7 @@ public final class SideEffects {
         }
         drainFeed(node -> {
             settings.before(route, node);
-            pins.pin(route.routing().code(), node, spanning(route));
+            propagation.pin(route.routing().code(), node, spanning(route));
         });
         ddlInCode.follow(route);
         settings.after(route);
@@ -148,12 +149,12 @@ public final class SideEffects {
             connections.keepHome();
         }
         if (effects.has(Trait.ADVISORY_LOCKS) && !transaction.isAbsent()) {
-            admission.mayUnlockAll(transaction.join(transaction.home()));
+            ownership.mayUnlockAll(transaction.join(transaction.home()));
         }
     }
 
     public void after(Effects effects) {
-        drainFeed(node -> pins.pin(effects, node, null));
+        drainFeed(node -> propagation.pin(effects, node, null));
         if (effects.has(Trait.TEMPORARY_OBJECTS)) {
             schema.changedTemporary();
         }
@@ -162,20 +163,17 @@ public final class SideEffects {
 
     /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
     private void drainFeed(Consumer<NodeConnection> beforeUse) {
-        Set<String> nodes = connections.takeNodesWithChanges();
+        Set<String> nodes = connections.notices().takeNodesWithChanges();
         if (!nodes.isEmpty()) {
-            Consumer<String> admit = admission.late();
+            Consumer<String> verifier = ownership.lateVerifier();
             feed.<RuntimeException>drain(nodes, schema.context().layout(), (node, sql, parameters) -> {
-                admit.accept(node);
+                verifier.accept(node);
                 transaction.tracer().sent(node, null);
                 NodeConnection connection = transaction.joinForRows(node, true);
                 beforeUse.accept(connection);
-                return connection
-                        .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
-                        .get(0)
-                        .string(0);
+                return connection.selectValue(sql, parameters);
             });
-            connections.takeNodesWithChanges();
+            connections.notices().takeNodesWithChanges();
         }
         indexes.drain();
     }
@@ -194,7 +192,7 @@ public final class SideEffects {
     }
 
     /** Precedes DDL that goes to every node. */
-    public IndexDdl beforeDdl(Sql sql, NodeConnection home) {
+    public IndexDdl beforeDdl(ClientStatement sql, NodeConnection home) {
         return new IndexDdl(indexes, sql, home);
     }
 }

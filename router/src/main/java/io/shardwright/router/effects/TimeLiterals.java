@@ -6,9 +6,9 @@ import com.google.common.base.Ascii;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
@@ -59,9 +59,10 @@ public record TimeLiterals(Transaction transaction, SchemaView schema) {
                 .select(MEANINGS)
                 .get(0);
         parameters.forEach(index -> values.set(index, Value.text(absolute(text(values.get(index)), meanings))));
-        Sql sql = literals.isEmpty()
+        ClientStatement sql = literals.isEmpty()
                 ? request.sql()
-                : Sql.of(replace(tokens, literals, at -> Quoting.literal(absolute(tokens.value(at), meanings))));
+                : ClientStatement.of(
+                        replace(tokens, literals, at -> Quoting.literal(absolute(tokens.value(at), meanings))));
         return Optional.of(request.forOneRun(sql, values));
     }
 

@@ -13,10 +13,10 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.Login;
 import io.shardwright.router.cache.CachePolicy;
 import io.shardwright.router.cache.CachedResult;
+import io.shardwright.router.cache.InvalidationStripes;
 import io.shardwright.router.cache.Recording;
 import io.shardwright.router.cache.ResultCache;
 import io.shardwright.router.cache.SharedCache;
-import io.shardwright.router.cache.Stripes;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.setting.Settings;
 import io.shardwright.router.statement.Answer;
@@ -115,9 +115,8 @@ public final class CachedReads {
     /** The first key field of a read that the cache could answer now, if its tables were cached. */
     Optional<KeyValue> key(Route route) {
         // What keeps a client on one connection, such as a setting that the router cannot name, may shape its answers.
-        return route.request().last()
+        return transaction.isAlone(route.request())
                         && route.request().maxRows() == 0
-                        && transaction.isAbsent()
                         && !connections.keepsHome()
                         && settings.maxStandbyLag() == null
                         && transaction.isReadCommitted()
@@ -155,16 +154,16 @@ public final class CachedReads {
             return null;
         }
         Map<TableName, ?> sharded = schema.context().layout().shardedTables();
-        IntStream.Builder stripes = IntStream.builder().add(Stripes.ALL);
+        IntStream.Builder stripes = IntStream.builder().add(InvalidationStripes.ALL);
         Optional<RedisUrl> redis = Optional.empty();
         boolean hot = false;
         for (TableName table : new TreeSet<>(route.routing().tables().reads())) {
             redis = redis.or(requireNonNull(policy.tables().get(table))::redis);
-            stripes.add(Stripes.of(table));
+            stripes.add(InvalidationStripes.of(table));
             if (sharded.containsKey(table)) {
-                int stripe = Stripes.of(table, key);
+                int stripe = InvalidationStripes.of(table, key);
                 stripes.add(stripe);
-                hot |= policy.results().heat().read(stripe);
+                hot |= policy.results().frequencies().read(stripe);
             }
         }
         return hot && !mayNameThePresent(route.request())

@@ -12,6 +12,7 @@ import io.shardwright.router.effects.TimeLiterals;
 import io.shardwright.router.forward.Forward;
 import io.shardwright.router.ownership.AccessSets;
 import io.shardwright.router.ownership.OwnershipCheck;
+import io.shardwright.router.ownership.StatementRetry;
 import io.shardwright.router.scatter.GatherBudget;
 import io.shardwright.router.scatter.PlanRun;
 import io.shardwright.router.schema.HomeOids;
@@ -21,11 +22,11 @@ import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.setting.Settings;
 import io.shardwright.router.standby.StandbyReads;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.tenant.TenantTurn;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
@@ -56,7 +57,7 @@ public final class Executor {
     private final SchemaView schema;
     private final GatherBudget budget;
     private final SideEffects sideEffects;
-    private final OwnershipCheck admission;
+    private final OwnershipCheck ownership;
     private final StandbyReads standbys;
     private final TenantTurn turn;
     private final IndexReads indexes;
@@ -69,18 +70,18 @@ public final class Executor {
             SchemaView schema,
             GatherBudget budget,
             SideEffects sideEffects,
-            OwnershipCheck admission,
+            OwnershipCheck ownership,
             StandbyReads standbys,
             TenantTurn turn) {
         this.turn = turn;
         this.standbys = standbys;
-        this.admission = admission;
+        this.ownership = ownership;
         this.transaction = transaction;
         this.settings = settings;
         this.schema = schema;
         this.budget = budget;
         this.sideEffects = sideEffects;
-        this.indexes = new IndexReads(this, transaction, schema, admission);
+        this.indexes = new IndexReads(this, transaction, schema, ownership);
         this.lastNode = transaction.home();
     }
 
@@ -147,7 +148,17 @@ public final class Executor {
     public Request inner(Request outer, String query, Formats formats) {
         schema.refresh();
         Description description = schema.describe(query, outer.parameterTypes());
-        return new Request(Sql.of(query), new Request.Binding(description, outer.values(), formats, false), 0, false);
+        return new Request(
+                ClientStatement.of(query), new Request.Binding(description, outer.values(), formats, false), 0, false);
+    }
+
+    /** Runs a query of the router's making as part of a client's statement, with that statement's parameters. */
+    public Outcome select(Request request, String query, Formats formats, Answer answer) {
+        try {
+            return StatementRetry.retrying(() -> run(route(inner(request, query, formats)), answer));
+        } catch (SqlError e) {
+            throw e.withoutPosition();
+        }
     }
 
     private Arguments arguments(Request request) {
@@ -227,7 +238,7 @@ public final class Executor {
                         && request.values().isEmpty()
                         && !request.sql().namesMoment());
         PlanRun.Shortcuts shortcuts = new PlanRun.Shortcuts(
-                recurs ? List.of(description, settings.parsing()) : null, request.last() && transaction.isAbsent());
+                recurs ? List.of(description, settings.parsing()) : null, transaction.isAlone(request));
         return run(
                 route,
                 read.steps(),
@@ -252,13 +263,12 @@ public final class Executor {
         lastNode = transaction.home();
         transaction.tracer().sent(node, null);
         HomeOids oids = schema.oids(node);
-        boolean alone = statement.last()
-                && transaction.isAbsent()
+        boolean alone = transaction.isAlone(statement)
                 && !SideEffects.needTransaction(route)
-                && admission.alone(route, transaction.alone(node));
+                && ownership.verifyInline(route, transaction.alone(node));
         if (!alone) {
-            sideEffects.admit(route, node);
-            admission.admit(route, node);
+            sideEffects.verifyOwnership(route, node);
+            ownership.verify(route, node);
         }
         NodeConnection connection = alone ? transaction.alone(node) : transaction.joinForRows(node, route.writes());
         AccessSet commits = AccessSet.NOTHING;
@@ -273,7 +283,7 @@ public final class Executor {
         } catch (SqlError | ShardwrightException e) {
             throw alone && route.has(Effect.WRITES) && connection.isBroken()
                     ? TwoPhaseCommit.unknown(connection, e)
-                    : admission.explain(e);
+                    : ownership.explain(e);
         }
         if (!alone && outcome instanceof Outcome.Done done && done.changedRows() && !schema.catalog(node).defers) {
             transaction.readyToPrepare(node);
@@ -328,7 +338,7 @@ public final class Executor {
         while (rest instanceof Plan.Deferred deferred) {
             if (deferred.lookup().steps().stream().anyMatch(step -> step.access() != Step.Access.READ)) {
                 // After a lookup that writes, the statement cannot start again.
-                admission.admit(schema.context().layout().nodes());
+                ownership.verify(schema.context().layout().nodes());
             }
             List<List<@Nullable String>> rows = new ArrayList<>();
             run(route, deferred.lookup().steps(), run -> run.run(null, Formats.TEXT, 0, row -> rows.add(row.texts())));
@@ -342,14 +352,14 @@ public final class Executor {
     }
 
     private Outcome runSteps(Route route, List<Step> steps, Function<PlanRun, Outcome> action) {
-        sideEffects.admit(route, steps.get(0).tasks().get(0).node());
+        sideEffects.verifyOwnership(route, steps.get(0).tasks().get(0).node());
         List<String> nodes = steps.stream()
                 .flatMap(step -> step.tasks().stream())
                 .map(Step.Task::node)
                 .distinct()
                 .toList();
         lastReach = nodes.size();
-        admission.admit(nodes);
+        ownership.verify(nodes);
         try (GatherBudget.Account account = budget.open()) {
             Outcome outcome = action.apply(new PlanRun(
                     transaction, schema, account, route.request(), steps, node -> sideEffects.before(route, node)));

@@ -43,7 +43,7 @@ import java.util.Set;
  *
  * Any other statement holds the commit barrier on the index's nodes and on the rows', looks again, and takes its snapshots.
  */
-record IndexReads(Executor executor, Transaction transaction, SchemaView schema, OwnershipCheck admission) {
+record IndexReads(Executor executor, Transaction transaction, SchemaView schema, OwnershipCheck ownership) {
     private static final int MOST_ATTEMPTS = 3;
     private static final int[] NO_TYPES = {};
 
@@ -137,7 +137,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         Set<String> indexNodes = new HashSet<>();
         queries.forEach(query -> indexNodes.addAll(nodes(query)));
         // Whatever may wait for a lock comes before the barrier.
-        admission.admit(indexNodes);
+        ownership.verify(indexNodes);
         Runnable lookAgain = () -> {
             Route again = narrow(route, queries, Look.IN_TRANSACTION);
             for (IndexQuery query : queries) {
@@ -158,10 +158,8 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
     }
 
     private Route narrow(Route route, Set<IndexQuery> queries, Look look) {
-        boolean alone = look != Look.IN_TRANSACTION
-                && route.request().last()
-                && transaction.isAbsent()
-                && transaction.isReadCommitted();
+        boolean alone =
+                look != Look.IN_TRANSACTION && transaction.isAlone(route.request()) && transaction.isReadCommitted();
         Map<IndexQuery, List<List<KeyValue>>> found = new HashMap<>();
         for (IndexQuery query : queries) {
             lookUp(query, alone).ifPresent(keys -> found.put(query, keys));
@@ -174,9 +172,9 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         List<String> nodes = nodes(query);
         boolean alone = mayBeAlone
                 && transaction.isAbsent()
-                && nodes.stream().allMatch(node -> admission.isQuiet(transaction.alone(node)));
+                && nodes.stream().allMatch(node -> ownership.isLeased(transaction.alone(node)));
         if (!alone) {
-            admission.admit(nodes);
+            ownership.verify(nodes);
         }
         nodes.forEach(node -> transaction.tracer().sent(node, null));
         List<Value> values =

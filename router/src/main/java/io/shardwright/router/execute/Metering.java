@@ -9,9 +9,9 @@ import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Effect;
@@ -63,7 +63,7 @@ public record Metering(LoadMeter meter, CachedReads reads, Executor executor, Sc
         Reach reach = cached ? Reach.CACHE : nodes > 1 ? Reach.SEVERAL_NODES : Reach.ONE_NODE;
         meter.count(reach, nanos, statements);
         if (reach == Reach.SEVERAL_NODES) {
-            Sql sql = route.request().sql();
+            ClientStatement sql = route.request().sql();
             String shown = Ascii.truncate(sql.shape().withoutValues(), LONGEST_SHOWN, "…");
             meter.scatter().count(shown, nodes, nanos, statements, cause(sql.text(), context));
         }

@@ -12,7 +12,6 @@ import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Value;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -24,15 +23,16 @@ public record IndexWrites(
         Connections connections,
         SchemaView schema,
         ChangeFeed feed,
-        OwnershipCheck admission) {
+        OwnershipCheck ownership,
+        KeyChecks keys) {
     /** Carries the entries of the statement that has just ended. */
     public void drain() {
-        Set<String> sources = connections.takeNodesWithEntries();
+        Set<String> sources = connections.notices().takeNodesWithEntries();
         if (sources.isEmpty()) {
             return;
         }
         Layout layout = schema.context().layout();
-        Consumer<String> admit = admission.late();
+        Consumer<String> verifier = ownership.lateVerifier();
         IndexFeed.drain(
                 sources,
                 new IndexFeed.Calls() {
@@ -49,7 +49,7 @@ public record IndexWrites(
                     @Override
                     public String call(String node, String payload, AccessSet entries) {
                         if (!entries.isEmpty()) {
-                            admit.accept(node);
+                            verifier.accept(node);
                         }
                         transaction.joinForEntries(node, entries);
                         String result = IndexWrites.this.call(node, payload);
@@ -59,7 +59,7 @@ public record IndexWrites(
                         return result;
                     }
                 },
-                new IdCheck(new KeyChecks(transaction, connections, schema, feed, admission)));
+                new IdCheck(keys));
     }
 
     /** Runs statements on every node as the router's role. */
@@ -76,11 +76,8 @@ public record IndexWrites(
                 node,
                 IndexFeed.FUNCTION,
                 payload,
-                (name, sql, parameters) -> transaction
-                        .joinForSchema(name, false)
-                        .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
-                        .get(0)
-                        .string(0));
+                (name, sql, parameters) ->
+                        transaction.joinForSchema(name, false).selectValue(sql, parameters));
     }
 
     /** An index whose DDL committed while the statement waited. Nothing can move while its transaction is open. */

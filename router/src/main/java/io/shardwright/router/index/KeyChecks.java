@@ -6,7 +6,7 @@ import io.shardwright.cluster.index.KeyCalls;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Value;
@@ -23,33 +23,16 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /** Takes a client's transaction to the nodes for an {@link IdCheck}. */
-public final class KeyChecks implements KeyCalls {
+public record KeyChecks(
+        Transaction transaction, Connections connections, SchemaView schema, ChangeFeed feed, OwnershipCheck ownership)
+        implements KeyCalls {
     /** The words by which DDL can make a sequence give a value again. */
     private static final Set<String> RESETTING = Set.of("restart", "increment", "cycle");
 
-    private final Transaction transaction;
-    private final Connections connections;
-    private final SchemaView schema;
-    private final ChangeFeed feed;
-    private final OwnershipCheck admission;
-
-    public KeyChecks(
-            Transaction transaction,
-            Connections connections,
-            SchemaView schema,
-            ChangeFeed feed,
-            OwnershipCheck admission) {
-        this.transaction = transaction;
-        this.connections = connections;
-        this.schema = schema;
-        this.feed = feed;
-        this.admission = admission;
-    }
-
     /** Precedes a statement, while it can still start again. */
-    public void admit(IdUse use, String node) {
+    public void before(IdUse use, String node) {
         if (use.gives()) {
-            admission.whileMoving(node);
+            ownership.verifyAllIfMoving(node);
         }
         if (use.resets()) {
             new IdCheck(this).beforeReset();
@@ -64,7 +47,7 @@ public final class KeyChecks implements KeyCalls {
     }
 
     /** Precedes a statement that is not routed. */
-    public void beforeUtility(Sql sql) {
+    public void beforeUtility(ClientStatement sql) {
         if (sql.statement() instanceof Statement.Do block) {
             PlanningContext context = schema.refresh();
             Effects effects = CodeAnalysis.of(context.schema()).block(block, context.searchPath());
@@ -97,7 +80,7 @@ public final class KeyChecks implements KeyCalls {
 
     @Override
     public void keepRowsInPlace() {
-        names().forEach(admission.late());
+        names().forEach(ownership.lateVerifier());
     }
 
     @Override
@@ -106,11 +89,8 @@ public final class KeyChecks implements KeyCalls {
                 node,
                 SIGNED,
                 payload,
-                (name, sql, parameters) -> transaction
-                        .joinForSchema(name, false)
-                        .select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
-                        .get(0)
-                        .string(0));
+                (name, sql, parameters) ->
+                        transaction.joinForSchema(name, false).selectValue(sql, parameters));
     }
 
     @Override

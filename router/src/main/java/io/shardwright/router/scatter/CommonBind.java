@@ -63,7 +63,7 @@ final class CommonBind {
         List<String> nodes = layout.inOrder(parsed.keySet());
         List<String> reading = layout.inOrder(queries.keySet());
         int snapshots = transaction.isReadCommitted() ? queries.size() : reading.size();
-        boolean barred = snapshots > 0 && transaction.needsSnapshots(snapshots);
+        boolean barred = snapshots > 0 && transaction.snapshots().areNeeded(snapshots);
         if (nodes.size() > 1 || barred || !atOnce) {
             // DDL locks a table node by node. Waiting at the first node, with no lock on the rest, is no deadlock.
             lockTables(nodes.subList(0, 1));
@@ -73,7 +73,7 @@ final class CommonBind {
         }
         lockTables(nodes.subList(1, nodes.size()));
         if (barred) {
-            transaction.takeSnapshots(reading, () -> bind(reading));
+            transaction.snapshots().take(reading, () -> bind(reading));
         } else {
             bind(reading);
         }

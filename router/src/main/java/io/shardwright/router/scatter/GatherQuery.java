@@ -2,14 +2,12 @@ package io.shardwright.router.scatter;
 
 import static java.util.stream.Collectors.joining;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.primitives.Ints;
+import io.shardwright.core.text.Json;
 import io.shardwright.router.schema.HomeOids;
 import io.shardwright.router.schema.NodeCatalog;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.SqlText;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -29,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class GatherQuery {
-    private static final ObjectMapper JSON = new ObjectMapper();
+
     private static final int LEADING_COLUMNS = 2;
 
     private record Fragment(SqlText sql, Shipment target, boolean probed, int firstColumn) {}
@@ -102,16 +100,12 @@ final class GatherQuery {
         if (probe == null) {
             return fragment.target.add(row, fragment.firstColumn);
         }
-        try {
-            List<@Nullable String> values = Arrays.asList(JSON.readValue(probe, String[].class));
-            int from = 0;
-            for (ShippedColumn column : fragment.target.columns()) {
-                column.learn(values.subList(from, from + ShippedColumn.PROBED_VALUES), oids, home);
-                from += ShippedColumn.PROBED_VALUES;
-            }
-            return 0;
-        } catch (JsonProcessingException e) {
-            throw new UncheckedIOException(e);
+        List<@Nullable String> values = Arrays.asList(Json.read(probe, String[].class));
+        int from = 0;
+        for (ShippedColumn column : fragment.target.columns()) {
+            column.learn(values.subList(from, from + ShippedColumn.PROBED_VALUES), oids, home);
+            from += ShippedColumn.PROBED_VALUES;
         }
+        return 0;
     }
 }

@@ -94,7 +94,7 @@ final class Shipment {
         if (cursor != null) {
             return "(SELECT " + each(i -> columns.get(i).unpack("r.c" + i), ", ") + " FROM shardwright.cursor_rows"
                     + statement.parameter(TEXT, Value.text(cursor)) + " AS r (present pg_catalog.bool"
-                    + each(i -> ", c" + i + " " + columns.get(i).carrier().name(), "") + "))";
+                    + each(i -> ", c" + i + " " + columns.get(i).transport().name(), "") + "))";
         } else if (columns.isEmpty()) {
             return "(SELECT FROM pg_catalog.generate_series(1, " + rows + "))";
         }
@@ -105,11 +105,11 @@ final class Shipment {
             ByteBuffer array = arrays[i]
                     .putInt(0, 1)
                     .putInt(4, 1)
-                    .putInt(8, column.carrier().oid())
+                    .putInt(8, column.transport().oid())
                     .putInt(12, rows)
                     .putInt(16, 1);
             String parameter =
-                    statement.parameter(column.carrier().array(), new Value(true, array.array(), array.position()));
+                    statement.parameter(column.transport().array(), new Value(true, array.array(), array.position()));
             select.add(column.unpack("pg_catalog.unnest" + parameter));
         }
         return select.toString();
@@ -140,7 +140,7 @@ final class Shipment {
         int length = arrays[column].getInt(position);
         return length < 0
                 ? KeyValue.NULL
-                : KeyType.ofOid(columns.get(column).carrier().oid())
+                : KeyType.ofOid(columns.get(column).transport().oid())
                         .flatMap(type -> type.decode(arrays[column].array(), position + 4, length))
                         .orElseThrow();
     }

@@ -22,15 +22,15 @@ final class ShippedColumn {
 
     private final Field field;
     private final DataType type;
-    private final DataType carrier;
+    private final DataType transport;
     private String declared;
     private String collation = "";
 
-    private ShippedColumn(Field field, DataType type, DataType carrier) {
+    private ShippedColumn(Field field, DataType type, DataType transport) {
         this.field = field;
         this.type = type;
         this.declared = type.name();
-        this.carrier = carrier;
+        this.transport = transport;
     }
 
     /** A column whose values pass from one statement to another on their own node. */
@@ -67,13 +67,13 @@ final class ShippedColumn {
     }
 
     /** The type in which it travels. */
-    DataType carrier() {
-        return carrier;
+    DataType transport() {
+        return transport;
     }
 
     /** The value to send, given the column's name in a subquery. */
     String pack(String column) {
-        return "CAST(" + column + " AS " + carrier.name() + ")";
+        return "CAST(" + column + " AS " + transport.name() + ")";
     }
 
     /** A select item that restores a value that was sent. */

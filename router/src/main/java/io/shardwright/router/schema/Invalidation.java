@@ -1,6 +1,6 @@
 package io.shardwright.router.schema;
 
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.sql.effects.ChangedNames;
 import org.jspecify.annotations.Nullable;
 
@@ -20,12 +20,12 @@ final class Invalidation {
         this.open = open;
     }
 
-    boolean concerns(Sql sql) {
+    boolean concerns(ClientStatement sql) {
         return names == null || names.areUsedBy(sql.text());
     }
 
     /** Whether a later change concerns a statement that was routed while this was the latest. */
-    boolean isOvertakenFor(Sql sql) {
+    boolean isOvertakenFor(ClientStatement sql) {
         for (Invalidation later = next; later != null; later = later.next) {
             if (later.concerns(sql)) {
                 return true;

@@ -4,8 +4,8 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.schema.Schema;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.sql.planner.rewrite.HidePartialColumn;
 import io.shardwright.sql.planner.rewrite.HidePartialColumn.Reach;
 import io.shardwright.sql.planner.rewrite.PartialColumn;
@@ -38,14 +38,14 @@ final class MixedNodes {
     }
 
     /** The statement in words that mean the same on every node. */
-    Sql adapt(Sql sql, List<String> searchPath) {
+    ClientStatement adapt(ClientStatement sql, List<String> searchPath) {
         return verdict(sql, searchPath).rewritten()
-                ? Sql.of(hiding.apply(sql.text(), searchPath).text())
+                ? ClientStatement.of(hiding.apply(sql.text(), searchPath).text())
                 : sql;
     }
 
     /** The node that must describe a statement, if the home node cannot. */
-    Optional<String> describer(Sql sql, List<String> searchPath, List<String> nodes) {
+    Optional<String> describer(ClientStatement sql, List<String> searchPath, List<String> nodes) {
         if (verdict(sql, searchPath).reach() != Reach.NODES_WITH_COLUMN
                 || column.nodes().contains(nodes.get(0))) {
             return Optional.empty();
@@ -76,7 +76,7 @@ final class MixedNodes {
         }
     }
 
-    private Verdict verdict(Sql sql, List<String> searchPath) {
+    private Verdict verdict(ClientStatement sql, List<String> searchPath) {
         return verdicts.get(new Key(searchPath, sql.shape().key()), key -> {
             HidePartialColumn.Result result = hiding.apply(sql.text(), searchPath);
             return new Verdict(!result.text().equals(sql.text()), result.reach());

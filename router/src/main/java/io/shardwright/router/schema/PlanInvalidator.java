@@ -2,11 +2,10 @@ package io.shardwright.router.schema;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.base.Stopwatch;
 import com.google.common.collect.MapMaker;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.ownership.InvalidationSql;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.NodeConnection;
@@ -120,14 +119,14 @@ public final class PlanInvalidator {
 
     private void stopOvertakenStatements() {
         List<StatementWatch> left = new ArrayList<>(watches);
-        Stopwatch waited = Stopwatch.createStarted();
+        Poll poll = Poll.every(POLL);
         left.removeIf(watch -> !watch.isOvertaken());
-        while (!left.isEmpty() && waited.elapsed().compareTo(TIME_TO_STOP) < 0) {
-            if (waited.elapsed().compareTo(TIME_TO_FINISH) > 0) {
+        while (!left.isEmpty() && !poll.hasLasted(TIME_TO_STOP)) {
+            if (poll.hasLasted(TIME_TO_FINISH)) {
                 // A cancel that overtakes its statement does nothing, so it is repeated.
                 left.forEach(StatementWatch::stop);
             }
-            Uninterruptibles.sleepUninterruptibly(POLL);
+            poll.pause();
             left.removeIf(watch -> !watch.isOvertaken());
         }
         left.forEach(StatementWatch::sever);
@@ -162,14 +161,7 @@ public final class PlanInvalidator {
     }
 
     private boolean awaitNone(List<String> nodes, String query) {
-        Stopwatch waited = Stopwatch.createStarted();
-        while (isAnyUnready(nodes, query)) {
-            if (waited.elapsed().compareTo(ROUTER_PATIENCE) > 0) {
-                return false;
-            }
-            Uninterruptibles.sleepUninterruptibly(POLL.plus(waited.elapsed().dividedBy(10)));
-        }
-        return true;
+        return Poll.backingOffFrom(POLL).until(ROUTER_PATIENCE, () -> !isAnyUnready(nodes, query));
     }
 
     private boolean isAnyUnready(List<String> nodes, String query) {

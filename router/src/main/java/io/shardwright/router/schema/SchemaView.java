@@ -4,10 +4,10 @@ import com.google.common.primitives.Ints;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Field;
@@ -77,7 +77,7 @@ public final class SchemaView {
             List<Object> naming = settings.naming();
             List<String> path = snapshot.searchPaths.getIfPresent(naming);
             if (path == null) {
-                path = transaction.askHomeOrStandIn(node -> node.select(SEARCH_PATH)).stream()
+                path = transaction.askHomeOrFallback(node -> node.select(SEARCH_PATH)).stream()
                         .map(row -> row.string(0))
                         .toList();
                 snapshot.searchPaths.put(naming, path);
@@ -98,7 +98,7 @@ public final class SchemaView {
         SchemaSnapshot.TextKey key = new SchemaSnapshot.TextKey(scope, condition, List.of());
         Boolean known = snapshot.privileges.getIfPresent(key);
         if (known == null) {
-            known = transaction.askHomeOrStandIn(
+            known = transaction.askHomeOrFallback(
                     node -> node.select("SELECT " + condition).get(0).isTrue(0));
             snapshot.privileges.put(key, known);
         }
@@ -179,7 +179,7 @@ public final class SchemaView {
     }
 
     /** Where statements of this shape go; null if it is not a query, a write or a call. */
-    public @Nullable Routing routing(Sql sql) {
+    public @Nullable Routing routing(ClientStatement sql) {
         SchemaSnapshot.ShapeKey key =
                 new SchemaSnapshot.ShapeKey(scope, sql.shape().key());
         Routing routing = snapshot.routings.getIfPresent(key);
@@ -207,7 +207,7 @@ public final class SchemaView {
         Description description = snapshot.descriptions.getIfPresent(key);
         if (description == null) {
             description = snapshot.mixed == null
-                    ? transaction.askHomeOrStandIn(node -> describeAsHome(node, sql, types))
+                    ? transaction.askHomeOrFallback(node -> describeAsHome(node, sql, types))
                     : describeAmid(snapshot.mixed, sql, types);
             if (sql.length() <= SchemaSnapshot.LONGEST_CACHED_TEXT) {
                 snapshot.descriptions.put(key, description);
@@ -217,7 +217,7 @@ public final class SchemaView {
     }
 
     private Description describeAmid(MixedNodes mixed, String text, int[] types) {
-        Sql sql = mixed.adapt(Sql.of(text), context.searchPath());
+        ClientStatement sql = mixed.adapt(ClientStatement.of(text), context.searchPath());
         return mixed.describer(sql, context.searchPath(), snapshot.layout.nodes())
                 .map(node -> describeAsHome(transaction.joinForSchema(node, false), sql.text(), types))
                 .orElseGet(() -> transaction.askHome(home -> describeAsHome(home, sql.text(), types)));

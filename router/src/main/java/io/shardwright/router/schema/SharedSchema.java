@@ -32,7 +32,7 @@ public final class SharedSchema implements Membership.Listener {
 
     private final Cluster cluster;
     private final NodePools pools;
-    private final PlanInvalidator reroutings;
+    private final PlanInvalidator invalidator;
     private final AtomicReference<@Nullable SchemaSnapshot> latest = new AtomicReference<>();
     private final AtomicLong expected = new AtomicLong();
     private final Object catchingUp = new Object();
@@ -41,24 +41,24 @@ public final class SharedSchema implements Membership.Listener {
     public SharedSchema(Cluster cluster, NodePools pools) {
         this.cluster = cluster;
         this.pools = pools;
-        this.reroutings = new PlanInvalidator(cluster, pools, this::reload);
+        this.invalidator = new PlanInvalidator(cluster, pools, this::reload);
     }
 
-    public PlanInvalidator reroutings() {
-        return reroutings;
+    public PlanInvalidator invalidator() {
+        return invalidator;
     }
 
     @Override
     public void polled() {
-        reroutings.heed();
-        // A command may have been killed before it announced the end of quiet mode.
-        followQuiet();
+        invalidator.heed();
+        // A command may have been killed before it announced the end of ownership leases.
+        followLeases();
     }
 
     @Override
     public void changed(ClusterState state, ClusterSchema tables) {
         update(state, tables);
-        followQuiet();
+        followLeases();
         // Every other node's answers are given in the home node's OIDs, so these must be at hand once it is down.
         SchemaSnapshot snapshot = requireNonNull(latest.get());
         if (snapshot.layout.nodes().size() > 1 && !snapshot.catalogs.containsKey(snapshot.layout.home())) {
@@ -66,8 +66,8 @@ public final class SharedSchema implements Membership.Listener {
         }
     }
 
-    private void followQuiet() {
-        pools.allowQuiet(pools.asRouter(home(), node -> node.select(OwnershipCheckSql.IS_QUIET))
+    private void followLeases() {
+        pools.allowLeases(pools.asRouter(home(), node -> node.select(OwnershipCheckSql.IS_QUIET))
                 .get(0)
                 .isTrue(0));
     }

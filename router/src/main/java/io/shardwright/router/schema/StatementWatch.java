@@ -1,13 +1,12 @@
 package io.shardwright.router.schema;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.BackendState;
 import io.shardwright.router.backend.NodeConnection;
-import io.shardwright.router.statement.Sql;
-import io.shardwright.router.transaction.Connections;
+import io.shardwright.router.statement.ClientStatement;
+import io.shardwright.router.transaction.Cancellation;
 import io.shardwright.router.wire.SqlError;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -20,44 +19,44 @@ public final class StatementWatch {
     private static final String REMEDY = "Run the transaction again.";
 
     /** @param since the latest change when it began */
-    private record Running(Sql sql, Invalidation since) {}
+    private record Running(ClientStatement sql, Invalidation since) {}
 
-    private final PlanInvalidator reroutings;
-    private final Connections connections;
+    private final PlanInvalidator invalidator;
+    private final Cancellation cancellation;
     private volatile @Nullable Running running;
     private boolean stopped;
 
-    public StatementWatch(PlanInvalidator reroutings, Connections connections) {
-        this.reroutings = reroutings;
-        this.connections = connections;
+    public StatementWatch(PlanInvalidator invalidator, Cancellation cancellation) {
+        this.invalidator = invalidator;
+        this.cancellation = cancellation;
     }
 
     /** Precedes a statement's routing. It waits while a change of the statement's names is about to commit. */
-    public void begin(Sql sql) {
+    public void begin(ClientStatement sql) {
         Invalidation latest;
         do {
-            latest = reroutings.latest();
+            latest = invalidator.latest();
             if (latest.open && latest.concerns(sql)) {
                 running = null;
                 latest = awaitChanges(sql);
             }
             running = new Running(sql, latest);
-        } while (latest != reroutings.latest());
+        } while (latest != invalidator.latest());
     }
 
-    private Invalidation awaitChanges(Sql sql) {
-        Stopwatch waited = Stopwatch.createStarted();
-        Invalidation latest = reroutings.learn();
+    private Invalidation awaitChanges(ClientStatement sql) {
+        Poll poll = Poll.backingOffFrom(POLL);
+        Invalidation latest = invalidator.learn();
         while (latest.open && latest.concerns(sql)) {
-            if (waited.elapsed().compareTo(PATIENCE) > 0) {
+            if (poll.hasLasted(PATIENCE)) {
                 throw new ShardwrightException(
                         SqlState.LOCK_NOT_AVAILABLE,
                         "a schema change of the statement's names has not finished its commit",
                         "Check that every node is up, and run the statement again.");
             }
-            Uninterruptibles.sleepUninterruptibly(POLL.plus(waited.elapsed().dividedBy(10)));
-            connections.checkInterruption();
-            latest = reroutings.learn();
+            poll.pause();
+            cancellation.checkInterruption();
+            latest = invalidator.learn();
         }
         return latest;
     }
@@ -69,20 +68,20 @@ public final class StatementWatch {
             return false;
         }
         stopped = false;
-        connections.clearInterruption();
+        cancellation.clearInterruption();
         return true;
     }
 
     /** Precedes the statement's use of a connection. Only the first use of each costs a request. */
     public void check(NodeConnection connection) {
-        BackendState residue = connection.residue();
-        if (residue.rerouting < 0) {
-            residue.rerouting = reroutings.introduce(connection);
+        BackendState state = connection.state();
+        if (state.markedAt() < 0) {
+            state.markAt(invalidator.introduce(connection));
         }
         Running now = running;
-        if (now != null && residue.rerouting > now.since.number) {
-            if (residue.rerouting > reroutings.latest().number) {
-                residue.rerouting = Math.min(residue.rerouting, reroutings.learn().number);
+        if (now != null && state.markedAt() > now.since.number) {
+            if (state.markedAt() > invalidator.latest().number) {
+                state.markAt(Math.min(state.markedAt(), invalidator.learn().number));
             }
             if (isOvertaken()) {
                 stop();
@@ -101,7 +100,7 @@ public final class StatementWatch {
     synchronized void stop() {
         if (isOvertaken()) {
             stopped = true;
-            connections.interrupt(failure());
+            cancellation.interrupt(failure());
         }
     }
 
@@ -109,7 +108,7 @@ public final class StatementWatch {
     synchronized void sever() {
         if (isOvertaken()) {
             stop();
-            connections.sever();
+            cancellation.sever();
         }
     }
 

@@ -6,7 +6,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.HomeFallback;
 import io.shardwright.router.backend.Login;
-import io.shardwright.router.execute.Services;
+import io.shardwright.router.backend.NodePools;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.MessageWriter;
@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Decides who a client is. It asks afresh all that PostgreSQL would, since the client may get pooled connections. */
-final class Authentication {
+public record Authentication(Cluster cluster, NodePools pools) {
     private static final String ROLE = "SELECT role.*,"
             + " pg_catalog.has_database_privilege($1::pg_catalog.name, pg_catalog.current_database(), 'CONNECT'),"
             + " ARRAY(SELECT setconfig::pg_catalog.text FROM pg_catalog.pg_db_role_setting"
@@ -30,14 +30,12 @@ final class Authentication {
     private static final int CAN_CONNECT = 3;
     private static final int DEFAULTS = 4;
 
-    private Authentication() {}
-
-    static Login perform(Services services, Startup.Connect connect, MessageReader in, MessageWriter out) {
-        Node home = services.cluster().state().home();
+    Login perform(Startup.Connect connect, MessageReader in, MessageWriter out) {
+        Node home = cluster.state().home();
         String user = connect.user();
         Optional<Row> found = HomeFallback.ask(
-                        services.cluster().state().nodeNames(),
-                        name -> services.pools().asRouter(name, node -> node.select(ROLE, Value.text(user))))
+                        cluster.state().nodeNames(),
+                        name -> pools.asRouter(name, node -> node.select(ROLE, Value.text(user))))
                 .stream()
                 .findFirst();
         Login.Keys keys = ScramLogin.perform(

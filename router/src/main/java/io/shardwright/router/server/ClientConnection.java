@@ -3,11 +3,12 @@ package io.shardwright.router.server;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.execute.Services;
 import io.shardwright.router.session.Session;
+import io.shardwright.router.session.SessionFactory;
+import io.shardwright.router.wire.ClientGone;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.Link;
 import io.shardwright.router.wire.MessageReader;
@@ -28,7 +29,7 @@ import org.slf4j.LoggerFactory;
  * One client's socket, and the thread that drives its {@link Conversation}. Another thread dismisses it by changing its
  * stage and ending its input; its own thread then says why.
  */
-final class ClientConnection implements Carrier {
+final class ClientConnection implements Transport {
     private static final Logger LOG = LoggerFactory.getLogger(ClientConnection.class);
     private static final Duration LOGIN = Duration.ofSeconds(15);
     private static final Duration LINGER = Duration.ofSeconds(2);
@@ -46,23 +47,23 @@ final class ClientConnection implements Carrier {
     private final Socket socket;
     private final Link link;
     private final Conversation conversation;
-    private final ConnectionLimit seats;
+    private final ConnectionLimit limit;
     private final Optional<ClientTls> tls;
     private final IntFunction<@Nullable Conversation> others;
     private final long connectedAt = System.nanoTime();
     private final AtomicReference<Stage> stage = new AtomicReference<>(Stage.LOGGING_IN);
-    private boolean seated;
+    private boolean loggedIn;
 
-    /** It takes over a login that has begun among the seats. */
+    /** It takes over a login that has begun under the limit. */
     ClientConnection(
             Socket socket,
             int id,
-            ConnectionLimit seats,
+            ConnectionLimit limit,
             Optional<ClientTls> tls,
             IntFunction<@Nullable Conversation> others)
             throws IOException {
         this.socket = socket;
-        this.seats = seats;
+        this.limit = limit;
         this.tls = tls;
         this.others = others;
         socket.setTcpNoDelay(true);
@@ -75,10 +76,10 @@ final class ClientConnection implements Carrier {
         return conversation;
     }
 
-    void serve(Services services) {
+    void serve(Authentication authentication, SessionFactory sessions) {
         try {
             try {
-                if (conversation.open(services, this)) {
+                if (conversation.open(authentication, sessions, this)) {
                     converse(conversation.session(), conversation.in());
                 }
             } finally {
@@ -91,10 +92,10 @@ final class ClientConnection implements Carrier {
             sayGoodbye(new ShardwrightException(
                     SqlState.OUT_OF_MEMORY, "the router is out of memory", "Give it more heap."));
         } finally {
-            if (seated) {
-                seats.endSession();
+            if (loggedIn) {
+                limit.endSession();
             } else {
-                seats.endLogin();
+                limit.endLogin();
             }
             close();
         }
@@ -105,7 +106,7 @@ final class ClientConnection implements Carrier {
             boolean resting = session.isAtRest();
             if (resting) {
                 stage.set(Stage.AT_REST);
-                if (seats.isClosing()) {
+                if (limit.isClosing()) {
                     throw shutDown();
                 }
             }
@@ -128,7 +129,7 @@ final class ClientConnection implements Carrier {
             case SHUT_DOWN -> shutDown();
             default -> failure;
         };
-        if (!seated && !(reason.getCause() instanceof EOFException)) {
+        if (!loggedIn && !(reason.getCause() instanceof EOFException)) {
             String text = CharMatcher.javaIsoControl().replaceFrom(String.valueOf(reason.getMessage()), ' ');
             LOG.info(
                     "A client at {} was refused: {}",
@@ -145,7 +146,7 @@ final class ClientConnection implements Carrier {
             socket.shutdownOutput();
             if (socket.isInputShutdown()) {
                 // Nothing can be read any more, so this is all the time that the last replies get.
-                Uninterruptibles.sleepUninterruptibly(LINGER.dividedBy(4));
+                Poll.every(LINGER.dividedBy(4)).pause();
                 return;
             }
             socket.setSoTimeout((int) LINGER.toMillis());
@@ -178,13 +179,13 @@ final class ClientConnection implements Carrier {
             layer.startHandshake();
             return (X509Certificate) layer.getSession().getLocalCertificates()[0];
         } catch (IOException e) {
-            throw new Session.ClientGone(e);
+            throw new ClientGone(e);
         }
     }
 
     @Override
     public void beforeLogin(boolean encrypted) {
-        if (seats.isClosing()) {
+        if (limit.isClosing()) {
             throw new ShardwrightException(
                     SqlState.CANNOT_CONNECT_NOW, "the router is shutting down", "Connect to another one.");
         }
@@ -201,9 +202,9 @@ final class ClientConnection implements Carrier {
         if (!stage.compareAndSet(Stage.LOGGING_IN, Stage.WORKING)) {
             throw tooSlow();
         }
-        seats.beginSession();
-        seated = true;
-        seats.endLogin();
+        limit.beginSession();
+        loggedIn = true;
+        limit.endLogin();
     }
 
     private static ShardwrightException tooSlow() {
@@ -228,7 +229,7 @@ final class ClientConnection implements Carrier {
         }
     }
 
-    /** Any thread may call this, once the seats are closing. A client that is at work leaves by itself afterwards. */
+    /** Any thread may call this, once the router is draining. A client that is at work leaves by itself afterwards. */
     void dismissIfAtRest() {
         dismiss(Stage.AT_REST, Stage.SHUT_DOWN);
     }

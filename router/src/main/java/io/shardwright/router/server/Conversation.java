@@ -6,9 +6,10 @@ import io.shardwright.cluster.deadlock.Waiter;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.Login;
-import io.shardwright.router.execute.Services;
 import io.shardwright.router.session.Session;
+import io.shardwright.router.session.SessionFactory;
 import io.shardwright.router.wire.Backend;
+import io.shardwright.router.wire.ClientGone;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.MessageWriter;
 import io.shardwright.router.wire.SqlError;
@@ -38,8 +39,8 @@ public final class Conversation {
     /** @param id differs from that of every other client of the router */
     public Conversation(int id, InputStream input, OutputStream output) {
         this.id = id;
-        in = new MessageReader(input, LARGEST_LOGIN_MESSAGE, Session.ClientGone::new);
-        out = new MessageWriter(output, Session.ClientGone::new);
+        in = new MessageReader(input, LARGEST_LOGIN_MESSAGE, ClientGone::new);
+        out = new MessageWriter(output, ClientGone::new);
     }
 
     public MessageReader in() {
@@ -47,20 +48,20 @@ public final class Conversation {
     }
 
     /** Logs the client in, and says whether it stays. One that came to cancel another's statement does not. */
-    public boolean open(Services services, Carrier carrier) {
-        Startup startup = Startup.read(in, out, carrier);
+    public boolean open(Authentication authentication, SessionFactory sessions, Transport transport) {
+        Startup startup = Startup.read(in, out, transport);
         if (startup instanceof Startup.Cancel request) {
-            Conversation other = carrier.find(request.processId());
+            Conversation other = transport.find(request.processId());
             if (other != null && other.cancelKey == request.key()) {
                 other.interrupt(SqlError.of(SqlState.QUERY_CANCELED, "canceling statement due to user request"));
             }
             return false;
         }
         Startup.Connect connect = (Startup.Connect) startup;
-        carrier.beforeLogin(connect.certificate().isPresent());
-        Login login = Authentication.perform(services, connect, in, out);
-        carrier.afterLogin();
-        Session opened = new Session(services, login, in, out, carrier::endInput);
+        transport.beforeLogin(connect.certificate().isPresent());
+        Login login = authentication.perform(connect, in, out);
+        transport.afterLogin();
+        Session opened = sessions.open(login, in, out, transport::endInput);
         session = opened;
         opened.start();
         out.begin(Backend.BACKEND_KEY).int32(id).int32(cancelKey).end();
@@ -83,7 +84,7 @@ public final class Conversation {
             error = own;
         } else if (failure instanceof ShardwrightException own) {
             error = SqlError.of(own);
-        } else if (failure instanceof RuntimeException bug && !(failure instanceof Session.ClientGone)) {
+        } else if (failure instanceof RuntimeException bug && !(failure instanceof ClientGone)) {
             throw bug;
         } else {
             error = SqlError.of(SqlState.PROTOCOL_VIOLATION, String.valueOf(failure.getMessage()));
@@ -91,7 +92,7 @@ public final class Conversation {
         try {
             error.severity("FATAL").write(out, Backend.ERROR);
             out.flush();
-        } catch (Session.ClientGone e) {
+        } catch (ClientGone e) {
             LOG.debug("Client {} has gone", id, e);
         }
     }
@@ -100,7 +101,7 @@ public final class Conversation {
     public void interrupt(SqlError reason) {
         Session current = session;
         if (current != null) {
-            current.connections().interrupt(reason);
+            current.connections().cancellation().interrupt(reason);
         }
     }
 
@@ -113,7 +114,7 @@ public final class Conversation {
     public void sever() {
         Session current = session;
         if (current != null) {
-            current.connections().sever();
+            current.connections().cancellation().sever();
         }
     }
 

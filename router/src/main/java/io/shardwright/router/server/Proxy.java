@@ -1,10 +1,9 @@
 package io.shardwright.router.server;
 
-import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.deadlock.Waiter;
-import io.shardwright.router.execute.Services;
+import io.shardwright.core.concurrent.Poll;
+import io.shardwright.core.concurrent.Threads;
+import io.shardwright.router.session.SessionFactory;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -13,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -29,26 +27,28 @@ public final class Proxy implements AutoCloseable {
     private static final Duration DRAIN_POLL = Duration.ofMillis(20);
 
     private final ServerSocket listener;
-    private final Services services;
-    private final ConnectionLimit seats;
+    private final Authentication authentication;
+    private final SessionFactory sessions;
+    private final ConnectionLimit limit;
     private final Optional<ClientTls> tls;
     private final Map<Integer, ClientConnection> clients = new ConcurrentHashMap<>();
-    private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("login deadlines")
-            .build());
+    private final ScheduledExecutorService timer = Threads.scheduler("login deadlines");
 
-    public Proxy(ServerSocket listener, Services services, int mostClients, Optional<ClientTls> tls) {
-        this.seats = new ConnectionLimit(mostClients);
+    public Proxy(
+            ServerSocket listener,
+            Authentication authentication,
+            SessionFactory sessions,
+            int mostClients,
+            Optional<ClientTls> tls) {
+        this.limit = new ConnectionLimit(mostClients);
         this.listener = listener;
-        this.services = services;
+        this.authentication = authentication;
+        this.sessions = sessions;
         this.tls = tls;
     }
 
     public void start() {
-        Thread acceptor = new Thread(this::accept, "acceptor");
-        acceptor.setDaemon(true);
-        acceptor.start();
+        Threads.start("acceptor", this::accept);
         Future<?> unused = timer.scheduleWithFixedDelay(
                 () -> clients.values().forEach(ClientConnection::dismissIfStalled), 1, 1, TimeUnit.SECONDS);
     }
@@ -59,14 +59,14 @@ public final class Proxy implements AutoCloseable {
             do {
                 id = id == Integer.MAX_VALUE ? 1 : id + 1;
             } while (clients.containsKey(id));
-            seats.beginLogin();
+            limit.beginLogin();
             try {
                 admit(listener.accept(), id);
             } catch (IOException | OutOfMemoryError e) {
-                seats.endLogin();
+                limit.endLogin();
                 if (!listener.isClosed()) {
                     LOG.warn("A connection could not be accepted: {}", e.getMessage());
-                    Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(100));
+                    Poll.every(Duration.ofMillis(100)).pause();
                 }
             }
         }
@@ -75,18 +75,16 @@ public final class Proxy implements AutoCloseable {
     /** @throws OutOfMemoryError also if the system allows no more threads */
     private void admit(Socket socket, int id) throws IOException {
         try {
-            ClientConnection client = new ClientConnection(socket, id, seats, tls, this::find);
+            ClientConnection client = new ClientConnection(socket, id, limit, tls, this::find);
             clients.put(id, client);
-            Runnable serve = () -> {
+            Threads.start("client-" + id, STACK_BYTES, () -> {
                 try {
-                    client.serve(services);
+                    client.serve(authentication, sessions);
                 } finally {
                     clients.remove(id);
                 }
-            };
-            Thread thread = new Thread(null, serve, "client-" + id, STACK_BYTES);
-            thread.setDaemon(true);
-            thread.start();
+            });
+
         } catch (IOException | OutOfMemoryError e) {
             clients.remove(id);
             socket.close();
@@ -96,22 +94,18 @@ public final class Proxy implements AutoCloseable {
 
     /** Takes no more clients, ends each session once it is between transactions, and waits for that. Cancels still work. */
     public void drain(Duration patience) {
-        seats.close();
+        limit.close();
         clients.values().forEach(ClientConnection::dismissIfAtRest);
-        Stopwatch waited = Stopwatch.createStarted();
-        while (seats.sessions() > 0 && waited.elapsed().compareTo(patience) < 0) {
-            Uninterruptibles.sleepUninterruptibly(DRAIN_POLL);
-        }
-        if (seats.sessions() > 0) {
+        if (!Poll.every(DRAIN_POLL).until(patience, () -> limit.sessions() == 0)) {
             LOG.warn(
                     "{} clients have not ended their transactions within {} seconds, and are cut off",
-                    seats.sessions(),
+                    limit.sessions(),
                     patience.toSeconds());
         }
     }
 
     public boolean isDraining() {
-        return seats.isClosing();
+        return limit.isClosing();
     }
 
     private @Nullable Conversation find(int id) {
@@ -120,7 +114,7 @@ public final class Proxy implements AutoCloseable {
     }
 
     public int clientCount() {
-        return seats.sessions();
+        return limit.sessions();
     }
 
     /** The transactions that may be in a deadlock across nodes. */

@@ -27,7 +27,7 @@ sealed interface Startup {
             implements Startup {}
 
     /** Reads the request, and answers the offers of encryption and of newer protocols that come before it. */
-    static Startup read(MessageReader in, MessageWriter out, Carrier carrier) {
+    static Startup read(MessageReader in, MessageWriter out, Transport transport) {
         in.nextUntyped();
         int code = in.int32();
         Optional<X509Certificate> certificate = Optional.empty();
@@ -38,9 +38,9 @@ sealed interface Startup {
                     throw new ShardwrightException(
                             SqlState.PROTOCOL_VIOLATION, "received unencrypted data after a request for encryption");
                 }
-                boolean accepted = offer == Frontend.SSL_REQUEST && carrier.offersTls();
+                boolean accepted = offer == Frontend.SSL_REQUEST && transport.offersTls();
                 out.int8(accepted ? 'S' : 'N').flush();
-                certificate = accepted ? Optional.of(carrier.startTls()) : certificate;
+                certificate = accepted ? Optional.of(transport.startTls()) : certificate;
                 in.nextUntyped();
                 code = in.int32();
             }

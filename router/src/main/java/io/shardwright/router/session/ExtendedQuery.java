@@ -2,16 +2,16 @@ package io.shardwright.router.session;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.command.Named;
+import io.shardwright.router.command.Cursors;
+import io.shardwright.router.command.NamedObjects;
 import io.shardwright.router.command.PreparedStatements;
-import io.shardwright.router.command.TransactionCommands;
 import io.shardwright.router.execute.Client;
 import io.shardwright.router.forward.Batch;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Description;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.Field;
@@ -38,7 +38,7 @@ final class ExtendedQuery {
     private static final int BYTES_PER_VALUE = 48;
 
     private static final class Portal {
-        final @Nullable Sql sql;
+        final @Nullable ClientStatement sql;
         final Request.Binding binding;
         final long bytes;
         boolean started;
@@ -46,7 +46,7 @@ final class ExtendedQuery {
         @Nullable
         Outcome outcome;
 
-        Portal(@Nullable Sql sql, Request.Binding binding, long bytes) {
+        Portal(@Nullable ClientStatement sql, Request.Binding binding, long bytes) {
             this.bytes = bytes;
             this.sql = sql;
             this.binding = binding;
@@ -56,18 +56,27 @@ final class ExtendedQuery {
     private final Client client;
     private final Dispatcher dispatcher;
     private final Transaction transaction;
-    private final Named<Portal> portals;
+    private final PreparedStatements prepared;
+    private final Cursors cursors;
+    private final NamedObjects<Portal> portals;
 
     private @Nullable Portal toDescribe;
     private @Nullable Portal toExecute;
     private int maxRows;
     private @Nullable Batch batch;
 
-    ExtendedQuery(Client client, Dispatcher dispatcher, Transaction transaction) {
+    ExtendedQuery(
+            Client client,
+            Dispatcher dispatcher,
+            Transaction transaction,
+            PreparedStatements prepared,
+            Cursors cursors) {
+        this.prepared = prepared;
+        this.cursors = cursors;
         this.client = client;
         this.dispatcher = dispatcher;
         this.transaction = transaction;
-        this.portals = new Named<>(client.memory, portal -> portal.bytes);
+        this.portals = new NamedObjects<>(client.memory, portal -> portal.bytes);
     }
 
     static boolean handles(char type) {
@@ -154,7 +163,7 @@ final class ExtendedQuery {
             throw new ShardwrightException(
                     SqlState.SYNTAX_ERROR, "cannot insert multiple commands into a prepared statement");
         }
-        dispatcher.prepared().add(name, shapes.isEmpty() ? null : new Sql(shapes.get(0)), types);
+        prepared.add(name, shapes.isEmpty() ? null : new ClientStatement(shapes.get(0)), types);
         reply(Backend.PARSE_COMPLETE);
     }
 
@@ -162,7 +171,7 @@ final class ExtendedQuery {
         if (batch != null && !name.isEmpty()) {
             runBatch();
         }
-        PreparedStatements.Prepared statement = dispatcher.prepared().current(statementName);
+        PreparedStatements.Prepared statement = prepared.current(statementName);
         Description description = statement.description();
         Formats formats = Formats.read(in);
         int count = in.int16();
@@ -187,7 +196,7 @@ final class ExtendedQuery {
         if (!name.isEmpty() && portals.has(name)) {
             throw new ShardwrightException(SqlState.DUPLICATE_CURSOR, "cursor \"" + name + "\" already exists");
         }
-        Sql sql = statement.sql();
+        ClientStatement sql = statement.sql();
         // A named portal may outlive its statement, and then is all that holds it.
         long bytes = in.length() + (long) BYTES_PER_VALUE * count + (name.isEmpty() || sql == null ? 0 : sql.weight());
         discard(portals.put(
@@ -202,10 +211,10 @@ final class ExtendedQuery {
         }
         runBatch();
         if (kind == Frontend.PORTAL) {
-            Field.write(dispatcher.cursors().columns(name), client.out);
+            Field.write(cursors.columns(name), client.out);
             return;
         }
-        Description description = dispatcher.prepared().current(name).description();
+        Description description = prepared.current(name).description();
         client.out
                 .begin(Backend.PARAMETER_DESCRIPTION)
                 .int32s(description.parameterTypes())
@@ -242,7 +251,7 @@ final class ExtendedQuery {
         }
         describeNow();
         runBatch();
-        long count = dispatcher.cursors().execute(name, Math.max(0, rows), client.undescribed);
+        long count = cursors.execute(name, Math.max(0, rows), client.undescribed);
         if (rows > 0 && count == rows) {
             client.out.message(Backend.PORTAL_SUSPENDED);
         } else {
@@ -281,10 +290,11 @@ final class ExtendedQuery {
         }
         Outcome outcome = portal.outcome;
         if (outcome == null) {
-            outcome = dispatcher.run(new Request(portal.sql, portal.binding, maxRows, last), answer);
-        } else if (transaction.status() == Transaction.Status.FAILED) {
-            throw TransactionCommands.aborted();
-        } else if (outcome instanceof Outcome.Suspended rest) {
+            conclude(portal, dispatcher.run(new Request(portal.sql, portal.binding, maxRows, last), answer));
+            return;
+        }
+        transaction.requireNotFailed();
+        if (outcome instanceof Outcome.Suspended rest) {
             outcome = dispatcher.resume(rest, maxRows, answer);
         } else if (portal.binding.description().columns() != null) {
             outcome = ((Outcome.Done) outcome).withCount(0);
@@ -305,11 +315,11 @@ final class ExtendedQuery {
 
     private void close(int kind, String name) {
         if (kind == Frontend.PORTAL && isCursor(name)) {
-            dispatcher.cursors().closeIfOpen(name);
+            cursors.closeIfOpen(name);
         } else if (kind == Frontend.PORTAL) {
             discard(portals.remove(name));
         } else {
-            dispatcher.prepared().close(name);
+            prepared.close(name);
         }
         client.out.message(Backend.CLOSE_COMPLETE);
     }

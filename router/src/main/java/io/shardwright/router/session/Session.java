@@ -4,29 +4,20 @@ import com.google.common.base.Ascii;
 import com.google.common.util.concurrent.AtomicLongMap;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
-import io.shardwright.router.backend.Login;
-import io.shardwright.router.cache.CacheWrites;
-import io.shardwright.router.effects.SideEffects;
-import io.shardwright.router.execute.CachedReads;
+import io.shardwright.router.command.LargeObjects;
 import io.shardwright.router.execute.Client;
 import io.shardwright.router.execute.Executor;
-import io.shardwright.router.execute.Services;
-import io.shardwright.router.execute.SessionParts;
-import io.shardwright.router.ownership.OwnershipCheck;
-import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.index.KeyErrors;
 import io.shardwright.router.setting.Settings;
-import io.shardwright.router.standby.StandbyReads;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
-import io.shardwright.router.tenant.TenantTurn;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Timeouts;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Backend;
+import io.shardwright.router.wire.ClientGone;
 import io.shardwright.router.wire.Frontend;
-import io.shardwright.router.wire.MessageReader;
-import io.shardwright.router.wire.MessageWriter;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.lexer.Shape;
 import java.util.List;
@@ -43,64 +34,44 @@ import org.slf4j.LoggerFactory;
 public final class Session implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Session.class);
 
-    /** The client can be told nothing more. It is thrown by the reader and writer that a session is given. */
-    public static final class ClientGone extends RuntimeException {
-        public ClientGone(Exception cause) {
-            super(cause.getMessage(), cause, false, false);
-        }
-    }
-
     private final Client client;
-    private final AtomicLongMap<String> errors;
-    private final Settings settings = new Settings();
+    private final Settings settings;
     private final Connections connections;
     private final Transaction transaction;
-    private final SchemaView schema;
-    private final OwnershipCheck admission;
-    private final CacheWrites cacheWrites;
-    private final SideEffects sideEffects;
-    private final TenantTurn turn;
+    private final Timeouts timeouts;
     private final Dispatcher dispatcher;
     private final ExtendedQuery extended;
-    private final Timeouts timeouts;
+    private final LargeObjects largeObjects;
+    private final KeyErrors keyErrors;
+    private final AtomicLongMap<String> errors;
+    private final Runnable onClose;
+
     private boolean skippingToSync;
     private boolean atRest;
 
-    /** @param endInput makes a wait for the client's next message fail; any thread may call it */
-    public Session(Services services, Login login, MessageReader in, MessageWriter out, Runnable endInput) {
-        client = new Client(in, out, services.statements().open());
-        errors = services.errors();
-        connections = new Connections(
-                services.pools(), () -> services.schema().lastLayout().nodes(), login, settings, client::tell);
-        transaction = new Transaction(
-                connections,
-                settings,
-                services.commit(),
-                () -> services.schema().lastLayout().nodes(),
-                this::ended);
-        timeouts = new Timeouts(settings, connections, transaction, endInput);
-        schema = new SchemaView(services.schema(), transaction, settings);
-        admission = new OwnershipCheck(transaction, connections, schema, services.schema());
-        cacheWrites = new CacheWrites(services.cache(), schema);
-        sideEffects =
-                new SideEffects(transaction, connections, settings, schema, services.feed(), admission, cacheWrites);
-        turn = new TenantTurn(services.tenants(), login.user(), settings, connections);
-        Executor executor = new Executor(
-                transaction,
-                settings,
-                schema,
-                services.budget(),
-                sideEffects,
-                admission,
-                new StandbyReads(services.standbys(), services.schema(), transaction, connections, settings, schema),
-                turn);
-        dispatcher = new Dispatcher(
-                new SessionParts(
-                        services, client, settings, connections, transaction, schema, executor, sideEffects, admission),
-                new CachedReads(services.cache(), login, executor, transaction, connections, settings, schema),
-                turn,
-                timeouts);
-        extended = new ExtendedQuery(client, dispatcher, transaction);
+    Session(
+            Client client,
+            Settings settings,
+            Connections connections,
+            Transaction transaction,
+            Timeouts timeouts,
+            Dispatcher dispatcher,
+            ExtendedQuery extended,
+            LargeObjects largeObjects,
+            KeyErrors keyErrors,
+            AtomicLongMap<String> errors,
+            Runnable onClose) {
+        this.client = client;
+        this.settings = settings;
+        this.connections = connections;
+        this.transaction = transaction;
+        this.timeouts = timeouts;
+        this.dispatcher = dispatcher;
+        this.extended = extended;
+        this.largeObjects = largeObjects;
+        this.keyErrors = keyErrors;
+        this.errors = errors;
+        this.onClose = onClose;
     }
 
     /** Checks the login's parameters with the home node, and throws what that says of them. */
@@ -110,19 +81,6 @@ public final class Session implements AutoCloseable {
         client.report(settings.reported());
     }
 
-    private void ended(Transaction.Ending ending) {
-        admission.forget();
-        schema.ended(ending != Transaction.Ending.SAVEPOINT);
-        if (ending != Transaction.Ending.SAVEPOINT) {
-            timeouts.transactionEnded();
-            turn.release();
-            cacheWrites.ended();
-            sideEffects.transactionEnded();
-            extended.dropPortals();
-            dispatcher.ended(ending == Transaction.Ending.COMMIT);
-        }
-    }
-
     /** Through which other threads stop this session's statements. */
     public Connections connections() {
         return connections;
@@ -130,7 +88,7 @@ public final class Session implements AutoCloseable {
 
     /** Whether notifications may arrive while the client is silent. */
     public boolean isListening() {
-        return dispatcher.isListening() && transaction.isAbsent();
+        return connections.isListening() && transaction.isAbsent();
     }
 
     /** Tells the client that it may send a query. */
@@ -164,7 +122,7 @@ public final class Session implements AutoCloseable {
      * @throws SqlError if the session cannot go on
      */
     public void handle(char type) {
-        connections.clearInterruption();
+        connections.cancellation().clearInterruption();
         if (atRest && (type == Frontend.FLUSH || Frontend.isOfCopy(type))) {
             // The rest of a COPY that has failed begins no request.
             client.memory.endRequest();
@@ -187,13 +145,18 @@ public final class Session implements AutoCloseable {
             // The rest of a pipeline, or of a COPY, that has failed.
             return;
         } else if (whole) {
-            attempt(type == Frontend.QUERY ? this::query : dispatcher::callFunction);
+            attempt(type == Frontend.QUERY ? this::query : this::callFunction);
             ready();
         } else if (ExtendedQuery.handles(type)) {
             skippingToSync = !attempt(() -> extended.handle(type));
         } else {
             throw SqlError.of(SqlState.PROTOCOL_VIOLATION, "invalid frontend message type " + (int) type);
         }
+    }
+
+    private void callFunction() {
+        largeObjects.call();
+        dispatcher.endImplicit();
     }
 
     private void query() {
@@ -206,8 +169,8 @@ public final class Session implements AutoCloseable {
             Shape shape = shapes.get(i);
             client.memory.analyze(shape);
             try {
-                Outcome outcome =
-                        dispatcher.run(Request.simple(new Sql(shape), i == shapes.size() - 1), client.described);
+                Outcome outcome = dispatcher.run(
+                        Request.simple(new ClientStatement(shape), i == shapes.size() - 1), client.described);
                 client.complete(((Outcome.Done) outcome).tag());
             } catch (SqlError e) {
                 throw e.shifted(shape.span().start());
@@ -224,7 +187,7 @@ public final class Session implements AutoCloseable {
         } catch (ClientGone e) {
             throw e;
         } catch (SqlError e) {
-            error = sideEffects.keyErrors().explain(connections.explain(e));
+            error = keyErrors.explain(connections.explain(e));
         } catch (ShardwrightException e) {
             error = SqlError.of(e);
         } catch (RuntimeException e) {
@@ -251,7 +214,6 @@ public final class Session implements AutoCloseable {
         timeouts.close();
         client.memory.close();
         connections.close();
-        turn.release();
-        cacheWrites.ended();
+        onClose.run();
     }
 }

@@ -1,7 +1,5 @@
 package io.shardwright.router.setting;
 
-import static java.util.Objects.requireNonNullElse;
-
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
@@ -78,7 +76,7 @@ public final class CodeSettings {
             Map<String, String> values = read(connection, fresh, false);
             fresh.forEach(name -> initial.put(name, values.getOrDefault(name, "")));
         }
-        connection.residue().settings = null;
+        connection.state().forgetSettings();
         Watch watch = watch(connection);
         watch.names.addAll(watched);
         if (anyName) {
@@ -88,8 +86,8 @@ public final class CodeSettings {
             watch.anyName = true;
             watch.names.addAll(settings.current().keySet());
             watch.names.addAll(unset);
-            settings.reserve(connection);
-            connection.residue().unlisted = true;
+            settings.sync().reserve(connection);
+            connection.state().noteUnlistedSettings();
             sources.remove(connection);
             sources.add(connection);
         }
@@ -143,7 +141,7 @@ public final class CodeSettings {
     /** Asks a source for names, and gives those that have a value. */
     public Map<String, String> fetch(NodeConnection source, Set<String> names) {
         Map<String, String> values = read(source, names, false);
-        settings.defined(source, values.keySet());
+        settings.sync().defined(source, values.keySet());
         Map<String, String> found = Map.copyOf(Maps.filterValues(values, value -> !value.isEmpty()));
         watch(source).names.addAll(found.keySet());
         initial.keySet().removeAll(found.keySet());
@@ -171,7 +169,7 @@ public final class CodeSettings {
                 Map<String, String> lasting = new HashMap<>(readAtRest(connection, watch));
                 if (lasting.entrySet().stream().noneMatch(value -> differs(value.getKey(), value.getValue(), before))) {
                     // Unless it is the home node's, on which SET runs too, the connection is as it was lent.
-                    connection.residue().settings = requireNonNullElse(connection.residue().settings, before);
+                    connection.state().learnSettings(before);
                 }
                 lasting.entrySet().removeIf(value -> !replaces(value.getKey(), value.getValue(), before, last));
                 settings.adopt(connection, lasting);
@@ -206,7 +204,7 @@ public final class CodeSettings {
 
     /** Gives up on the transaction's connections. Nobody will read what code has left there, so no other client gets them. */
     void abandon() {
-        watches.keySet().forEach(settings::reserve);
+        watches.keySet().forEach(settings.sync()::reserve);
         watches.clear();
     }
 
@@ -225,7 +223,7 @@ public final class CodeSettings {
     private Map<String, String> read(NodeConnection connection, Watch watch) {
         Map<String, String> values = read(connection, watch.names, watch.anyName);
         values.keySet().removeAll(Settings.TRANSACTION_MODES);
-        settings.defined(connection, values.keySet());
+        settings.sync().defined(connection, values.keySet());
         return values;
     }
 

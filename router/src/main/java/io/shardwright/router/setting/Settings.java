@@ -10,7 +10,6 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.text.Quoting;
-import io.shardwright.router.backend.BackendState;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.Value;
@@ -39,13 +38,10 @@ import org.jspecify.annotations.Nullable;
  * and the values are read back from there: after the change, after ROLLBACK TO, and when the transaction has ended.
  * Other nodes get copies that last for the transaction, and any connection gets the committed values when it is lent.
  * What code changes on another node is found by {@link CodeSettings}, and repeated on the home node.
- *
- * <p>A custom setting that has once been set stays defined in its PostgreSQL session, and reads as an empty string in
- * place of NULL. So a client gets only connections whose custom settings it has all defined itself.
  */
 public final class Settings {
-    private static final String ROLE = "role";
-    private static final String AUTHORIZATION = "session_authorization";
+    static final String ROLE = "role";
+    static final String AUTHORIZATION = "session_authorization";
 
     static final Set<String> ROLES = Set.of(AUTHORIZATION, ROLE);
 
@@ -75,15 +71,6 @@ public final class Settings {
             "default_transaction_isolation",
             "default_transaction_read_only");
 
-    /**
-     * An extension's setting that has been reset reads as an empty string where the extension is not loaded. Where it is,
-     * that is no valid value, and the setting keeps its default.
-     */
-    private static final String CLEAR = """
-            SELECT CASE WHEN pg_catalog.set_config($1, NULL, $2) OPERATOR(pg_catalog.=) '' THEN NULL
-                        WHEN 'NO_SHOW_ALL' OPERATOR(pg_catalog.=) ANY (pg_catalog.pg_settings_get_flags($1))
-                        THEN pg_catalog.set_config($1, '', $2) END""";
-
     private static final String UNLESS_ZERO =
             "SELECT value FROM pg_catalog.current_setting($1, true) value WHERE value OPERATOR(pg_catalog.<>) '0'";
 
@@ -100,11 +87,14 @@ public final class Settings {
     private @Nullable Duration standbyLagAtLogin;
     private @Nullable Duration standbyLag;
     private final CodeSettings code = new CodeSettings(this);
-    private final Set<String> defined = new HashSet<>();
+    private final SettingSync sync = new SettingSync(this);
     private final Set<String> foundLate = new HashSet<>();
-    private Collection<String> aboutToDefine = List.of();
-    private Object reservation = new Object();
+
     private @Nullable NodeConnection readBack;
+
+    public SettingSync sync() {
+        return sync;
+    }
 
     public CodeSettings code() {
         return code;
@@ -113,35 +103,6 @@ public final class Settings {
     /** Whether a setting is an application's or an extension's. */
     public static boolean isCustom(String name) {
         return name.indexOf('.') >= 0;
-    }
-
-    public boolean accepts(BackendState residue) {
-        if (residue.reservation != null) {
-            return residue.reservation == reservation;
-        }
-        return residue.defined.isEmpty()
-                || residue.defined.stream().allMatch(name -> defined.contains(name) || aboutToDefine.contains(name));
-    }
-
-    /** Lets the client's next statement, which sets these names and reads none, use a connection that has them. */
-    public void aboutToDefine(Collection<String> names) {
-        aboutToDefine = names;
-    }
-
-    /** Keeps a connection from all other clients, as it may get state that nothing resets. */
-    public void reserve(NodeConnection connection) {
-        connection.residue().reservation = reservation;
-    }
-
-    /** Notes that a connection of this client has values for these names. */
-    void defined(NodeConnection connection, Collection<String> names) {
-        BackendState residue = connection.residue();
-        for (String name : names) {
-            if (isCustom(name)) {
-                defined.add(name);
-                residue.defined.add(name);
-            }
-        }
     }
 
     /** The values now in force. The map is immutable, and is replaced whenever one changes. */
@@ -260,8 +221,8 @@ public final class Settings {
 
     /** Reads back settings that a statement has just changed on the home node. */
     public void changed(NodeConnection home, Collection<String> names) {
-        home.residue().settings = null;
-        defined(home, names);
+        home.state().forgetSettings();
+        sync.defined(home, names);
         changed(home, show(home, names));
     }
 
@@ -275,8 +236,8 @@ public final class Settings {
 
     /** Gives the home node values that code has set elsewhere, so that it follows them through savepoints. */
     public void repeat(NodeConnection home, Map<String, String> values) {
-        home.residue().settings = null;
-        values.keySet().stream().sorted(ORDER).forEach(name -> assign(home, name, values.get(name), true));
+        home.state().forgetSettings();
+        values.keySet().stream().sorted(ORDER).forEach(name -> SettingSync.assign(home, name, values.get(name), true));
         changed(home, values.keySet());
     }
 
@@ -327,7 +288,8 @@ public final class Settings {
             Map<String, String> last = current;
             rolledBack(home);
             committed = current;
-            home.residue().settings = committed;
+            home.state().forgetSettings();
+            home.state().learnSettings(committed);
             readBack = home;
             code.settle(before, last);
         } finally {
@@ -345,13 +307,13 @@ public final class Settings {
     public void released() {
         code.settle(committed, committed);
         foundLate.clear();
-        aboutToDefine = List.of();
+        sync.aboutToDefine(List.of());
     }
 
     /** Takes values that a connection has for its session, unless the router could not work with them. */
     void adopt(NodeConnection connection, Map<String, String> values) {
         if (!values.isEmpty()) {
-            connection.residue().settings = null;
+            connection.state().forgetSettings();
             try {
                 checkTriggersFire(values);
                 observe(connection);
@@ -375,7 +337,7 @@ public final class Settings {
     /** Forgets every change. */
     public void clear() {
         committed = Map.of();
-        reservation = new Object();
+        sync.dropReservations();
         code.clear();
         abandon();
     }
@@ -409,70 +371,5 @@ public final class Settings {
             names.forEach(name -> values.put(name, rows.next().string(0)));
         }
         return values;
-    }
-
-    /** Gives a connection that is in no transaction exactly the committed values, and says whether it had others. */
-    public boolean conform(NodeConnection connection) {
-        BackendState residue = connection.residue();
-        if (committed.equals(residue.settings) && residue.defined.containsAll(defined)) {
-            return false;
-        }
-        residue.settings = null;
-        connection.prefix("SET SESSION AUTHORIZATION DEFAULT");
-        connection.prefix("RESET ROLE");
-        if (!residue.unlisted) {
-            connection.prefix("RESET ALL");
-        }
-        for (String name : defined) {
-            if (residue.defined.add(name) && !committed.containsKey(name)) {
-                define(connection, name);
-            }
-        }
-        committed.forEach((name, value) -> assign(connection, name, value, false));
-        connection.sync();
-        connection.finish();
-        residue.settings = committed;
-        return true;
-    }
-
-    /** Makes a custom setting read as an empty string if it reads as NULL, with the next request. */
-    private static void define(NodeConnection connection, String name) {
-        connection.prefix(
-                "SELECT pg_catalog.set_config($1, NULL, true) WHERE pg_catalog.current_setting($1, true) IS NULL",
-                Value.text(name));
-    }
-
-    /**
-     * Gives a connection the current values until its transaction ends, with its next request.
-     *
-     * @param held the values that it has; null if they are not known
-     */
-    public void copyTo(NodeConnection connection, @Nullable Map<String, String> held) {
-        Map<String, String> known = new HashMap<>(held == null ? Map.of() : held);
-        current.forEach((name, value) -> {
-            if (!value.equals(known.get(name)) && (held != null || changedInTransaction.contains(name))) {
-                assign(connection, name, value, true);
-                defined(connection, List.of(name));
-            }
-        });
-    }
-
-    /** Makes a transaction's role the one that its connection will have afterwards, with the next request. */
-    public void restoreRole(NodeConnection connection) {
-        for (String name : List.of(AUTHORIZATION, ROLE)) {
-            if (changedInTransaction.contains(name)) {
-                assign(connection, name, committed.get(name), true);
-            }
-        }
-    }
-
-    /** @param value null for the value at login */
-    private static void assign(NodeConnection connection, String name, @Nullable String value, boolean local) {
-        if ("".equals(value) && isCustom(name)) {
-            connection.prefix(CLEAR, Value.text(name), Value.text(String.valueOf(local)));
-        } else {
-            connection.prefix(
-                    "SELECT pg_catalog.set_config($1, $2, " + local + ")", Value.text(name), Value.text(value));
-        }
     }
 }

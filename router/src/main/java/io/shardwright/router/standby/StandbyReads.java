@@ -31,34 +31,18 @@ import org.jspecify.annotations.Nullable;
  * Lets a standby answer a read of one node, for a client that allows it. Whatever a standby cannot do, the primary does.
  *
  * <p>No lock on a standby holds a move back. So the read shares one snapshot with a check that the standby's ownership
- * list is the very one that bore out the router's map; and the standby must have replayed all that came before the
+ * list is the very one that confirmed the router's map; and the standby must have replayed all that came before the
  * router's schema, such as the copying of a reference table.
  */
-public final class StandbyReads {
-    private static final String GUARD = "SELECT shardwright.guard_standby($1, $2, $3, $4)";
+public record StandbyReads(
+        Standbys standbys,
+        SharedSchema shared,
+        Transaction transaction,
+        Connections connections,
+        Settings settings,
+        SchemaView schema) {
+    private static final String OWNERSHIP_CHECK = "SELECT shardwright.guard_standby($1, $2, $3, $4)";
     private static final Set<Effect> FOR_PRIMARIES = EnumSet.complementOf(EnumSet.of(Effect.READS_NOW));
-
-    private final Standbys standbys;
-    private final SharedSchema shared;
-    private final Transaction transaction;
-    private final Connections connections;
-    private final Settings settings;
-    private final SchemaView schema;
-
-    public StandbyReads(
-            Standbys standbys,
-            SharedSchema shared,
-            Transaction transaction,
-            Connections connections,
-            Settings settings,
-            SchemaView schema) {
-        this.standbys = standbys;
-        this.shared = shared;
-        this.transaction = transaction;
-        this.connections = connections;
-        this.settings = settings;
-        this.schema = schema;
-    }
 
     /** Null if the primary must run the statement; the client has then heard nothing. */
     public @Nullable Outcome run(Route route, String node, Duration allowedLag, Answer answer) {
@@ -78,10 +62,9 @@ public final class StandbyReads {
 
     private boolean isLoneRead(Route route) {
         Request request = route.request();
-        return request.last()
+        return transaction.isAlone(request)
                 && request.maxRows() == 0
                 && request.sql().beginsAsQuery()
-                && transaction.isAbsent()
                 && !settings.isSerializable()
                 && !connections.keepsHome()
                 && FOR_PRIMARIES.stream().noneMatch(route::has);
@@ -97,7 +80,7 @@ public final class StandbyReads {
             HomeOids oids = schema.oids(node);
             Outcome outcome = connections.onStandby(standby.pool(), (NodeConnection connection) -> {
                 connection.prefix(
-                        GUARD,
+                        OWNERSHIP_CHECK,
                         Value.text(String.valueOf(snapshot.version)),
                         Value.text(ownership == null ? null : ownership.toString()),
                         Value.text(String.valueOf(mark.position())),

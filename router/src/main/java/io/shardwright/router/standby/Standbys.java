@@ -4,6 +4,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.router.backend.NodePools;
 import java.time.Duration;
 import java.util.List;
@@ -57,9 +58,7 @@ public final class Standbys implements AutoCloseable {
 
     private Standby start(Key key) {
         Standby standby = new Standby(cluster.state().id(), pools, directory.apply(key.node, key.standby), connections);
-        Thread thread = new Thread(() -> measure(key, standby), "standby of " + key.node);
-        thread.setDaemon(true);
-        thread.start();
+        Threads.start("standby of " + key.node, () -> measure(key, standby));
         return standby;
     }
 

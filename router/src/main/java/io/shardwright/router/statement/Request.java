@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param maxRows how many rows to give before suspending; 0 for all
  * @param last whether an implicit transaction ends with this statement
  */
-public record Request(Sql sql, @Nullable Binding binding, int maxRows, boolean last) {
+public record Request(ClientStatement sql, @Nullable Binding binding, int maxRows, boolean last) {
     /**
      * What a Bind adds to a statement.
      *
@@ -20,12 +20,12 @@ public record Request(Sql sql, @Nullable Binding binding, int maxRows, boolean l
      */
     public record Binding(Description description, List<Value> values, Formats formats, boolean reusable) {}
 
-    public static Request simple(Sql sql, boolean last) {
+    public static Request simple(ClientStatement sql, boolean last) {
         return new Request(sql, null, 0, last);
     }
 
     /** The same statement in words, or with values, that hold only for this run. */
-    public Request forOneRun(Sql reworded, List<Value> values) {
+    public Request forOneRun(ClientStatement reworded, List<Value> values) {
         return new Request(
                 reworded,
                 binding == null ? null : new Binding(binding.description, values, binding.formats, false),

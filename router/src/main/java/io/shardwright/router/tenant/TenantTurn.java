@@ -6,8 +6,8 @@ import io.shardwright.core.layout.Tenant;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.prune.KeyPoints;
 import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Route;
-import io.shardwright.router.statement.Sql;
 import io.shardwright.router.tenant.TenantQueues.Rules;
 import io.shardwright.router.tenant.TenantQueues.TenantId;
 import io.shardwright.router.transaction.Connections;
@@ -35,7 +35,7 @@ public final class TenantTurn {
     }
 
     /** Precedes any statement, and waits if the client's role is bound to a tenant. Ending a transaction never waits. */
-    public void takeForRole(Sql sql) {
+    public void takeForRole(ClientStatement sql) {
         Rules rules = queues.rules();
         if (rules != null && held == null) {
             TenantId key = rules.roles().get(login);

@@ -1,25 +1,18 @@
 package io.shardwright.router.transaction;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import io.shardwright.core.concurrent.Threads;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 
 /** Runs work for a client whose own thread is waiting. Work that blocks delays no other, and idle threads end. */
 public final class Alarms {
-    private static final ThreadFactory THREADS = new ThreadFactoryBuilder()
-            .setDaemon(true)
-            .setNameFormat("shardwright alarm %d")
-            .build();
-
-    private static final Executor WORKERS = Executors.newCachedThreadPool(THREADS);
-    private static final ScheduledThreadPoolExecutor CLOCK = new ScheduledThreadPoolExecutor(1, THREADS);
+    private static final Executor WORKERS = Threads.pool("shardwright alarm");
+    private static final ScheduledThreadPoolExecutor CLOCK =
+            (ScheduledThreadPoolExecutor) Threads.scheduler("shardwright alarm clock");
 
     static {
-        CLOCK.setRemoveOnCancelPolicy(true);
         CLOCK.setKeepAliveTime(1, TimeUnit.MINUTES);
         CLOCK.allowCoreThreadTimeOut(true);
     }

@@ -41,14 +41,14 @@ public final class Commit {
         for (Participant writer : writers) {
             if (!branches.isEmpty()) {
                 // Only the role that prepares can finish.
-                settings.restoreRole(writer.connection);
+                settings.sync().restoreRole(writer.connection);
             }
             readers.remove(writer.connection);
             // A read through an index relies on its entries to stay as it found them until it has its snapshots.
             branches.add(new Branch(writer.connection, writer.written, true, writer.wroteEntries));
         }
         // A cancel ends a node's wait for its standby as if with success, and a failover could then undo its half.
-        protocol.commit(branches, connections::shield);
+        protocol.commit(branches, connections.cancellation()::shield);
         NodeChannel.runQuietly(readers, "COMMIT");
     }
 

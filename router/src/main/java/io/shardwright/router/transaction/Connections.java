@@ -1,16 +1,12 @@
 package io.shardwright.router.transaction;
 
-import static java.util.Objects.requireNonNullElse;
-
 import com.google.common.base.Ascii;
 import io.shardwright.cluster.deadlock.Waiter;
 import io.shardwright.cluster.feed.ChangeFeed;
-import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.BackendState;
-import io.shardwright.router.backend.Borrower;
 import io.shardwright.router.backend.HomeFallback;
 import io.shardwright.router.backend.Login;
 import io.shardwright.router.backend.NodeConnection;
@@ -18,19 +14,15 @@ import io.shardwright.router.backend.NodePool;
 import io.shardwright.router.backend.NodePools;
 import io.shardwright.router.backend.OwnershipLease;
 import io.shardwright.router.setting.Settings;
-import io.shardwright.router.wire.Backend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -41,27 +33,26 @@ import org.jspecify.annotations.Nullable;
  * The node connections that one client holds. It borrows them for a transaction, and keeps the home node's for good
  * once that holds state which cannot follow it: temporary tables, advisory locks, LISTEN or a held cursor.
  *
- * <p>Only the client's thread borrows and returns. Other threads interrupt, under the same lock, so that a cancel can
+ * <p>Only the client's thread borrows and returns. It does so under the lock of its {@link Cancellation}, so that a cancel can
  * never reach a connection that has passed to another client.
  */
-public final class Connections implements Borrower {
+public final class Connections {
     private final NodePools pools;
     private final Settings settings;
     private final Consumer<MessageReader> listener;
     private final Supplier<List<String>> nodes;
     private final List<NodeConnection> held = new ArrayList<>(2);
-    private final Set<String> withChanges = new HashSet<>();
-    private final Set<String> withEntries = new HashSet<>();
+    private final SequenceLender sequences;
+    private final NodeNotices notices;
     private final CurrentValues currentValues = new CurrentValues();
+    private final Cancellation cancellation;
     private Instant heldSince = Instant.EPOCH;
     private String home;
     private boolean outlivedHome;
     private Login login;
     private @Nullable NodeConnection standby;
     private @Nullable NodeConnection kept;
-    private volatile @Nullable SqlError interruption;
-    private boolean shielded;
-    private @Nullable SequenceLender lender;
+    private boolean listening;
 
     /**
      * @param nodes gives all nodes, the home node first
@@ -72,6 +63,7 @@ public final class Connections implements Borrower {
             Supplier<List<String>> nodes,
             Login login,
             Settings settings,
+            ChangeFeed feed,
             Consumer<MessageReader> listener) {
         this.pools = pools;
         this.nodes = nodes;
@@ -79,12 +71,21 @@ public final class Connections implements Borrower {
         this.login = login;
         this.settings = settings;
         this.listener = listener;
+        this.cancellation = new Cancellation(() -> Stream.concat(held.stream(), Stream.ofNullable(standby)));
+        this.sequences = new SequenceLender(this, feed);
+        this.notices = new NodeNotices(listener, sequences);
     }
 
-    /** Has code on the other nodes served with the home node's sequence values from now on. */
-    public SequenceLender lendSequences(ChangeFeed feed) {
-        lender = new SequenceLender(this, feed);
-        return lender;
+    public SequenceLender sequences() {
+        return sequences;
+    }
+
+    public NodeNotices notices() {
+        return notices;
+    }
+
+    public Cancellation cancellation() {
+        return cancellation;
     }
 
     public String home() {
@@ -111,7 +112,7 @@ public final class Connections implements Borrower {
     }
 
     /** The home node, and then those that could answer for it. None can for a client with objects of its own there. */
-    List<String> standIns() {
+    List<String> fallbacks() {
         return Stream.concat(Stream.of(home), kept == null ? nodes.get().stream() : Stream.of())
                 .distinct()
                 .toList();
@@ -128,7 +129,7 @@ public final class Connections implements Borrower {
 
     /** Logs in to the home node, whose defaults then hold on every node. */
     public void logIn() {
-        Map<String, String> defaults = HomeFallback.ask(standIns(), node -> settings.logIn(to(node)));
+        Map<String, String> defaults = HomeFallback.ask(fallbacks(), node -> settings.logIn(to(node)));
         release();
         Map<String, String> parameters = new HashMap<>(login.parameters());
         parameters.keySet().removeIf(name -> defaults.containsKey(Ascii.toLowerCase(name)));
@@ -149,43 +150,39 @@ public final class Connections implements Borrower {
         close();
         settings.clear();
         currentValues.discarded();
-        settings.observe(HomeFallback.ask(standIns(), this::to));
+        settings.observe(HomeFallback.ask(fallbacks(), this::to));
+        listening = false;
     }
 
     /** The client's connection to a node, borrowed now if it has none. */
     NodeConnection to(String node) {
         for (NodeConnection connection : held) {
             if (connection.node().equals(node)) {
-                listenTo(connection);
+                notices.listenTo(connection);
                 return connection;
             }
         }
         NodeConnection connection =
-                pools.forClients(node).acquire(login, this, !held.isEmpty(), this::checkInterruption);
+                pools.forClients(node).acquire(login, settings.sync(), !held.isEmpty(), this::checkInterruption);
         try {
-            BackendState residue = connection.residue();
-            currentValues.borrowed(connection, node.equals(home), residue.client == this);
-            residue.client = this;
-            settings.conform(connection);
-            residue.idleLimit = settings.idleLimit();
-            if (pools.allowsQuiet()) {
-                OwnershipLease.enter(connection);
+            BackendState state = connection.state();
+            currentValues.borrowed(connection, node.equals(home), state.wasLastUsedBy(settings.sync()));
+            state.usedBy(settings.sync());
+            settings.sync().conform(connection);
+            state.limitIdling(settings.idleLimit());
+            if (pools.allowsLeases()) {
+                OwnershipLease.acquire(connection);
             }
         } catch (RuntimeException e) {
             pools.forClients(node).discard(connection);
             throw e;
         }
-        listenTo(connection);
-        synchronized (this) {
+        notices.listenTo(connection);
+        synchronized (cancellation) {
             heldSince = held.isEmpty() ? Instant.now() : heldSince;
             held.add(connection);
         }
         return connection;
-    }
-
-    @Override
-    public boolean accepts(BackendState residue) {
-        return settings.accepts(residue);
     }
 
     /** Runs a request of the router's own on a node, while the client has no transaction. */
@@ -196,14 +193,14 @@ public final class Connections implements Borrower {
 
     /** Lends a connection to a standby for one request, all of which has one snapshot. */
     public <T> T onStandby(NodePool pool, Function<NodeConnection, T> request) {
-        NodeConnection connection = pool.acquire(login, this, false, this::checkInterruption);
+        NodeConnection connection = pool.acquire(login, settings.sync(), false, this::checkInterruption);
         try {
-            if (settings.conform(connection) || connection.residue().client == null) {
+            if (settings.sync().conform(connection) || connection.state().wasLastUsedBy(null)) {
                 connection.run("SET default_transaction_isolation = 'repeatable read'");
-                connection.residue().client = pool;
+                connection.state().usedBy(pool);
             }
             connection.listen(listener);
-            connection.residue().idleLimit = settings.idleLimit();
+            connection.state().limitIdling(settings.idleLimit());
             useStandby(connection);
             return request.apply(connection);
         } finally {
@@ -212,13 +209,25 @@ public final class Connections implements Borrower {
         }
     }
 
-    private synchronized void useStandby(@Nullable NodeConnection connection) {
-        standby = connection;
+    private void useStandby(@Nullable NodeConnection connection) {
+        synchronized (cancellation) {
+            standby = connection;
+        }
     }
 
     /** Keeps the connection to the home node until the client leaves or discards its state. */
     public void keepHome() {
         kept = to(home);
+    }
+
+    /** Precedes a LISTEN. */
+    public void listen() {
+        keepHome();
+        listening = true;
+    }
+
+    public boolean isListening() {
+        return listening;
     }
 
     /** Whether the client has a connection that it will give back when its transaction ends. */
@@ -228,54 +237,6 @@ public final class Connections implements Borrower {
 
     public boolean keepsHome() {
         return kept != null;
-    }
-
-    /** Passes a connection's notices and notifications on to the client. */
-    void listenTo(NodeConnection connection) {
-        connection.listen(message -> {
-            if (!noteChanges(connection, message)) {
-                listener.accept(message);
-            }
-        });
-    }
-
-    /** Drops a connection's notices until it is next asked for, as they only repeat the home node's. */
-    public void silence(NodeConnection connection) {
-        connection.listen(message -> noteChanges(connection, message));
-    }
-
-    private boolean noteChanges(NodeConnection connection, MessageReader message) {
-        if (message.type() != Backend.NOTICE) {
-            return false;
-        }
-        SqlError notice = SqlError.read(message);
-        String state = notice.state();
-        if (state.equals(ChangeFeed.PENDING_NOTICE)) {
-            withChanges.add(connection.node());
-        } else if (state.equals(IndexFeed.PENDING_NOTICE)) {
-            withEntries.add(connection.node());
-        } else if (state.equals(NodeConnection.WAITING_NOTICE) && lender != null) {
-            lender.serve(connection, notice);
-        } else {
-            return false;
-        }
-        return true;
-    }
-
-    /** The nodes that have said, since this was last asked, that they have changes for other nodes. */
-    public Set<String> takeNodesWithChanges() {
-        return take(withChanges);
-    }
-
-    /** The same, for entries of global indexes. */
-    public Set<String> takeNodesWithEntries() {
-        return take(withEntries);
-    }
-
-    private static Set<String> take(Set<String> noted) {
-        Set<String> nodes = noted.isEmpty() ? Set.of() : Set.copyOf(noted);
-        noted.clear();
-        return nodes;
     }
 
     /** Whether state that the client relies on has been lost with its connection. */
@@ -290,14 +251,14 @@ public final class Connections implements Borrower {
             if (!latest.equals(home)) {
                 followHome(latest);
             }
-            listenTo(kept);
+            notices.listenTo(kept);
             kept.poll();
         }
     }
 
     /** Stops and discards every reply in flight. */
     void abandonReplies() {
-        cancelBusy();
+        cancellation.cancelBusy();
         held.forEach(NodeConnection::abandon);
     }
 
@@ -305,7 +266,7 @@ public final class Connections implements Borrower {
         settings.released();
         if (kept != null && kept.isAtRest()) {
             try {
-                settings.conform(kept);
+                settings.sync().conform(kept);
             } catch (SqlError | ShardwrightException e) {
                 kept.close();
             }
@@ -313,128 +274,86 @@ public final class Connections implements Borrower {
         giveBack();
     }
 
-    private synchronized void giveBack() {
-        withChanges.clear();
-        withEntries.clear();
-        shielded = false;
-        if (kept != null && kept.inTransaction()) {
-            // The client's next statement would be acknowledged without a commit.
-            kept.close();
-        }
-        for (int i = held.size() - 1; i >= 0; i--) {
-            // No one could take the kept connection out of quiet mode while the client is silent.
-            if (held.get(i) == kept || !pools.allowsQuiet()) {
-                OwnershipLease.leave(held.get(i));
+    private void giveBack() {
+        synchronized (cancellation) {
+            notices.clear();
+            cancellation.unshield();
+            if (kept != null && kept.inTransaction()) {
+                // The client's next statement would be acknowledged without a commit.
+                kept.close();
             }
-            if (held.get(i) != kept) {
-                NodeConnection connection = held.remove(i);
-                currentValues.returned(connection);
-                if (settings.hasTimeLimits()) {
-                    // It has the limit that it was lent with, or the one that the transaction has left.
-                    connection.residue().idleLimit = shorter(connection.residue().idleLimit, settings.idleLimit());
+            for (int i = held.size() - 1; i >= 0; i--) {
+                // No one could end the kept connection's ownership lease while the client is silent.
+                if (held.get(i) == kept || !pools.allowsLeases()) {
+                    OwnershipLease.release(held.get(i));
                 }
-                pools.forClients(connection.node()).release(connection);
+                if (held.get(i) != kept) {
+                    NodeConnection connection = held.remove(i);
+                    currentValues.returned(connection);
+                    if (settings.hasTimeLimits()) {
+                        // It has the limit that it was lent with, or the one that the transaction has left.
+                        connection.state().shortenIdling(settings.idleLimit());
+                    }
+                    pools.forClients(connection.node()).release(connection);
+                }
             }
         }
-    }
-
-    private static Duration shorter(Duration limit, Duration other) {
-        return limit.isZero() || (!other.isZero() && other.compareTo(limit) < 0) ? other : limit;
     }
 
     /** Ends the client's hold on every connection, which rolls back what it has left open. */
-    public synchronized void close() {
-        cancelBusy();
-        if (kept != null) {
-            held.remove(kept);
-            pools.forClients(home).discard(kept);
-            kept = null;
+    public void close() {
+        synchronized (cancellation) {
+            cancellation.cancelBusy();
+            if (kept != null) {
+                held.remove(kept);
+                pools.forClients(home).discard(kept);
+                kept = null;
+            }
+            settings.code().clear();
+            giveBack();
+            pools.forget(settings.sync());
         }
-        settings.code().clear();
-        giveBack();
-        pools.forget(this);
-    }
-
-    /** Stops the client's statement, if it has one running, with this error. Any thread may call this. */
-    public synchronized void interrupt(SqlError reason) {
-        if (!shielded) {
-            interruption = reason;
-            cancelBusy();
-        }
-    }
-
-    /** As {@link #interrupt}, but another reason that has come stands. */
-    public synchronized void interruptUnlessInterrupted(SqlError reason) {
-        interrupt(requireNonNullElse(interruption, reason));
-    }
-
-    /** Takes back an interruption that has come too late, or has done its work, and says whether it was the latest. */
-    public synchronized boolean withdraw(SqlError reason) {
-        boolean latest = reason.equals(interruption);
-        interruption = latest ? null : interruption;
-        return latest;
     }
 
     /** Tells the nodes that the client is not idle. Any thread may call this. */
-    public synchronized void keepAlive() {
-        held.forEach(NodeConnection::keepAlive);
-    }
-
-    /** Throws an interruption that has come, and ignores any later one until the transaction has ended. */
-    synchronized void shield() {
-        checkInterruption();
-        shielded = true;
-    }
-
-    /** Breaks every connection, so that the client's thread stops waiting. Any thread may call this. */
-    public synchronized void sever() {
-        inUse().forEach(NodeConnection::close);
-    }
-
-    private void cancelBusy() {
-        inUse().filter(NodeConnection::isBusy).forEach(NodeConnection::cancel);
-    }
-
-    private Stream<NodeConnection> inUse() {
-        return Stream.concat(held.stream(), Stream.ofNullable(standby));
-    }
-
-    /** Forgets an interruption that came while nothing ran. */
-    public void clearInterruption() {
-        interruption = null;
+    public void keepAlive() {
+        synchronized (cancellation) {
+            held.forEach(NodeConnection::keepAlive);
+        }
     }
 
     /** Fails the statement if it was interrupted at a moment when no node could notice. */
     public void checkInterruption() {
-        SqlError reason = interruption;
-        if (reason != null) {
-            throw reason;
-        }
+        cancellation.checkInterruption();
     }
 
-    /** The true cause of an error, which differs if it is a node's answer to an interruption. */
-    public SqlError explain(SqlError given) {
-        SqlError error = currentValues.explain(given);
-        SqlError reason = interruption;
-        return reason != null && error.is(SqlState.QUERY_CANCELED) ? reason : error;
+    /** The true cause of a node's error. */
+    public SqlError explain(SqlError error) {
+        return cancellation.explain(currentValues.explain(error));
     }
 
     /** The client as the deadlock detector needs it, if it is waiting and has several nodes. Any thread may ask. */
-    public synchronized Optional<Waiter> waiter(long id) {
-        List<NodeConnection> waiting =
-                held.stream().filter(NodeConnection::isSlow).toList();
-        if (held.size() < 2 || waiting.isEmpty()) {
-            return Optional.empty();
+    public Optional<Waiter> waiter(long id) {
+        synchronized (cancellation) {
+            List<NodeConnection> waiting =
+                    held.stream().filter(NodeConnection::isSlow).toList();
+            if (held.size() < 2 || waiting.isEmpty()) {
+                return Optional.empty();
+            }
+            Map<String, Integer> backends = new HashMap<>();
+            held.forEach(connection -> backends.put(connection.node(), connection.processId()));
+            return Optional.of(new Waiter(id, heldSince, backends, () -> abort(waiting)));
         }
-        Map<String, Integer> backends = new HashMap<>();
-        held.forEach(connection -> backends.put(connection.node(), connection.processId()));
-        return Optional.of(new Waiter(id, heldSince, backends, () -> abort(waiting)));
     }
 
-    private synchronized void abort(List<NodeConnection> waiting) {
-        if (waiting.stream().anyMatch(connection -> held.contains(connection) && connection.isSlow())) {
-            interrupt(SqlError.of(SqlState.DEADLOCK_DETECTED, "deadlock detected")
-                    .with(SqlError.HINT, "Transactions on several nodes waited for each other. Run this one again."));
+    private void abort(List<NodeConnection> waiting) {
+        synchronized (cancellation) {
+            if (waiting.stream().anyMatch(connection -> held.contains(connection) && connection.isSlow())) {
+                cancellation.interrupt(SqlError.of(SqlState.DEADLOCK_DETECTED, "deadlock detected")
+                        .with(
+                                SqlError.HINT,
+                                "Transactions on several nodes waited for each other. Run this one again."));
+            }
         }
     }
 }

@@ -18,10 +18,10 @@ final class CurrentValues {
     /** @param untouched whether the client is the last to have used the connection */
     void borrowed(NodeConnection connection, boolean home, boolean untouched) {
         boolean own = untouched && connection == holder;
-        BackendState residue = connection.residue();
-        if (!own && residue.sequences) {
+        BackendState state = connection.state();
+        if (!own && state.hasSequenceValues()) {
             connection.run("DISCARD SEQUENCES");
-            residue.sequences = false;
+            state.sequencesDiscarded();
         }
         if (home) {
             if (!own && used) {
@@ -32,7 +32,7 @@ final class CurrentValues {
     }
 
     void returned(NodeConnection connection) {
-        used = connection == holder ? connection.residue().sequences : used;
+        used = connection == holder ? connection.state().hasSequenceValues() : used;
     }
 
     void lost(String cause) {

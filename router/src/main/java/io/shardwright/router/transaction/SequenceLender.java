@@ -70,8 +70,9 @@ public final class SequenceLender {
             }
         } catch (SqlError | ShardwrightException failure) {
             // The transaction may have failed on the home node, so the code must not be able to catch this.
-            connections.interrupt(
-                    failure instanceof SqlError error ? error : SqlError.of((ShardwrightException) failure));
+            connections
+                    .cancellation()
+                    .interrupt(failure instanceof SqlError error ? error : SqlError.of((ShardwrightException) failure));
             answer = SqlState.QUERY_CANCELED.code();
         }
         Value[] message = {Value.text(key), Value.text(answer)};
@@ -127,7 +128,7 @@ public final class SequenceLender {
         };
         NodeConnection own = connections.to(home);
         if (!own.isBusy()) {
-            own.residue().sequences = true;
+            own.state().noteSequenceUse();
             beforeUse(own);
             own.queuePrepared(DRAW, arguments);
             own.sync();

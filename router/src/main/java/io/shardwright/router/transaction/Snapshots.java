@@ -3,10 +3,13 @@ package io.shardwright.router.transaction;
 import com.google.common.base.Suppliers;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.BarrierHold;
+import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.backend.NodePools;
+import io.shardwright.sql.syntax.TransactionCommand.Isolation;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,21 +29,24 @@ public final class Snapshots {
 
     private record Check(Set<String> nodes, Runnable action) {}
 
+    private final Transaction transaction;
     private final Connections connections;
     private final NodePools pools;
     private final BarrierHold<NodeConnection> barrier;
-    private final Supplier<List<String>> nodes;
+
     private @Nullable Access access;
     private @Nullable Check check;
+    private boolean pinned;
+    private boolean agree;
 
     /** By node, the items of the commits that were in doubt when the transaction took its lasting snapshots. */
     private final Map<String, Set<Integer>> inDoubt = new HashMap<>();
 
-    Snapshots(Connections connections, Supplier<List<String>> nodes) {
+    Snapshots(Transaction transaction, Connections connections) {
+        this.transaction = transaction;
         this.connections = connections;
         this.pools = connections.pools();
         this.barrier = new BarrierHold<>(pools::acquireOwn, pools::releaseOwn);
-        this.nodes = nodes;
     }
 
     /**
@@ -87,14 +93,19 @@ public final class Snapshots {
         }
     }
 
-    boolean areNeeded(int count) {
-        return count > 1 || check != null;
+    /** Whether a read that takes this many snapshots needs {@link #take} to see each commit whole. */
+    public boolean areNeeded(int count) {
+        return (count > 1 || check != null) && !pinned;
     }
 
-    /** For one statement. */
-    void take(List<String> some, Runnable action) {
+    /**
+     * Gives these nodes snapshots for one statement that are as good as one.
+     *
+     * @param action takes them. It is run again if it was slow, so it must have no other effect and wait for no lock
+     */
+    public void take(List<String> some, Runnable action) {
         Check first = check;
-        List<String> held = nodes.get().stream()
+        List<String> held = connections.nodes().stream()
                 .filter(node -> some.contains(node) || (first != null && first.nodes.contains(node)))
                 .toList();
         AccessSet read = access().read.get();
@@ -106,16 +117,88 @@ public final class Snapshots {
         }));
     }
 
+    /** Whether the nodes have been asked for the transaction's REPEATABLE READ snapshots. No other node can join then. */
+    boolean arePinned() {
+        return pinned;
+    }
+
+    /** Precedes a query on a node. At SERIALIZABLE the first one takes that node's snapshot for the whole transaction. */
+    void pin(String node) {
+        pin();
+        if (transaction.isolation() == Isolation.SERIALIZABLE && !transaction.participant(node).hasSnapshot) {
+            takeLasting(List.of(node), () -> {}, () -> {});
+            transaction.participant(node).hasSnapshot = true;
+        }
+    }
+
+    /** At REPEATABLE READ, gives every node its snapshot at once: one taken later would see later commits. */
+    void pin() {
+        if (pinned && !agree) {
+            // A savepoint has outlived the failure, but a snapshot cannot be taken twice.
+            throw new ShardwrightException(
+                    SqlState.SERIALIZATION_FAILURE,
+                    "the nodes could not all take their snapshots for this transaction",
+                    "Run the whole transaction again.");
+        }
+        if (pinned || transaction.isolation() != Isolation.REPEATABLE_READ) {
+            return;
+        }
+        List<String> reachable = new ArrayList<>();
+        for (String node : connections.nodes()) {
+            try {
+                reachable.add(transaction.participant(node).node());
+            } catch (ShardwrightException e) {
+                if (e.state() != SqlState.CONNECTION_FAILURE) {
+                    throw e;
+                }
+            }
+        }
+        awaitLocks();
+        takeLasting(
+                reachable,
+                () -> {
+                    pinned = true;
+                    NodeChannel.run(transaction.joined(), "SELECT");
+                },
+                this::beginAgain);
+        pinned = true;
+        agree = true;
+    }
+
+    /** No wait for a move may happen while the barrier is held. */
+    private void awaitLocks() {
+        NodeChannel.gather(
+                transaction.joined().stream()
+                        .filter(node -> !node.state().isLeased())
+                        .toList(),
+                NodeConnection::sync,
+                NodeConnection::finish);
+    }
+
+    /** A snapshot can be given up only with its transaction. */
+    private void beginAgain() {
+        if (!transaction.restart()) {
+            throw new ShardwrightException(
+                    SqlState.SERIALIZATION_FAILURE,
+                    "the nodes could not all take their snapshots in time",
+                    "Run the transaction again.");
+        }
+        pinned = false;
+        awaitLocks();
+    }
+
     /**
-     * For a whole transaction, whose later statements may read anything.
+     * Takes snapshots for a whole transaction, whose later statements may read anything.
      *
-     * @param mayFailLater whether it may go past a commit in doubt that the running statement has nothing to do with
      * @param drop gives up snapshots that were taken too late
      */
-    void takeLasting(List<String> some, boolean mayFailLater, Runnable action, Runnable drop) {
+    private void takeLasting(List<String> some, Runnable action, Runnable drop) {
         if (some.size() == 1 && pools.lease(some.get(0)).isHeld()) {
             return;
         }
+        // A commit in doubt that the running statement has nothing to do with may fail a later one. A dump must rather
+        // wait.
+        boolean mayFailLater = !Boolean.TRUE.equals(transaction.modes().readOnly());
         AccessSet needed =
                 !mayFailLater ? AccessSet.EVERYTHING : access == null ? AccessSet.NOTHING : access.read.get();
         inDoubt.putAll(barrier.take(some, AccessSet.EVERYTHING, needed, reader(drop, action)));
@@ -153,5 +236,7 @@ public final class Snapshots {
 
     void forget() {
         inDoubt.clear();
+        pinned = false;
+        agree = false;
     }
 }

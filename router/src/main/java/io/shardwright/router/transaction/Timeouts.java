@@ -133,7 +133,7 @@ public final class Timeouts {
                 statementEnd = NEVER;
             }
         }
-        connections.withdraw(statementTimeout);
+        connections.cancellation().withdraw(statementTimeout);
         return result;
     }
 
@@ -229,7 +229,7 @@ public final class Timeouts {
             keepAliveAt = keepAlivePause == NEVER ? NEVER : now + keepAlivePause;
         }
         if (now >= statementEnd) {
-            connections.interrupt(statementTimeout);
+            connections.cancellation().interrupt(statementTimeout);
             statementEnd = now() + CANCEL_AGAIN;
         }
         setAlarm();
@@ -239,8 +239,8 @@ public final class Timeouts {
         SqlError reason = SqlError.of(state, "terminating connection due to " + kind + " timeout");
         closed = true;
         expiry = reason;
-        connections.interrupt(reason);
-        connections.sever();
+        connections.cancellation().interrupt(reason);
+        connections.cancellation().sever();
         wakeClient.run();
     }
 

@@ -9,10 +9,10 @@ import io.shardwright.router.backend.HomeFallback;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.backend.Tracer;
 import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.Request;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
 import io.shardwright.sql.syntax.TransactionCommand.Modes;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +20,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,47 +49,55 @@ public final class Transaction {
     private final Connections connections;
     private final Settings settings;
     private final Commit commit;
-    private final Supplier<List<String>> nodes;
-    private final Consumer<Ending> listener;
+
     private final Map<String, Participant> participants = new LinkedHashMap<>();
-    private final Script script = new Script();
+    private final ReplayLog replayLog = new ReplayLog();
     private final Snapshots snapshots;
 
+    private Consumer<Ending> listener = ending -> {};
     private Status status = Status.IDLE;
     private Modes modes = Modes.NONE;
     private @Nullable Isolation isolation;
-    private boolean snapshotsPinned;
-    private boolean snapshotsAgree;
+
     private @Nullable Participant first;
     private @Nullable String now;
 
-    /** Whether a node has run a command of the client's that the script would not repeat. */
+    /** Whether a node has run a command of the client's that the replay log would not repeat. */
     private boolean commandsRan;
     /** Where this transaction changes settings, if not on the home node. */
     private @Nullable String settingsAway;
 
-    /** @param nodes gives all nodes, in the order in which locks that span nodes are taken */
-    public Transaction(
-            Connections connections,
-            Settings settings,
-            Commit commit,
-            Supplier<List<String>> nodes,
-            Consumer<Ending> listener) {
+    public Transaction(Connections connections, Settings settings, Commit commit) {
         this.connections = connections;
         this.settings = settings;
         this.commit = commit;
-        this.nodes = nodes;
-        this.listener = listener;
-        this.snapshots = new Snapshots(connections, nodes);
+        this.snapshots = new Snapshots(this, connections);
+    }
+
+    public void onEnd(Consumer<Ending> newListener) {
+        listener = newListener;
     }
 
     public Status status() {
         return status;
     }
 
+    public void requireNotFailed() {
+        if (status == Status.FAILED) {
+            throw new ShardwrightException(
+                    SqlState.IN_FAILED_SQL_TRANSACTION,
+                    "current transaction is aborted, commands ignored until end of transaction block");
+        }
+    }
+
     /** Whether there is no transaction at all, not even an implicit one. */
     public boolean isAbsent() {
         return status == Status.IDLE && participants.isEmpty();
+    }
+
+    /** Whether a statement is a whole transaction by itself. */
+    public boolean isAlone(Request request) {
+        return request.last() && isAbsent();
     }
 
     public Snapshots snapshots() {
@@ -121,9 +128,14 @@ public final class Transaction {
     }
 
     /** The home node for a statement that is not routed, and so may be the first to meet a handover. */
-    public String currentHome() {
-        followHome(nodes.get().get(0));
+    private String currentHome() {
+        followHome(connections.nodes().get(0));
         return home();
+    }
+
+    /** Joins the home node for a command that is not routed and takes no snapshot. */
+    public NodeConnection joinHome() {
+        return join(currentHome());
     }
 
     private static ShardwrightException homeChanged() {
@@ -137,7 +149,7 @@ public final class Transaction {
     public NodeConnection joinForSettings() {
         if (!settings.changedInTransaction() && !hasJoined(currentHome())) {
             String node =
-                    HomeFallback.ask(standIns(), name -> connections.to(name).node());
+                    HomeFallback.ask(fallbacks(), name -> connections.to(name).node());
             settingsAway = node.equals(home()) ? null : node;
         }
         return join(settingsNode());
@@ -147,9 +159,9 @@ public final class Transaction {
         return settingsAway != null ? settingsAway : home();
     }
 
-    private List<String> standIns() {
-        return connections.standIns().stream()
-                .filter(node -> !snapshotsPinned || hasJoined(node))
+    private List<String> fallbacks() {
+        return connections.fallbacks().stream()
+                .filter(node -> !snapshots.arePinned() || hasJoined(node))
                 .toList();
     }
 
@@ -161,11 +173,11 @@ public final class Transaction {
     /** Joins a node for a command that takes no snapshot and reads no rows, such as SET. */
     public NodeConnection join(String node) {
         Participant participant = participant(node);
-        connections.listenTo(participant.connection);
+        connections.notices().listenTo(participant.connection);
         if (participant.settings != settings.current() && !node.equals(settingsNode())) {
             // Settings are copied by a query, which would fix this node's snapshot ahead of the others'.
-            pinSnapshots(node);
-            settings.copyTo(participant.connection, participant.settings);
+            snapshots.pin(node);
+            settings.sync().copyTo(participant.connection, participant.settings);
             participant.settings = settings.current();
         }
         commandsRan = true;
@@ -174,7 +186,7 @@ public final class Transaction {
 
     /** Joins a node for a statement that reads or changes only the catalogs. */
     public NodeConnection joinForSchema(String node, boolean writes) {
-        pinSnapshots(node);
+        snapshots.pin(node);
         NodeConnection connection = join(node);
         if (writes) {
             wrote(node, AccessSet.EVERYTHING);
@@ -239,11 +251,11 @@ public final class Transaction {
     }
 
     /** The same for a question that any node can answer, as one does while the home node is down. */
-    public <T> T askHomeOrStandIn(Function<NodeConnection, T> question) {
+    public <T> T askHomeOrFallback(Function<NodeConnection, T> question) {
         if (!isAbsent()) {
-            pinSnapshots();
+            snapshots.pin();
         }
-        return HomeFallback.ask(standIns(), node -> ask(node, question), node -> !hasJoined(node));
+        return HomeFallback.ask(fallbacks(), node -> ask(node, question), node -> !hasJoined(node));
     }
 
     private <T> T ask(String node, Function<NodeConnection, T> question) {
@@ -255,10 +267,10 @@ public final class Transaction {
         return answer;
     }
 
-    private Participant participant(String node) {
+    Participant participant(String node) {
         Participant participant = participants.get(node);
         if (participant == null) {
-            if (snapshotsPinned) {
+            if (snapshots.arePinned()) {
                 throw new ShardwrightException(
                         SqlState.SERIALIZATION_FAILURE,
                         "node " + node + " was not available when this transaction took its snapshot",
@@ -280,19 +292,19 @@ public final class Transaction {
     }
 
     private void begin(Participant participant) {
-        participant.connection.prefix("BEGIN" + Script.spell(modes));
+        participant.connection.prefix("BEGIN" + ReplayLog.toSql(modes));
         lockIfSnapshotLasts(participant);
-        for (String command : script.commands()) {
+        for (String command : replayLog.commands()) {
             participant.connection.prefix(command);
         }
     }
 
     /**
-     * Above READ COMMITTED a guard would see the node as it was before any wait for a move. So the whole node is locked
+     * Above READ COMMITTED an ownership check would see the node as it was before any wait for a move. So the whole node is locked
      * before the snapshot is taken, and outside every savepoint.
      */
     private void lockIfSnapshotLasts(Participant participant) {
-        if (!isReadCommitted() && participant.connection.residue().quiet == null) {
+        if (!isReadCommitted() && !participant.connection.state().isLeased()) {
             participant.connection.prefix(OwnershipCheckSql.LOCK_NODE);
         }
     }
@@ -316,96 +328,20 @@ public final class Transaction {
         return participants.containsKey(node);
     }
 
-    private Isolation isolation() {
+    Isolation isolation() {
         if (isolation == null) {
             isolation = settings.defaultIsolation();
         }
         return isolation;
     }
 
-    /** Precedes a query on a node. At SERIALIZABLE the first one takes that node's snapshot for the whole transaction. */
-    private void pinSnapshots(String node) {
-        pinSnapshots();
-        if (isolation() == Isolation.SERIALIZABLE && !participant(node).hasSnapshot) {
-            snapshots.takeLasting(List.of(node), mayFailLater(), () -> {}, () -> {});
-            participant(node).hasSnapshot = true;
+    /** Rolls every node back and begins there again, unless a command has run that would be lost. Says whether it has. */
+    boolean restart() {
+        if (!commandsRan) {
+            NodeChannel.run(joined(), "ROLLBACK");
+            participants.values().forEach(this::begin);
         }
-    }
-
-    /** Whether a commit in doubt may fail a later statement, rather than hold up the first. A dump must rather wait. */
-    private boolean mayFailLater() {
-        return !Boolean.TRUE.equals(modes.readOnly());
-    }
-
-    /** At REPEATABLE READ, gives every node its snapshot at once: one taken later would see later commits. */
-    private void pinSnapshots() {
-        if (snapshotsPinned && !snapshotsAgree) {
-            // A savepoint has outlived the failure, but a snapshot cannot be taken twice.
-            throw new ShardwrightException(
-                    SqlState.SERIALIZATION_FAILURE,
-                    "the nodes could not all take their snapshots for this transaction",
-                    "Run the whole transaction again.");
-        }
-        if (snapshotsPinned || isolation() != Isolation.REPEATABLE_READ) {
-            return;
-        }
-        List<String> reachable = new ArrayList<>();
-        for (String node : nodes.get()) {
-            try {
-                reachable.add(participant(node).node());
-            } catch (ShardwrightException e) {
-                if (e.state() != SqlState.CONNECTION_FAILURE) {
-                    throw e;
-                }
-            }
-        }
-        awaitLocks();
-        snapshots.takeLasting(
-                reachable,
-                mayFailLater(),
-                () -> {
-                    snapshotsPinned = true;
-                    NodeChannel.run(joined(), "SELECT");
-                },
-                this::beginAgain);
-        snapshotsPinned = true;
-        snapshotsAgree = true;
-    }
-
-    /** No wait for a move may happen while the barrier is held. */
-    private void awaitLocks() {
-        NodeChannel.gather(
-                joined().stream().filter(node -> node.residue().quiet == null).toList(),
-                NodeConnection::sync,
-                NodeConnection::finish);
-    }
-
-    /** A snapshot can be given up only with its transaction. */
-    private void beginAgain() {
-        if (commandsRan) {
-            throw new ShardwrightException(
-                    SqlState.SERIALIZATION_FAILURE,
-                    "the nodes could not all take their snapshots in time",
-                    "Run the transaction again.");
-        }
-        NodeChannel.run(joined(), "ROLLBACK");
-        participants.values().forEach(this::begin);
-        snapshotsPinned = false;
-        awaitLocks();
-    }
-
-    /** Whether a read that takes this many snapshots needs {@link #takeSnapshots} to see each commit whole. */
-    public boolean needsSnapshots(int count) {
-        return snapshots.areNeeded(count) && !snapshotsPinned;
-    }
-
-    /**
-     * Gives these nodes snapshots that are as good as one.
-     *
-     * @param action takes them. It is run again if it was slow, so it must have no other effect and wait for no lock
-     */
-    public void takeSnapshots(List<String> some, Runnable action) {
-        snapshots.take(some, action);
+        return !commandsRan;
     }
 
     /** The node whose rows the transaction used first. Its clock is the transaction's. */
@@ -439,8 +375,8 @@ public final class Transaction {
         if (wanted.equals(Modes.NONE)) {
             return;
         }
-        boolean outermost = script.latestSavepoint().isEmpty();
-        NodeChannel.run(joined(), outermost ? "SET TRANSACTION" + Script.spell(wanted) : script.setModes(wanted));
+        boolean outermost = replayLog.latestSavepoint().isEmpty();
+        NodeChannel.run(joined(), outermost ? "SET TRANSACTION" + ReplayLog.toSql(wanted) : replayLog.setModes(wanted));
         if (outermost) {
             modes = new Modes(
                     wanted.isolation() != null ? wanted.isolation() : modes.isolation(),
@@ -457,19 +393,19 @@ public final class Transaction {
     }
 
     public void setConstraints(String sql) {
-        NodeChannel.run(joined(), script.setConstraints(sql));
+        NodeChannel.run(joined(), replayLog.setConstraints(sql));
     }
 
     public void savepoint(String name) {
-        NodeChannel.run(joined(), script.savepoint(name));
+        NodeChannel.run(joined(), replayLog.savepoint(name));
     }
 
     public void release(String name) {
-        NodeChannel.run(joined(), script.release(name));
+        NodeChannel.run(joined(), replayLog.release(name));
     }
 
     public void rollBackTo(String name) {
-        NodeChannel.run(joined(), script.rollBackTo(name));
+        NodeChannel.run(joined(), replayLog.rollBackTo(name));
         status = Status.OPEN;
         if (settings.changedInTransaction()) {
             settings.rolledBack(connections.to(settingsNode()));
@@ -487,7 +423,7 @@ public final class Transaction {
                         .filter(participant -> participant.wrote)
                         .forEach(participant -> join(participant.node()));
                 commit.run(
-                        nodes.get().stream()
+                        connections.nodes().stream()
                                 .map(participants::get)
                                 .filter(Objects::nonNull)
                                 .toList(),
@@ -514,7 +450,7 @@ public final class Transaction {
     public void fail() {
         boolean inBlock = status != Status.IDLE;
         connections.abandonReplies();
-        if (!script.latestSavepoint().map(this::tryRollBackTo).orElse(false)) {
+        if (!replayLog.latestSavepoint().map(this::tryRollBackTo).orElse(false)) {
             Modes given = modes;
             rollBack();
             modes = inBlock ? given : Modes.NONE;
@@ -540,12 +476,11 @@ public final class Transaction {
             settings.abandon();
         }
         participants.clear();
-        script.clear();
+        replayLog.clear();
         status = Status.IDLE;
         modes = Modes.NONE;
         isolation = null;
-        snapshotsPinned = false;
-        snapshotsAgree = false;
+
         commandsRan = false;
         snapshots.forget();
         first = null;
@@ -555,7 +490,7 @@ public final class Transaction {
         listener.accept(committed ? Ending.COMMIT : Ending.ROLLBACK);
     }
 
-    private List<NodeConnection> joined() {
+    List<NodeConnection> joined() {
         return Participant.connections(participants.values());
     }
 }

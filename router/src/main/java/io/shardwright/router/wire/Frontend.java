@@ -1,5 +1,9 @@
 package io.shardwright.router.wire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.List;
+
 /** The types of message that a client sends in PostgreSQL's protocol 3.0. */
 public final class Frontend {
     public static final int PROTOCOL_3_0 = 3 << 16;
@@ -35,5 +39,23 @@ public final class Frontend {
 
     public static boolean isOfCopy(char type) {
         return type == COPY_DATA || type == COPY_DONE || type == COPY_FAIL;
+    }
+
+    public static void writeBind(
+            MessageWriter out, String portal, String statement, List<Value> values, Formats results) {
+        long size = portal.getBytes(UTF_8).length + statement.length() + 6L + results.size();
+        for (Value value : values) {
+            size += 6 + Math.max(0, value.length());
+        }
+        out.header(BIND, Math.toIntExact(size)).string(portal).string(statement);
+        out.int16(values.size());
+        for (Value value : values) {
+            out.int16(value.binary() ? 1 : 0);
+        }
+        out.int16(values.size());
+        for (Value value : values) {
+            out.int32(value.length()).stream(value.array(), 0, Math.max(0, value.length()));
+        }
+        results.write(out);
     }
 }

@@ -2,23 +2,26 @@ package io.shardwright.router.command;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.text.Quoting;
-import io.shardwright.router.execute.SessionParts;
+import io.shardwright.router.execute.Executor;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
-import io.shardwright.router.statement.Sql;
+import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.syntax.SessionCommand;
 import java.util.List;
 
 /** Cursors of one name on one or more nodes, read as one: a node after another. */
-final class SpreadCursor {
-    private final SessionParts parts;
+final class DistributedCursor {
+    private final Transaction transaction;
+    private final Executor executor;
     private final List<String> nodes;
     private int current;
 
-    SpreadCursor(SessionParts parts, List<String> nodes) {
-        this.parts = parts;
+    DistributedCursor(Transaction transaction, Executor executor, List<String> nodes) {
+        this.transaction = transaction;
+        this.executor = executor;
         this.nodes = nodes;
     }
 
@@ -28,7 +31,7 @@ final class SpreadCursor {
 
     Outcome fetch(Request request, SessionCommand.Fetch fetch, Answer answer) {
         if (nodes.size() == 1) {
-            return parts.executor().forward(request, parts.transaction().join(nodes.get(0)), answer);
+            return executor.forward(request, transaction.join(nodes.get(0)), answer);
         }
         if (fetch.direction() != SessionCommand.Direction.FORWARD
                 || fetch.count() <= 0
@@ -46,13 +49,10 @@ final class SpreadCursor {
         long count = 0;
         for (Answer target = answer; ; current++, target = rowsOnly) {
             String wanted = fetch.count() == Long.MAX_VALUE ? "ALL" : String.valueOf(fetch.count() - count);
-            Sql sql = Sql.of(
+            ClientStatement sql = ClientStatement.of(
                     (fetch.move() ? "MOVE " : "FETCH ") + wanted + " FROM " + Quoting.identifier(fetch.cursor()));
-            Outcome.Done done = (Outcome.Done) parts.executor()
-                    .forward(
-                            new Request(sql, request.binding(), 0, false),
-                            parts.transaction().join(nodes.get(current)),
-                            target);
+            Outcome.Done done = (Outcome.Done) executor.forward(
+                    new Request(sql, request.binding(), 0, false), transaction.join(nodes.get(current)), target);
             count += done.count();
             if (count == fetch.count() || current == nodes.size() - 1) {
                 return done.withCount(count);

@@ -8,7 +8,7 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A client's prepared statements or portals by name, charged to its account. */
-public final class Named<T> {
+public final class NamedObjects<T> {
     private static final int BYTES_PER_ENTRY = 400;
 
     private final Map<String, T> entries = new HashMap<>();
@@ -16,7 +16,7 @@ public final class Named<T> {
     private final ToLongFunction<T> bytes;
 
     /** @param bytes gives the same for an entry each time */
-    public Named(StatementBudget.Account account, ToLongFunction<T> bytes) {
+    public NamedObjects(StatementBudget.Account account, ToLongFunction<T> bytes) {
         this.account = account;
         this.bytes = bytes;
     }

@@ -9,7 +9,7 @@ import io.shardwright.core.schema.TableName;
  * Numbers for the sets of rows that a write outdates and an answer depends on, the same in every router. Many sets share
  * a number, which keeps what is known of writes small and the keys themselves out of messages. Sharing costs a miss.
  */
-public final class Stripes {
+public final class InvalidationStripes {
     /** All rows. */
     public static final int ALL = 0;
 
@@ -20,7 +20,7 @@ public final class Stripes {
 
     private static final int FIRST_OF_KEYS = 1 << 10;
 
-    private Stripes() {}
+    private InvalidationStripes() {}
 
     /** All rows of a table. */
     public static int of(TableName table) {

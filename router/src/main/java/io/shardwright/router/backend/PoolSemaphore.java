@@ -8,13 +8,13 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns at one node's connections.
+ * Limits how many of one node's connections are lent at once.
  *
  * <p>Transactions reach nodes in any order, so under a strict limit those that fill one pool could all be waiting for
  * another, or for the locks of a transaction that is. Hence a transaction that already has a node goes before those
  * that have none, and passes the limit if the queue has stood still. Its first node's limit bounds how many can do so.
  */
-final class Permits {
+final class PoolSemaphore {
     private static final long STANDSTILL_NANOS = Duration.ofMillis(100).toNanos();
 
     private final ReentrantLock lock = new ReentrantLock();
@@ -26,7 +26,7 @@ final class Permits {
 
     private long lastTurn;
 
-    Permits(int limit) {
+    PoolSemaphore(int limit) {
         this.free = limit;
     }
 

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Savepoints get names of our own, since a client may reuse one. Each method gives the command for the nodes that
  * have joined already.
  */
-final class Script {
+final class ReplayLog {
     private record Entry(String sql, @Nullable String savepoint, boolean outlivesRelease) {}
 
     private final List<Entry> entries = new ArrayList<>(0);
@@ -31,7 +31,7 @@ final class Script {
     }
 
     /** The modes as BEGIN and SET TRANSACTION take them, after a space; empty if there are none. */
-    static String spell(Modes modes) {
+    static String toSql(Modes modes) {
         StringJoiner words = new StringJoiner(", ", " ", "").setEmptyValue("");
         Isolation isolation = modes.isolation();
         if (isolation != null) {
@@ -47,7 +47,7 @@ final class Script {
     }
 
     String setModes(Modes modes) {
-        return add(new Entry("SET TRANSACTION" + spell(modes), null, false));
+        return add(new Entry("SET TRANSACTION" + toSql(modes), null, false));
     }
 
     String setConstraints(String sql) {

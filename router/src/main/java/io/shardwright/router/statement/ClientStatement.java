@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One statement of a client. It is parsed only if its shape does not say enough. */
-public final class Sql {
+public final class ClientStatement {
     private static final List<String> QUERY_STARTS =
             List.of("select", "insert", "update", "delete", "with", "values", "table", "merge", "(");
 
@@ -22,14 +22,14 @@ public final class Sql {
     private final String text;
     private @Nullable Statement statement;
 
-    public Sql(Shape shape) {
+    public ClientStatement(Shape shape) {
         this.shape = shape;
         this.text = shape.text();
     }
 
     /** @param text exactly one statement */
-    public static Sql of(String text) {
-        return new Sql(Shape.split(text).get(0));
+    public static ClientStatement of(String text) {
+        return new ClientStatement(Shape.split(text).get(0));
     }
 
     public Shape shape() {

@@ -49,8 +49,8 @@ import org.slf4j.LoggerFactory;
  * <p>A new start first takes, on all nodes, the locks that the statement has been seen to need. A statement that turns out
  * to be slow starts again at once for that purpose, rather than risk its work later.
  */
-public final class LockTrial {
-    private static final Logger LOG = LoggerFactory.getLogger(LockTrial.class);
+public final class LockRetry {
+    private static final Logger LOG = LoggerFactory.getLogger(LockRetry.class);
     private static final String SAVEPOINT = "SAVEPOINT shardwright_locks";
     private static final String MAY_LOCK = """
             SELECT pg_catalog.has_table_privilege(c.oid, 'UPDATE, DELETE, TRUNCATE')
@@ -87,14 +87,14 @@ public final class LockTrial {
     private int attempt;
 
     /** @param nodes all that the statement will use, in their transactions, the home node first */
-    public LockTrial(
+    public LockRetry(
             NodePools pools,
             SharedSchema shared,
             Connections connections,
             List<NodeConnection> nodes,
             Duration lockTimeout) {
         this.pools = pools;
-        this.claims = shared.reroutings().claims();
+        this.claims = shared.invalidator().claims();
         this.connections = connections;
         this.nodes = nodes;
         this.lockTimeout = lockTimeout;
@@ -111,12 +111,12 @@ public final class LockTrial {
             while (true) {
                 try {
                     T result = attempt(statement);
-                    connections.withdraw(giveWay);
-                    connections.withdraw(timedOut);
+                    connections.cancellation().withdraw(giveWay);
+                    connections.cancellation().withdraw(timedOut);
                     nodes.forEach(node -> node.prefix("RELEASE " + SAVEPOINT));
                     return result;
                 } catch (SqlError e) {
-                    boolean toGiveWay = connections.withdraw(giveWay);
+                    boolean toGiveWay = connections.cancellation().withdraw(giveWay);
                     if (!toGiveWay || !e.is(SqlState.QUERY_CANCELED)) {
                         throw e;
                     }
@@ -127,7 +127,7 @@ public final class LockTrial {
                 gaveWay();
             }
         } finally {
-            connections.withdraw(giveWay);
+            connections.cancellation().withdraw(giveWay);
             withdrawClaims();
         }
     }
@@ -187,7 +187,7 @@ public final class LockTrial {
             }
             if (verdict != null) {
                 // A cancel that overtakes its request does nothing, so it is repeated.
-                connections.interruptUnlessInterrupted(verdict);
+                connections.cancellation().interruptUnlessInterrupted(verdict);
             }
             if (sinceClaim.elapsed().compareTo(RENEWAL) > 0) {
                 claim();

@@ -4,7 +4,7 @@ import java.security.cert.X509Certificate;
 import org.jspecify.annotations.Nullable;
 
 /** What carries a {@link Conversation}. The defaults are for a client in the router's own process. */
-public interface Carrier {
+public interface Transport {
     /** Another client of the same router. */
     @Nullable
     Conversation find(int id);

@@ -1,0 +1,2 @@
+/** Runs a plan's steps on several nodes, and merges or gathers their rows. */
+package io.shardwright.router.scatter;

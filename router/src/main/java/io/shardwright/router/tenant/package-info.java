@@ -1,0 +1,2 @@
+/** Limits how much each tenant runs at once. */
+package io.shardwright.router.tenant;
