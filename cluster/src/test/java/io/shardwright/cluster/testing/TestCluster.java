@@ -143,9 +143,9 @@ public final class TestCluster implements AutoCloseable {
      */
     public void awaitWaitForLeases() {
         String polls = """
-        SELECT query_start FROM pg_stat_activity WHERE starts_with(query, 'SELECT l.pid') AND NOT EXISTS (
-            SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
-            WHERE locktype = 'advisory' AND state = 'idle' AND usename = '%s')""".formatted(user(0).address().user());
+                SELECT query_start FROM pg_stat_activity WHERE starts_with(query, 'SELECT l.pid') AND NOT EXISTS (
+                    SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
+                    WHERE locktype = 'advisory' AND (classid, objid) = (1398231636, 100) AND state = 'idle')""";
         int nodes = cluster().state().nodes().size();
         SetMultimap<Integer, String> seen = HashMultimap.create();
         Waiting.await("a wait for a lease", () -> {
