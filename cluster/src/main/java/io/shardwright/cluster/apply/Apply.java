@@ -133,12 +133,7 @@ public final class Apply {
                         notes.addAll(warnings);
                     });
         } catch (ShardwrightException e) {
-            throw new ShardwrightException(
-                    e.state(),
-                    e.getMessage(),
-                    e.remedy().map(remedy -> remedy + "\n").orElse("")
-                            + "No row is lost. Run apply again, and it goes on from here.",
-                    e);
+            throw e.followedBy("No row is lost. Run apply again, and it goes on from here.");
         }
         return new Outcome(changed || rowsMoved > 0, rowsMoved, rowsCopied, List.copyOf(notes));
     }

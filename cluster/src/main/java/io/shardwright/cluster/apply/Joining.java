@@ -14,9 +14,7 @@ import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.TwinGroup;
 import io.shardwright.sql.design.Obstacle;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -92,11 +90,10 @@ final class Joining {
     private static void forget(Maintenance maintenance, String twin, Progress progress) {
         // This waits out the transactions that hold the twin's shards, and gives the tables their group's triggers.
         Reshaper.open(maintenance, progress).close();
-        ClusterState state = maintenance.state();
-        Map<String, Group> kept = new LinkedHashMap<>(state.groups());
-        kept.remove(twin);
+        ClusterState rest = maintenance.state().withoutGroups(twin::equals);
+        Set<String> kept = rest.groups().keySet();
         maintenance.guardClients();
-        maintenance.publish(state.withGroups(kept));
-        maintenance.nodes().forEach(node -> WriteGuards.forgetGroupsExcept(node, kept.keySet()));
+        maintenance.publish(rest);
+        maintenance.nodes().forEach(node -> WriteGuards.forgetGroupsExcept(node, kept));
     }
 }

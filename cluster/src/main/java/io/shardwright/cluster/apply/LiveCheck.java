@@ -6,10 +6,11 @@ import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.SchemaFacts;
 import io.shardwright.cluster.metadata.StrayRows;
-import io.shardwright.cluster.move.MoveCheck;
+import io.shardwright.cluster.move.Publications;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.owner.AlwaysEnabledCode;
 import io.shardwright.cluster.owner.AsOwner;
+import io.shardwright.cluster.owner.GeneratedValues;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.schema.Table;
@@ -90,14 +91,20 @@ final class LiveCheck {
                 unreadable.add(table.name());
             } else if (request.adds(table.name())) {
                 checkRows(node, table, oid);
-                if (isHome(node)) {
-                    obstacles.addAll(MoveCheck.ofNewTable(
-                            maintenance,
-                            table.name(),
-                            !request.design().reference().contains(table.name())));
+                if (isHome(node) && maintenance.nodes().size() > 1) {
+                    checkMovable(node, table.name());
                 }
             }
         }
+    }
+
+    /** What would stop a new table's rows from being spread or copied. */
+    private void checkMovable(NodeSession home, TableName table) {
+        boolean sharded = !request.design().reference().contains(table);
+        obstacles.addAll(GeneratedValues.obstacles(home, table, "true"));
+        maintenance.nodes().stream()
+                .filter(node -> sharded || !isHome(node))
+                .forEach(node -> obstacles.addAll(Publications.obstacles(home, node, List.of(table))));
     }
 
     private boolean checkRights(NodeSession node, Table table, long oid) {

@@ -4,14 +4,15 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.core.balance.Sites;
-import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.LocalFunction;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -65,10 +66,7 @@ public record ClusterState(
 
     /** The node that a user has named. */
     public Node requireNode(String name) {
-        if (!nodeNames().contains(name)) {
-            throw ShardwrightException.badInput(
-                    "There is no node " + name + ".", "The nodes are " + String.join(", ", nodeNames()) + ".");
-        }
+        Layout.requireNode(nodeNames(), name);
         return node(name);
     }
 
@@ -101,6 +99,11 @@ public record ClusterState(
 
     public ClusterState withGroups(Map<String, Group> others) {
         return new ClusterState(id, revision, nodes, others, functions, nextNodeNumber, zones);
+    }
+
+    /** Leaves out the groups whose names pass a test. */
+    public ClusterState withoutGroups(Predicate<String> dropped) {
+        return withGroups(Maps.filterKeys(groups, name -> !dropped.test(name)));
     }
 
     /** Adds the group, or replaces the one of its name. */

@@ -13,9 +13,7 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -81,12 +79,10 @@ public final class IndexGroups {
         }
         List<String> orphans = orphans(cluster.state(), home);
         if (!orphans.isEmpty()) {
-            Map<String, Group> kept = new LinkedHashMap<>(cluster.state().groups());
-            orphans.forEach(kept::remove);
-            cluster.replace(cluster.state().withGroups(kept));
-            cluster.state()
-                    .nodeNames()
-                    .forEach(node -> WriteGuards.forgetGroupsExcept(nodes.apply(node), kept.keySet()));
+            ClusterState rest = cluster.state().withoutGroups(orphans::contains);
+            cluster.replace(rest);
+            Set<String> kept = rest.groups().keySet();
+            cluster.state().nodeNames().forEach(node -> WriteGuards.forgetGroupsExcept(nodes.apply(node), kept));
         }
     }
 

@@ -10,13 +10,12 @@ import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.cluster.topology.RouterBarrier;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.time.Duration;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,7 +45,7 @@ public final class Maintenance implements AutoCloseable {
 
     private final Cluster cluster;
     private final MaintenanceLock lock;
-    private final Map<String, NodeSession> sessions = new LinkedHashMap<>();
+    private final NodeSessions sessions = new NodeSessions(this::anotherSession);
     private boolean guarding;
 
     private Maintenance(Cluster cluster) {
@@ -184,8 +183,7 @@ public final class Maintenance implements AutoCloseable {
 
     /** The session on a node, which is a new one if the last has broken. */
     public NodeSession node(String name) {
-        sessions.computeIfPresent(name, (unused, session) -> session.isClosed() ? null : session);
-        return sessions.computeIfAbsent(name, this::anotherSession);
+        return sessions.on(name);
     }
 
     /** A further session on a node, for the caller to close. */
@@ -198,7 +196,7 @@ public final class Maintenance implements AutoCloseable {
 
     /** A session on each node, the home node first. */
     public List<NodeSession> nodes() {
-        return state().nodeNames().stream().map(this::node).toList();
+        return sessions.on(state().nodeNames());
     }
 
     /** Stores the state if it differs, makes a change on the home node, and waits until every router has both. */
@@ -231,7 +229,7 @@ public final class Maintenance implements AutoCloseable {
         } catch (ShardwrightException e) {
             LOG.warn("Clients stay guarded, and a little slower, until the next plan or apply: {}", e.getMessage());
         } finally {
-            sessions.values().forEach(NodeSession::close);
+            sessions.close();
             lock.close();
         }
     }

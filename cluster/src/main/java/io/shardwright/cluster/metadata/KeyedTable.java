@@ -5,6 +5,7 @@ import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.TokenSql;
 import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
 import java.util.List;
 
 /** A table of a group, with the SQL for its rows' tokens. */
@@ -18,6 +19,10 @@ public record KeyedTable(Table table, TokenSql tokens) {
         return new KeyedTable(
                 table,
                 group.salted() ? group.sql(placed.keyColumns(), placed.saltColumns()) : group.sql(placed.keyColumns()));
+    }
+
+    public TableName name() {
+        return table.name();
     }
 
     public String sql() {

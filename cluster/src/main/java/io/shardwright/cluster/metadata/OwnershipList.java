@@ -20,13 +20,25 @@ public record OwnershipList(NodeSession node, String group) {
 
     /** In token order. */
     public List<Shard> read() {
-        List<Shard> pieces = new ArrayList<>(node.query(
-                "SELECT shard_id, lower_token, upper_token FROM shardwright.owned_shard WHERE group_name = ?",
+        return read(
+                node,
+                "SELECT shard_id, lower_token, upper_token, ?::text FROM shardwright.owned_shard WHERE group_name = ?",
+                node.name(),
+                group);
+    }
+
+    /** The shards in token order, from a query for their ids, bounds and nodes. */
+    static List<Shard> read(NodeSession node, String query, Object... parameters) {
+        List<Shard> shards = new ArrayList<>(node.query(
+                query,
                 row -> new Shard(
-                        row.getInt(1), Token.decode(row.getString(2)), Token.decode(row.getString(3)), node.name()),
-                group));
-        pieces.sort(Comparator.comparing(Shard::lower));
-        return pieces;
+                        row.getInt(1),
+                        Token.decode(row.getString(2)),
+                        Token.decode(row.getString(3)),
+                        row.getString(4)),
+                parameters));
+        shards.sort(Comparator.comparing(Shard::lower));
+        return shards;
     }
 
     public void add(List<Shard> pieces) {
@@ -56,13 +68,7 @@ public record OwnershipList(NodeSession node, String group) {
 
     /** The tokens of entries that are in token order, with neighbours joined. */
     public static List<TokenRange> ranges(List<Shard> pieces) {
-        List<TokenRange> ranges = new ArrayList<>();
-        for (Shard piece : pieces) {
-            int last = ranges.size() - 1;
-            boolean adjoins = last >= 0 && ranges.get(last).upper().equals(piece.lower());
-            ranges.add(new TokenRange(adjoins ? ranges.remove(last).lower() : piece.lower(), piece.upper()));
-        }
-        return ranges;
+        return TokenRange.joined(pieces.stream().map(Shard::range).toList());
     }
 
     /** Whether the entries of all nodes together give every token exactly one owner. */
@@ -87,7 +93,7 @@ public record OwnershipList(NodeSession node, String group) {
         };
     }
 
-    private static String[] encoded(List<Shard> pieces, Function<Shard, Token> bound) {
+    static String[] encoded(List<Shard> pieces, Function<Shard, Token> bound) {
         return pieces.stream().map(bound).map(Token::encode).toArray(String[]::new);
     }
 }

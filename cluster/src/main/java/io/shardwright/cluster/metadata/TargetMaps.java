@@ -1,11 +1,8 @@
 package io.shardwright.cluster.metadata;
 
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.key.Token;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
@@ -20,21 +17,16 @@ public final class TargetMaps {
                 "INSERT INTO shardwright.target_shard SELECT ?, * FROM unnest(?::int[], ?::text[], ?::text[], ?::text[])",
                 group,
                 shards.stream().mapToInt(Shard::id).toArray(),
-                shards.stream().map(Shard::lower).map(Token::encode).toArray(String[]::new),
-                shards.stream().map(Shard::upper).map(Token::encode).toArray(String[]::new),
+                OwnershipList.encoded(shards, Shard::lower),
+                OwnershipList.encoded(shards, Shard::upper),
                 shards.stream().map(Shard::node).toArray(String[]::new));
     }
 
     public static Optional<ShardMap> find(NodeSession home, String group) {
-        List<Shard> shards = new ArrayList<>(home.query(
+        List<Shard> shards = OwnershipList.read(
+                home,
                 "SELECT shard_id, lower_token, upper_token, node FROM shardwright.target_shard WHERE group_name = ?",
-                row -> new Shard(
-                        row.getInt(1),
-                        Token.decode(row.getString(2)),
-                        Token.decode(row.getString(3)),
-                        row.getString(4)),
-                group));
-        shards.sort(Comparator.comparing(Shard::lower));
+                group);
         return shards.stream().map(Shard::id).max(Integer::compare).map(last -> new ShardMap(shards, last + 1));
     }
 

@@ -33,10 +33,10 @@ public final class TokenSample {
 
     /** About how many rows are in some ranges. It reads a few megabytes at most, and is exact for a smaller table. */
     public static long estimateRows(NodeSession node, KeyedTable table, List<TokenRange> ranges) {
-        long bytes = TableSize.of(node, table.table().name()).bytes();
+        long bytes = TableSize.of(node, table.name()).bytes();
         double share = Math.min(1, BYTES_READ_TO_ESTIMATE / Math.max(1, bytes));
         long found = node.number(AsOwner.select(
-                table.table().name(),
+                table.name(),
                 "SELECT count(*) FROM %s TABLESAMPLE SYSTEM (%s) WHERE %s"
                         .formatted(table.sql(), percent(share), table.tokens().withinAny(ranges)),
                 "bigint"));
@@ -46,7 +46,7 @@ public final class TokenSample {
     /** The tokens of a query, given the SQL of each field and all that follows FROM. */
     public static List<Token> read(NodeSession node, KeyedTable table, IntFunction<String> expression, String from) {
         return node.query(
-                AsOwner.select(table.table().name(), "SELECT " + sql(table, expression) + " FROM " + from, "bytea"),
+                AsOwner.select(table.name(), "SELECT " + sql(table, expression) + " FROM " + from, "bytea"),
                 row -> decode(table.tokens().fields(), row.getBytes(1)));
     }
 

@@ -93,8 +93,7 @@ final class GroupMove {
         tables = current.keyedTables(group);
         // The home node commits a schema change first.
         maintenance.nodes().forEach(node -> maintenance.awaitDoubts(node, PREPARED));
-        List<TableName> names =
-                tables.stream().map(table -> table.table().name()).toList();
+        List<TableName> names = tables.stream().map(KeyedTable::name).toList();
         maintenance.nodes().forEach(node -> AlwaysEnabledCode.refuse(node, names));
         List<Obstacle> obstacles = new ArrayList<>();
         for (Leg leg : legs().keySet()) {
@@ -115,9 +114,7 @@ final class GroupMove {
             ranges.sort(Comparator.comparing(TokenRange::lower));
             for (KeyedTable table : tables) {
                 obstacles.addAll(GeneratedValues.obstacles(
-                        maintenance.node(node),
-                        table.table().name(),
-                        table.tokens().withinAny(Slice.joined(ranges))));
+                        maintenance.node(node), table.name(), table.tokens().withinAny(TokenRange.joined(ranges))));
             }
         });
         refuseIfAny(obstacles);
@@ -131,7 +128,7 @@ final class GroupMove {
     private Map<Leg, List<TokenRange>> legs() {
         Map<Leg, List<TokenRange>> legs = new LinkedHashMap<>();
         for (Shard entry : holdings.entries()) {
-            for (Shard wanted : group.map().shardsOf(new TokenRange(entry.lower(), entry.upper()))) {
+            for (Shard wanted : group.map().shardsOf(entry.range())) {
                 if (!wanted.node().equals(entry.node())) {
                     legs.computeIfAbsent(new Leg(entry.node(), wanted.node()), leg -> new ArrayList<>())
                             .add(new TokenRange(
@@ -149,7 +146,7 @@ final class GroupMove {
         legs.forEach((leg, shards) -> tables.forEach(table -> {
             NodeSession source = maintenance.node(leg.source());
             TokenIndexes.create(source, table, progress);
-            expectedRows += TokenSample.estimateRows(source, table, Slice.joined(shards));
+            expectedRows += TokenSample.estimateRows(source, table, TokenRange.joined(shards));
         }));
         for (Map.Entry<Leg, List<TokenRange>> leg : legs.entrySet()) {
             if (!move(leg.getKey(), leg.getValue())) {
@@ -169,7 +166,7 @@ final class GroupMove {
             Slicer slicer = new Slicer(
                     shards,
                     Iterators.transform(
-                            walk.marks(tables, Slice.joined(shards)),
+                            walk.marks(tables, TokenRange.joined(shards)),
                             mark -> new Slicer.Mark(group.cuttable(mark.token()), mark.weight())));
             for (int round = 1; slicer.hasNext(); round++) {
                 List<Slice> slices = new ArrayList<>();
@@ -212,8 +209,8 @@ final class GroupMove {
     /** Clients' cached plans for a table that was empty would scan all of it while it fills. */
     private void analyzeSmallTables(NodeSession target) {
         for (KeyedTable table : tables) {
-            if (TableSize.of(target, table.table().name()).bytes() < SMALL_TABLE_BYTES) {
-                TableCode.execute(target, table.table().name(), "ANALYZE (SKIP_LOCKED) " + table.sql());
+            if (TableSize.of(target, table.name()).bytes() < SMALL_TABLE_BYTES) {
+                TableCode.execute(target, table.name(), "ANALYZE (SKIP_LOCKED) " + table.sql());
             }
         }
     }

@@ -18,7 +18,6 @@ import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Moves slices from one node to another. Each is one transaction, so a crash leaves it wholly on one side. */
@@ -62,14 +61,25 @@ final class SliceMover {
                 group, holdings.ranges(entry -> entry.node().equals(source.name()) && !moving.contains(entry)));
         String gain = NodeRules.ownSql(
                 group, holdings.ranges(entry -> entry.node().equals(target.name()) || moving.contains(entry)));
-        Moved moved = inTransaction(lockTimeout, keep, gain, () -> {
+        String keepDdlOut = tables.stream()
+                .map(table -> "; LOCK TABLE " + table.sql() + " IN ROW EXCLUSIVE MODE")
+                .collect(Collectors.joining());
+        Moved moved;
+        try {
+            begin(source, lockTimeout, SOURCE_SETTINGS + keepDdlOut + "; " + keep);
+            // After a long freeze DDL may have got through, and added a column that would not be copied.
+            maintenance.requireHeld();
+            begin(target, TARGET_PATIENCE * lockTimeout, TARGET_SETTINGS + keepDdlOut + "; " + gain);
             new OwnershipList(target, group.name()).add(entries);
             Set<TableName> withCode = tablesWithCode();
             OwnershipLocks.lockShards(source, group.name(), entries);
             Stopwatch held = Stopwatch.createStarted();
             new OwnershipList(source, group.name()).remove(entries);
-            return commit(moveRows(OwnershipList.ranges(entries), withCode), held);
-        });
+            moved = commit(moveRows(OwnershipList.ranges(entries), withCode), held);
+        } finally {
+            source.end();
+            target.end();
+        }
         holdings.record(entries.stream().map(entry -> entry.on(target.name())).toList());
         return moved;
     }
@@ -87,8 +97,7 @@ final class SliceMover {
 
     /** Asked for each slice, since DDL may come between two, and not only through a router. */
     private Set<TableName> tablesWithCode() {
-        List<TableName> names =
-                tables.stream().map(table -> table.table().name()).toList();
+        List<TableName> names = tables.stream().map(KeyedTable::name).toList();
         Set<TableName> withCode = new HashSet<>(AsOwner.neededFor(source, names));
         withCode.addAll(AsOwner.neededFor(target, names));
         return withCode;
@@ -99,9 +108,7 @@ final class SliceMover {
         for (int index = 0; index < tables.size(); index++) {
             KeyedTable table = tables.get(index);
             amount = amount.plus(streams.get(index)
-                    .move(
-                            IndexedRanges.predicate(table.tokens(), ranges),
-                            withCode.contains(table.table().name())));
+                    .move(IndexedRanges.predicate(table.tokens(), ranges), withCode.contains(table.name())));
         }
         return amount;
     }
@@ -111,21 +118,5 @@ final class SliceMover {
         // Statements need not wait for it at the barrier, as the ownership lists tell them where the rows are.
         maintenance.cluster().commit(List.of(source, target), AccessSet.NOTHING);
         return new Moved(amount, held.elapsed());
-    }
-
-    private Moved inTransaction(int lockTimeout, String onSource, String onTarget, Supplier<Moved> work) {
-        try {
-            String keepDdlOut = tables.stream()
-                    .map(table -> "; LOCK TABLE " + table.sql() + " IN ROW EXCLUSIVE MODE")
-                    .collect(Collectors.joining());
-            begin(source, lockTimeout, SOURCE_SETTINGS + keepDdlOut + "; " + onSource);
-            // After a long freeze DDL may have got through, and added a column that would not be copied.
-            maintenance.requireHeld();
-            begin(target, TARGET_PATIENCE * lockTimeout, TARGET_SETTINGS + keepDdlOut + "; " + onTarget);
-            return work.get();
-        } finally {
-            source.end();
-            target.end();
-        }
     }
 }

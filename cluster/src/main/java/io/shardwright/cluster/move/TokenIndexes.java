@@ -33,7 +33,7 @@ final class TokenIndexes {
     private TokenIndexes() {}
 
     static void create(NodeSession node, KeyedTable table, Progress progress) {
-        if (TableSize.of(node, table.table().name()).bytes() < BYTES_WORTH_AN_INDEX) {
+        if (TableSize.of(node, table.name()).bytes() < BYTES_WORTH_AN_INDEX) {
             return;
         }
         String elements = table.tokens().expressions().stream()
@@ -42,7 +42,7 @@ final class TokenIndexes {
         drop(node, false);
         for (Partition partition : node.query(
                 UNINDEXED_PARTITIONS, row -> new Partition(row.getLong(1), row.getString(2)), table.sql(), PREFIX)) {
-            progress.step("Indexing " + table.table().name() + " on " + node.name() + " for the move");
+            progress.step("Indexing " + table.name() + " on " + node.name() + " for the move");
             try {
                 node.execute("CREATE INDEX CONCURRENTLY %s%d ON %s (%s)"
                         .formatted(PREFIX, partition.oid(), partition.name(), elements));

@@ -70,7 +70,7 @@ final class TokenWalk implements AutoCloseable {
         TableMarks(KeyedTable table, List<TokenRange> ranges) {
             this.table = table;
             this.unread = new ArrayDeque<>(ranges);
-            TableSize size = TableSize.of(node, table.table().name());
+            TableSize size = TableSize.of(node, table.name());
             this.rowWeight = 1 + size.bytes() / Math.max(MARK_WEIGHT, size.estimatedRows()) / BYTES_PER_WEIGHT;
             this.rowsPerMark = Math.max(1, MARK_WEIGHT / rowWeight);
         }

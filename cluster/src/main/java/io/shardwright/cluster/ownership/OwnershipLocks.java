@@ -3,6 +3,7 @@ package io.shardwright.cluster.ownership;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
+import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.cluster.topology.RouterBarrier;
 import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
@@ -149,12 +150,8 @@ public final class OwnershipLocks {
 
     /** @param work gets a session on each node, the home node first */
     private static void onNodes(Cluster cluster, Consumer<List<NodeSession>> work) {
-        List<NodeSession> nodes = new ArrayList<>();
-        try {
-            cluster.state().nodeNames().forEach(name -> nodes.add(cluster.session(name)));
-            work.accept(nodes);
-        } finally {
-            nodes.forEach(NodeSession::close);
+        try (NodeSessions sessions = new NodeSessions(cluster)) {
+            work.accept(sessions.on(cluster.state().nodeNames()));
         }
     }
 }

@@ -1,7 +1,5 @@
 package io.shardwright.cluster.rebalance;
 
-import static java.util.stream.Collectors.joining;
-
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.KeyedTable;
 import io.shardwright.cluster.metadata.TokenSample;
@@ -12,7 +10,6 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Census;
 import io.shardwright.core.balance.Weight;
 import io.shardwright.core.layout.Group;
-import io.shardwright.core.text.Quoting;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +26,6 @@ final class Sampler {
     /** Of a larger table on one node, only so many bytes of pages are read. */
     private static final double MOST_BYTES_READ = 256 << 20;
 
-    private static final int ROW_HEADER_BYTES = 24;
     private static final int ASSUMED_ROW_BYTES = 100;
 
     /** The tables' sizes on one node, in the order of the tables. */
@@ -69,7 +65,7 @@ final class Sampler {
             return new Holding(
                     name,
                     tables.stream()
-                            .map(table -> TableSize.of(node, table.table().name()))
+                            .map(table -> TableSize.of(node, table.name()))
                             .toList());
         }
     }
@@ -96,12 +92,10 @@ final class Sampler {
 
     /** Takes one row in {@code stride}, from a share of the pages. */
     private List<Census.Point> sample(NodeSession node, KeyedTable table, long stride, double pageShare) {
-        String size = table.table().columnNames().stream()
-                .map(column -> "coalesce(pg_column_size(" + Quoting.identifier(column) + "), 0)")
-                .collect(joining(" + ", ROW_HEADER_BYTES + "::int8 + ", ""));
+        String size = TableSize.ofRow(table.table().columnNames());
         return node.query(
                 AsOwner.select(
-                        table.table().name(),
+                        table.name(),
                         "SELECT %s, %s FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE random() < %s"
                                 .formatted(
                                         TokenSample.sql(table),

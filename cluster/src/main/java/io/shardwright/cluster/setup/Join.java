@@ -162,12 +162,8 @@ public final class Join {
             maintenance.requireCurrentLayout();
             ReferenceCopier.complete(maintenance, progress);
         } catch (ShardwrightException e) {
-            throw new ShardwrightException(
-                    e.state(),
-                    e.getMessage(),
-                    e.remedy().map(remedy -> remedy + "\n").orElse("") + joiner.name()
-                            + " has joined, and gets its reference tables at the next apply or rebalance.",
-                    e);
+            throw e.followedBy(
+                    joiner.name() + " has joined, and gets its reference tables at the next apply or rebalance.");
         }
     }
 }

@@ -1,12 +1,9 @@
 package io.shardwright.cluster.tenant;
 
-import com.google.common.collect.Range;
-import com.google.common.collect.RangeSet;
-import com.google.common.collect.TreeRangeSet;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Tenant;
+import io.shardwright.core.map.Claims;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.TokenRange;
 import java.util.Collection;
@@ -33,11 +30,8 @@ record Holding(NodeSession node, List<Shard> entries) {
 
     /** Whether none of the tenant's rows can be anywhere else. */
     static boolean cover(List<Holding> holdings, Tenant tenant) {
-        RangeSet<Token> held = TreeRangeSet.create();
-        holdings.forEach(holding ->
-                holding.entries().forEach(entry -> held.add(Range.closedOpen(entry.lower(), entry.upper()))));
-        return held.encloses(
-                Range.closedOpen(tenant.range().lower(), tenant.range().upper()));
+        return Claims.cover(
+                holdings.stream().flatMap(holding -> holding.entries().stream()).toList(), List.of(tenant.range()));
     }
 
     static List<NodeSession> nodes(List<Holding> holdings) {
@@ -46,8 +40,6 @@ record Holding(NodeSession node, List<Shard> entries) {
 
     private static List<Shard> overlapping(List<Shard> shards, Tenant tenant) {
         TokenRange range = tenant.range();
-        return shards.stream()
-                .filter(shard -> range.overlaps(new TokenRange(shard.lower(), shard.upper())))
-                .toList();
+        return shards.stream().filter(shard -> range.overlaps(shard.range())).toList();
     }
 }

@@ -32,8 +32,6 @@ final class TenantSizes {
     /** Of a larger table on one node, only so many bytes of pages are read. */
     private static final double MOST_BYTES_READ = 64 << 20;
 
-    private static final int ROW_HEADER_BYTES = 24;
-
     /** @param bytes of the live rows as they are stored, without indexes */
     public record Size(KeyValue tenant, long rows, long bytes, List<String> nodes) {}
 
@@ -99,9 +97,9 @@ final class TenantSizes {
         sampled |= share < 1;
         KeyType type = Tenant.typeIn(group);
         String collation = type.isText() ? " COLLATE \"C\"" : "";
-        String bytes = table.columnsOn(List.of(node)).stream()
-                .map(column -> "coalesce(pg_column_size(" + Quoting.identifier(column.name()) + "), 0)")
-                .collect(joining(" + ", ROW_HEADER_BYTES + "::int8 + ", ""));
+        String bytes = TableSize.ofRow(table.columnsOn(List.of(node)).stream()
+                .map(TenantTable.StoredColumn::name)
+                .toList());
         String query =
                 "SELECT %1$s::%2$s%3$s, count(*) / %4$s, sum(%5$s) / %4$s FROM %6$s TABLESAMPLE SYSTEM (100 * %4$s) GROUP BY 1"
                         .formatted(

@@ -5,9 +5,7 @@ import io.shardwright.cluster.commit.BarrierHold;
 import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeSession;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 
 /** Gives a command's sessions on several nodes snapshots that no commit or move divides. */
 public final class CommonSnapshot {
@@ -21,13 +19,9 @@ public final class CommonSnapshot {
      * @param opening what each runs first: {@link #BEGIN}, and anything else that takes no snapshot
      */
     public static void take(Cluster cluster, List<NodeSession> nodes, String opening) {
-        Map<String, NodeSession> holders = new HashMap<>();
-        try {
+        try (NodeSessions holders = new NodeSessions(cluster)) {
             nodes.forEach(node -> node.execute(opening));
-            new BarrierHold<NodeChannel>(
-                            node -> holders.computeIfAbsent(node, cluster::session)
-                                    .channel(),
-                            holder -> holders.values().removeIf(NodeSession::isClosed))
+            new BarrierHold<NodeChannel>(node -> holders.on(node).channel(), holder -> {})
                     .take(
                             nodes.stream().map(NodeSession::name).toList(),
                             AccessSet.EVERYTHING,
@@ -48,8 +42,6 @@ public final class CommonSnapshot {
                                     cluster.resolveDoubts(Duration.ofSeconds(2));
                                 }
                             });
-        } finally {
-            holders.values().forEach(NodeSession::close);
         }
     }
 }

@@ -187,8 +187,8 @@ public final class Balancer {
         if (cuts.size() < mostCuts && census.of(shard).bytes() > rules.mostBytes()) {
             for (Token cut : census.cuts(shard, 2)) {
                 cuts.add(cut);
-                halve(new Shard(shard.id(), shard.lower(), cut, shard.node()), cuts, mostCuts);
-                halve(new Shard(shard.id(), cut, shard.upper(), shard.node()), cuts, mostCuts);
+                halve(shard.upTo(cut), cuts, mostCuts);
+                halve(shard.from(cut), cuts, mostCuts);
             }
         }
     }
@@ -217,7 +217,7 @@ public final class Balancer {
                     && last.node().equals(shard.node())
                     && !constraints.edges().contains(shard.lower())
                     && !isSpread(shard)) {
-                Shard both = new Shard(last.id(), last.lower(), shard.upper(), last.node());
+                Shard both = last.upTo(shard.upper());
                 Weight weight = census.of(both);
                 if ((double) weight.bytes() < small && weight.load() <= cold) {
                     merged.set(merged.size() - 1, both);

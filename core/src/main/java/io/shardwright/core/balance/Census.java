@@ -90,12 +90,9 @@ public final class Census {
 
     /** The sampled keys of a shard, in order. */
     public List<Point> points(Shard shard) {
-        List<Point> points = new ArrayList<>();
-        int to = position(shard.upper());
-        for (int index = position(shard.lower()); index < to; index++) {
-            points.add(new Point(tokens[index], between(index, index + 1)));
-        }
-        return points;
+        return IntStream.range(position(shard.lower()), position(shard.upper()))
+                .mapToObj(index -> new Point(tokens[index], between(index, index + 1)))
+                .toList();
     }
 
     /** The cuts that divide a shard's bytes most evenly. A key cannot be cut, so there may be fewer pieces, or one. */

@@ -1,5 +1,7 @@
 package io.shardwright.core.balance;
 
+import static io.shardwright.core.error.ShardwrightException.notReady;
+
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Directive;
@@ -123,7 +125,7 @@ public final class Constraints {
             if (group.cutsKey(cut)
                     && !boundaries.contains(cut)
                     && !group.cuttable(cut).equals(cut)) {
-                throw refusal(
+                throw notReady(
                         "A shard would start inside a key that is not salted, at " + group.describe(cut) + ".",
                         "Salt the key with: shardwright hot salt");
             }
@@ -133,7 +135,7 @@ public final class Constraints {
         }
         for (Directive directive : group.directives()) {
             if (directive.kind() != Kind.SPREAD && hasEdges(present, directive) && !hasEdges(target, directive)) {
-                throw refusal(
+                throw notReady(
                         "In group %s, %s, so its shards cannot merge with others.".formatted(group.name(), directive),
                         undo(directive));
             }
@@ -149,10 +151,10 @@ public final class Constraints {
         return brokenPin(token, node)
                 .or(() -> at(Kind.ISOLATE, token)
                         .filter(directive -> directive.place().isPresent()))
-                .map(directive -> refusal(
+                .map(directive -> notReady(
                         "In group %s, %s, so its rows cannot go to %s.".formatted(group.name(), directive, node),
                         undo(directive)))
-                .orElseGet(() -> refusal(
+                .orElseGet(() -> notReady(
                         "%s is dedicated to one key, so other rows of group %s cannot go there."
                                 .formatted(node, group.name()),
                         "Choose another node, or use: shardwright tenant isolate --undo"));
@@ -163,20 +165,20 @@ public final class Constraints {
         if (ownNode(token).isPresent()) {
             Directive isolation = at(Kind.ISOLATE, token).orElseThrow();
             return brokenPin(token, isolation.place().orElseThrow())
-                    .map(pin -> refusal(
+                    .map(pin -> notReady(
                             "In group %s, %s and %s, which is not in that zone."
                                     .formatted(group.name(), pin, isolation),
                             "Isolate it on a node of the zone, or put this one in it with: shardwright node zone"))
-                    .orElseGet(() -> refusal(
+                    .orElseGet(() -> notReady(
                             "In group %s, %s, so it cannot leave that node.".formatted(group.name(), isolation),
                             "Isolate it on another node first, or use: shardwright tenant isolate --undo"));
         }
         return at(Kind.PIN, token)
-                .map(pin -> refusal(
+                .map(pin -> notReady(
                         "In group %s, %s, and no node of that zone would be free to hold it."
                                 .formatted(group.name(), pin),
                         "Put a node that no key has to itself in the zone with: shardwright node zone"))
-                .orElseGet(() -> refusal(
+                .orElseGet(() -> notReady(
                         "No node would be left for the other rows of group " + group.name() + ".",
                         "Add one with: shardwright node add"));
     }
@@ -196,9 +198,5 @@ public final class Constraints {
     private static Stream<Token> starts(Shard shard, NavigableSet<Token> cuts) {
         return Stream.concat(
                 Stream.of(shard.lower()), cuts.subSet(shard.lower(), false, shard.upper(), false).stream());
-    }
-
-    static ShardwrightException refusal(String cause, String remedy) {
-        return ShardwrightException.notReady(cause, remedy);
     }
 }

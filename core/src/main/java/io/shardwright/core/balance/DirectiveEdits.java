@@ -1,5 +1,7 @@
 package io.shardwright.core.balance;
 
+import static io.shardwright.core.error.ShardwrightException.notReady;
+
 import com.google.common.collect.Sets;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyValue;
@@ -7,6 +9,7 @@ import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.Directive.Kind;
 import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.map.TokenRange;
@@ -65,16 +68,12 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
     /** @param node the one that the key is to have to itself; empty if a shard of its own is enough */
     public Group isolate(List<KeyValue> key, Optional<String> node) {
         Directive isolation = new Directive(Kind.ISOLATE, group.describeKey(key), group.tokensOf(key), node);
-        if (node.isPresent() && !nodes.contains(node.get())) {
-            throw ShardwrightException.badInput(
-                    "There is no node " + node.get() + ".", "The nodes are " + String.join(", ", nodes) + ".");
-        }
+        node.ifPresent(name -> Layout.requireNode(nodes, name));
         for (Directive other : group.directives()) {
             if (node.isPresent()
                     && other.ownNode().equals(node)
                     && !other.tokens().equals(isolation.tokens())) {
-                throw Constraints.refusal(
-                        "In group %s, %s already.".formatted(group.name(), other), "Choose another node.");
+                throw notReady("In group %s, %s already.".formatted(group.name(), other), "Choose another node.");
             }
         }
         return with(isolation);
@@ -95,7 +94,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
                         .skip(1)
                         .filter(node -> constraints.allows(tokens.lower(), node) && isSpare(node, tokens))
                         .min(Comparator.comparingLong(node -> cost.getOrDefault(node, 0L))))
-                .orElseThrow(() -> Constraints.refusal(
+                .orElseThrow(() -> notReady(
                         "No node can be spared for " + group.describeKey(key)
                                 + ": each is the home node, is dedicated, is outside its zone, or is the last of a zone in use.",
                         "Add one with: shardwright node add"));
@@ -125,7 +124,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
     /** The group as it must be measured before a key is spread, so that the census can tell the key's rows apart. */
     public Group spreading(List<KeyValue> key) {
         if (key.size() == group.tokenFields().size()) {
-            throw Constraints.refusal(
+            throw notReady(
                     "Group %s has no salt columns, so rows with one key cannot be told apart.".formatted(group.name()),
                     "Name columns under salt in the design, and apply it. One hot row cannot be salted: cache it if it is"
                             + " read, or give its tenant a node of its own.");
@@ -147,7 +146,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
         takers.removeIf(node -> !constraints.allows(tokens.lower(), node));
         int pieces = width.orElse(Math.max(2, takers.size()));
         if (pieces < 2 || pieces > takers.size()) {
-            throw Constraints.refusal(
+            throw notReady(
                     "%s cannot be spread over %d nodes, as %d may hold it."
                             .formatted(group.describeKey(key), pieces, takers.size()),
                     "It takes at least 2. Dedicated nodes do not count, nor those outside its zone.");
@@ -176,12 +175,9 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
 
     /** A piece stays where it starts if no earlier one does. The others go to the emptiest nodes. */
     private Map<Token, String> deal(TokenRange tokens, List<Token> cuts, List<String> takers, Census census) {
-        Map<String, Long> bytes = new HashMap<>();
-        group.map()
-                .shards()
-                .forEach(shard -> bytes.merge(shard.node(), census.of(shard).bytes(), Long::sum));
+        Map<String, Double> bytes = Changes.byNode(group.map(), census, Goal.SIZE);
         List<String> free = new ArrayList<>(takers);
-        free.sort(Comparator.comparingLong(node -> bytes.getOrDefault(node, 0L)));
+        free.sort(Comparator.comparingDouble(node -> bytes.getOrDefault(node, 0.0)));
         List<Token> starts =
                 Stream.concat(Stream.of(tokens.lower()), cuts.stream()).toList();
         Map<Token, String> owners = new HashMap<>();
@@ -239,8 +235,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
             if (last >= 0
                     && unneeded.contains(shard.lower())
                     && shards.get(last).node().equals(shard.node())) {
-                shards.set(
-                        last, new Shard(shards.get(last).id(), shards.get(last).lower(), shard.upper(), shard.node()));
+                shards.set(last, shards.get(last).upTo(shard.upper()));
             } else {
                 shards.add(shard);
             }
@@ -254,7 +249,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
         for (Directive other : group.directives()) {
             boolean replaced = other.kind() == given.kind() && other.tokens().equals(given.tokens());
             if (!replaced && other.tokens().overlaps(given.tokens()) && clash(given, other)) {
-                throw Constraints.refusal(
+                throw notReady(
                         "In group %s, %s, which rules out that %s.".formatted(group.name(), other, given),
                         "Undo that first.");
             }
@@ -264,7 +259,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
             directives.add(given);
         }
         if (directives.size() > Directive.MOST_PER_GROUP) {
-            throw Constraints.refusal(
+            throw notReady(
                     "A group can have " + Directive.MOST_PER_GROUP + " pinned, isolated and spread keys at most.",
                     "Undo some. To pin many tenants, start the key with a ranged field for their region, and pin that.");
         }
@@ -290,7 +285,7 @@ public record DirectiveEdits(Group group, List<String> nodes, Sites sites) {
             if (other.kind() != kind || !other.tokens().overlaps(tokens)) {
                 kept.add(other);
             } else if (!other.tokens().equals(tokens)) {
-                throw Constraints.refusal(
+                throw notReady(
                         "In group %s, %s, and that cannot be undone for %s.".formatted(group.name(), other, key),
                         "Name the rows just as they were named then.");
             }

@@ -5,6 +5,7 @@ import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.placement.Placement;
@@ -21,10 +22,6 @@ import java.util.stream.IntStream;
 public record ShardEdits(Group group, List<String> nodes, Sites sites) {
     /** With fewer sampled keys for each piece, equal ranges of hashes are the better guess. */
     private static final int KEYS_TO_JUDGE_HASHES = 100;
-
-    public ShardEdits(Group group, List<String> nodes) {
-        this(group, nodes, Sites.NONE);
-    }
 
     /** Cuts that give the pieces equal bytes, or equal ranges of hashes if a hashed shard is nearly empty. */
     public List<Token> evenCuts(int id, int pieces, Census census) {
@@ -123,10 +120,7 @@ public record ShardEdits(Group group, List<String> nodes, Sites sites) {
     }
 
     public ShardMap move(int id, String node) {
-        if (!nodes.contains(node)) {
-            throw ShardwrightException.badInput(
-                    "There is no node " + node + ".", "The nodes are " + String.join(", ", nodes) + ".");
-        }
+        Layout.requireNode(nodes, node);
         return group.map().reassign(shard(id).id(), node);
     }
 

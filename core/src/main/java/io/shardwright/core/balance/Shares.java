@@ -306,13 +306,11 @@ final class Shares {
     }
 
     private Piece below(Piece piece, Token cut) {
-        Shard shard = piece.shard();
-        return weigh(new Shard(shard.id(), shard.lower(), cut, shard.node()));
+        return weigh(piece.shard().upTo(cut));
     }
 
     private Piece above(Piece piece, Token cut) {
-        Shard shard = piece.shard();
-        return weigh(new Shard(shard.id(), cut, shard.upper(), shard.node()));
+        return weigh(piece.shard().from(cut));
     }
 
     private Piece weigh(Shard shard) {

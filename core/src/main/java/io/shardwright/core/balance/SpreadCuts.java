@@ -1,5 +1,7 @@
 package io.shardwright.core.balance;
 
+import static io.shardwright.core.error.ShardwrightException.notReady;
+
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Group;
@@ -34,7 +36,7 @@ final class SpreadCuts {
         }
         List<Token> cuts = census.cuts(whole, pieces);
         if (cuts.isEmpty()) {
-            throw Constraints.refusal(
+            throw notReady(
                     group.describeKey(key) + " has fewer than two keys, so its rows show no place to cut.",
                     "Name the places with: shardwright shard split --at KEY --spread");
         }

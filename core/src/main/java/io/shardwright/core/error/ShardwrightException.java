@@ -45,6 +45,11 @@ public final class ShardwrightException extends RuntimeException {
         return Optional.ofNullable(remedy);
     }
 
+    /** The same failure, with one more line after its way out. */
+    public ShardwrightException followedBy(String advice) {
+        return new ShardwrightException(state, getMessage(), remedy == null ? advice : remedy + "\n" + advice, this);
+    }
+
     /** The cause and the way out, on one line. */
     public String withRemedy() {
         return remedy == null ? getMessage() : getMessage() + " " + remedy;

@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ImmutableSet;
+import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
@@ -60,19 +61,17 @@ public record Layout(
         this(nodes, groups, shardedTables, referenceTables, localFunctions, false, List.of());
     }
 
-    public Layout(
-            List<String> nodes,
-            Map<String, Group> groups,
-            Map<TableName, ShardedTable> shardedTables,
-            Set<TableName> referenceTables,
-            List<LocalFunction> localFunctions,
-            boolean feedsAnyWrite) {
-        this(nodes, groups, shardedTables, referenceTables, localFunctions, feedsAnyWrite, List.of());
-    }
-
     /** A cluster with nothing sharded yet. */
     public static Layout of(List<String> nodes) {
         return new Layout(nodes, Map.of(), Map.of(), Set.of(), List.of());
+    }
+
+    /** Refuses a name, given by a user, that is not among the nodes. */
+    public static void requireNode(List<String> nodes, String name) {
+        if (!nodes.contains(name)) {
+            throw ShardwrightException.badInput(
+                    "There is no node " + name + ".", "The nodes are " + String.join(", ", nodes) + ".");
+        }
     }
 
     public String home() {

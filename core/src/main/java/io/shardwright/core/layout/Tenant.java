@@ -3,7 +3,6 @@ package io.shardwright.core.layout;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
-import io.shardwright.core.key.Token;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.text.Quoting;
 import java.time.ZoneOffset;
@@ -35,8 +34,7 @@ public record Tenant(Group group, KeyValue value) {
 
     /** The tokens of its rows. Under a hashed field, another tenant with the same hash has the same range. */
     public TokenRange range() {
-        Token prefix = group.token(List.of(value));
-        return new TokenRange(prefix, prefix.prefixEnd());
+        return TokenRange.startingWith(group.token(List.of(value)));
     }
 
     /** SQL that is true for its rows alone, in a table whose key starts with the named column. */

@@ -19,11 +19,14 @@ public final class Claims {
 
     /** Whether a node claims every token that the map gives it. */
     public static boolean confirm(ShardMap map, String node, Collection<Shard> claims) {
+        return cover(claims, map.rangesOf(node));
+    }
+
+    /** Whether every token of some ranges is claimed. */
+    public static boolean cover(Collection<Shard> claims, List<TokenRange> ranges) {
         RangeSet<Token> claimed = TreeRangeSet.create();
         claims.forEach(claim -> claimed.add(tokens(claim)));
-        return map.shards().stream()
-                .filter(shard -> shard.node().equals(node))
-                .allMatch(shard -> claimed.encloses(tokens(shard)));
+        return ranges.stream().allMatch(range -> claimed.encloses(Range.closedOpen(range.lower(), range.upper())));
     }
 
     /**

@@ -18,6 +18,18 @@ public record Shard(int id, Token lower, Token upper, String node) {
         return lower.compareTo(token) <= 0 && token.compareTo(upper) < 0;
     }
 
+    public TokenRange range() {
+        return new TokenRange(lower, upper);
+    }
+
+    public Shard from(Token otherLower) {
+        return new Shard(id, otherLower, upper, node);
+    }
+
+    public Shard upTo(Token otherUpper) {
+        return new Shard(id, lower, otherUpper, node);
+    }
+
     public Shard on(String otherNode) {
         return new Shard(id, lower, upper, otherNode);
     }

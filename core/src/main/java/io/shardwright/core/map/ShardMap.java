@@ -106,16 +106,10 @@ public final class ShardMap {
 
     /** What a node owns, with neighbouring shards joined. */
     public List<TokenRange> rangesOf(String node) {
-        List<TokenRange> ranges = new ArrayList<>();
-        for (int index = 0; index < shards.size(); index++) {
-            Shard shard = shards.get(index);
-            if (shard.node().equals(node)) {
-                boolean continues = index > 0 && shards.get(index - 1).node().equals(node);
-                Token lower = continues ? ranges.remove(ranges.size() - 1).lower() : shard.lower();
-                ranges.add(new TokenRange(lower, shard.upper()));
-            }
-        }
-        return ranges;
+        return TokenRange.joined(shards.stream()
+                .filter(shard -> shard.node().equals(node))
+                .map(Shard::range)
+                .toList());
     }
 
     /** Cuts a shard in two at a token. The lower piece keeps the id. At a boundary, nothing changes. */
