@@ -1,6 +1,5 @@
 package io.shardwright.cluster.index;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.maintenance.IndexGroups;
 import io.shardwright.cluster.maintenance.Maintenance;
@@ -14,6 +13,7 @@ import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.node.TableSize;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.topology.CommonSnapshot;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.key.KeyValue;
@@ -200,7 +200,7 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
             } finally {
                 nodes.forEach(NodeSession::end);
             }
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(timeout));
+            Poll.every(Duration.ofMillis(timeout)).pause();
             LockWaits.outlast(
                     waiting,
                     holders + " AND pid NOT IN (SELECT pid FROM pg_stat_activity"

@@ -3,7 +3,6 @@ package io.shardwright.cluster.local;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.common.primitives.Longs;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -67,7 +66,7 @@ public final class PostgresServer implements AutoCloseable {
                 }
                 poll.pause();
             }
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(150L * attempt));
+            Poll.every(Duration.ofMillis(150L * attempt)).pause();
         }
         List<String> lines = Files.readAllLines(log, ISO_8859_1);
         throw new ShardwrightException(

@@ -1,6 +1,5 @@
 package io.shardwright.cluster.node;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -45,7 +44,7 @@ public final class LockWaits {
                     throw e;
                 }
             }
-            Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(timeout));
+            Poll.every(Duration.ofMillis(timeout)).pause();
             if (!goOn.getAsBoolean() || !outlast(node, holders, goOn)) {
                 return false;
             }

@@ -1,8 +1,8 @@
 package io.shardwright.cluster.rebalance;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.move.Pace;
+import io.shardwright.core.concurrent.Poll;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -43,7 +43,7 @@ final class Throttle implements Pace {
                 busy.reset().start();
                 return true;
             }
-            Uninterruptibles.sleepUninterruptibly(left.compareTo(POLL) < 0 ? left : POLL);
+            Poll.every(left.compareTo(POLL) < 0 ? left : POLL).pause();
         }
     }
 
