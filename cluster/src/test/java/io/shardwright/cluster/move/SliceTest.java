@@ -46,7 +46,7 @@ class SliceTest {
             pieces.addAll(slice.pieces());
         }
 
-        assertThat(Slice.joined(pieces)).isEqualTo(Slice.joined(shards));
+        assertThat(TokenRange.joined(pieces)).isEqualTo(TokenRange.joined(shards));
     }
 
     @Example
