@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.app.Launcher;
 import io.shardwright.app.benchmark.Scoreboard.Contender;
+import io.shardwright.cluster.testing.Programs;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -64,7 +65,7 @@ class BaselineBenchmark {
     private Contender<String> start(String name, Path program) throws IOException, InterruptedException {
         Path folder = directory.resolve(name);
         launcher.environment().remove("PGPASSWORD");
-        Launcher.Run up = launcher.program(program.toString(), "up", "--nodes", 2, "--dir", folder, "--no-dashboard");
+        Programs.Run up = launcher.program(program.toString(), "up", "--nodes", 2, "--dir", folder, "--no-dashboard");
         String url = withoutPassword(up.url());
         Pgbench pgbench = new Pgbench(launcher, directory);
         pgbench.createTables(url);

@@ -17,6 +17,8 @@ import java.time.Duration;
  *   <li>A reader of several nodes <em>holds</em> the barrier on all of them while it takes its snapshots, after the commits
  *       that had entered have ended. See {@link BarrierHold}.
  *   <li>Every other commit <em>passes</em> the barrier: it waits for the readers that hold it, and then goes on alone.
+ *       While a node has had no reader for a while, a busy router takes a lease and leaves that step out. The next reader
+ *       waits until the lease has ended, so a commit that was sent under it began before that reader's snapshots.
  * </ul>
  *
  * <p>So a commit in a reader's snapshot began before the reader held the barrier, and whatever was visible then is visible
@@ -25,6 +27,12 @@ import java.time.Duration;
 public final class Barrier {
     /** How long a lease lasts from the moment when it was asked for. barrier.sql waits a little longer to revoke it. */
     public static final Duration LEASE = Duration.ofMillis(20);
+
+    /** The same for a lease on passing. */
+    public static final Duration PASS_LEASE = Duration.ofMillis(10);
+
+    /** For any role. It says whether it grants a lease on passing. */
+    public static final String LEASE_PASSING = "SELECT shardwright.lease_passing()";
 
     /** For any role, given {@link #toAwait}. It says whether it grants a lease. */
     public static final String AWAIT = "SELECT shardwright.await_commits($1)";
@@ -54,9 +62,9 @@ public final class Barrier {
         return "SELECT shardwright.enter_barrier('" + written.publishedBy(COMMITTER) + "', '" + toPass(written) + "')";
     }
 
-    static String hold(AccessSet read, AccessSet needed, long leaseMillis, boolean mayWait) {
+    static String hold(AccessSet read, AccessSet needed, long leaseMillis, long doubtAfterMillis, boolean mayWait) {
         return "BEGIN; SELECT shardwright.hold_barrier('" + read.publishedBy(READER) + "', '" + toAwait(read) + "', '"
-                + toAwait(needed) + "', " + leaseMillis + ", " + mayWait + ")";
+                + toAwait(needed) + "', " + leaseMillis + ", " + doubtAfterMillis + ", " + mayWait + ")";
     }
 
     /** It says whether the lease has lasted until now. */

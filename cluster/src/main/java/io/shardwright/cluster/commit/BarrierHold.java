@@ -1,8 +1,8 @@
 package io.shardwright.cluster.commit;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.node.NodeChannel;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.time.Duration;
@@ -28,6 +28,12 @@ import java.util.stream.Collectors;
 public final class BarrierHold<C extends NodeChannel> {
     private static final long FIRST_LEASE_MILLIS = 80;
     private static final long LONGEST_LEASE_MILLIS = 5_120;
+    /** A commit that has been prepared for this long is in doubt, and a reader that does not need its rows goes past it. */
+    private static final long DOUBT_AFTER_MILLIS = 500;
+
+    /** The same for a reader that has itself been kept waiting for this long. */
+    private static final long IMPATIENT_AFTER_MILLIS = 40;
+
     private static final Duration PAUSE = Duration.ofMillis(10);
 
     /** Longer than recovery needs to settle a commit whose router has died. */
@@ -64,10 +70,11 @@ public final class BarrierHold<C extends NodeChannel> {
      * @return by node, the items of the other commits in doubt: the snapshots must not be used for rows that overlap them
      */
     public Map<String, Set<Integer>> take(List<String> nodes, AccessSet read, AccessSet needed, Reader reader) {
-        Stopwatch waited = Stopwatch.createStarted();
+        Poll poll = Poll.every(PAUSE);
         long lease = FIRST_LEASE_MILLIS;
         while (true) {
-            Try attempt = new Try(read, needed, lease);
+            boolean impatient = poll.hasLasted(Duration.ofMillis(IMPATIENT_AFTER_MILLIS));
+            Try attempt = new Try(read, needed, lease, impatient ? IMPATIENT_AFTER_MILLIS : DOUBT_AFTER_MILLIS);
             if (attempt.run(nodes, reader)) {
                 return attempt.inDoubt;
             }
@@ -75,12 +82,12 @@ public final class BarrierHold<C extends NodeChannel> {
                 reader.dropSnapshots();
             }
             reader.betweenTries();
-            if (waited.elapsed().compareTo(PATIENCE) > 0) {
+            if (poll.hasLasted(PATIENCE)) {
                 throw attempt.failure();
             } else if (attempt.doubtful.isEmpty()) {
                 lease = Math.min(LONGEST_LEASE_MILLIS, 2 * lease);
             } else {
-                Uninterruptibles.sleepUninterruptibly(PAUSE);
+                poll.pause();
             }
         }
     }
@@ -89,12 +96,14 @@ public final class BarrierHold<C extends NodeChannel> {
         private final AccessSet read;
         private final AccessSet needed;
         private final long lease;
+        private final long doubtAfter;
         private final Map<String, Long> deadlines = new HashMap<>();
         private final Map<String, Set<Integer>> inDoubt = new HashMap<>();
         private String doubtful = "";
         private boolean hasSnapshots;
 
-        Try(AccessSet read, AccessSet needed, long lease) {
+        Try(AccessSet read, AccessSet needed, long lease, long doubtAfter) {
+            this.doubtAfter = doubtAfter;
             this.read = read;
             this.needed = needed;
             this.lease = lease;
@@ -120,7 +129,7 @@ public final class BarrierHold<C extends NodeChannel> {
 
         private boolean hold(List<C> channels) {
             List<Boolean> held = NodeChannel.gather(
-                    channels, node -> node.query(Barrier.hold(read, needed, lease, false)), this::isHeld);
+                    channels, node -> node.query(Barrier.hold(read, needed, lease, doubtAfter, false)), this::isHeld);
             int first = held.indexOf(false);
             if (first < 0) {
                 return true;
@@ -130,7 +139,7 @@ public final class BarrierHold<C extends NodeChannel> {
             List<C> rest = channels.subList(first, channels.size());
             NodeChannel.run(rest, "ROLLBACK");
             for (C node : rest) {
-                node.query(Barrier.hold(read, needed, lease, true));
+                node.query(Barrier.hold(read, needed, lease, doubtAfter, true));
                 if (!isHeld(node)) {
                     return false;
                 }

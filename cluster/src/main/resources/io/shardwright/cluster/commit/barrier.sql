@@ -15,6 +15,9 @@
 CREATE UNLOGGED SEQUENCE IF NOT EXISTS shardwright.leases MINVALUE 0;
 GRANT SELECT ON SEQUENCE shardwright.leases TO PUBLIC;
 
+-- 1 while routers may have leases on passing the barrier, and otherwise about the time of the last reader.
+CREATE UNLOGGED SEQUENCE IF NOT EXISTS shardwright.pass_leases;
+
 CREATE OR REPLACE FUNCTION shardwright.milliseconds() RETURNS bigint LANGUAGE sql
 RETURN (date_part('epoch', clock_timestamp()) * 1000)::bigint;
 
@@ -96,6 +99,23 @@ BEGIN
   END IF;
 END $$;
 
+-- True grants a lease on passing: a reader that comes later first waits until it has ended. There is none within a second of
+-- a reader, so that frequent readers never wait.
+CREATE OR REPLACE FUNCTION shardwright.lease_passing() RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  state bigint := coalesce(pg_sequence_last_value('shardwright.pass_leases'), 0);
+BEGIN
+  IF state <> 1 AND abs(shardwright.milliseconds() - state) > 1000 THEN
+    PERFORM setval('shardwright.pass_leases', 1);
+  END IF;
+  IF NOT shardwright.is_absent(1) THEN
+    RETURN false;
+  END IF;
+  -- A reader that has just left may have changed it.
+  RETURN pg_sequence_last_value('shardwright.pass_leases') = 1;
+END $$;
+
 -- For a commit that readers must wait for. A prepared transaction keeps the locks, also through a crash.
 CREATE OR REPLACE FUNCTION shardwright.enter_barrier(published integer[], tested integer[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
@@ -106,34 +126,46 @@ BEGIN
 END $$;
 
 -- For a reader, which holds the barrier until its transaction or its lease ends. It gives the end of the lease, and the items
--- of the commits in doubt that it has gone past. Or it gives 'busy' if a commit is under way, or 'doubt' if one that it may
--- not go past, with any of the items needed, has been prepared for longer than it could wait.
+-- of the commits in doubt that it has gone past: those that have none of the items needed, and have been prepared for over
+-- doubt_after milliseconds. It gives 'doubt' if another commit has been prepared for long, and 'busy' if one is under way.
 CREATE OR REPLACE FUNCTION shardwright.hold_barrier(
-  published integer[], tested integer[], needed integer[], lease integer, may_wait boolean) RETURNS text LANGUAGE plpgsql AS $$
+  published integer[], tested integer[], needed integer[], lease integer, doubt_after integer, may_wait boolean)
+RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   deadline bigint := shardwright.milliseconds() + lease;
   ahead record;
-  age interval;
+  age double precision;
   items integer[];
   in_doubt integer[] := '{}';
+  passing bigint;
   timeout text := set_config('idle_in_transaction_session_timeout', (lease + 2000)::text, true);
 BEGIN
   FOR ahead IN SELECT * FROM shardwright.arrive(1, deadline, published, tested) LOOP
-    age := (SELECT clock_timestamp() - prepared FROM pg_prepared_xact()
+    age := (SELECT date_part('epoch', clock_timestamp() - prepared) * 1000 FROM pg_prepared_xact()
             WHERE shardwright.ticket(transaction::text::bigint) = ahead.ticket);
-    IF age > interval '500 milliseconds' THEN
+    IF age > doubt_after THEN
       items := ARRAY(SELECT objid::integer FROM pg_locks
                      WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND classid::integer = ahead.ticket);
-      IF items && needed THEN
-        RETURN 'doubt';
+      IF NOT items && needed THEN
+        in_doubt := in_doubt || items;
+        CONTINUE;
       END IF;
-      in_doubt := in_doubt || items;
-    ELSIF age > lease * interval '1 millisecond' THEN
+    END IF;
+    IF age > least(lease, doubt_after) THEN
       RETURN 'doubt';
-    ELSIF NOT (may_wait AND shardwright.outlast(ahead.ticket, ahead.item, deadline - shardwright.milliseconds())) THEN
+    -- The second half of the lease is for taking the snapshots.
+    ELSIF NOT (may_wait AND shardwright.outlast(ahead.ticket, ahead.item, deadline - lease / 2 - shardwright.milliseconds())) THEN
       RETURN 'busy';
     END IF;
   END LOOP;
+  passing := coalesce(pg_sequence_last_value('shardwright.pass_leases'), 0);
+  IF passing = 1 THEN
+    -- Barrier.PASS_LEASE is shorter than this.
+    PERFORM pg_sleep(0.011);
+  END IF;
+  IF abs(shardwright.milliseconds() - passing) > 500 THEN
+    PERFORM setval('shardwright.pass_leases', shardwright.milliseconds());
+  END IF;
   RETURN array_to_string(deadline || in_doubt::bigint[], ' ');
 END $$;
 
@@ -187,5 +219,5 @@ END $$;
 
 REVOKE ALL ON FUNCTION shardwright.arrive, shardwright.hold_barrier, shardwright.allow_leases FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.milliseconds, shardwright.ticket, shardwright.is_absent, shardwright.parties,
-  shardwright.outlast, shardwright.outlast_reader, shardwright.outlast_commit, shardwright.pass_barrier,
+  shardwright.outlast, shardwright.outlast_reader, shardwright.outlast_commit, shardwright.pass_barrier, shardwright.lease_passing,
   shardwright.enter_barrier, shardwright.await_commits, shardwright.revoke_leases TO PUBLIC;

@@ -9,7 +9,7 @@ import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.BarrierHold;
 import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.cluster.testing.Reshapes;
+import io.shardwright.cluster.testing.Waiting;
 import io.shardwright.router.testing.Bank;
 import java.sql.Connection;
 import java.time.Duration;
@@ -69,7 +69,7 @@ class BarrierBenchmark {
         Semaphore holding = new Semaphore(0);
         Semaphore thawed = new Semaphore(0);
         AtomicBoolean first = new AtomicBoolean(true);
-        Future<Boolean> reader = Reshapes.inBackground(() -> {
+        Future<Boolean> reader = Waiting.inBackground(() -> {
             try (NodeSession one = bank.nodes().cluster().session("node2");
                     NodeSession another = bank.nodes().cluster().session("node3")) {
                 BarrierHold<NodeChannel> hold =
