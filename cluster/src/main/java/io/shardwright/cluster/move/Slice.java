@@ -14,8 +14,4 @@ record Slice(List<TokenRange> pieces, long weight) {
     Token end() {
         return pieces.get(pieces.size() - 1).upper();
     }
-
-    static List<TokenRange> joined(List<TokenRange> pieces) {
-        return TokenRange.joined(pieces);
-    }
 }
