@@ -4,12 +4,14 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.server.Conversation;
 import io.shardwright.router.session.Session;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.router.wire.Streams;
 import java.io.IOException;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
@@ -58,6 +60,9 @@ final class Exchange {
     private long lastProgress;
 
     private volatile boolean closed;
+
+    /** Work that the caller's thread hands over with the session. Only the thread that has the session uses this. */
+    private @Nullable BooleanSupplier forHelper;
 
     /** @param largestResult how many bytes of replies may wait for pgjdbc */
     Exchange(EmbeddedRouter router, int id, long largestResult) {
@@ -174,9 +179,9 @@ final class Exchange {
         synchronized (this) {
             patienceNanos = 0;
             overflowed = false;
-            if (helper != null && helper != Thread.currentThread()) {
-                // The caller's thread has handed the session over.
-                helper.start();
+            if (forHelper != null) {
+                startHelper(forHelper);
+                forHelper = null;
                 return;
             }
             if (goesOn && !closed) {
@@ -202,15 +207,9 @@ final class Exchange {
         }
     }
 
-    private void startHelper(BooleanSupplier work) {
+    private synchronized void startHelper(BooleanSupplier work) {
         running = true;
-        newHelper(work).start();
-    }
-
-    private synchronized Thread newHelper(BooleanSupplier work) {
-        helper = new Thread(null, () -> run(work), "shardwright connection " + id, HELPER_STACK_BYTES);
-        helper.setDaemon(true);
-        return helper;
+        helper = Threads.start("shardwright connection " + id, HELPER_STACK_BYTES, () -> run(work));
     }
 
     /** On the caller's thread: handles the messages that are queued, up to one that needs a helper. */
@@ -218,7 +217,7 @@ final class Exchange {
         do {
             char type = in.next();
             if (type == Frontend.QUERY && CopyWord.isIn(in.array(), in.offset(), in.length())) {
-                newHelper(() -> handle(type));
+                forHelper = () -> handle(type);
                 return true;
             } else if (!handle(type)) {
                 return false;

@@ -1,5 +1,6 @@
 package io.shardwright.jdbc;
 
+import io.shardwright.router.wire.Streams;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -104,9 +104,7 @@ public final class RouterCore implements AutoCloseable {
         resources.register(IndexWorker.start(
                 cluster,
                 () -> schema.lastLayout().indexes(),
-                () -> pools.asRouter(
-                        schema.lastLayout().home(),
-                        home -> home.select(IndexWork.IS_ABANDONED).get(0).isTrue(0)))::close);
+                () -> pools.asRouter(schema.lastLayout().home(), home -> home.test(IndexWork.IS_ABANDONED)))::close);
         meter = coordinator.meter();
         sessions = new SessionFactory(
                 cluster,

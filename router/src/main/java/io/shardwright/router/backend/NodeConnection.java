@@ -438,10 +438,17 @@ public final class NodeConnection implements NodeChannel {
     }
 
     /** Runs a query that gives one value. */
+    public String selectValue(String sql, Value... values) {
+        return select(sql, values).get(0).string(0);
+    }
+
     public String selectValue(String sql, List<String> parameters) {
-        return select(sql, parameters.stream().map(Value::text).toArray(Value[]::new))
-                .get(0)
-                .string(0);
+        return selectValue(sql, parameters.stream().map(Value::text).toArray(Value[]::new));
+    }
+
+    /** Runs a query that gives one boolean. */
+    public boolean test(String sql, Value... values) {
+        return select(sql, values).get(0).isTrue(0);
     }
 
     public String run(String sql) {

@@ -1,6 +1,9 @@
 package io.shardwright.router.backend;
 
 import com.google.common.collect.Maps;
+import io.shardwright.router.wire.Row;
+import io.shardwright.router.wire.Value;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -67,6 +70,11 @@ public final class NodePools implements AutoCloseable {
         } finally {
             releaseOwn(connection);
         }
+    }
+
+    /** Runs a query as the router's own role. */
+    public List<Row> select(String node, String sql, Value... values) {
+        return asRouter(node, connection -> connection.select(sql, values));
     }
 
     private Pools pools(String node) {

@@ -34,10 +34,7 @@ public final class SharedCache implements AutoCloseable {
             String home = cluster.state().home().name();
             adopt(
                     latest,
-                    CachedTables.read(sql -> pools.asRouter(home, node -> node.select(sql))
-                                    .get(0)
-                                    .string(0))
-                            .stream()
+                    CachedTables.read(sql -> pools.select(home, sql).get(0).string(0)).stream()
                             .map(CachedTables.Entry::design)
                             .collect(toUnmodifiableMap(CacheDesign::table, design -> design)));
             version = latest;

@@ -108,8 +108,8 @@ public record UtilityStatements(
                 .ddlInCode()
                 .around(
                         plan,
-                        () -> needsTrial(request, plan)
-                                ? onTrial(nodes, trial -> runOnEach(nodes, request, plan, trial::lockAhead))
+                        () -> needsLockRetry(request, plan)
+                                ? withLockRetry(nodes, retry -> runOnEach(nodes, request, plan, retry::lockAhead))
                                 : runOnEach(nodes, request, plan, () -> {}));
         sideEffects.after(plan.effects());
         if (ran.indexes != null) {
@@ -146,7 +146,7 @@ public record UtilityStatements(
     }
 
     /** In a savepoint, a new enum's added values could not be used before the commit. Neither step waits for a table. */
-    private static boolean needsTrial(Request request, DdlPlan plan) {
+    private static boolean needsLockRetry(Request request, DdlPlan plan) {
         String command = request.sql().statement() instanceof Statement.Utility utility ? utility.command() : "";
         boolean definesEnum = command.equals("CREATE TYPE")
                 || (command.equals("ALTER TYPE")
@@ -154,16 +154,12 @@ public record UtilityStatements(
         return (plan.others().isPresent() || command.equals("TRUNCATE")) && !definesEnum;
     }
 
-    private <T> T onTrial(List<NodeConnection> nodes, Function<LockRetry, T> statement) {
-        LockRetry trial = new LockRetry(
-                connections.pools(),
-                shared,
-                connections,
-                nodes,
-                settings.timeLimits().lock());
+    private <T> T withLockRetry(List<NodeConnection> nodes, Function<LockRetry, T> statement) {
+        LockRetry retry =
+                new LockRetry(shared, connections, nodes, settings.timeLimits().lock());
         return connections.nodes().size() == 1
-                ? statement.apply(trial)
-                : trial.run(() -> statement.apply(trial), ownership::forget);
+                ? statement.apply(retry)
+                : retry.run(() -> statement.apply(retry), ownership::forget);
     }
 
     /** A DO block can commit only if it runs in no transaction of ours. */
@@ -252,7 +248,7 @@ public record UtilityStatements(
         if (lock.tables().stream().anyMatch(table -> mayBeOffHome(table, context))) {
             otherNodes(context).forEach(node -> nodes.add(transaction.join(node)));
         }
-        return onTrial(nodes, trial -> {
+        return withLockRetry(nodes, retry -> {
             nodes.forEach(node -> node.run(request.sql().text()));
             return new Outcome.Done("LOCK TABLE");
         });

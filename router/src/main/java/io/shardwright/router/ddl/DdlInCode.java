@@ -170,8 +170,7 @@ public final class DdlInCode {
     }
 
     private void spread(NodeConnection source, long lastOid, boolean otherObjects) {
-        ChangedRelations relations = ChangedRelations.parse(
-                source.select(ChangedRelations.QUERY).get(0).string(0), lastOid);
+        ChangedRelations relations = ChangedRelations.parse(source.selectValue(ChangedRelations.QUERY), lastOid);
         Set<TableName> missing = schema.context().schema().tables().stream()
                 .filter(table -> !table.temporary() && !relations.all().contains(table.name()))
                 .map(Table::name)
@@ -230,11 +229,8 @@ public final class DdlInCode {
     private boolean beginChange() {
         changedSchema = true;
         schema.changedEverywhere();
-        long version = Long.parseLong(transaction
-                .joinForSchema(transaction.home(), true)
-                .select(ClusterSchema.CHANGE)
-                .get(0)
-                .string(0));
+        long version = Long.parseLong(
+                transaction.joinForSchema(transaction.home(), true).selectValue(ClusterSchema.CHANGE));
         return version != schema.snapshot().version + 1;
     }
 
@@ -270,7 +266,7 @@ public final class DdlInCode {
     }
 
     private static List<SchemaObject> objects(NodeConnection node, Value names) {
-        return SchemaObject.parse(node.select(SchemaObject.QUERY, names).get(0).string(0));
+        return SchemaObject.parse(node.selectValue(SchemaObject.QUERY, names));
     }
 
     /** Until now no trigger has kept the new table from taking rows that belong elsewhere. */

@@ -19,7 +19,6 @@ import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.schema.SchemaSnapshot;
 import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.syntax.Statement;
@@ -57,8 +56,7 @@ public final class IndexDdl {
     }
 
     private static List<String> read(NodeConnection home) {
-        Row row = home.select(IndexChanges.QUERY).get(0);
-        return IntStream.range(0, row.size()).mapToObj(row::string).toList();
+        return home.select(IndexChanges.QUERY).get(0).strings();
     }
 
     /** Follows a statement that has run on every node, in its transaction. */
@@ -89,7 +87,7 @@ public final class IndexDdl {
             throw ShardwrightException.refusal(
                     "This statement builds a global index, which could miss rows at this isolation level.",
                     "Run it at READ COMMITTED.");
-        } else if (changes.builds() && !home.select(KEEP_COMMANDS_OUT).get(0).isTrue(0)) {
+        } else if (changes.builds() && !home.test(KEEP_COMMANDS_OUT)) {
             throw new ShardwrightException(
                     SqlState.OBJECT_IN_USE,
                     "a global index cannot be built while the layout of the cluster changes",

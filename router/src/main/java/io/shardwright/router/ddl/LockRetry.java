@@ -9,7 +9,6 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
-import io.shardwright.router.backend.NodePools;
 import io.shardwright.router.schema.LockClaims;
 import io.shardwright.router.schema.LockMode;
 import io.shardwright.router.schema.SharedSchema;
@@ -64,7 +63,6 @@ public final class LockRetry {
     private static final Duration SLOW = Duration.ofMillis(250);
     private static final Duration RENEWAL = Duration.ofSeconds(1);
 
-    private final NodePools pools;
     private final LockClaims claims;
     private final Connections connections;
     private final List<NodeConnection> nodes;
@@ -87,13 +85,8 @@ public final class LockRetry {
     private int attempt;
 
     /** @param nodes all that the statement will use, in their transactions, the home node first */
-    public LockRetry(
-            NodePools pools,
-            SharedSchema shared,
-            Connections connections,
-            List<NodeConnection> nodes,
-            Duration lockTimeout) {
-        this.pools = pools;
+    public LockRetry(SharedSchema shared, Connections connections, List<NodeConnection> nodes, Duration lockTimeout) {
+
         this.claims = shared.invalidator().claims();
         this.connections = connections;
         this.nodes = nodes;
@@ -252,10 +245,10 @@ public final class LockRetry {
     }
 
     private void claim() {
-        boolean news = !claimed.equals(needed);
+        boolean changed = !claimed.equals(needed);
         claimed = Map.copyOf(needed);
         sinceClaim.reset().start();
-        claims.claim(id, claimed, news);
+        claims.claim(id, claimed, changed);
     }
 
     private synchronized void withdrawClaims() {
@@ -269,6 +262,6 @@ public final class LockRetry {
     }
 
     private List<Row> ask(NodeConnection about, String sql) {
-        return pools.asRouter(about.node(), own -> own.select(sql, Value.text(String.valueOf(about.processId()))));
+        return connections.pools().select(about.node(), sql, Value.text(String.valueOf(about.processId())));
     }
 }

@@ -42,7 +42,7 @@ public final class SchemaChange {
 
     /** Takes the next version. That waits for other schema changes, and if one has come first, the DDL is planned again. */
     public void takeNextVersion(NodeConnection home) {
-        long given = Long.parseLong(home.select(ClusterSchema.CHANGE).get(0).string(0));
+        long given = Long.parseLong(home.selectValue(ClusterSchema.CHANGE));
         if (given != schema.snapshot().version + 1) {
             shared.reload();
             throw new StaleMap();

@@ -149,6 +149,6 @@ final class ContextPropagation {
     }
 
     private String select(String node, String sql) {
-        return transaction.joinForSchema(node, false).select(sql).get(0).string(0);
+        return transaction.joinForSchema(node, false).selectValue(sql);
     }
 }

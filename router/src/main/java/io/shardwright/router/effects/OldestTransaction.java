@@ -27,8 +27,7 @@ public record OldestTransaction(Transaction transaction) {
         if (snapshots.isEmpty()) {
             return Optional.empty();
         }
-        String snapshot = transaction.askHome(home ->
-                home.select("SELECT pg_catalog.pg_current_snapshot()").get(0).string(0));
+        String snapshot = transaction.askHome(home -> home.selectValue("SELECT pg_catalog.pg_current_snapshot()"));
         StringBuilder text = new StringBuilder(request.sql().text());
         snapshots.forEach(call -> text.replace(call.span().start(), call.span().end(), Quoting.literal(snapshot)));
         return Optional.of(request.forOneRun(ClientStatement.of(text.toString()), request.values()));

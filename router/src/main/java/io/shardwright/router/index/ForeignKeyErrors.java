@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * A node reports 23503 when it lacks a row's parent. Under a foreign key that does not pair the shard keys, the parent may
  * be on another node, and one server would have taken the row. Such an error becomes a refusal.
  */
-final class ForeignKeyErrors {
+record ForeignKeyErrors(Transaction transaction, SchemaView schema, KeyCalls calls) {
     /** In every language, the detail has the columns and their values in this form. */
     private static final Pattern KEY = Pattern.compile("\\(.*?\\)=\\((.*)\\)", Pattern.DOTALL);
 
@@ -36,16 +36,6 @@ final class ForeignKeyErrors {
     static final char CONSTRAINT = 'n';
 
     private record Parent(Table table, TableName root, List<String> columns) {}
-
-    private final Transaction transaction;
-    private final SchemaView schema;
-    private final KeyCalls calls;
-
-    ForeignKeyErrors(Transaction transaction, SchemaView schema, KeyCalls calls) {
-        this.transaction = transaction;
-        this.schema = schema;
-        this.calls = calls;
-    }
 
     /**
      * Gives the error that the client is to get.

@@ -4,8 +4,6 @@ import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IdCheck;
 import io.shardwright.cluster.index.IndexFeed;
-import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.router.ownership.OwnershipCheck;
@@ -84,10 +82,7 @@ public record IndexWrites(
     private Group justMade(String index) {
         schema.recheck();
         return find(schema.context().layout(), index)
-                .orElseThrow(() -> new ShardwrightException(
-                        SqlState.SERIALIZATION_FAILURE,
-                        "a global index changed while the statement ran",
-                        "Run the transaction again."));
+                .orElseThrow(() -> Transaction.serializationFailure("a global index changed while the statement ran"));
     }
 
     private static Optional<Group> find(Layout layout, String id) {

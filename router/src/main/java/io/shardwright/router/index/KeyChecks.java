@@ -97,7 +97,7 @@ public record KeyChecks(
     public String aside(String node, String payload) {
         return connections
                 .pools()
-                .asRouter(node, own -> own.select("SELECT " + OWN + "($1)", Value.text(payload)))
+                .select(node, "SELECT " + OWN + "($1)", Value.text(payload))
                 .get(0)
                 .string(0);
     }

@@ -69,10 +69,8 @@ public final class KeyErrors {
     public SqlError explain(SqlError error) {
         Route route = ended ? null : running;
         if (route != null && error.is(SqlState.DEADLOCK_DETECTED) && isFirstClaim(route)) {
-            return SqlError.of(new ShardwrightException(
-                    SqlState.SERIALIZATION_FAILURE,
-                    "could not serialize access due to a concurrent write of the same unique value",
-                    "Run the transaction again."));
+            return SqlError.of(Transaction.serializationFailure(
+                    "could not serialize access due to a concurrent write of the same unique value"));
         } else if (route != null && error.is(SqlState.UNIQUE_VIOLATION) && missedConflict(route, error)) {
             return SqlError.of(ShardwrightException.refusal(
                     "the id that the sequence gave belongs to a row on another node, which ON CONFLICT cannot act on",

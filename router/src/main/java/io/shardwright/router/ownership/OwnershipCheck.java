@@ -112,10 +112,7 @@ public final class OwnershipCheck {
         if (claim == null) {
             verify(node, schema.snapshot());
         } else if (!claims.contains(claim)) {
-            if (!connection
-                    .select(OwnershipCheckSql.SHARD, claim.parameters(false))
-                    .get(0)
-                    .isTrue(0)) {
+            if (!connection.test(OwnershipCheckSql.SHARD, claim.parameters(false))) {
                 throw stale();
             }
             claims.add(claim);
@@ -208,10 +205,7 @@ public final class OwnershipCheck {
     }
 
     private static ShardwrightException moved() {
-        return new ShardwrightException(
-                SqlState.SERIALIZATION_FAILURE,
-                "rows moved between nodes while the transaction ran",
-                "Run the transaction again.");
+        return Transaction.serializationFailure("rows moved between nodes while the transaction ran");
     }
 
     private StaleMap stale() {

@@ -2,8 +2,7 @@ package io.shardwright.router.scatter;
 
 import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Table;
-import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.error.SqlState;
+import io.shardwright.router.transaction.Transaction;
 import java.util.List;
 
 /**
@@ -18,7 +17,7 @@ final class MovedRows {
         portals.forEach(portal -> checks.put(step, portal.node(), portal));
     }
 
-    /** Follows a step's run on a node. */
+    /** Follows a step's run on a node or, with no rows found, the loss of a row that it had found. */
     void check(int step, String node, long rowsFound) {
         NodeRows portal = checks.get(step, node);
         if (portal == null) {
@@ -27,15 +26,8 @@ final class MovedRows {
         portal.request(1);
         String expected = portal.takeBatch().get(0).text(0);
         if (expected != null && Long.parseLong(expected) > rowsFound) {
-            throw new ShardwrightException(
-                    SqlState.SERIALIZATION_FAILURE,
-                    "a row to be locked was moved to another node by a concurrent update of its shard key",
-                    "Run the transaction again.");
+            throw Transaction.serializationFailure(
+                    "a row to be locked was moved to another node by a concurrent update of its shard key");
         }
-    }
-
-    /** Follows each loss of a row that the step had found. */
-    void checkLost(int step, String node) {
-        check(step, node, 0);
     }
 }

@@ -280,7 +280,7 @@ public final class PlanRun {
             for (NodeRows node : candidates) {
                 rows.supply(index, node.connection());
                 nodes.add(new OrderedLocks.Portals(
-                        node, locks.get(nodes.size()), () -> moved.checkLost(index, node.node())));
+                        node, locks.get(nodes.size()), () -> moved.check(index, node.node(), 0)));
             }
             NodeRows any = candidates.get(0);
             Function<String, Shipment> locked = new OrderedLocks(

@@ -96,6 +96,6 @@ public final class LockClaims {
     }
 
     private List<Row> ask(String sql, Value... values) {
-        return pools.asRouter(home.get(), node -> node.select(sql, values));
+        return pools.select(home.get(), sql, values);
     }
 }

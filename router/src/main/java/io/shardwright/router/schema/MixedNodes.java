@@ -1,7 +1,6 @@
 package io.shardwright.router.schema;
 
 import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.router.statement.ClientStatement;
@@ -16,7 +15,6 @@ import java.util.stream.Stream;
 
 /** How statements run while only some nodes have a column. It belongs to one {@link SchemaSnapshot}. */
 final class MixedNodes {
-    private static final int CACHED_CHARACTERS = 1024 * 1024;
 
     private record Key(List<String> searchPath, String shape) {}
 
@@ -25,11 +23,8 @@ final class MixedNodes {
 
     private final PartialColumn column;
     private final HidePartialColumn hiding;
-    private final Cache<Key, Verdict> verdicts = Caffeine.newBuilder()
-            .executor(Runnable::run)
-            .maximumWeight(CACHED_CHARACTERS)
-            .<Key, Verdict>weigher((key, verdict) -> 100 + key.shape().length())
-            .build();
+    private final Cache<Key, Verdict> verdicts =
+            SchemaSnapshot.cache(key -> key.shape().length());
 
     /** @param schema with the column */
     MixedNodes(PartialColumn column, Schema schema) {

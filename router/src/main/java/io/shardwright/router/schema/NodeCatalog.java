@@ -71,7 +71,7 @@ public final class NodeCatalog {
     public final boolean defers;
 
     NodeCatalog(NodeConnection node) {
-        defers = node.select(DEFERS).get(0).isTrue(0);
+        defers = node.test(DEFERS);
         for (Row row : node.select(TYPES)) {
             DataType type = new DataType(
                     number(row, 0),

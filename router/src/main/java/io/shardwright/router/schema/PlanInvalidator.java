@@ -73,8 +73,7 @@ public final class PlanInvalidator {
 
     /** Marks a connection as this router's, and gives the number of the latest change that its node knows of. */
     long introduce(NodeConnection connection) {
-        return Long.parseLong(
-                connection.select(InvalidationSql.INTRODUCE, routerId).get(0).string(0));
+        return Long.parseLong(connection.selectValue(InvalidationSql.INTRODUCE, routerId));
     }
 
     /** Asks the home node for the latest change. */
@@ -138,11 +137,11 @@ public final class PlanInvalidator {
      * @param home the transaction's own connection
      */
     public void clearTheWay(NodeConnection home, ChangedNames changed, List<String> nodes) {
-        String transaction = home.select(InvalidationSql.OWN_TRANSACTION).get(0).string(0);
+        String transaction = home.selectValue(InvalidationSql.OWN_TRANSACTION);
         Value number = Value.text(askHome(InvalidationSql.announce(changed.names()), Value.text(transaction))
                 .get(0)
                 .string(0));
-        nodes.forEach(node -> ask(node, InvalidationSql.SPREAD, number));
+        nodes.forEach(node -> pools.select(node, InvalidationSql.SPREAD, number));
         heed();
         if (isAnyUnready(nodes, InvalidationSql.UNREADY)) {
             wakeRouters();
@@ -168,7 +167,7 @@ public final class PlanInvalidator {
         Value ready = Value.text(askHome(InvalidationSql.READY).get(0).string(0));
         boolean found = false;
         for (String node : nodes) {
-            found |= !ask(node, query, ready).isEmpty();
+            found |= !pools.select(node, query, ready).isEmpty();
         }
         return found;
     }
@@ -184,11 +183,7 @@ public final class PlanInvalidator {
     }
 
     private List<Row> askHome(String sql, Value... values) {
-        return ask(cluster.state().home().name(), sql, values);
-    }
-
-    private List<Row> ask(String node, String sql, Value... values) {
-        return pools.asRouter(node, connection -> connection.select(sql, values));
+        return pools.select(cluster.state().home().name(), sql, values);
     }
 
     private static Value number(long number) {

@@ -9,13 +9,11 @@ import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.statement.Description;
-import io.shardwright.router.wire.Row;
 import io.shardwright.sql.route.Routing;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToIntFunction;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The schema and layout at one moment, with all that has been worked out from them. A change replaces it whole. */
@@ -48,7 +46,7 @@ public final class SchemaSnapshot {
     final Cache<List<Object>, List<String>> searchPaths;
     final Map<String, NodeCatalog> catalogs;
 
-    /** For each node, the latest version of its ownership list that was seen to bear out the layout. */
+    /** For each node, the latest version of its ownership list that was seen to confirm the layout. */
     public final Map<String, Long> confirmed = new ConcurrentHashMap<>();
 
     private final ClusterSchema tables;
@@ -94,12 +92,10 @@ public final class SchemaSnapshot {
     }
 
     public static ClusterSchema read(NodeConnection home) {
-        Row row = home.select(ClusterSchema.QUERY).get(0);
-        return ClusterSchema.parse(
-                IntStream.range(0, row.size()).mapToObj(row::string).toList());
+        return ClusterSchema.parse(home.select(ClusterSchema.QUERY).get(0).strings());
     }
 
-    private static <K, V> Cache<K, V> cache(ToIntFunction<K> characters) {
+    static <K, V> Cache<K, V> cache(ToIntFunction<K> characters) {
         return Caffeine.newBuilder()
                 .executor(Runnable::run)
                 .maximumWeight(CACHED_CHARACTERS)

@@ -98,8 +98,7 @@ public final class SchemaView {
         SchemaSnapshot.TextKey key = new SchemaSnapshot.TextKey(scope, condition, List.of());
         Boolean known = snapshot.privileges.getIfPresent(key);
         if (known == null) {
-            known = transaction.askHomeOrFallback(
-                    node -> node.select("SELECT " + condition).get(0).isTrue(0));
+            known = transaction.askHomeOrFallback(node -> node.test("SELECT " + condition));
             snapshot.privileges.put(key, known);
         }
         return known;

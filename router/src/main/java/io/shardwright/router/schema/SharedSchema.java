@@ -67,9 +67,8 @@ public final class SharedSchema implements Membership.Listener {
     }
 
     private void followLeases() {
-        pools.allowLeases(pools.asRouter(home(), node -> node.select(OwnershipCheckSql.IS_QUIET))
-                .get(0)
-                .isTrue(0));
+        pools.allowLeases(
+                pools.select(home(), OwnershipCheckSql.IS_QUIET).get(0).isTrue(0));
     }
 
     /** Takes a reading, unless a later one has come first. */
@@ -174,8 +173,7 @@ public final class SharedSchema implements Membership.Listener {
 
     private void reloadFromHome() {
         long known = requireNonNull(latest.get()).version;
-        Row version = pools.asRouter(home(), node -> node.select(ClusterSchema.VERSION))
-                .get(0);
+        Row version = pools.select(home(), ClusterSchema.VERSION).get(0);
         if (Long.parseLong(version.string(0)) > known) {
             ClusterSchema tables = pools.asRouter(home(), SchemaSnapshot::read);
             update(stateFor(tables), tables);

@@ -7,6 +7,7 @@ import io.shardwright.router.backend.BackendState;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.transaction.Cancellation;
+import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.SqlError;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -15,8 +16,6 @@ import org.jspecify.annotations.Nullable;
 public final class StatementWatch {
     private static final Duration POLL = Duration.ofMillis(10);
     private static final Duration PATIENCE = Duration.ofSeconds(40);
-    private static final String CAUSE = "a schema change gave the statement's names another meaning while it ran";
-    private static final String REMEDY = "Run the transaction again.";
 
     /** @param since the latest change when it began */
     private record Running(ClientStatement sql, Invalidation since) {}
@@ -113,6 +112,7 @@ public final class StatementWatch {
     }
 
     public static SqlError failure() {
-        return SqlError.of(SqlState.SERIALIZATION_FAILURE, CAUSE).with(SqlError.HINT, REMEDY);
+        return SqlError.of(Transaction.serializationFailure(
+                "a schema change gave the statement's names another meaning while it ran"));
     }
 }

@@ -33,11 +33,10 @@ public record Authentication(Cluster cluster, NodePools pools) {
     Login perform(Startup.Connect connect, MessageReader in, MessageWriter out) {
         Node home = cluster.state().home();
         String user = connect.user();
-        Optional<Row> found = HomeFallback.ask(
-                        cluster.state().nodeNames(),
-                        name -> pools.asRouter(name, node -> node.select(ROLE, Value.text(user))))
-                .stream()
-                .findFirst();
+        Optional<Row> found =
+                HomeFallback.ask(cluster.state().nodeNames(), name -> pools.select(name, ROLE, Value.text(user)))
+                        .stream()
+                        .findFirst();
         Login.Keys keys = ScramLogin.perform(
                 connect, found.filter(row -> row.isTrue(PASSWORD_VALID)).map(row -> row.text(VERIFIER)), in, out);
         out.begin(Backend.AUTHENTICATION).int32(Backend.AUTHENTICATED).end();

@@ -128,8 +128,7 @@ public final class Settings {
                 .forEach(row -> atLogin.put(TimeLimits.TRANSACTION, row.string(0)));
         followTimeLimits();
         identity = home.login();
-        standbyLagAtLogin =
-                StandbyLag.parse(home.select(StandbyLag.AT_LOGIN).get(0).string(0));
+        standbyLagAtLogin = StandbyLag.parse(home.selectValue(StandbyLag.AT_LOGIN));
         standbyLag = standbyLagAtLogin;
         return atLogin;
     }
@@ -159,10 +158,6 @@ public final class Settings {
 
     public Isolation defaultIsolation() {
         return isolation(value("default_transaction_isolation"));
-    }
-
-    public boolean isSerializable() {
-        return defaultIsolation() == Isolation.SERIALIZABLE;
     }
 
     /** How far behind a standby may be that answers this client's reads; null if none may. */

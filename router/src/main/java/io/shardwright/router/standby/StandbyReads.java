@@ -19,6 +19,7 @@ import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
 import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.syntax.TransactionCommand.Isolation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -65,7 +66,7 @@ public record StandbyReads(
         return transaction.isAlone(request)
                 && request.maxRows() == 0
                 && request.sql().beginsAsQuery()
-                && !settings.isSerializable()
+                && settings.defaultIsolation() != Isolation.SERIALIZABLE
                 && !connections.keepsHome()
                 && FOR_PRIMARIES.stream().noneMatch(route::has);
     }

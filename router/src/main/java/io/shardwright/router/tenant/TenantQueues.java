@@ -65,11 +65,11 @@ public final class TenantQueues {
     public void load(ClusterState state) {
         String home = state.home().name();
         Rules read = new Rules(new HashMap<>(), new HashMap<>());
-        for (Row row : pools.asRouter(home, node -> node.select(TenantLimits.QUERY))) {
+        for (Row row : pools.select(home, TenantLimits.QUERY)) {
             read.limits().put(new TenantId(row.string(0), row.texts().get(1)), Integer.parseInt(row.string(2)));
         }
         if (!read.limits().isEmpty()) {
-            for (Row row : pools.asRouter(home, node -> node.select(TenantRoles.QUERY))) {
+            for (Row row : pools.select(home, TenantRoles.QUERY)) {
                 TenantId key = new TenantId(row.string(1), row.string(2));
                 if (read.limits(key)) {
                     read.roles().putIfAbsent(row.string(0), key);

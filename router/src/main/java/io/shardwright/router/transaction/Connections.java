@@ -95,7 +95,7 @@ public final class Connections {
     /** Takes another node for the home node, or ends a session that cannot go on there. */
     void followHome(String node) {
         boolean sameTypes = kept == null
-                && pools.asRouter(node, connection -> connection.select(HomeRole.SAME_TYPES, Value.text(home)))
+                && pools.select(node, HomeRole.SAME_TYPES, Value.text(home))
                         .get(0)
                         .isTrue(0);
         if (!sameTypes) {

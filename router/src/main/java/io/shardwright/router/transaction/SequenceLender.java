@@ -77,7 +77,7 @@ public final class SequenceLender {
         }
         Value[] message = {Value.text(key), Value.text(answer)};
         try {
-            connections.pools().asRouter(asker.node(), node -> node.select(DELIVER, message));
+            connections.pools().select(asker.node(), DELIVER, message);
         } catch (SqlError | ShardwrightException failure) {
             asker.cancel();
             asker.close();
@@ -109,7 +109,7 @@ public final class SequenceLender {
     }
 
     private void flush(String sequence) {
-        connections.pools().asRouter(connections.home(), home -> home.select(FLUSH, Value.text(sequence)));
+        connections.pools().select(connections.home(), FLUSH, Value.text(sequence));
     }
 
     private String draw(NodeConnection asker, SqlError request, String wanted) {
@@ -143,7 +143,7 @@ public final class SequenceLender {
         currvalIsStale = true;
         return connections.pools().asRouter(home, other -> {
             other.prefix("SELECT pg_catalog.set_config('lock_timeout', '2s', true)");
-            return other.select(DRAW, arguments).get(0).string(0);
+            return other.selectValue(DRAW, arguments);
         });
     }
 }

@@ -178,10 +178,7 @@ public final class Snapshots {
     /** A snapshot can be given up only with its transaction. */
     private void beginAgain() {
         if (!transaction.restart()) {
-            throw new ShardwrightException(
-                    SqlState.SERIALIZATION_FAILURE,
-                    "the nodes could not all take their snapshots in time",
-                    "Run the transaction again.");
+            throw Transaction.serializationFailure("the nodes could not all take their snapshots in time");
         }
         pinned = false;
         awaitLocks();
@@ -227,10 +224,8 @@ public final class Snapshots {
     void requireWhole(String node) {
         Set<Integer> items = inDoubt.getOrDefault(node, Set.of());
         if (!items.isEmpty() && access().read.get().overlaps(items)) {
-            throw new ShardwrightException(
-                    SqlState.SERIALIZATION_FAILURE,
-                    "a commit of these rows was in doubt on node " + node + " when the transaction took its snapshot",
-                    "Run the transaction again.");
+            throw Transaction.serializationFailure(
+                    "a commit of these rows was in doubt on node " + node + " when the transaction took its snapshot");
         }
     }
 

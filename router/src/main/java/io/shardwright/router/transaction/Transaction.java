@@ -138,11 +138,12 @@ public final class Transaction {
         return join(currentHome());
     }
 
+    public static ShardwrightException serializationFailure(String message) {
+        return new ShardwrightException(SqlState.SERIALIZATION_FAILURE, message, "Run the transaction again.");
+    }
+
     private static ShardwrightException homeChanged() {
-        return new ShardwrightException(
-                SqlState.SERIALIZATION_FAILURE,
-                "the home node has changed or come back while the transaction ran",
-                "Run the transaction again.");
+        return serializationFailure("the home node has changed or come back while the transaction ran");
     }
 
     /** Joins the node that runs SET and SHOW, which is the home node unless that is down. */
@@ -271,10 +272,8 @@ public final class Transaction {
         Participant participant = participants.get(node);
         if (participant == null) {
             if (snapshots.arePinned()) {
-                throw new ShardwrightException(
-                        SqlState.SERIALIZATION_FAILURE,
-                        "node " + node + " was not available when this transaction took its snapshot",
-                        "Run the transaction again.");
+                throw serializationFailure(
+                        "node " + node + " was not available when this transaction took its snapshot");
             }
             isolation();
             participant = new Participant(connections.to(node), settings.committed());
@@ -357,10 +356,8 @@ public final class Transaction {
     public String now(String node) {
         if (now == null) {
             now = joinForRows(firstNode().orElse(node), false)
-                    .select("SELECT pg_catalog.to_char(pg_catalog.timezone('UTC', pg_catalog.now()),"
-                            + " 'YYYY-MM-DD HH24:MI:SS.US\"+00\"')")
-                    .get(0)
-                    .string(0);
+                    .selectValue("SELECT pg_catalog.to_char(pg_catalog.timezone('UTC', pg_catalog.now()),"
+                            + " 'YYYY-MM-DD HH24:MI:SS.US\"+00\"')");
         }
         return now;
     }

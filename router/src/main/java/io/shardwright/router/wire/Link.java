@@ -33,11 +33,7 @@ public final class Link {
 
     /** Under TLS, what it calls available may turn out to be TLS's own. */
     public InputStream input() {
-        return new InputStream() {
-            @Override
-            public int read() throws IOException {
-                return source.read();
-            }
+        return new Streams.Input() {
 
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
@@ -53,11 +49,7 @@ public final class Link {
     }
 
     public OutputStream output() {
-        return new OutputStream() {
-            @Override
-            public void write(int value) throws IOException {
-                sink.write(value);
-            }
+        return new Streams.Output() {
 
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {

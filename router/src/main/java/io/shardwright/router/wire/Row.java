@@ -9,6 +9,7 @@ import com.google.common.primitives.Ints;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The body of a DataRow: a count, then each value's length and bytes. It may be a view of a reader's buffer. */
@@ -88,6 +89,10 @@ public record Row(byte[] array, int offset, int length) {
     /** A column that the query never leaves NULL. */
     public String string(int column) {
         return requireNonNull(text(column));
+    }
+
+    public List<String> strings() {
+        return IntStream.range(0, size()).mapToObj(this::string).toList();
     }
 
     public boolean isTrue(int column) {

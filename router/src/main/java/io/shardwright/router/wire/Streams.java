@@ -1,14 +1,14 @@
-package io.shardwright.jdbc;
+package io.shardwright.router.wire;
 
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 
 /** Streams whose one-byte methods follow from those for arrays. */
-final class Streams {
+public final class Streams {
     private Streams() {}
 
-    abstract static class Input extends InputStream {
+    public abstract static class Input extends InputStream {
         @Override
         public abstract int read(byte[] bytes, int offset, int length) throws IOException;
 
@@ -19,7 +19,7 @@ final class Streams {
         }
     }
 
-    abstract static class Output extends OutputStream {
+    public abstract static class Output extends OutputStream {
         @Override
         public abstract void write(byte[] bytes, int offset, int length) throws IOException;
 
