@@ -60,7 +60,6 @@ public final class Router implements AutoCloseable {
         core = RouterCore.start(
                 cluster, address.getHostString() + ":" + listener.getLocalPort(), limits, RouterCore.Place.SERVER);
         resources.register(core::close);
-
         proxy = new Proxy(listener, core.authentication(), core.sessions(), limits.clients(), tls);
         core.detectDeadlocks(proxy::waiters);
         resources.register(proxy::close);

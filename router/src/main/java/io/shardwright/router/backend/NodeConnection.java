@@ -40,7 +40,6 @@ public final class NodeConnection implements NodeChannel {
     private static final long SLOW_NANOS = 400_000_000;
     private static final int PROMPT_SECONDS = 5;
     private static final int POLL_AFTER_BYTES = 32 * 1024;
-
     private static final int[] NO_TYPES = {};
     private static final String OWN_PORTAL = "shardwright";
     private static final int LARGEST_ROW =

@@ -20,7 +20,6 @@ import javax.net.ssl.SSLException;
 /** Logs a new connection in to a node. */
 final class NodeHandshake {
     private static final String STARTING_OR_STOPPING = "57P03";
-
     private static final String MECHANISM = "SCRAM-SHA-256";
 
     private NodeHandshake() {}

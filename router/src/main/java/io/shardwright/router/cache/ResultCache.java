@@ -93,7 +93,6 @@ public final class ResultCache implements AutoCloseable {
     ResultCache(Cluster cluster) {
         this.cluster = cluster.state().id();
         invalidation = new CacheInvalidation(cluster, this::outdate);
-
         Future<?> unused = chores.scheduleWithFixedDelay(this::doChores, 1, 1, SECONDS);
     }
 

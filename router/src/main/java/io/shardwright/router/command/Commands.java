@@ -32,20 +32,12 @@ public record Commands(
         CopyIn copyIn,
         CopyOut copyOut,
         UtilityStatements utilities) {
-    public Outcome run(Request request, Answer answer) {
+    public Outcome run(Request given, Answer answer) {
+        Request request = adapt(given);
         Statement statement = request.sql().statement();
-        if (statement instanceof Statement.Copy
-                || statement instanceof Statement.Explain
-                || statement instanceof Statement.CreateTableAs
-                || statement instanceof SessionCommand.Declare) {
-            schema.refresh();
-            request = schema.adapt(request);
-            statement = request.sql().statement();
-        }
         if (statement instanceof TransactionCommand.SetConstraints command) {
             // It may fire deferred triggers, which go by the settings of this moment.
-            Request given = request;
-            return resuming(() -> new Outcome.Done(transactions.run(given, command)));
+            return resuming(() -> new Outcome.Done(transactions.run(request, command)));
         }
         if (statement instanceof TransactionCommand command) {
             if (command instanceof TransactionCommand.Commit && transaction.status() != Transaction.Status.FAILED) {
@@ -69,12 +61,24 @@ public record Commands(
         return utilities.run(request, answer);
     }
 
+    /** Rewrites a statement that holds a query, if a column is being rolled out. */
+    private Request adapt(Request request) {
+        Statement statement = request.sql().statement();
+        if (statement instanceof Statement.Copy
+                || statement instanceof Statement.Explain
+                || statement instanceof Statement.CreateTableAs
+                || statement instanceof SessionCommand.Declare) {
+            schema.refresh();
+            return schema.adapt(request);
+        }
+        return request;
+    }
+
     private Outcome run(Request request, SessionCommand command, Answer answer) {
         if (command instanceof SessionCommand.Prepare prepare) {
             prepared.prepare(request.sql(), prepare);
             return new Outcome.Done("PREPARE");
         }
-
         if (command instanceof SessionCommand.Deallocate deallocate) {
             prepared.deallocate(deallocate.name());
             return new Outcome.Done(deallocate.name() == null ? "DEALLOCATE ALL" : "DEALLOCATE");

@@ -23,7 +23,6 @@ public record StateCommands(
         SettingEffects effects,
         Executor executor,
         PreparedStatements prepared) {
-
     public Outcome run(Request request, SessionCommand command, Answer answer) {
         if (command instanceof SessionCommand.Discard discard && discard.target() == SessionCommand.Discarded.ALL) {
             return discardAll(request);
@@ -48,7 +47,6 @@ public record StateCommands(
     }
 
     private void changed(SessionCommand.SetSetting set, NodeConnection home) {
-
         if (set.isResetAll()) {
             settings.changed(home, List.copyOf(settings.current().keySet()));
             effects.resetSources();
@@ -72,7 +70,6 @@ public record StateCommands(
         connections.reset();
         schema.discarded();
         effects.discarded();
-
         return new Outcome.Done("DISCARD ALL");
     }
 }

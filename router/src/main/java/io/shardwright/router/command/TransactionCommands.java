@@ -13,7 +13,6 @@ import io.shardwright.sql.syntax.TransactionCommand.Modes;
 
 /** BEGIN, COMMIT, savepoints and their kin, with PostgreSQL's rules for where each may stand. */
 public record TransactionCommands(Client client, Transaction transaction) {
-
     /** Refuses, in a transaction that has failed, every statement but those that end the failure. */
     public static void checkUsable(Transaction transaction, ClientStatement sql) {
         if (transaction.status() == Status.FAILED) {

@@ -68,7 +68,6 @@ public record CopyIn(
         ownership.verify(List.of(transaction.home()));
         NodeConnection home = transaction.joinForRows(transaction.home(), true);
         sideEffects.before(insert, home);
-
         Outcome outcome;
         if (distribution instanceof Distribution.Sharded sharded) {
             if (!copy.client()) {

@@ -39,7 +39,6 @@ public record CopyOut(Client client, Transaction transaction, SchemaView schema,
         if (!copy.client()) {
             throw CopyTables.serverFile();
         }
-
         List<Field> columns = schema.describe(query.get(), new int[0]).columns();
         if (columns == null) {
             throw ShardwrightException.refusal("COPY query must have a RETURNING clause", "Add RETURNING.");

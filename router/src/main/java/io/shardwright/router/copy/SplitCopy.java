@@ -110,7 +110,6 @@ final class SplitCopy {
         String text = appended.isEmpty()
                 ? sql
                 : sql.substring(0, list.start()) + " (" + Quoting.identifiers(all) + ") " + sql.substring(list.end());
-
         streams = new CopyStreams(
                 connections,
                 text,

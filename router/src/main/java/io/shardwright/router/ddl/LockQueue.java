@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Has one client queue behind a {@link LockRetry} in the router, as on one server it would in the lock's queue. A
- * transaction that has used the table already goes on, since that statement is waiting for it.
+ * transaction that has used the table already goes on, since the DDL is waiting for it.
  *
  * <p>No deadlock detector sees this wait, so it is bounded: by little more than PostgreSQL takes to reorder a queue if
- * the client may hold any lock. After that the statement goes to its node, where that statement gives way to it.
+ * the client may hold any lock. After that the statement goes to its node, where the DDL gives way to it.
  */
 public final class LockQueue {
     private static final Duration POLL = Duration.ofMillis(5);

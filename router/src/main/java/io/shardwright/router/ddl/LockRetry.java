@@ -86,7 +86,6 @@ public final class LockRetry {
 
     /** @param nodes all that the statement will use, in their transactions, the home node first */
     public LockRetry(SharedSchema shared, Connections connections, List<NodeConnection> nodes, Duration lockTimeout) {
-
         this.claims = shared.invalidator().claims();
         this.connections = connections;
         this.nodes = nodes;

@@ -53,7 +53,6 @@ public final class SideEffects {
         this.feed = feed;
         this.propagation = new ContextPropagation(transaction, schema, feed);
         this.sequences = connections.sequences();
-
         this.keys = new KeyChecks(transaction, connections, schema, feed, ownership);
         this.indexes = new IndexWrites(transaction, connections, schema, feed, ownership, keys);
         this.keyErrors = new KeyErrors(transaction, schema, keys);

@@ -32,7 +32,6 @@ import org.jspecify.annotations.Nullable;
  * shard, and any other statement the whole node. Locks are kept across retries, so moves cannot starve a statement.
  */
 public final class OwnershipCheck {
-
     /** One shard of a node, or none, under a version of the layout. */
     private record Claim(
             String node,

@@ -27,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class GatherQuery {
-
     private static final int LEADING_COLUMNS = 2;
 
     private record Fragment(SqlText sql, Shipment target, boolean probed, int firstColumn) {}

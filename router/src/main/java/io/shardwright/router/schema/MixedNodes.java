@@ -15,7 +15,6 @@ import java.util.stream.Stream;
 
 /** How statements run while only some nodes have a column. It belongs to one {@link SchemaSnapshot}. */
 final class MixedNodes {
-
     private record Key(List<String> searchPath, String shape) {}
 
     /** What holds for all statements of a shape. */

@@ -84,7 +84,6 @@ public final class Proxy implements AutoCloseable {
                     clients.remove(id);
                 }
             });
-
         } catch (IOException | OutOfMemoryError e) {
             clients.remove(id);
             socket.close();

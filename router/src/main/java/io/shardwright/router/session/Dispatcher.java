@@ -41,7 +41,6 @@ record Dispatcher(
         Metering metering,
         PreparedStatements prepared,
         Commands commands) {
-
     /** Runs a statement. If it is the last, the outcome is known only once its implicit transaction has committed. */
     Outcome run(Request request, Answer answer) {
         TransactionCommands.checkUsable(transaction, request.sql());
@@ -68,7 +67,6 @@ record Dispatcher(
 
     /** Runs a batch, which a change of the schema treats as one statement. */
     void run(Batch batch) {
-
         TransactionCommands.checkUsable(transaction, batch.first().sql());
         retry.run(batch.first(), () -> {
             batch.run((request, answer) ->

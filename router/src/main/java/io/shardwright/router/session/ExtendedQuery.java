@@ -59,7 +59,6 @@ final class ExtendedQuery {
     private final PreparedStatements prepared;
     private final Cursors cursors;
     private final NamedObjects<Portal> portals;
-
     private @Nullable Portal toDescribe;
     private @Nullable Portal toExecute;
     private int maxRows;

@@ -45,7 +45,6 @@ public final class Session implements AutoCloseable {
     private final KeyErrors keyErrors;
     private final AtomicLongMap<String> errors;
     private final Runnable onClose;
-
     private boolean skippingToSync;
     private boolean atRest;
 

@@ -89,7 +89,6 @@ public final class Settings {
     private final CodeSettings code = new CodeSettings(this);
     private final SettingSync sync = new SettingSync(this);
     private final Set<String> foundLate = new HashSet<>();
-
     private @Nullable NodeConnection readBack;
 
     public SettingSync sync() {

@@ -33,7 +33,6 @@ public final class Snapshots {
     private final Connections connections;
     private final NodePools pools;
     private final BarrierHold<NodeConnection> barrier;
-
     private @Nullable Access access;
     private @Nullable Check check;
     private boolean pinned;

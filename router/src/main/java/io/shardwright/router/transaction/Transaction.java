@@ -49,16 +49,13 @@ public final class Transaction {
     private final Connections connections;
     private final Settings settings;
     private final Commit commit;
-
     private final Map<String, Participant> participants = new LinkedHashMap<>();
     private final ReplayLog replayLog = new ReplayLog();
     private final Snapshots snapshots;
-
     private Consumer<Ending> listener = ending -> {};
     private Status status = Status.IDLE;
     private Modes modes = Modes.NONE;
     private @Nullable Isolation isolation;
-
     private @Nullable Participant first;
     private @Nullable String now;
 
@@ -477,7 +474,6 @@ public final class Transaction {
         status = Status.IDLE;
         modes = Modes.NONE;
         isolation = null;
-
         commandsRan = false;
         snapshots.forget();
         first = null;

@@ -34,7 +34,6 @@ public final class Link {
     /** Under TLS, what it calls available may turn out to be TLS's own. */
     public InputStream input() {
         return new Streams.Input() {
-
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
                 return source.read(bytes, offset, length);
@@ -50,7 +49,6 @@ public final class Link {
 
     public OutputStream output() {
         return new Streams.Output() {
-
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
                 sink.write(bytes, offset, length);
