@@ -1,6 +1,6 @@
 package io.shardwright.router.ownership;
 
-import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.schema.StatementWatch;
@@ -62,7 +62,7 @@ public record StatementRetry(Transaction transaction, StatementWatch watch, Long
                             "no node that can be reached owns the statement's rows",
                             "Bring back any node that is down. \"shardwright verify\" checks the shard maps.");
                 }
-                Uninterruptibles.sleepUninterruptibly(PAUSE.multipliedBy(Math.min(attempt - 1, 50)));
+                Poll.every(PAUSE.multipliedBy(Math.min(attempt - 1, 50))).pause();
             }
         }
     }

@@ -3,7 +3,7 @@ package io.shardwright.router.server;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
+import io.shardwright.core.concurrent.Poll;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.session.Session;
@@ -146,7 +146,7 @@ final class ClientConnection implements Transport {
             socket.shutdownOutput();
             if (socket.isInputShutdown()) {
                 // Nothing can be read any more, so this is all the time that the last replies get.
-                Uninterruptibles.sleepUninterruptibly(LINGER.dividedBy(4));
+                Poll.every(LINGER.dividedBy(4)).pause();
                 return;
             }
             socket.setSoTimeout((int) LINGER.toMillis());
