@@ -171,8 +171,8 @@ public final class NodeConnection implements NodeChannel {
     }
 
     /** As {@link #prefix}, for a frequent statement whose rows are wanted. It leaves the unnamed statement and portal alone. */
-    void prefixPrepared(String sql, Value value, Consumer<Row> reply) {
-        queuePrepared(sql, value);
+    void prefixPrepared(String sql, Consumer<Row> reply, Value... values) {
+        queuePrepared(sql, values);
         prefixes.add(reply);
     }
 
@@ -192,7 +192,7 @@ public final class NodeConnection implements NodeChannel {
 
     @Override
     public void query(String frequent, String parameter, String sql) {
-        prefixPrepared(frequent, Value.text(parameter), row -> {});
+        prefixPrepared(frequent, row -> {}, Value.text(parameter));
         query(sql);
     }
 

@@ -28,6 +28,7 @@ import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.tenant.TenantTurn;
+import io.shardwright.router.transaction.Snapshots;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
@@ -274,7 +275,10 @@ public final class Executor {
         AccessSet commits = AccessSet.NOTHING;
         if (alone) {
             transaction.awaitCommits(connection);
-            commits = transaction.snapshots().written();
+            Snapshots snapshots = transaction.snapshots();
+            boolean hasPassed =
+                    AccessSets.readsOnlyWhatItWrites(route, schema.context()) && snapshots.mayCommitAtOnce(connection);
+            commits = hasPassed ? AccessSet.NOTHING : snapshots.written();
         }
         sideEffects.before(route, connection);
         Outcome outcome;

@@ -1,5 +1,6 @@
 package io.shardwright.router.ownership;
 
+import com.google.common.collect.Iterables;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.prune.KeyPoints;
@@ -45,6 +46,19 @@ public final class AccessSets {
             return AccessSet.EVERYTHING;
         }
         return tables.writes().isEmpty() ? AccessSet.NOTHING : of(tables.writes(), route.firstValues(), context);
+    }
+
+    /**
+     * Whether a write reads only the table and key that it writes. Whatever it can read was then written by commits that
+     * wait for the same readers, so it may pass the barrier before it runs instead of after.
+     */
+    public static boolean readsOnlyWhatItWrites(Route route, PlanningContext context) {
+        TableUse tables = route.routing().tables();
+        return !tables.opaque()
+                && tables.writes().size() == 1
+                && tables.writes().containsAll(tables.reads())
+                && (!context.layout().shardedTables().containsKey(Iterables.getOnlyElement(tables.writes()))
+                        || route.firstValues().filter(keys -> keys.size() == 1).isPresent());
     }
 
     /** The entries that some lookups may find. */

@@ -1,5 +1,6 @@
 package io.shardwright.router.transaction;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TransactionId;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.cluster.commit.TwoPhaseCommit.Branch;
@@ -30,7 +31,7 @@ public final class Commit {
      *
      * @param participants in the cluster's order
      */
-    void run(List<Participant> participants, Settings settings, Connections connections) {
+    void run(List<Participant> participants, Settings settings, Connections connections, Snapshots snapshots) {
         List<Participant> writers = writers(participants);
         List<NodeConnection> readers = Participant.connections(participants);
         if (writers.isEmpty()) {
@@ -44,8 +45,11 @@ public final class Commit {
                 settings.sync().restoreRole(writer.connection);
             }
             readers.remove(writer.connection);
+            boolean hasPassed =
+                    branches.isEmpty() && !writer.wroteEntries && snapshots.mayCommitAtOnce(writer.connection);
             // A read through an index relies on its entries to stay as it found them until it has its snapshots.
-            branches.add(new Branch(writer.connection, writer.written, true, writer.wroteEntries));
+            branches.add(new Branch(
+                    writer.connection, hasPassed ? AccessSet.NOTHING : writer.written, true, writer.wroteEntries));
         }
         // A cancel ends a node's wait for its standby as if with success, and a failover could then undo its half.
         protocol.commit(branches, connections.cancellation()::shield);

@@ -77,6 +77,11 @@ public final class Snapshots {
         return access().written.get();
     }
 
+    /** Whether a commit that is sent on this connection now need not pass the barrier. */
+    public boolean mayCommitAtOnce(NodeConnection connection) {
+        return pools.lease(connection.node()).mayCommitAtOnce(connection);
+    }
+
     /** Has the connection's next request wait for the half-done commits of the statement's rows, if there may be any. */
     boolean awaitCommits(NodeConnection connection) {
         return pools.lease(connection.node()).awaitCommits(connection, access().read);

@@ -245,21 +245,23 @@ public final class Transaction {
 
     /** Asks the home node about the catalogs, as this transaction sees them if there is one. */
     public <T> T askHome(Function<NodeConnection, T> question) {
-        return ask(home(), question);
+        return isAbsent() ? askOutside(home(), question) : question.apply(joinForSchema(home(), false));
     }
 
-    /** The same for a question that any node can answer, as one does while the home node is down. */
+    /**
+     * The same for a question that any node can answer, as one does while the home node is down. A transaction that has
+     * done nothing yet is left so: its first statement says which commits its snapshots must wait for.
+     */
     public <T> T askHomeOrFallback(Function<NodeConnection, T> question) {
-        if (!isAbsent()) {
-            snapshots.pin();
+        if (participants.isEmpty()) {
+            return HomeFallback.ask(fallbacks(), node -> askOutside(node, question), node -> true);
         }
-        return HomeFallback.ask(fallbacks(), node -> ask(node, question), node -> !hasJoined(node));
+        snapshots.pin();
+        return HomeFallback.ask(
+                fallbacks(), node -> question.apply(joinForSchema(node, false)), node -> !hasJoined(node));
     }
 
-    private <T> T ask(String node, Function<NodeConnection, T> question) {
-        if (!isAbsent()) {
-            return question.apply(joinForSchema(node, false));
-        }
+    private <T> T askOutside(String node, Function<NodeConnection, T> question) {
         T answer = question.apply(connections.to(node));
         connections.release();
         return answer;
@@ -422,7 +424,8 @@ public final class Transaction {
                                 .filter(Objects::nonNull)
                                 .toList(),
                         settings,
-                        connections);
+                        connections,
+                        snapshots);
             } catch (RuntimeException e) {
                 rollBack();
                 throw e;

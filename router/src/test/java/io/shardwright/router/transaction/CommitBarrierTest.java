@@ -9,6 +9,7 @@ import static io.shardwright.router.testing.Bank.start;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.commit.Barrier;
 import io.shardwright.cluster.commit.BarrierHold;
 import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.node.NodeLogin;
@@ -196,6 +197,25 @@ class CommitBarrierTest {
             traffic.awaitMore(100, List.of(writer, reader));
         } finally {
             run(client, "DELETE FROM tickets WHERE code < 0");
+        }
+    }
+
+    @Test
+    void aReaderEndsTheLeasesOnPassingAndNoneIsGrantedBesideIt() throws Exception {
+        try (Connection node = bank.direct(2).connect();
+                NodeSession reader = bank.nodes().cluster().session("node3")) {
+            Waiting.await("a lease", () -> column(node, Barrier.LEASE_PASSING).equals(List.of("t")));
+            long granted = number(node, "SELECT shardwright.milliseconds() WHERE shardwright.lease_passing()");
+            new BarrierHold<NodeChannel>(name -> reader.channel(), name -> {})
+                    .take(List.of("node3"), AccessSet.EVERYTHING, AccessSet.EVERYTHING, () -> {
+                        try {
+                            assertThat(number(node, "SELECT shardwright.milliseconds()"))
+                                    .isGreaterThan(granted + Barrier.PASS_LEASE.toMillis());
+                            assertThat(column(node, Barrier.LEASE_PASSING)).containsExactly("f");
+                        } catch (SQLException e) {
+                            throw new AssertionError(e);
+                        }
+                    });
         }
     }
 
