@@ -32,7 +32,7 @@ class ManualSuite {
 
     @Test
     void theWalkThrough() throws Exception {
-        assertThat(follow("docs/choosing-a-key.md"))
+        assertThat(follow("docs/guides/choosing-a-key.md"))
                 .contains(
                         "{customer_id: hashed}",
                         "Prediction and observation agree",

@@ -17,6 +17,7 @@ import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.UniqueIndex;
 import io.shardwright.sql.design.DesignCheck;
+import io.shardwright.sql.design.DesignFinding;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -148,7 +149,7 @@ public final class Constraints {
     }
 
     /** An obstacle that {@code apply} would report, as a finding. */
-    public static Finding translate(io.shardwright.sql.design.Finding obstacle) {
+    public static Finding translate(DesignFinding obstacle) {
         Kind kind = switch (obstacle.kind()) {
             case UNIQUE_KEY, EXCLUSION -> Kind.UNIQUE_CONSTRAINT;
             case KEY_TYPE, TABLE_KIND -> Kind.UNUSABLE_FIELD;

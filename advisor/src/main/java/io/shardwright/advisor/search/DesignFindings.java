@@ -6,9 +6,9 @@ import static io.shardwright.advisor.advice.Finding.Severity.WARNING;
 import static io.shardwright.advisor.advice.Words.count;
 import static io.shardwright.advisor.advice.Words.percent;
 import static io.shardwright.core.text.Quoting.identifier;
-import static io.shardwright.sql.design.Finding.Kind.FOREIGN_KEY;
-import static io.shardwright.sql.design.Finding.Kind.MISSING_COLUMN;
-import static io.shardwright.sql.design.Finding.Kind.UNIQUE_KEY;
+import static io.shardwright.sql.design.DesignFinding.Kind.FOREIGN_KEY;
+import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_COLUMN;
+import static io.shardwright.sql.design.DesignFinding.Kind.UNIQUE_KEY;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.advisor.advice.Candidate;

@@ -31,7 +31,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Times {@code ./shardwright advise} as a user runs it, on Linux. No build runs it; see docs/benchmarks.md. The
+ * Times {@code ./shardwright advise} as a user runs it, on Linux. No build runs it; see docs/reference/benchmarks.md. The
  * properties {@code documents} and {@code tables} set its size.
  */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)

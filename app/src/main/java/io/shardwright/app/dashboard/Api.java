@@ -23,7 +23,7 @@ import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The routes under {@code /api}, which docs/dashboard.md lists. */
+/** The routes under {@code /api}, which docs/reference/dashboard.md lists. */
 record Api(Cluster cluster, Readings readings, Logins logins) {
     private static final Logger LOG = LoggerFactory.getLogger(Api.class);
 

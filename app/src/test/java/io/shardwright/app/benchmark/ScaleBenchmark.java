@@ -20,7 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** One router process with many clients, for a long time, and with many nodes. See docs/benchmarks.md. */
+/** One router process with many clients, for a long time, and with many nodes. See docs/reference/benchmarks.md. */
 class ScaleBenchmark {
     private static final int IDLE = Integer.getInteger("idle", 5_000);
     private static final int BUSY = Integer.getInteger("busy", 500);

@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Sets the proxy and the driver, on two nodes, beside one PostgreSQL and its peers. See docs/benchmarks.md. */
+/** Sets the proxy and the driver, on two nodes, beside one PostgreSQL and its peers. See docs/reference/benchmarks.md. */
 class ThroughputBenchmark {
     private static final Pattern ONLY = Pattern.compile(System.getProperty("only", ""));
     private static final List<Integer> CLIENTS = Splitter.on(',')

@@ -3,6 +3,7 @@ package io.shardwright.cluster.apply;
 import io.shardwright.cluster.cache.CacheCheck;
 import io.shardwright.cluster.cache.Caches;
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.index.IndexPlan;
 import io.shardwright.cluster.index.IndexWork;
 import io.shardwright.cluster.index.Indexes;
@@ -12,7 +13,6 @@ import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.ReferenceCopier;
 import io.shardwright.cluster.move.Reshaper;
@@ -30,7 +30,7 @@ import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.DesignCheck;
-import io.shardwright.sql.design.Finding;
+import io.shardwright.sql.design.DesignFinding;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -150,7 +150,7 @@ public final class Apply {
     private static List<Obstacle> obstacles(DesignCheck.Result result, IndexPlan indexes) {
         List<Obstacle> obstacles = new ArrayList<>();
         result.obstacles().stream()
-                .filter(finding -> finding.kind() != Finding.Kind.UNIQUE_KEY)
+                .filter(finding -> finding.kind() != DesignFinding.Kind.UNIQUE_KEY)
                 .forEach(finding -> obstacles.add(new Obstacle(finding.cause(), finding.remedy())));
         obstacles.addAll(indexes.obstacles());
         return obstacles;
@@ -233,7 +233,7 @@ public final class Apply {
             return;
         }
         NodeSession home = maintenance.home();
-        maintenance.guardClients();
+        maintenance.requireOwnershipChecks();
         maintenance
                 .nodes()
                 .forEach(node ->

@@ -1,13 +1,13 @@
 package io.shardwright.cluster.apply;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.index.IndexPlan;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.Progress;
@@ -92,7 +92,7 @@ final class Joining {
         Reshaper.open(maintenance, progress).close();
         ClusterState rest = maintenance.state().withoutGroups(twin::equals);
         Set<String> kept = rest.groups().keySet();
-        maintenance.guardClients();
+        maintenance.requireOwnershipChecks();
         maintenance.publish(rest);
         maintenance.nodes().forEach(node -> WriteGuards.forgetGroupsExcept(node, kept));
     }

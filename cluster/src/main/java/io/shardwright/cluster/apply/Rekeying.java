@@ -1,9 +1,9 @@
 package io.shardwright.cluster.apply;
 
 import com.google.common.collect.Streams;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.move.Pace;

@@ -3,6 +3,7 @@ package io.shardwright.cluster.inspect;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.index.IndexCheck;
 import io.shardwright.cluster.index.ZoneLeaks;
 import io.shardwright.cluster.metadata.ClusterSchema;
@@ -13,7 +14,6 @@ import io.shardwright.cluster.metadata.Rollout;
 import io.shardwright.cluster.metadata.SchemaFacts;
 import io.shardwright.cluster.metadata.StrayRows;
 import io.shardwright.cluster.metadata.TargetMaps;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.AsOwner;

@@ -1,12 +1,12 @@
 package io.shardwright.cluster.maintenance;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.metadata.IndexCatalog;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;

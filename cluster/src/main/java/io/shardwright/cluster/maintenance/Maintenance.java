@@ -125,10 +125,10 @@ public final class Maintenance implements AutoCloseable {
     }
 
     /** Returns once every client is guarded, as it then is until {@link #releaseClients} or the end. */
-    public void guardClients() {
+    public void requireOwnershipChecks() {
         lock.requireHeld();
         guarding = true;
-        OwnershipLocks.leaveQuiet(cluster, nodes());
+        OwnershipLocks.revokeLeases(cluster, nodes());
     }
 
     /** Returns once no transaction is left that was planned with an earlier layout. It also guards the clients. */
@@ -140,7 +140,7 @@ public final class Maintenance implements AutoCloseable {
 
     public void releaseClients() {
         lock.requireHeld();
-        OwnershipLocks.allowQuiet(cluster, nodes());
+        OwnershipLocks.allowLeases(cluster, nodes());
         guarding = false;
     }
 

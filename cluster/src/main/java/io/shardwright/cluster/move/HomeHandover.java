@@ -3,11 +3,11 @@ package io.shardwright.cluster.move;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.CatalogCopy;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.HomeRole;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
@@ -155,7 +155,7 @@ public final class HomeHandover {
         // An announcement needs no maintenance, and would give the old layout the version that is to stand for the new.
         lock(from, List.of("shardwright.version"), "SHARE");
         lock(from, List.of("shardwright.guard"), "ACCESS EXCLUSIVE");
-        if (from.test(OwnershipCheckSql.IS_QUIET)) {
+        if (from.test(OwnershipCheckSql.ALLOWS_LEASES)) {
             throw OwnershipLocks.leasesAllowed(from);
         }
         from.execute(LATE_PATIENCE);

@@ -3,12 +3,12 @@ package io.shardwright.cluster.move;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;

@@ -1,12 +1,12 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.index.ForeignKeys;
 import io.shardwright.cluster.index.UniqueKeys;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.owner.TableCode;

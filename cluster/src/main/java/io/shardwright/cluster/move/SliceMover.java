@@ -2,9 +2,9 @@ package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
 import io.shardwright.cluster.commit.AccessSet;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.KeyedTable;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.move.RowStream.Amount;
 import io.shardwright.cluster.node.NodeSession;

@@ -6,15 +6,15 @@ public final class OwnershipCheckSql {
     static final String LEASE_LOCK = "1398231636, 100";
 
     /** For a connection in no transaction. It gives a row as {@link #STATE} does, or none if moves are going on. */
-    public static final String ENTER_QUIET =
+    public static final String TAKE_LEASE =
             "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT * FROM shardwright.enter_quiet(); COMMIT";
 
-    public static final String LEAVE_QUIET = "SELECT pg_catalog.pg_advisory_unlock_shared(" + LEASE_LOCK + ")";
+    public static final String RELEASE_LEASE = "SELECT pg_catalog.pg_advisory_unlock_shared(" + LEASE_LOCK + ")";
 
     /** Keeps a connection's lease until its transaction ends, whatever becomes of the session's lock. */
-    public static final String STAY_QUIET = "SELECT pg_catalog.pg_advisory_xact_lock_shared(" + LEASE_LOCK + ")";
+    public static final String KEEP_LEASE = "SELECT pg_catalog.pg_advisory_xact_lock_shared(" + LEASE_LOCK + ")";
 
-    public static final String IS_QUIET = "SELECT quiet FROM shardwright.guard";
+    public static final String ALLOWS_LEASES = "SELECT quiet FROM shardwright.guard";
 
     /** Keeps all the node's shards where they are until the transaction ends. It takes no snapshot. */
     public static final String LOCK_NODE = "LOCK TABLE shardwright.guard, shardwright.all_shards IN ACCESS SHARE MODE";

@@ -55,12 +55,12 @@ public final class OwnershipLocks {
      * Returns once every client transaction is guarded. It waits for running ones without holding up any, and ends the
      * connections that a frozen router, or a client that has idled for a minute in a transaction, does not let go of.
      */
-    public static void leaveQuiet(Cluster cluster) {
-        onNodes(cluster, nodes -> leaveQuiet(cluster, nodes));
+    public static void revokeLeases(Cluster cluster) {
+        onNodes(cluster, nodes -> revokeLeases(cluster, nodes));
     }
 
     /** The same, given a session on each node, the home node first. */
-    public static void leaveQuiet(Cluster cluster, List<NodeSession> nodes) {
+    public static void revokeLeases(Cluster cluster, List<NodeSession> nodes) {
         allowLeases(cluster, nodes, false);
         Poll poll = Poll.every(POLL);
         for (NodeSession node : nodes) {
@@ -75,11 +75,11 @@ public final class OwnershipLocks {
     }
 
     /** Lets connections go unguarded again. */
-    public static void allowQuiet(Cluster cluster) {
-        onNodes(cluster, nodes -> allowQuiet(cluster, nodes));
+    public static void allowLeases(Cluster cluster) {
+        onNodes(cluster, nodes -> allowLeases(cluster, nodes));
     }
 
-    public static void allowQuiet(Cluster cluster, List<NodeSession> nodes) {
+    public static void allowLeases(Cluster cluster, List<NodeSession> nodes) {
         allowLeases(cluster, nodes, true);
     }
 
@@ -101,7 +101,7 @@ public final class OwnershipLocks {
      */
     public static void requireCurrentLayout(Cluster cluster, List<NodeSession> nodes) {
         long version = nodes.get(0).number(ClusterSchema.VERSION);
-        leaveQuiet(cluster, nodes);
+        revokeLeases(cluster, nodes);
         nodes.forEach(node -> requireLayout(node, version));
         for (NodeSession node : nodes) {
             waitOut(cluster, node, CHECKED_TRANSACTIONS);

@@ -1,6 +1,6 @@
 package io.shardwright.cluster.rollout;
 
-import io.shardwright.cluster.metadata.NodeRules;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.metadata.Rollout;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;

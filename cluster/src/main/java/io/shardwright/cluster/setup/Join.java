@@ -1,15 +1,15 @@
 package io.shardwright.cluster.setup;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.NodeMetadata;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.SchemaFacts;
 import io.shardwright.cluster.metadata.StrayRows;
-import io.shardwright.cluster.metadata.WriteGuards;
 import io.shardwright.cluster.move.ReferenceCopier;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.Node;

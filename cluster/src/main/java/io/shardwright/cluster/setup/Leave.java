@@ -1,10 +1,10 @@
 package io.shardwright.cluster.setup;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.index.IndexUpkeep;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.LockWaits;

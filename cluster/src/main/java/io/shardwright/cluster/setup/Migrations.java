@@ -1,8 +1,8 @@
 package io.shardwright.cluster.setup;
 
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.metadata.NodeMetadata;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.metadata.Scripts;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.text.Resource;

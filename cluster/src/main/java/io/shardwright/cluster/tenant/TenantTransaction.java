@@ -75,7 +75,7 @@ final class TenantTransaction implements AutoCloseable {
     private static <T> Optional<T> amongGuardedClients(Cluster cluster, Supplier<Optional<T>> attempt) {
         boolean guarded;
         try (NodeSession home = cluster.homeSession()) {
-            guarded = !home.test(OwnershipCheckSql.IS_QUIET);
+            guarded = !home.test(OwnershipCheckSql.ALLOWS_LEASES);
         }
         Optional<T> result = guarded ? attempt.get() : Optional.empty();
         if (result.isPresent()) {
@@ -91,7 +91,7 @@ final class TenantTransaction implements AutoCloseable {
             throw e;
         }
         try (maintenance) {
-            maintenance.guardClients();
+            maintenance.requireOwnershipChecks();
             return attempt.get();
         }
     }
@@ -152,14 +152,14 @@ final class TenantTransaction implements AutoCloseable {
                 tenant);
         nodes.leaveAllBut(owners());
         return Holding.cover(holdings, tenant)
-                && owners().stream().noneMatch(node -> node.test(OwnershipCheckSql.IS_QUIET));
+                && owners().stream().noneMatch(node -> node.test(OwnershipCheckSql.ALLOWS_LEASES));
     }
 
     /** Whoever forbade leases may still be waiting for connections to give theirs up, or may have been killed. */
     private void awaitGuardedClients() {
         for (NodeSession owner : owners()) {
             try (NodeSession watcher = cluster.session(owner.name())) {
-                OwnershipLocks.leaveQuiet(cluster, List.of(watcher));
+                OwnershipLocks.revokeLeases(cluster, List.of(watcher));
             }
         }
     }

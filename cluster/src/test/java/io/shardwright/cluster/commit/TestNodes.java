@@ -1,6 +1,6 @@
 package io.shardwright.cluster.commit;
 
-import io.shardwright.cluster.metadata.NodeRules;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.node.JdbcChannel;
 import io.shardwright.cluster.node.NodeConnector;
 import io.shardwright.cluster.node.TextStatements;

@@ -7,7 +7,6 @@ import static io.shardwright.cluster.commit.TestNodes.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardwright.cluster.commit.TestNodes;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;

@@ -8,7 +8,6 @@ import static io.shardwright.cluster.feed.FeedCluster.HOME;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;

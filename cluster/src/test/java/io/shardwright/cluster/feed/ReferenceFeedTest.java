@@ -13,7 +13,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.commit.Recovery;
 import io.shardwright.cluster.commit.TransactionId;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.testing.Waiting;
 import java.io.StringReader;
 import java.sql.Connection;

@@ -15,7 +15,7 @@ import java.nio.file.Path;
 import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /**
- * Reads and writes designs, as docs/design-file.md describes them. An error names the place in the file and the fix.
+ * Reads and writes designs, as docs/reference/design-file.md describes them. An error names the place in the file and the fix.
  * Names keep the letter case in which they are written; {@link Design#spelledAs} matches them to a database.
  */
 public final class DesignFile {
@@ -52,7 +52,8 @@ public final class DesignFile {
         Section file = new Section("", YamlTree.read(text));
         if (file.isAbsent()) {
             throw file.error(
-                    "the design is empty", "Write one with shardwright advise --out, or see docs/design-file.md.");
+                    "the design is empty",
+                    "Write one with shardwright advise --out, or see docs/reference/design-file.md.");
         }
         return DesignReader.read(file);
     }

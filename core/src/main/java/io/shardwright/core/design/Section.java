@@ -95,7 +95,8 @@ record Section(String path, JsonNode node) {
 
     String text() {
         return optionalText()
-                .orElseThrow(() -> error("a value is needed here", "Add it; docs/design-file.md has examples."));
+                .orElseThrow(
+                        () -> error("a value is needed here", "Add it; docs/reference/design-file.md has examples."));
     }
 
     Optional<String> optionalText() {

@@ -17,7 +17,7 @@ import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Plans for 1,000 nodes and 100,000 shards. No build runs it; see docs/benchmarks.md. */
+/** Plans for 1,000 nodes and 100,000 shards. No build runs it; see docs/reference/benchmarks.md. */
 class BalancerBenchmark {
     private static final int NODES = 1_000;
     private static final int SHARDS = 100_000;

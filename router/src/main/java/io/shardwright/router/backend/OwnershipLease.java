@@ -14,7 +14,7 @@ public final class OwnershipLease {
     /** Takes the lease on a connection that is at rest, unless its node says that moves are going on. */
     public static void acquire(NodeConnection connection) {
         if (!connection.state().isLeased()) {
-            connection.query(OwnershipCheckSql.ENTER_QUIET);
+            connection.query(OwnershipCheckSql.TAKE_LEASE);
             connection.rows().forEach(row -> connection.state().lease(OwnershipState.of(row)));
         }
     }
@@ -25,7 +25,7 @@ public final class OwnershipLease {
             connection.state().lease(null);
             connection.listen(null);
             try {
-                connection.query(OwnershipCheckSql.LEAVE_QUIET);
+                connection.query(OwnershipCheckSql.RELEASE_LEASE);
                 connection.finishPromptly();
             } catch (SqlError | ShardwrightException e) {
                 connection.close();

@@ -17,7 +17,7 @@ import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;

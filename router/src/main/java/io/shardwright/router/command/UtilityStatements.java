@@ -1,8 +1,8 @@
 package io.shardwright.router.command;
 
 import com.google.common.collect.Lists;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.metadata.ClusterSchema;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.topology.Cluster;
@@ -34,7 +34,7 @@ import io.shardwright.sql.design.CodeCheck;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;

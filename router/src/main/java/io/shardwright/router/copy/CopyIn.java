@@ -25,7 +25,7 @@ import io.shardwright.router.wire.ClientGone;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;

@@ -4,7 +4,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Table;
 import io.shardwright.router.schema.SchemaView;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Name;
 import io.shardwright.sql.syntax.Statement;

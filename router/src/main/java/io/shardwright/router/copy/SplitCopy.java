@@ -23,7 +23,7 @@ import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Trait;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
 import java.io.ByteArrayOutputStream;

@@ -3,8 +3,8 @@ package io.shardwright.router.ddl;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Sets;
+import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.metadata.ClusterSchema;
-import io.shardwright.cluster.metadata.NodeRules;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.Layout;
@@ -25,7 +25,7 @@ import io.shardwright.sql.ddl.DdlPlan;
 import io.shardwright.sql.ddl.Replay;
 import io.shardwright.sql.design.CodeCheck;
 import io.shardwright.sql.effects.Trait;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.schema.ChangedRelations;
 import io.shardwright.sql.schema.SchemaObject;

@@ -13,7 +13,7 @@ import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Route;
 import io.shardwright.sql.parser.Parser;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Scatter;
 import io.shardwright.sql.route.TableUse;

@@ -13,7 +13,7 @@ import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.SqlError;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -14,7 +14,7 @@ import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.lexer.Tokens;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.route.IdUse;
 import io.shardwright.sql.syntax.Statement;

@@ -9,7 +9,7 @@ import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.statement.Route;
 import io.shardwright.sql.plan.IndexQuery;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.TableUse;
 import java.util.Collection;
 import java.util.HashSet;

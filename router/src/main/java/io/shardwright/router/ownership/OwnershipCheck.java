@@ -69,7 +69,7 @@ public final class OwnershipCheck {
     /** Precedes a statement that may let go of the session's advisory locks, and so of the router's among them. */
     public void mayUnlockAll(NodeConnection connection) {
         if (connection.state().isLeased()) {
-            connection.prefix(OwnershipCheckSql.STAY_QUIET);
+            connection.prefix(OwnershipCheckSql.KEEP_LEASE);
         }
         connection.state().unmark();
     }

@@ -68,7 +68,7 @@ public final class SharedSchema implements Membership.Listener {
 
     private void followLeases() {
         pools.allowLeases(
-                pools.select(home(), OwnershipCheckSql.IS_QUIET).get(0).isTrue(0));
+                pools.select(home(), OwnershipCheckSql.ALLOWS_LEASES).get(0).isTrue(0));
     }
 
     /** Takes a reading, unless a later one has come first. */

@@ -21,8 +21,8 @@ import io.shardwright.router.schema.SchemaSnapshot;
 import io.shardwright.sql.lexer.Shape;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.planner.Planner;
-import io.shardwright.sql.prune.PlanningContext;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.route.Target;
 import io.shardwright.sql.schema.SchemaReader;
@@ -52,7 +52,7 @@ import org.openjdk.jmh.annotations.Warmup;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 
-/** The steps between a point select's text and its node, under JMH. See docs/benchmarks.md. */
+/** The steps between a point select's text and its node, under JMH. See docs/reference/benchmarks.md. */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @Warmup(iterations = 2, time = 1)

@@ -85,9 +85,9 @@ class ClusterChangesSuite {
         };
     }
 
-    private static Future<Boolean> leaveQuiet() {
+    private static Future<Boolean> revokeLeases() {
         return inBackground(() -> {
-            OwnershipLocks.leaveQuiet(nodes.cluster());
+            OwnershipLocks.revokeLeases(nodes.cluster());
             return true;
         });
     }
@@ -216,14 +216,14 @@ class ClusterChangesSuite {
             Jdbc.run(holder, "BEGIN; LOCK items");
             Future<List<String>> count = inBackground(() -> Jdbc.column(reader, awayFromHome));
             awaitLockWait(1);
-            Future<Boolean> leaving = leaveQuiet();
+            Future<Boolean> leaving = revokeLeases();
             letRun(leaving, 4);
             Jdbc.run(holder, "COMMIT");
 
             assertThat(count.get(30, SECONDS)).containsExactly("2");
             leaving.get(30, SECONDS);
         } finally {
-            OwnershipLocks.allowQuiet(nodes.cluster());
+            OwnershipLocks.allowLeases(nodes.cluster());
         }
     }
 
@@ -234,12 +234,12 @@ class ClusterChangesSuite {
             for (int node = 0; node < 3; node++) {
                 execute(nodes.superuser(node), "UPDATE shardwright.guard SET quiet = false");
             }
-            Future<Boolean> leaving = leaveQuiet();
+            Future<Boolean> leaving = revokeLeases();
 
             Waiting.await(
                     "the end of quiet mode", () -> Jdbc.column(busy, COUNT).size() == 1 && leaving.isDone());
         } finally {
-            OwnershipLocks.allowQuiet(nodes.cluster());
+            OwnershipLocks.allowLeases(nodes.cluster());
         }
     }
 
@@ -313,7 +313,7 @@ class ClusterChangesSuite {
             Jdbc.run(early, onLeaver);
             Jdbc.run(late, onLeaver);
             reshapes.to(reshapes.allOn("node1"));
-            OwnershipLocks.leaveQuiet(nodes.cluster());
+            OwnershipLocks.revokeLeases(nodes.cluster());
             versionBefore = rows(nodes.node(0), "SELECT number FROM shardwright.version")
                     .get(0);
             Jdbc.run(early, "BEGIN; TABLE rates");

@@ -32,7 +32,7 @@ class OwnershipCheckTest {
     private static Shard neighbour;
 
     @BeforeAll
-    static void leaveQuiet() throws Exception {
+    static void revokeLeases() throws Exception {
         cluster = PaymentsCluster.shared();
         handle = cluster.nodes().cluster();
         long customer = cluster.customerOn(1);
@@ -48,7 +48,7 @@ class OwnershipCheckTest {
 
         try (Connection open = cluster.routed().connect()) {
             Jdbc.run(open, "BEGIN; " + onShard);
-            CompletableFuture<Void> leaving = CompletableFuture.runAsync(() -> OwnershipLocks.leaveQuiet(handle));
+            CompletableFuture<Void> leaving = CompletableFuture.runAsync(() -> OwnershipLocks.revokeLeases(handle));
             cluster.nodes().awaitWaitForLeases();
             assertThat(leaving)
                     .as("waits for a transaction that began unguarded")
@@ -59,8 +59,8 @@ class OwnershipCheckTest {
     }
 
     @AfterAll
-    static void allowQuiet() {
-        OwnershipLocks.allowQuiet(handle);
+    static void allowLeases() {
+        OwnershipLocks.allowLeases(handle);
     }
 
     private static boolean canMove(Shard wanted) {

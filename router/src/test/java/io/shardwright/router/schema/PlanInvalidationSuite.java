@@ -110,11 +110,11 @@ class PlanInvalidationSuite {
     void aReadThatWaitsForASwapSeesEveryRow(boolean guarded) throws Exception {
         try {
             if (guarded) {
-                OwnershipLocks.leaveQuiet(nodes.cluster());
+                OwnershipLocks.revokeLeases(nodes.cluster());
             }
             assertThat(repeatedBehind(SWAP, "SELECT count(*) FROM live")).containsExactly("100");
         } finally {
-            OwnershipLocks.allowQuiet(nodes.cluster());
+            OwnershipLocks.allowLeases(nodes.cluster());
         }
     }
 
@@ -257,7 +257,7 @@ class PlanInvalidationSuite {
         try (Connection connection = client().connect()) {
             Jdbc.run(connection, "BEGIN; SELECT FROM few; SELECT pg_advisory_unlock_all()");
             Future<Boolean> leaving = inBackground(() -> {
-                OwnershipLocks.leaveQuiet(nodes.cluster());
+                OwnershipLocks.revokeLeases(nodes.cluster());
                 return true;
             });
             nodes.awaitWaitForLeases();
@@ -265,7 +265,7 @@ class PlanInvalidationSuite {
             Jdbc.run(connection, "COMMIT");
             leaving.get(20, SECONDS);
         } finally {
-            OwnershipLocks.allowQuiet(nodes.cluster());
+            OwnershipLocks.allowLeases(nodes.cluster());
         }
     }
 }

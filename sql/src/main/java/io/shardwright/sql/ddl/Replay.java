@@ -8,7 +8,7 @@ import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.parser.Parser;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.schema.SchemaObject;
 import io.shardwright.sql.schema.SchemaObject.Kind;
 import java.util.ArrayList;

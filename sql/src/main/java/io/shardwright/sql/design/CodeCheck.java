@@ -1,6 +1,6 @@
 package io.shardwright.sql.design;
 
-import static io.shardwright.sql.design.Finding.Kind.CODE;
+import static io.shardwright.sql.design.DesignFinding.Kind.CODE;
 import static java.util.stream.Collectors.joining;
 
 import io.shardwright.core.error.ShardwrightException;
@@ -14,7 +14,7 @@ import io.shardwright.core.schema.Trigger;
 import io.shardwright.sql.effects.Attachment;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +30,7 @@ public final class CodeCheck {
     private final Map<TableName, ShardedTable> sharded;
     private final Set<TableName> reference;
     private final List<TableName> declaredLocal;
-    private final List<Finding> findings = new ArrayList<>();
+    private final List<DesignFinding> findings = new ArrayList<>();
 
     CodeCheck(
             Schema schema, Map<TableName, ShardedTable> sharded, Set<TableName> reference, List<LocalFunction> local) {
@@ -51,11 +51,11 @@ public final class CodeCheck {
                 || (layout.shardedTables().isEmpty() && layout.referenceTables().isEmpty())) {
             return;
         }
-        List<Finding> now = reaching(after.get());
-        List<Finding> earlier = now.isEmpty() ? now : reaching(before);
+        List<DesignFinding> now = reaching(after.get());
+        List<DesignFinding> earlier = now.isEmpty() ? now : reaching(before);
         // A change of name rewords what was there, and adds nothing.
         if (now.size() > earlier.size()) {
-            Finding added = now.stream()
+            DesignFinding added = now.stream()
                     .filter(finding -> !earlier.contains(finding))
                     .findFirst()
                     .orElseThrow();
@@ -63,14 +63,14 @@ public final class CodeCheck {
         }
     }
 
-    private static List<Finding> reaching(PlanningContext context) {
+    private static List<DesignFinding> reaching(PlanningContext context) {
         Layout layout = context.layout();
         return new CodeCheck(
                         context.schema(), layout.shardedTables(), layout.referenceTables(), layout.localFunctions())
                 .checkReach();
     }
 
-    List<Finding> run() {
+    List<DesignFinding> run() {
         for (Table table : schema.tables()) {
             if (table.isTable()) {
                 TableName root = schema.root(table).name();
@@ -81,7 +81,7 @@ public final class CodeCheck {
         return checkReach();
     }
 
-    private List<Finding> checkReach() {
+    private List<DesignFinding> checkReach() {
         for (Table table : schema.tables()) {
             if (table.isTable()) {
                 TableName root = schema.root(table).name();
@@ -103,7 +103,7 @@ public final class CodeCheck {
         ShardedTable placed = sharded.get(root);
         for (String column : placed == null ? List.<String>of() : placed.keyColumns()) {
             if (analysis.mayAssign(trigger, column) && !declaredLocal.contains(trigger.function())) {
-                findings.add(Finding.of(
+                findings.add(DesignFinding.of(
                         CODE,
                         root,
                         subject(root, trigger) + " may set the shard key " + column
@@ -117,7 +117,7 @@ public final class CodeCheck {
         ShardedTable placed = sharded.get(root);
         if (!declaredLocal.contains(trigger.function())) {
             reach(placed != null, analysis.trigger(trigger))
-                    .ifPresent(reach -> findings.add(Finding.of(
+                    .ifPresent(reach -> findings.add(DesignFinding.of(
                             CODE,
                             root,
                             subject(root, trigger) + " " + reach + ".",
@@ -130,7 +130,7 @@ public final class CodeCheck {
 
     private void checkRules(Table table, TableName root) {
         if (table.hasRules() && (sharded.containsKey(root) || reference.contains(root))) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     CODE,
                     root,
                     root + " has rules, which can send a write to any table and any row.",
@@ -145,7 +145,7 @@ public final class CodeCheck {
                 || (reference.contains(root) && code.kind().runsOnCopies());
         if (!declared) {
             reach(onAnyNode, analysis.attachment(code))
-                    .ifPresent(reach -> findings.add(Finding.of(
+                    .ifPresent(reach -> findings.add(DesignFinding.of(
                             CODE,
                             root,
                             code.subject() + " " + reach + ".",

@@ -1,10 +1,10 @@
 package io.shardwright.sql.design;
 
-import static io.shardwright.sql.design.Finding.Kind.EXCLUSION;
-import static io.shardwright.sql.design.Finding.Kind.FOREIGN_KEY;
-import static io.shardwright.sql.design.Finding.Kind.FOREIGN_KEY_BY_ID;
-import static io.shardwright.sql.design.Finding.Kind.GENERATED_ID;
-import static io.shardwright.sql.design.Finding.Kind.UNIQUE_KEY;
+import static io.shardwright.sql.design.DesignFinding.Kind.EXCLUSION;
+import static io.shardwright.sql.design.DesignFinding.Kind.FOREIGN_KEY;
+import static io.shardwright.sql.design.DesignFinding.Kind.FOREIGN_KEY_BY_ID;
+import static io.shardwright.sql.design.DesignFinding.Kind.GENERATED_ID;
+import static io.shardwright.sql.design.DesignFinding.Kind.UNIQUE_KEY;
 
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Column;
@@ -32,7 +32,7 @@ final class ConstraintCheck {
     private final Map<TableName, ShardedTable> sharded;
     private final Set<TableName> reference;
     private final Set<TableName> faulty;
-    private final List<Finding> findings = new ArrayList<>();
+    private final List<DesignFinding> findings = new ArrayList<>();
     private final List<LinkById> linksById = new ArrayList<>();
     private final Set<List<Object>> reported = new HashSet<>();
 
@@ -45,7 +45,7 @@ final class ConstraintCheck {
         this.faulty = faulty;
     }
 
-    List<Finding> run() {
+    List<DesignFinding> run() {
         for (Table table : schema.tables()) {
             TableName root = schema.root(table).name();
             ShardedTable placed = sharded.get(root);
@@ -72,13 +72,13 @@ final class ConstraintCheck {
                 .formatted(index.primary() ? "Primary key" : "Unique key", index.name(), root, list(elements));
         Optional<String> id = generatedId(table, index.columns());
         if (id.isPresent()) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     GENERATED_ID,
                     root,
                     root + "." + id.get() + " is generated, and so needs no global index.",
                     "A value that a client gives is checked on every node."));
         } else {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     UNIQUE_KEY,
                     root,
                     subject + " lacks the shard key " + list(key) + ", so two nodes could each accept the same value.",
@@ -89,7 +89,7 @@ final class ConstraintCheck {
 
     private void checkExclusion(TableName root, List<String> key, Exclusion exclusion) {
         if (!exclusion.equalColumns().containsAll(key)) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     EXCLUSION,
                     root,
                     "Exclusion constraint " + exclusion.name() + " on " + root + " does not compare the shard key "
@@ -151,7 +151,7 @@ final class ConstraintCheck {
             if (!isInherited(link)) {
                 linksById.add(link);
             }
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     FOREIGN_KEY_BY_ID,
                     root,
                     "%s %s points at %s without the shard key.".formatted(root, list(key.columns()), key.target()),
@@ -176,7 +176,7 @@ final class ConstraintCheck {
 
     private void refuse(TableName root, ForeignKey key, String target, String remedy) {
         if (reported.add(List.of(root, key.columns(), key.target()))) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     FOREIGN_KEY,
                     root,
                     "Foreign key %s on %s %s points at %s, %s."

@@ -1,12 +1,12 @@
 package io.shardwright.sql.design;
 
-import static io.shardwright.sql.design.Finding.Kind.IGNORED;
-import static io.shardwright.sql.design.Finding.Kind.KEY_TYPE;
-import static io.shardwright.sql.design.Finding.Kind.MISSING_COLUMN;
-import static io.shardwright.sql.design.Finding.Kind.MISSING_FUNCTION;
-import static io.shardwright.sql.design.Finding.Kind.MISSING_TABLE;
-import static io.shardwright.sql.design.Finding.Kind.SPLIT_POINT;
-import static io.shardwright.sql.design.Finding.Kind.TABLE_KIND;
+import static io.shardwright.sql.design.DesignFinding.Kind.IGNORED;
+import static io.shardwright.sql.design.DesignFinding.Kind.KEY_TYPE;
+import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_COLUMN;
+import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_FUNCTION;
+import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_TABLE;
+import static io.shardwright.sql.design.DesignFinding.Kind.SPLIT_POINT;
+import static io.shardwright.sql.design.DesignFinding.Kind.TABLE_KIND;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Maps;
@@ -38,7 +38,7 @@ import java.util.stream.Stream;
 public final class DesignCheck {
     private final Design design;
     private final Schema schema;
-    private final List<Finding> findings = new ArrayList<>();
+    private final List<DesignFinding> findings = new ArrayList<>();
     private final Map<TableName, ShardedTable> sharded = new LinkedHashMap<>();
     private final Set<TableName> reference = new LinkedHashSet<>();
     private final Set<TableName> faulty = new LinkedHashSet<>();
@@ -53,15 +53,15 @@ public final class DesignCheck {
      * @param salts of the groups that name salt columns
      */
     public record Result(
-            List<Finding> findings,
+            List<DesignFinding> findings,
             Map<String, List<KeyField>> fields,
             List<LinkById> linksById,
             Map<String, Salt> salts) {
-        public List<Finding> obstacles() {
-            return findings.stream().filter(Finding::isObstacle).toList();
+        public List<DesignFinding> obstacles() {
+            return findings.stream().filter(DesignFinding::isObstacle).toList();
         }
 
-        public List<Finding> notes() {
+        public List<DesignFinding> notes() {
             return findings.stream().filter(finding -> !finding.isObstacle()).toList();
         }
     }
@@ -110,8 +110,8 @@ public final class DesignCheck {
             try {
                 var unused = group.boundaries(key);
             } catch (ShardwrightException e) {
-                findings.add(
-                        Finding.of(SPLIT_POINT, e.getMessage() + ".", e.remedy().orElse("")));
+                findings.add(DesignFinding.of(
+                        SPLIT_POINT, e.getMessage() + ".", e.remedy().orElse("")));
             }
         }
         if (key != null && !group.salt().isEmpty()) {
@@ -150,7 +150,7 @@ public final class DesignCheck {
             member.setValue(salted);
         }
         if (Set.copyOf(types.values()).size() != 1) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     types.isEmpty() ? MISSING_COLUMN : KEY_TYPE,
                     types.isEmpty()
                             ? "No table of group %s has the salt columns %s.".formatted(group.name(), salt)
@@ -162,12 +162,12 @@ public final class DesignCheck {
         List<Obstacle> obstacles = SaltCheck.obstacles(schema, group.name(), members, design.functions());
         salts.put(group.name(), new Salt(types.values().iterator().next(), Set.copyOf(types.keySet()), obstacles));
         Sets.difference(members.keySet(), types.keySet())
-                .forEach(table -> findings.add(Finding.of(
+                .forEach(table -> findings.add(DesignFinding.of(
                         IGNORED,
                         table,
                         "%s lacks the salt columns %s.".formatted(table, salt),
                         "Its rows of a salted key stay together.")));
-        obstacles.forEach(obstacle -> findings.add(Finding.of(
+        obstacles.forEach(obstacle -> findings.add(DesignFinding.of(
                 IGNORED,
                 "No key of group " + group.name() + " can be salted yet. " + obstacle.cause(),
                 obstacle.remedy())));
@@ -279,7 +279,7 @@ public final class DesignCheck {
     private void checkFunction(LocalFunction function) {
         List<Routine> overloads = schema.routines(function.name());
         if (overloads.isEmpty()) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     MISSING_FUNCTION,
                     "There is no function " + function.name() + ".",
                     "Create it through a router first, or take it out of the design."));
@@ -288,7 +288,7 @@ public final class DesignCheck {
                         .map(Routine.Argument::name)
                         .toList()
                         .containsAll(function.arguments()))) {
-            findings.add(Finding.of(
+            findings.add(DesignFinding.of(
                     MISSING_FUNCTION,
                     "Function " + function.name() + " has no argument " + String.join(" and ", function.arguments())
                             + ".",
@@ -296,8 +296,8 @@ public final class DesignCheck {
         }
     }
 
-    private <T> Optional<T> refuse(Finding.Kind kind, TableName table, String cause, String remedy) {
-        findings.add(Finding.of(kind, table, cause, remedy));
+    private <T> Optional<T> refuse(DesignFinding.Kind kind, TableName table, String cause, String remedy) {
+        findings.add(DesignFinding.of(kind, table, cause, remedy));
         return Optional.empty();
     }
 }

@@ -7,6 +7,7 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.plan.IndexQuery;
+import io.shardwright.sql.plan.PlanningContext;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;

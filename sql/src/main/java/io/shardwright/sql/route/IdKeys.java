@@ -15,7 +15,7 @@ import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.shardwright.sql.route;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Source;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.Query;
 import java.util.List;
 

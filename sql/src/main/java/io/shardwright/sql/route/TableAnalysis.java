@@ -12,7 +12,7 @@ import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;

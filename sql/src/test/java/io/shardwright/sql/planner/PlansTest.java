@@ -7,7 +7,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.sql.lexer.Shape;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.PlanText;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Routing;
 import io.shardwright.sql.route.Target;

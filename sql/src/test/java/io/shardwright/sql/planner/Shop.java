@@ -14,7 +14,7 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Resource;
 import io.shardwright.sql.LiveServer;
 import io.shardwright.sql.plan.Arguments;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;

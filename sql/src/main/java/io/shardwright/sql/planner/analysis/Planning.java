@@ -5,7 +5,7 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
-import io.shardwright.sql.prune.PlanningContext;
+import io.shardwright.sql.plan.PlanningContext;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;

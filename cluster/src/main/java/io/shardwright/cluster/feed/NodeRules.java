@@ -1,5 +1,6 @@
-package io.shardwright.cluster.metadata;
+package io.shardwright.cluster.feed;
 
+import io.shardwright.cluster.metadata.Scripts;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.Group;

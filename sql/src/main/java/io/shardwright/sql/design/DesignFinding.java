@@ -9,7 +9,7 @@ import java.util.Optional;
  * @param table the table at fault, by its root if it is a partition; for a foreign key, the one that holds it
  * @param remedy for a note, what the user should know or do
  */
-public record Finding(Kind kind, Optional<TableName> table, String cause, String remedy) {
+public record DesignFinding(Kind kind, Optional<TableName> table, String cause, String remedy) {
     /** What was found. */
     public enum Kind {
         MISSING_TABLE,
@@ -36,12 +36,12 @@ public record Finding(Kind kind, Optional<TableName> table, String cause, String
         }
     }
 
-    static Finding of(Kind kind, TableName table, String cause, String remedy) {
-        return new Finding(kind, Optional.of(table), cause, remedy);
+    static DesignFinding of(Kind kind, TableName table, String cause, String remedy) {
+        return new DesignFinding(kind, Optional.of(table), cause, remedy);
     }
 
-    static Finding of(Kind kind, String cause, String remedy) {
-        return new Finding(kind, Optional.empty(), cause, remedy);
+    static DesignFinding of(Kind kind, String cause, String remedy) {
+        return new DesignFinding(kind, Optional.empty(), cause, remedy);
     }
 
     public boolean isObstacle() {

@@ -1,4 +1,4 @@
-package io.shardwright.sql.prune;
+package io.shardwright.sql.plan;
 
 import java.util.function.Predicate;
 

@@ -1,4 +1,4 @@
-package io.shardwright.sql.prune;
+package io.shardwright.sql.plan;
 
 import com.google.common.collect.Lists;
 import io.shardwright.core.layout.Distribution;

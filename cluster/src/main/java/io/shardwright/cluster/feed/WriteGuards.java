@@ -1,6 +1,7 @@
-package io.shardwright.cluster.metadata;
+package io.shardwright.cluster.feed;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
