@@ -120,7 +120,7 @@ class DeadlockTest {
                 run(holder, "BEGIN");
                 run(holder, bank.balance(1));
                 Future<String> waiting = start(waiter, bank.balance(1));
-                Waiting.awaitThreadsIn("Permits.await", 1);
+                Waiting.awaitThreadsIn("PoolSemaphore.await", 1);
                 Waiting.await("the cancel", () -> {
                     waiter.unwrap(PGConnection.class).cancelQuery();
                     return waiting.isDone();
