@@ -7,8 +7,6 @@ import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.map.ShardMap;
-import java.util.concurrent.Callable;
-import java.util.concurrent.Future;
 
 /** Reshapes one group of a test's cluster. */
 public record Reshapes(TestCluster nodes, String group) {
@@ -32,9 +30,5 @@ public record Reshapes(TestCluster nodes, String group) {
         assertThat(result.finished()).isTrue();
         assertThat(map().shards()).isEqualTo(target.shards());
         return result;
-    }
-
-    public static <T> Future<T> inBackground(Callable<T> work) {
-        return Waiting.inBackground(work);
     }
 }
