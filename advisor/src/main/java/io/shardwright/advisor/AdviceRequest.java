@@ -18,13 +18,10 @@ public record AdviceRequest(
         List<Path> workloads,
         List<Dataset.RecordedStatement> sampled,
         Question question) {
-    public AdviceRequest(String source, LoadOptions options, List<Path> workloads, Question question) {
-        this(source, options, workloads, List.of(), question);
-    }
 
     /** Asks for the best design, with every option at its default. */
     public static AdviceRequest of(String source, List<Path> workloads, int nodes) {
-        return new AdviceRequest(source, LoadOptions.DEFAULTS, workloads, new Question(List.of(), nodes));
+        return new AdviceRequest(source, LoadOptions.DEFAULTS, workloads, List.of(), new Question(List.of(), nodes));
     }
 
     /** The source may hold a password. */

@@ -46,16 +46,13 @@ final class Notes {
             notes.add("No table has even " + count(Advice.FEW_ROWS, "row")
                     + ". So few say little of skew or hot spots: advise on the real data before you shard.");
         }
-        List<DataTable> sampled = dataset.tables().stream()
-                .filter(table -> table.sampling().isPresent())
-                .toList();
+        List<DataTable> sampled =
+                dataset.tables().stream().filter(DataTable::isSampled).toList();
         if (!sampled.isEmpty()) {
             boolean byPages = sampled.stream()
                     .anyMatch(table -> !table.sampling().orElseThrow().independentRows());
             notes.add("Only a sample was read of "
-                    + Words.list(sampled.stream()
-                            .map(table -> table.name() + " (" + percent(table.sampleFraction()) + ")")
-                            .toList())
+                    + Words.list(sampled, table -> table.name() + " (" + percent(table.sampleFraction()) + ")")
                     + ". Counts marked ~ are estimates"
                     + (byPages
                             ? "; whole pages were drawn, so one for rows that lie together can fall outside its bounds."

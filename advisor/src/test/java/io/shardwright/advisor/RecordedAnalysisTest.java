@@ -33,6 +33,7 @@ class RecordedAnalysisTest {
                         Recorded.path("payments.archive.gz").toString(),
                         LoadOptions.DEFAULTS,
                         List.of(Recorded.path("system.profile.jsonl.gz")),
+                        List.of(),
                         new Question(keys, 4)),
                 step -> {});
     }

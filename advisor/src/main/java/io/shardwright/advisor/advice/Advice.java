@@ -38,6 +38,11 @@ public record Advice(
         return interim.orElse(recommended).design();
     }
 
+    /** The tables for which keys were judged. */
+    public List<TableAdvice> judgedTables() {
+        return tables.stream().filter(table -> !table.candidates().isEmpty()).toList();
+    }
+
     /** Whether no table has enough rows to need sharding, or to say much of its keys. */
     public boolean isTiny() {
         return tables.stream().allMatch(table -> table.rows() < FEW_ROWS);

@@ -40,15 +40,21 @@ public record Proposal(
     }
 
     public boolean isReady() {
-        return obstacleKinds().isEmpty();
+        return obstacles().isEmpty();
+    }
+
+    public List<Finding> obstacles() {
+        return findings.stream()
+                .filter(finding -> finding.severity() == Finding.Severity.OBSTACLE)
+                .toList();
     }
 
     /** The kinds of its obstacles, in words. */
     public List<String> obstacleKinds() {
-        return findings.stream()
-                .filter(finding -> finding.severity() == Finding.Severity.OBSTACLE)
-                .map(finding -> finding.kind().words())
+        return obstacles().stream()
+                .map(Finding::kind)
                 .distinct()
+                .map(Finding.Kind::words)
                 .toList();
     }
 }

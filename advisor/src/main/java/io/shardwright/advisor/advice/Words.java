@@ -3,6 +3,7 @@ package io.shardwright.advisor.advice;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 
 /** Numbers and lists as they stand in a sentence. */
 public final class Words {
@@ -56,6 +57,10 @@ public final class Words {
                 items.stream().limit(MOST_LISTED).map(String::valueOf).toList();
         return String.join(", ", shown)
                 + (items.size() > shown.size() ? " and " + (items.size() - shown.size()) + " more" : "");
+    }
+
+    public static <T> String list(Collection<T> items, Function<T, Object> spelling) {
+        return list(items.stream().map(spelling).toList());
     }
 
     /** A statement on one line, cut to a length. */

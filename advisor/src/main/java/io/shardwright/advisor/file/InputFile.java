@@ -2,6 +2,7 @@ package io.shardwright.advisor.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Streams;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import java.io.BufferedInputStream;
@@ -10,7 +11,6 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
-import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,18 +20,10 @@ import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 
 /** A user's file, which may be gzipped whatever its name. Its text is UTF-8. */
-public final class InputFile {
+public record InputFile(Path path, boolean gzipped) {
     private static final int BUFFER_BYTES = 1 << 16;
     private static final int HEAD_BYTES = 1 << 18;
     private static final char BYTE_ORDER_MARK = '\uFEFF';
-
-    private final Path path;
-    private final boolean gzipped;
-
-    private InputFile(Path path, boolean gzipped) {
-        this.path = path;
-        this.gzipped = gzipped;
-    }
 
     public static InputFile of(Path path) {
         if (!Files.isRegularFile(path)) {
@@ -64,20 +56,9 @@ public final class InputFile {
     }
 
     private static boolean isHidden(Path relative) {
-        for (Path part : relative) {
-            if (part.toString().startsWith(".") || part.toString().equals("__MACOSX")) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    public Path path() {
-        return path;
-    }
-
-    public boolean gzipped() {
-        return gzipped;
+        return Streams.stream(relative)
+                .map(Path::toString)
+                .anyMatch(part -> part.startsWith(".") || part.equals("__MACOSX"));
     }
 
     /** The file's name without {@code .gz}. */
@@ -101,28 +82,28 @@ public final class InputFile {
         return text;
     }
 
-    public boolean startsWith(byte[] magic) throws IOException {
-        try (InputStream bytes = open()) {
-            return Arrays.equals(bytes.readNBytes(magic.length), magic);
-        }
+    public boolean startsWith(byte[] magic) {
+        return Arrays.equals(firstBytes(magic.length), magic);
     }
 
     /** The first whole lines, enough to recognise a format by. A NUL among them means that it is not UTF-8 text. */
-    public String head() throws IOException {
+    public String head() {
+        byte[] start = firstBytes(HEAD_BYTES);
+        String head = new String(start, UTF_8);
+        int end = start.length == HEAD_BYTES && head.contains("\n") ? head.lastIndexOf('\n') : head.length();
+        return head.substring(head.indexOf(BYTE_ORDER_MARK) == 0 ? 1 : 0, end);
+    }
+
+    private byte[] firstBytes(int count) {
         try (InputStream bytes = open()) {
-            byte[] start = bytes.readNBytes(HEAD_BYTES);
-            String head = new String(start, UTF_8);
-            int end = start.length == HEAD_BYTES && head.contains("\n") ? head.lastIndexOf('\n') : head.length();
-            return head.substring(head.indexOf(BYTE_ORDER_MARK) == 0 ? 1 : 0, end);
+            return bytes.readNBytes(count);
+        } catch (IOException failure) {
+            throw unreadable(failure);
         }
     }
 
     public ShardwrightException unreadable(IOException failure) {
         return unreadable(path, failure);
-    }
-
-    public ShardwrightException unreadable(UncheckedIOException failure) {
-        return unreadable(path, failure.getCause() == null ? new IOException(failure) : failure.getCause());
     }
 
     private static ShardwrightException unreadable(Path path, IOException failure) {

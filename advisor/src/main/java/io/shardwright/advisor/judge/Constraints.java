@@ -8,7 +8,6 @@ import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.source.DataTable;
 import io.shardwright.advisor.source.Dataset;
-import io.shardwright.advisor.source.Field;
 import io.shardwright.advisor.source.Target;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
@@ -39,8 +38,13 @@ public final class Constraints {
     }
 
     /** Whether the check of {@code apply} can be asked: it needs PostgreSQL's own schema. */
-    public boolean asksApply() {
+    private boolean asksApply() {
         return dataset.target() == Target.POSTGRES && dataset.origin().declaresSchema();
+    }
+
+    /** What {@code apply} would refuse the design for; nothing if it cannot be asked. */
+    public List<DesignFinding> refusals(Design design) {
+        return asksApply() ? DesignCheck.check(design, dataset.schema()).obstacles() : List.of();
     }
 
     public List<Finding> obstacles(TableProfile table, ShardKey key) {
@@ -68,7 +72,7 @@ public final class Constraints {
     }
 
     /** Those of the {@link #brokenUniqueKeys} that mean the same as a unique global index on their fields. */
-    public List<DataTable.Index> globalUniqueKeys(TableProfile table, ShardKey key) {
+    private List<DataTable.Index> globalUniqueKeys(TableProfile table, ShardKey key) {
         Set<String> special = uniqueIndexes(table, part -> true)
                 .map(UniqueIndex::name)
                 .collect(Collectors.toCollection(HashSet::new));
@@ -78,10 +82,15 @@ public final class Constraints {
         return brokenUniqueKeys(table, key).stream()
                 .filter(index -> dataset.target() == Target.POSTGRES && !special.contains(index.name()))
                 .filter(index -> index.fields().stream()
-                        .allMatch(name -> table.table()
-                                .field(name)
-                                .filter(Field::canBeKey)
-                                .isPresent()))
+                        .allMatch(name -> table.table().keyField(name).isPresent()))
+                .toList();
+    }
+
+    /** The columns of each global index that {@code apply} adds for the table's unique keys. */
+    public List<List<String>> uniqueIndexColumns(TableProfile table, ShardKey key) {
+        return globalUniqueKeys(table, key).stream()
+                .map(DataTable.Index::fields)
+                .distinct()
                 .toList();
     }
 
@@ -121,7 +130,7 @@ public final class Constraints {
         if (found.isEmpty() && asksApply()) {
             Design alone = new Design(
                     List.of(GroupDesign.of("trial", Map.of(table.name(), key))), List.of(), List.of(), List.of());
-            DesignCheck.check(alone, dataset.schema()).obstacles().stream()
+            refusals(alone).stream()
                     .filter(obstacle -> obstacle.table().equals(Optional.of(table.name())))
                     .map(Constraints::translate)
                     .filter(finding -> finding.kind() != Kind.FOREIGN_KEY && finding.kind() != Kind.FUNCTION)
@@ -135,17 +144,13 @@ public final class Constraints {
     private Finding brokenUnique(TableProfile table, ShardKey key, DataTable.Index index) {
         String subject =
                 "Unique index " + index.name() + " on " + table.name() + " (" + Words.list(index.fields()) + ")";
-        return dataset.target() == Target.POSTGRES
-                ? new Finding(
-                        Kind.UNIQUE_CONSTRAINT,
-                        OBSTACLE,
-                        subject + " lacks the shard key, so two nodes could each accept the same value.",
-                        "Add " + Words.list(key.names()) + " to it, or drop it.")
-                : new Finding(
-                        Kind.UNIQUE_CONSTRAINT,
-                        OBSTACLE,
-                        subject + " does not begin with the shard key, so MongoDB refuses to shard by it.",
-                        "Make the index plain, and keep the values unique in a collection that is sharded by them.");
+        String cause = " does not begin with the shard key, so MongoDB refuses to shard by it.";
+        String remedy = "Make the index plain, and keep the values unique in a collection that is sharded by them.";
+        if (dataset.target() == Target.POSTGRES) {
+            cause = " lacks the shard key, so two nodes could each accept the same value.";
+            remedy = "Add " + Words.list(key.names()) + " to it, or drop it.";
+        }
+        return new Finding(Kind.UNIQUE_CONSTRAINT, OBSTACLE, subject + cause, remedy);
     }
 
     /** An obstacle that {@code apply} would report, as a finding. */

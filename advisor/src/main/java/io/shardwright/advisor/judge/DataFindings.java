@@ -56,7 +56,7 @@ record DataFindings(
 
     private Optional<Finding> fewValues() {
         KeyProfile.Count distinct = profile().distinctValues();
-        if (distinct.value() >= Math.min(table.table().rows() / 2, (long) VALUES_PER_NODE * nodes())) {
+        if (distinct.value() >= Math.min(table.rows() / 2, (long) VALUES_PER_NODE * nodes())) {
             return Optional.empty();
         }
         return Optional.of(new Finding(
@@ -81,10 +81,9 @@ record DataFindings(
             return Optional.empty();
         }
         KeyProfile.CommonValue top = jumbos.get(0);
-        List<String> remedies = new ArrayList<>();
-        longerKey()
-                .ifPresent(longer -> remedies.add("extend the key to " + longer + ", so that its rows can be split"));
-        remedies.add("give that tenant a node of its own");
+        String remedy = longerKey()
+                .map("Extend the key to %s, so that its rows can be split; or give"::formatted)
+                .orElse("Give");
         return Optional.of(new Finding(
                 Kind.JUMBO,
                 WARNING,
@@ -96,7 +95,7 @@ record DataFindings(
                                 key.startsHashed() ? ", hashed or not" : "",
                                 count(profile().mostNodes(), "node"),
                                 jumbos.size() > 1 ? " " + jumbos.size() + " values are jumbo in all." : ""),
-                capitalized(String.join("; or ", remedies)) + "."));
+                remedy + " that tenant a node of its own."));
     }
 
     private Optional<Finding> skew() {
@@ -156,7 +155,7 @@ record DataFindings(
         if (!inserts.uneven() || inserts.hottestShare() < HOT_SPOT / nodes()) {
             return Optional.empty();
         }
-        String remedy = rows.monotonicity() > 0.9 || rows.monotonicity() < -0.9
+        String remedy = Math.abs(rows.monotonicity()) > 0.9
                 ? "Hash %s, or put a field with many values before it."
                         .formatted(key.names().get(0))
                 : "Begin the key with a field that has many values in use at any one time.";
@@ -174,10 +173,6 @@ record DataFindings(
             fields.add(ShardKey.ranged(field.name()));
             return new ShardKey(fields).toString();
         });
-    }
-
-    private static String capitalized(String text) {
-        return Character.toUpperCase(text.charAt(0)) + text.substring(1);
     }
 
     private KeyProfile profile() {

@@ -29,11 +29,10 @@ final class HotKeys {
     private HotKeys() {}
 
     static List<HotKey> find(TableProfile table, Field field, List<Query> queries) {
-        double total = queries.stream().mapToDouble(Query::weight).sum();
+        double total = Query.totalWeight(queries);
         Map<KeyValue, Traffic> values = new LinkedHashMap<>();
         for (Query query : queries) {
-            query.uses().stream()
-                    .filter(use -> use.table().equals(table.name()))
+            query.usesOf(table.name()).stream()
                     .findFirst()
                     .ifPresent(use -> count(use, field, query.weight() / total, values));
         }

@@ -22,8 +22,8 @@ public final class IndexChooser {
     public static List<List<String>> worthTrying(TableProfile table, ShardKey key, Demand demand) {
         Map<List<String>, Double> weights = new LinkedHashMap<>();
         for (Query query : demand.queries()) {
-            for (Use use : query.uses()) {
-                if (!query.assumed() && use.table().equals(table.name())) {
+            for (Use use : query.usesOf(table.name())) {
+                if (!query.assumed()) {
                     columns(table, key, use).ifPresent(columns -> weights.merge(columns, query.weight(), Double::sum));
                 }
             }

@@ -55,12 +55,10 @@ public final class KeyJudge {
     /** The group of a key that is judged on a map balanced by the table's rows, where there are enough to do so. */
     public static Role.Group balancedGroup(TableProfile lead, ShardKey key) {
         boolean byRows = lead.table().loadedRows() >= KeyProposer.FEWEST_TELLING_ROWS;
-        return new Role.Group(
-                lead.name(),
-                key,
-                byRows
-                        ? Placement.Kind.RANGE
-                        : Placement.defaultFor(key.startsHashed()).kind());
+        Placement.Kind kind = byRows
+                ? Placement.Kind.RANGE
+                : Placement.defaultFor(key.startsHashed()).kind();
+        return new Role.Group(lead.name(), key, kind);
     }
 
     public List<ShardKey> propose(int most) {
@@ -71,11 +69,10 @@ public final class KeyJudge {
 
     public Candidate judge(ShardKey key, boolean withCurve) {
         List<Finding> findings = new ArrayList<>(constraints.obstacles(table, key));
+        String lead = key.names().get(0);
         double presence = share(
                 use -> true,
-                use -> use.inserts()
-                        || Conditions.mentions(
-                                use.access().condition(), key.names().get(0)));
+                use -> use.inserts() || Conditions.mentions(use.access().condition(), lead));
         double keyChanges = share(use -> use.access().operation() == Operation.UPDATE, use -> use.changes(key.names()));
         if (constraints.isUnusable(table, key)) {
             Forecast unsharded =
@@ -89,13 +86,10 @@ public final class KeyJudge {
         KeyedRows rows = forecaster.samples().rows(table.name(), key);
         Forecast forecast = forecaster.forecast(demand, Map.of(table.name(), role), Role.Whole.IGNORED, withCurve);
         Forecaster.Inserts inserts = forecaster.inserts(table.name(), role);
-        String lead = key.names().get(0);
         List<HotKey> hotKeys = HotKeys.find(table, table.field(lead), demand.counted());
         findings.addAll(new DataFindings(table, key, rows, forecast, inserts, proposer.splitter(lead)).all());
         TrafficFindings.mutable(keyChanges).ifPresent(findings::add);
-        TrafficFindings.hotKey(
-                        hotKeys,
-                        table.distinctValues(lead) > 0.7 * table.table().rows())
+        TrafficFindings.hotKey(hotKeys, table.distinctValues(lead) > 0.7 * table.rows())
                 .ifPresent(findings::add);
         TrafficFindings.scatter(forecast.patterns(), scatterRemedy(role, forecast))
                 .ifPresent(findings::add);
@@ -115,7 +109,7 @@ public final class KeyJudge {
     }
 
     private String scatterRemedy(Sharded role, Forecast forecast) {
-        String remedy = "Add an equality on " + role.key().names().get(0) + " where the application knows it";
+        String remedy = "Add an equality on " + role.firstField() + " where the application knows it";
         Optional<String> index = IndexChooser.worthTrying(table, role.key(), demand).stream()
                 .flatMap(columns -> indexRemedy(role, columns, forecast).stream())
                 .findFirst();
@@ -141,9 +135,7 @@ public final class KeyJudge {
         double all = 0;
         double having = 0;
         for (Query query : demand.counted()) {
-            List<Use> uses = query.uses().stream()
-                    .filter(use -> use.table().equals(table.name()) && kind.test(use))
-                    .toList();
+            List<Use> uses = query.usesOf(table.name()).stream().filter(kind).toList();
             all += uses.isEmpty() ? 0 : query.weight();
             having += !uses.isEmpty() && uses.stream().allMatch(property) ? query.weight() : 0;
         }

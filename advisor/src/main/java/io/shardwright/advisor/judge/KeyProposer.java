@@ -41,8 +41,8 @@ final class KeyProposer {
         this.table = table;
         this.usable = table.table().fields().stream().filter(Field::canBeKey).toList();
         for (Query query : demand.queries()) {
-            for (Use use : query.uses()) {
-                if (use.table().equals(table.name()) && !use.inserts()) {
+            for (Use use : query.usesOf(table.name())) {
+                if (!use.inserts()) {
                     note(use, query);
                 }
             }
@@ -121,13 +121,11 @@ final class KeyProposer {
         List<String> constrained = new ArrayList<>();
         table.table().uniqueKeys().forEach(index -> constrained.addAll(index.fields()));
         table.table().foreignKeys().forEach(key -> constrained.addAll(key.columns()));
-        constrained.forEach(
-                name -> table.table().field(name).filter(Field::canBeKey).ifPresent(leads::add));
+        constrained.forEach(name -> table.table().keyField(name).ifPresent(leads::add));
         if (leads.size() < most) {
             usable.stream()
                     .filter(field -> !leads.contains(field) && canIdentify(field))
-                    .filter(field -> table.distinctValues(field.name())
-                            >= Math.min(2, table.table().rows()))
+                    .filter(field -> table.distinctValues(field.name()) >= Math.min(2, table.rows()))
                     .sorted(Comparator.comparing((Field field) -> field.type().isTime())
                             .thenComparingLong(field -> -Math.round(Math.log10(table.distinctValues(field.name())))))
                     .limit(Math.max(1, FIELDS_FROM_DATA + 1 - leads.size()))
@@ -150,7 +148,7 @@ final class KeyProposer {
      * the one with the most values.
      */
     Optional<Field> splitter(String lead) {
-        double enough = Math.min(10, table.table().rows() / 2.0);
+        double enough = Math.min(10, table.rows() / 2.0);
         return usable.stream()
                 .filter(field -> !field.name().equals(lead) && canIdentify(field))
                 .filter(field -> table.distinctValues(field.name()) >= enough)

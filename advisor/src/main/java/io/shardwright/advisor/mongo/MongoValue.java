@@ -1,10 +1,10 @@
 package io.shardwright.advisor.mongo;
 
+import com.google.common.collect.Comparators;
 import io.shardwright.core.key.KeyValue;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.Iterator;
 import java.util.Map;
 import org.bson.BsonBinary;
 import org.bson.BsonDocument;
@@ -89,8 +89,10 @@ public record MongoValue(BsonValue bson) implements KeyValue.Foreign {
             case TIMESTAMP -> left.asTimestamp().compareTo(right.asTimestamp());
             case BINARY -> BINARY_ORDER.compare(left.asBinary(), right.asBinary());
             case DOCUMENT ->
-                compareInTurn(left.asDocument().entrySet(), right.asDocument().entrySet(), MongoValue::compareElements);
-            case ARRAY -> compareInTurn(left.asArray(), right.asArray(), MongoValue::compare);
+                Comparators.lexicographical(MongoValue::compareElements)
+                        .compare(
+                                left.asDocument().entrySet(), right.asDocument().entrySet());
+            case ARRAY -> Comparators.lexicographical(MongoValue::compare).compare(left.asArray(), right.asArray());
             default -> compareText(left.toString(), right.toString());
         };
     }
@@ -99,17 +101,6 @@ public record MongoValue(BsonValue bson) implements KeyValue.Foreign {
         int order = Integer.compare(canonicalType(left.getValue()), canonicalType(right.getValue()));
         order = order != 0 ? order : compareText(left.getKey(), right.getKey());
         return order != 0 ? order : compare(left.getValue(), right.getValue());
-    }
-
-    private static <T> int compareInTurn(Iterable<T> left, Iterable<T> right, Comparator<T> order) {
-        Iterator<T> others = right.iterator();
-        for (T element : left) {
-            int result = others.hasNext() ? order.compare(element, others.next()) : 1;
-            if (result != 0) {
-                return result;
-            }
-        }
-        return others.hasNext() ? -1 : 0;
     }
 
     private static int compareText(String left, String right) {

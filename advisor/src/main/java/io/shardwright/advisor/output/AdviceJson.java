@@ -43,14 +43,14 @@ public final class AdviceJson {
         advice.tables().forEach(table -> table(table, advice.target(), tables.addObject()));
         ArrayNode placements = root.putArray("placements");
         for (PlacementComparison comparison : advice.placements()) {
-            comparison
-                    .entries()
-                    .forEach(entry -> placements
-                            .addObject()
-                            .put("group", comparison.group())
-                            .put("placement", entry.placement())
-                            .put("imbalance", rounded(entry.imbalance()))
-                            .put("movedShare", rounded(entry.movedShare())));
+            for (PlacementComparison.Entry entry : comparison.entries()) {
+                placements
+                        .addObject()
+                        .put("group", comparison.group())
+                        .put("placement", entry.placement())
+                        .put("imbalance", rounded(entry.imbalance()))
+                        .put("movedShare", rounded(entry.movedShare()));
+            }
         }
         ObjectNode commands = root.putObject("commands");
         advice.scripts()
@@ -167,12 +167,10 @@ public final class AdviceJson {
     }
 
     private static void workload(Workload workload, ObjectNode node) {
-        node.put(
-                        "statements",
-                        workload.origins().stream()
-                                .mapToLong(Workload.Origin::statements)
-                                .sum())
-                .put("patterns", workload.patterns().size());
+        long statements = workload.origins().stream()
+                .mapToLong(Workload.Origin::statements)
+                .sum();
+        node.put("statements", statements).put("patterns", workload.patterns().size());
         ArrayNode unread = node.putArray("unread");
         workload.unread()
                 .forEach(entry -> unread.addObject()

@@ -1,7 +1,6 @@
 package io.shardwright.advisor.output;
 
 import io.shardwright.advisor.advice.Advice;
-import io.shardwright.advisor.advice.Finding;
 import io.shardwright.advisor.advice.Proposal;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.core.design.DesignFile;
@@ -25,9 +24,7 @@ public final class DesignText {
         } else if (!recommended.isReady()) {
             comments.add("It cannot be applied as the database stands:");
         }
-        recommended.findings().stream()
-                .filter(finding -> finding.severity() == Finding.Severity.OBSTACLE)
-                .forEach(finding -> comments.add("- " + finding.message()));
+        recommended.obstacles().forEach(finding -> comments.add("- " + finding.message()));
         if (advice.interim().isPresent()) {
             comments.add("");
             comments.add(DesignFile.write(recommended.design()));

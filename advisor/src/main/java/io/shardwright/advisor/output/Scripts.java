@@ -4,6 +4,8 @@ import static io.shardwright.core.text.Quoting.identifier;
 import static io.shardwright.core.text.Quoting.literal;
 
 import com.fasterxml.jackson.databind.node.TextNode;
+import com.google.common.collect.ImmutableList;
+import com.google.common.graph.Traverser;
 import io.shardwright.advisor.advice.Advice.Script;
 import io.shardwright.advisor.advice.Proposal;
 import io.shardwright.advisor.advice.Words;
@@ -16,11 +18,9 @@ import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Writes the commands that carry out a design on MongoDB or on Citus. */
@@ -77,14 +77,10 @@ public final class Scripts {
             for (TableName table : tables) {
                 String column = firstField(group.tables(), table);
                 dataset.table(table).ifPresent(data -> preconditions(data, group.tables(), lines));
+                String partner =
+                        table.equals(tables.get(0)) ? "none" : tables.get(0).sql();
                 lines.add("SELECT create_distributed_table(%s, %s, colocate_with => %s);"
-                        .formatted(
-                                literal(table.sql()),
-                                literal(column),
-                                literal(
-                                        table.equals(tables.get(0))
-                                                ? "none"
-                                                : tables.get(0).sql())));
+                        .formatted(literal(table.sql()), literal(column), literal(partner)));
             }
         }
         return lines;
@@ -117,19 +113,11 @@ public final class Scripts {
     }
 
     private static List<TableName> parentsFirst(Collection<TableName> tables, Dataset dataset) {
-        List<TableName> ordered = new ArrayList<>();
-        Set<TableName> open = new HashSet<>(tables);
-        tables.forEach(table -> visit(table, open, dataset, ordered));
-        return ordered;
-    }
-
-    private static void visit(TableName table, Set<TableName> open, Dataset dataset, List<TableName> ordered) {
-        if (open.remove(table)) {
-            for (ForeignKey key :
-                    dataset.table(table).map(DataTable::foreignKeys).orElse(List.of())) {
-                visit(key.target(), open, dataset, ordered);
-            }
-            ordered.add(table);
-        }
+        Traverser<TableName> toParents = Traverser.forGraph(table -> dataset.table(table).stream()
+                .flatMap(data -> data.foreignKeys().stream())
+                .map(ForeignKey::target)
+                .filter(tables::contains)
+                .toList());
+        return ImmutableList.copyOf(toParents.depthFirstPostOrder(tables));
     }
 }

@@ -6,6 +6,8 @@ import static io.shardwright.advisor.advice.Words.percent;
 import static io.shardwright.advisor.advice.Words.times;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.Iterables;
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Candidate;
 import io.shardwright.advisor.advice.CurrentDesign;
@@ -17,14 +19,13 @@ import io.shardwright.advisor.advice.Proposal;
 import io.shardwright.advisor.advice.TableAdvice;
 import io.shardwright.advisor.advice.Words;
 import io.shardwright.advisor.source.Target;
+import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
-import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 
 /** The advice for a terminal: the recommendation first, then the evidence for the tables that matter most. */
@@ -78,12 +79,10 @@ public final class Summary {
         int others = best.design().groups().size() - 1;
         page.paragraph(
                 "",
-                "Recommendation: %sshard %s by %s%s."
-                        .formatted(
-                                reservation(),
-                                Words.list(main.tables().keySet()),
-                                Proposal.commonKey(main.tables().values()),
-                                others == 0 ? "" : ", beside " + count(others, "other group")));
+                "Recommendation: " + reservation() + "shard "
+                        + Words.list(main.tables().keySet()) + " by "
+                        + Proposal.commonKey(main.tables().values())
+                        + (others == 0 ? "." : ", beside " + count(others, "other group") + "."));
         page.line("");
         proposal(best);
         findings("First mend what stands in its way:", best, Set.of(Severity.OBSTACLE));
@@ -104,54 +103,38 @@ public final class Summary {
     }
 
     private void proposal(Proposal proposal) {
-        List<GroupDesign> groups = proposal.design().groups();
-        for (GroupDesign group : groups.subList(0, Math.min(MOST_GROUPS, groups.size()))) {
-            Map<ShardKey, List<TableName>> byKey = new LinkedHashMap<>();
-            group.tables()
-                    .forEach((table, key) -> byKey.computeIfAbsent(key, same -> new ArrayList<>())
-                            .add(table));
+        Design design = proposal.design();
+        List<GroupDesign> groups = design.groups();
+        for (GroupDesign group : Iterables.limit(groups, MOST_GROUPS)) {
+            var byKey = ImmutableListMultimap.copyOf(group.tables().entrySet()).inverse();
             String placement = advice.target() == Target.POSTGRES
                     ? " (" + group.placement().kind().label() + ")"
                     : "";
-            item(
-                    "Sharded",
-                    Words.list(byKey.entrySet().stream()
-                                    .map(entry -> Words.list(entry.getValue()) + " " + entry.getKey())
-                                    .toList())
-                            + placement);
+            item("Sharded", Words.list(byKey.keySet(), key -> Words.list(byKey.get(key)) + " " + key) + placement);
         }
         if (groups.size() > MOST_GROUPS) {
             item("", "and " + (groups.size() - MOST_GROUPS) + SEE_JSON);
         }
-        item("Reference", Words.list(proposal.design().reference()));
-        item(
-                "Unsharded",
-                Words.list(advice.tables().stream()
-                        .map(TableAdvice::name)
-                        .filter(table -> !proposal.design().reference().contains(table)
-                                && groups.stream()
-                                        .noneMatch(group -> group.tables().containsKey(table)))
-                        .toList()));
+        item("Reference", Words.list(design.reference()));
+        List<TableName> unsharded = new ArrayList<>();
+        advice.tables().forEach(table -> unsharded.add(table.name()));
+        unsharded.removeAll(Set.copyOf(design.placedTables()));
+        item("Unsharded", Words.list(unsharded));
         item(
                 "Global index",
-                Words.list(proposal.design().indexes().stream()
-                        .map(index -> index.table() + " (" + Words.list(index.columns()) + ")"
-                                + (index.unique() ? " unique" : ""))
-                        .toList()));
-        item(
-                "Local functions",
-                Words.list(proposal.design().functions().stream()
-                        .map(function -> function.name())
-                        .toList()));
+                Words.list(
+                        design.indexes(),
+                        index -> index.table() + " (" + Words.list(index.columns()) + ")"
+                                + (index.unique() ? " unique" : "")));
+        item("Local functions", Words.list(design.functions(), LocalFunction::name));
+        String unindexed = " (" + times(proposal.speedupWithoutIndexes()) + " without global indexes)";
         item(
                 "Speed-up",
                 "%s on %s nodes%s; %s of the %sstatements reach one node"
                         .formatted(
                                 times(proposal.forecast().speedup()),
                                 advice.nodes(),
-                                proposal.design().indexes().isEmpty()
-                                        ? ""
-                                        : " (" + times(proposal.speedupWithoutIndexes()) + " without global indexes)",
+                                design.indexes().isEmpty() ? "" : unindexed,
                                 percent(proposal.forecast().reach().single()),
                                 advice.workload().patterns().isEmpty() ? "assumed " : ""));
         item(
@@ -189,24 +172,17 @@ public final class Summary {
         }
         page.heading("Other designs:");
         for (Proposal other : advice.alternatives()) {
-            List<String> needs = other.addedColumns().isEmpty()
-                    ? other.obstacleKinds().stream()
-                            .map(kind -> "a changed " + kind)
-                            .toList()
-                    : List.of("the key as a new column in "
-                            + Words.list(other.addedColumns().stream()
-                                    .map(Proposal.AddedColumn::table)
-                                    .toList()));
+            String needs = other.addedColumns().isEmpty()
+                    ? Words.list(other.obstacleKinds(), "a changed "::concat)
+                    : "the key as a new column in " + Words.list(other.addedColumns(), Proposal.AddedColumn::table);
             page.paragraph(
                     String.format(Locale.ROOT, "  %6s  ", times(other.forecast().speedup())),
-                    other.title() + (needs.isEmpty() ? "" : "; needs " + Words.list(needs)));
+                    other.title() + (needs.isEmpty() ? "" : "; needs " + needs));
         }
     }
 
     private void evidence() {
-        List<TableAdvice> judged = advice.tables().stream()
-                .filter(table -> !table.candidates().isEmpty())
-                .toList();
+        List<TableAdvice> judged = advice.judgedTables();
         List<TableAdvice> sharded = judged.stream()
                 .filter(table -> table.role() == TableAdvice.Role.SHARDED)
                 .toList();
@@ -232,20 +208,17 @@ public final class Summary {
                 "key", "speed-up", "one node", "distinct", "top value", "monotonic", "hot inserts", "against it"));
         table.candidates().forEach(candidate -> rows.add(row(candidate)));
         page.table("lrrrrrrl", rows);
-        table.candidates().stream()
-                .filter(candidate -> !candidate.profile().distinctValues().isExact())
-                .findFirst()
-                .ifPresent(candidate -> {
-                    KeyProfile.Count distinct = candidate.profile().distinctValues();
-                    page.paragraph(
-                            "  ",
-                            "Estimates are from %s; the distinct values of %s lie between %s and %s."
-                                    .formatted(
-                                            count(table.loadedRows(), "row"),
-                                            candidate.key(),
-                                            number(distinct.low()),
-                                            number(distinct.high())));
-                });
+        for (Candidate candidate : table.candidates()) {
+            KeyProfile.Count distinct = candidate.profile().distinctValues();
+            if (!distinct.isExact()) {
+                page.paragraph(
+                        "  ",
+                        "Estimates are from " + count(table.loadedRows(), "row") + "; the distinct values of "
+                                + candidate.key() + " lie between " + number(distinct.low()) + " and "
+                                + number(distinct.high()) + ".");
+                break;
+            }
+        }
         table.tradeOff().ifPresent(text -> page.paragraph("  Trade-off: ", text));
     }
 

@@ -2,7 +2,9 @@ package io.shardwright.advisor.profile;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Suppliers;
+import com.google.common.collect.ImmutableMap;
 import io.shardwright.advisor.advice.KeyProfile;
 import io.shardwright.advisor.advice.KeyProfile.CommonValue;
 import io.shardwright.advisor.advice.KeyProfile.Count;
@@ -57,6 +59,10 @@ public final class TableProfile {
         return table.name();
     }
 
+    public long rows() {
+        return table.rows();
+    }
+
     public Field field(String name) {
         return table.field(name).orElseThrow();
     }
@@ -105,12 +111,7 @@ public final class TableProfile {
     }
 
     public KeyProfile profile(List<String> fields) {
-        KeyProfile known = profiles.get(fields);
-        if (known == null) {
-            known = count(fields);
-            profiles.put(fields, known);
-        }
-        return known;
+        return profiles.computeIfAbsent(fields, this::count);
     }
 
     private KeyProfile count(List<String> names) {
@@ -186,20 +187,19 @@ public final class TableProfile {
     }
 
     private Map<Long, KeyProfile.Value> valuesAt(List<Field> fields, List<Long> rows) {
-        Map<Long, KeyProfile.Value> found = new HashMap<>();
-        scanner.rows(
-                        "SELECT " + DataTable.ARRIVAL + ", " + columns(fields) + " FROM " + table.relation() + " WHERE "
-                                + DataTable.ARRIVAL + " IN ("
-                                + rows.stream().map(String::valueOf).collect(joining(", ")) + ")",
-                        row -> {
-                            List<KeyValue> values = new ArrayList<>();
-                            for (Field field : fields) {
-                                values.add(field.read(row, values.size() + 2));
-                            }
-                            return Map.entry(row.getLong(1), value(fields, values));
-                        })
-                .forEach(entry -> found.put(entry.getKey(), entry.getValue()));
-        return found;
+        String query = "SELECT %1$s, %2$s FROM %3$s WHERE %1$s IN (%4$s)"
+                .formatted(
+                        DataTable.ARRIVAL,
+                        columns(fields),
+                        table.relation(),
+                        Joiner.on(", ").join(rows));
+        return ImmutableMap.copyOf(scanner.rows(query, row -> {
+            List<KeyValue> values = new ArrayList<>();
+            for (Field field : fields) {
+                values.add(field.read(row, values.size() + 2));
+            }
+            return Map.entry(row.getLong(1), value(fields, values));
+        }));
     }
 
     /** The values of these fields as a report shows them. */

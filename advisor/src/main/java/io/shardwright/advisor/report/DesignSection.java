@@ -5,6 +5,7 @@ import static io.shardwright.advisor.advice.Words.percent;
 import static io.shardwright.advisor.advice.Words.times;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Iterables;
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.PlacementComparison;
@@ -21,27 +22,17 @@ import java.util.Map;
 import org.jsoup.nodes.Element;
 
 /** The parts of the report that concern the design as a whole. */
-final class DesignSection {
+record DesignSection(Advice advice, Proposal best) {
     private static final int MOST_COMPARISONS = 3;
     private static final int MOST_TABLES_UNFOLDED = 30;
-
-    private final Advice advice;
-    private final Proposal best;
-
-    DesignSection(Advice advice) {
-        this.advice = advice;
-        this.best = advice.recommended();
-    }
 
     void addRecommendation(Element section) {
         Forecast forecast = best.forecast();
         advice.current().ifPresent(current -> section.appendElement("p").text(current.verdict(advice)));
         addFigures(section.appendElement("div").addClass("figures"), forecast);
         if (!best.findings().isEmpty()) {
-            Parts.findings(
-                    Parts.panel(
-                            section, best.isReady() ? "Mind" : "Obstacles to mend first, and what else to mind", ""),
-                    best.findings());
+            String title = best.isReady() ? "Mind" : "Obstacles to mend first, and what else to mind";
+            Parts.findings(Parts.panel(section, title, ""), best.findings());
         }
         addTables(section);
         List<Proposal> proposals = new ArrayList<>(List.of(best));
@@ -52,12 +43,8 @@ final class DesignSection {
                     .forEach(proposals::add);
         }
         Element pair = section.appendElement("div").addClass("pair");
-        Charts.load(
-                Parts.panel(
-                        pair,
-                        "Load per node",
-                        "Each node's share of the sharded rows, and of the work of reads and writes."),
-                forecast);
+        String loadCaption = "Each node's share of the sharded rows, and of the work of reads and writes.";
+        Charts.load(Parts.panel(pair, "Load per node", loadCaption), forecast);
         Charts.scaling(
                 Parts.panel(
                         pair,
@@ -71,10 +58,8 @@ final class DesignSection {
             addAlternatives(section, proposals);
         }
         if (!forecast.patterns().isEmpty()) {
-            Element panel = Parts.panel(
-                    section,
-                    "Where each statement goes",
-                    best.design().indexes().isEmpty() ? "" : "With the global indexes in use.");
+            String caption = best.design().indexes().isEmpty() ? "" : "With the global indexes in use.";
+            Element panel = Parts.panel(section, "Where each statement goes", caption);
             Element rows = Parts.table(panel, "Pattern", "#Share", "Nodes reached");
             rows.firstElementSibling().child(0).child(2).addClass("reach");
             forecast.patterns().stream()
@@ -143,54 +128,39 @@ final class DesignSection {
     }
 
     private void addTable(Element rows, TableAdvice table) {
-        Element row = Parts.row(
-                rows,
-                Parts.name(table.name(), advice.target()),
-                (table.loadedRows() < table.rows() ? "~" : "") + number(table.rows()),
-                "",
-                "",
-                table.reason());
+        String size = (table.loadedRows() < table.rows() ? "~" : "") + number(table.rows());
+        Element row = Parts.row(rows, Parts.name(table.name(), advice.target()), size, "", "", table.reason());
         String role = table.role() == TableAdvice.Role.HOME
                 ? "unsharded"
                 : Ascii.toLowerCase(table.role().name());
         Parts.tag(row.child(2), role, role);
+        Element keyCell = row.child(3);
         best.design().groups().stream()
                 .filter(group -> group.tables().containsKey(table.name()))
-                .forEach(group -> row.child(3)
-                        .appendElement("code")
-                        .addClass("key")
-                        .text(String.valueOf(group.tables().get(table.name()))));
+                .forEach(group ->
+                        Parts.code(keyCell, "key", String.valueOf(group.tables().get(table.name()))));
         best.addedColumns().stream()
                 .filter(added -> added.table().equals(table.name()))
                 .forEach(added ->
-                        row.child(3).appendElement("small").text("add " + added.column() + " from " + added.parent()));
+                        keyCell.appendElement("small").text("add " + added.column() + " from " + added.parent()));
         for (IndexDesign index : best.design().indexes()) {
             if (index.table().equals(table.name())) {
-                row.child(3)
-                        .appendElement("small")
+                keyCell.appendElement("small")
                         .text((index.unique() ? "unique " : "") + "global index on " + Words.list(index.columns()));
             }
         }
     }
 
     private void addAlternatives(Element section, List<Proposal> proposals) {
-        Element rows = Parts.table(
-                Parts.panel(section, "Designs compared", ""),
-                "Design",
-                "#Speed-up",
-                "#One node",
-                "#Sharded tables",
-                "Standing");
+        Element panel = Parts.panel(section, "Designs compared", "");
+        Element rows = Parts.table(panel, "Design", "#Speed-up", "#One node", "#Sharded tables", "Standing");
         for (Proposal proposal : proposals) {
-            Element standing = Parts.row(
-                            rows,
-                            proposal.title(),
-                            times(proposal.forecast().speedup()),
-                            percent(proposal.forecast().reach().single()),
-                            number(proposal.design().groups().stream()
-                                    .mapToInt(group -> group.tables().size())
-                                    .sum()),
-                            "")
+            String speedup = times(proposal.forecast().speedup());
+            String single = percent(proposal.forecast().reach().single());
+            int sharded = proposal.design().groups().stream()
+                    .mapToInt(group -> group.tables().size())
+                    .sum();
+            Element standing = Parts.row(rows, proposal.title(), speedup, single, number(sharded), "")
                     .child(4);
             if (proposal.equals(best)) {
                 Parts.tag(standing, "sharded", "recommended");
@@ -208,26 +178,20 @@ final class DesignSection {
                         + (advice.target() == Target.MONGODB
                                 ? " MongoDB itself always places by ranges of the key or its hash."
                                 : ""));
-        for (PlacementComparison comparison : advice.placements()
-                .subList(0, Math.min(MOST_COMPARISONS, advice.placements().size()))) {
+        for (PlacementComparison comparison : Iterables.limit(advice.placements(), MOST_COMPARISONS)) {
             Element pair = section.appendElement("div").addClass("pair");
             Element panel =
                     Parts.panel(pair, "Tried on the rows of " + Parts.name(comparison.table(), advice.target()), "");
             Element rows = Parts.table(panel, "Placement", "#Fullest node / mean", "#Rows moved");
             for (PlacementComparison.Entry entry : comparison.entries()) {
-                Element row = Parts.row(
-                        rows,
-                        entry.placement() + " ",
-                        String.format(Locale.ROOT, "%.2f", entry.imbalance()),
-                        percent(entry.movedShare()));
+                String imbalance = String.format(Locale.ROOT, "%.2f", entry.imbalance());
+                Element row = Parts.row(rows, entry.placement() + " ", imbalance, percent(entry.movedShare()));
                 if (entry.chosen() && advice.target() == Target.POSTGRES) {
                     Parts.tag(row.child(0), "sharded", "chosen");
                 }
             }
-            Charts.placements(
-                    Parts.panel(pair, "Rows moved by adding node " + (advice.nodes() + 1), ""),
-                    comparison.entries(),
-                    advice.nodes());
+            Element moved = Parts.panel(pair, "Rows moved by adding node " + (advice.nodes() + 1), "");
+            Charts.placements(moved, comparison.entries(), advice.nodes());
         }
     }
 }

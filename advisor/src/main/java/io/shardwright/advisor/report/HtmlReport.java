@@ -16,6 +16,7 @@ import io.shardwright.core.text.Resource;
 import java.util.Base64;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.jsoup.nodes.DataNode;
 import org.jsoup.nodes.Document;
 import org.jsoup.nodes.DocumentType;
@@ -41,22 +42,17 @@ public final class HtmlReport {
         Element header = body.appendElement("header");
         header.appendElement("p").addClass("kicker").text("Shardwright · shard key advice");
         header.appendElement("h1").text(headline(advice));
-        header.appendElement("p")
-                .addClass("origin")
-                .text(String.join(
-                        " · ",
-                        advice.source(),
-                        count(advice.tables().size(), advice.target() == Target.MONGODB ? "collection" : "table"),
-                        count(
-                                advice.tables().stream()
-                                        .mapToLong(TableAdvice::rows)
-                                        .sum(),
-                                advice.target() == Target.MONGODB ? "document" : "row"),
-                        advice.workload().patterns().isEmpty()
-                                ? "no workload"
-                                : count(advice.workload().patterns().size(), "query pattern"),
-                        advice.nodes()
-                                + (advice.target() == Target.MONGODB ? " MongoDB shards" : " PostgreSQL nodes")));
+        boolean mongo = advice.target() == Target.MONGODB;
+        int patterns = advice.workload().patterns().size();
+        long rows = advice.tables().stream().mapToLong(TableAdvice::rows).sum();
+        String origin = String.join(
+                " · ",
+                advice.source(),
+                count(advice.tables().size(), mongo ? "collection" : "table"),
+                count(rows, mongo ? "document" : "row"),
+                patterns == 0 ? "no workload" : count(patterns, "query pattern"),
+                advice.nodes() + (mongo ? " MongoDB shards" : " PostgreSQL nodes"));
+        header.appendElement("p").addClass("origin").text(origin);
         contents = body.appendElement("nav").appendElement("div");
         main = body.appendElement("main");
     }
@@ -67,22 +63,15 @@ public final class HtmlReport {
         page.outputSettings().prettyPrint(false);
         page.prependChild(new DocumentType("html", "", ""));
         page.getElementsByTag("html").attr("lang", "en");
-        page.head().appendElement("meta").attr("charset", "utf-8");
-        page.head()
-                .appendElement("meta")
-                .attr("name", "viewport")
-                .attr("content", "width=device-width, initial-scale=1");
-        page.head()
-                .appendElement("meta")
+        Element head = page.head();
+        head.appendElement("meta").attr("charset", "utf-8");
+        head.appendElement("meta").attr("name", "viewport").attr("content", "width=device-width, initial-scale=1");
+        String digests = scripts.stream().map(HtmlReport::digest).collect(Collectors.joining(" "));
+        head.appendElement("meta")
                 .attr("http-equiv", "Content-Security-Policy")
-                .attr(
-                        "content",
-                        "default-src 'none'; style-src 'unsafe-inline'; script-src "
-                                + String.join(
-                                        " ",
-                                        scripts.stream().map(HtmlReport::digest).toList()));
+                .attr("content", "default-src 'none'; style-src 'unsafe-inline'; script-src " + digests);
         page.title(headline(advice));
-        page.head().appendElement("style").appendChild(new DataNode(resource("report.css")));
+        head.appendElement("style").appendChild(new DataNode(resource("report.css")));
         new HtmlReport(advice, page.body()).addSections();
         scripts.forEach(script -> page.body().appendElement("script").appendChild(new DataNode(script)));
         return page.outerHtml();
@@ -104,10 +93,9 @@ public final class HtmlReport {
     }
 
     private void addSections() {
-        DesignSection design = new DesignSection(advice);
+        DesignSection design = new DesignSection(advice, advice.recommended());
         design.addRecommendation(section("recommendation", "Recommendation"));
-        List<TableAdvice> judged = advice.tables().stream()
-                .filter(table -> !table.candidates().isEmpty())
+        List<TableAdvice> judged = advice.judgedTables().stream()
                 .sorted(Comparator.comparing(table -> table.role() != TableAdvice.Role.SHARDED))
                 .toList();
         if (!judged.isEmpty()) {
@@ -143,14 +131,11 @@ public final class HtmlReport {
 
     private void addCommands(Element section) {
         if (advice.target() == Target.POSTGRES) {
-            Parts.panel(
-                            section,
-                            "Design file",
-                            advice.interim().isPresent()
-                                    ? "The best design that apply accepts today, which is not the recommended one. --out writes it."
-                                    : "For shardwright apply; --out writes it.")
-                    .appendElement("pre")
-                    .text(DesignFile.write(advice.applicableDesign()));
+            String caption = advice.interim().isPresent()
+                    ? "The best design that apply accepts today, which is not the recommended one. --out writes it."
+                    : "For shardwright apply; --out writes it.";
+            String design = DesignFile.write(advice.applicableDesign());
+            Parts.panel(section, "Design file", caption).appendElement("pre").text(design);
         }
         for (Advice.Script script : advice.scripts()) {
             Parts.panel(section, "On " + script.system(), "")
@@ -171,9 +156,7 @@ public final class HtmlReport {
             for (Workload.Unread unread : workload.unread()) {
                 Element examples = Parts.row(rows, number(unread.count()), unread.reason(), "")
                         .child(2);
-                unread.examples()
-                        .forEach(example ->
-                                examples.appendElement("code").addClass("line").text(example));
+                unread.examples().forEach(example -> Parts.code(examples, "line", example));
             }
         }
         Element notes = Parts.panel(section, "What was assumed", "").appendElement("ul");
@@ -189,9 +172,7 @@ public final class HtmlReport {
     }
 
     private static String digest(String script) {
-        return "'sha256-"
-                + Base64.getEncoder()
-                        .encodeToString(
-                                Hashing.sha256().hashString(script, UTF_8).asBytes()) + "'";
+        byte[] hash = Hashing.sha256().hashString(script, UTF_8).asBytes();
+        return "'sha256-" + Base64.getEncoder().encodeToString(hash) + "'";
     }
 }

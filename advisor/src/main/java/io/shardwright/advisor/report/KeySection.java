@@ -55,16 +55,12 @@ final class KeySection {
                                 ? " No statement of the workload uses it, so its statements are assumed."
                                 : ""));
         addRanking(Parts.panel(details, "Ranking on " + advice.nodes() + " nodes", ""));
-        addRouting(Parts.panel(
-                details,
-                "Nodes that each pattern reaches, by key",
-                table.tradeOff().orElse("")));
+        String tradeOff = table.tradeOff().orElse("");
+        addRouting(Parts.panel(details, "Nodes that each pattern reaches, by key", tradeOff));
+        String caption =
+                "Speed-up over one server. Keys with equal speed-ups hide one another; click a name to hide its curve.";
         Charts.scaling(
-                Parts.panel(
-                                details,
-                                "Scaling, by key",
-                                "Speed-up over one server. Keys with equal speed-ups hide one another; click a name to hide its curve.")
-                        .addClass("wide"),
+                Parts.panel(details, "Scaling, by key", caption).addClass("wide"),
                 candidates.stream()
                         .limit(MOST_CURVES)
                         .map(candidate -> Map.entry(candidate.key().toString(), candidate.forecast()))
@@ -96,15 +92,9 @@ final class KeySection {
             cells.addAll(Words.figures(candidate));
             cells.add("");
             Element row = Parts.row(rows, cells.toArray(String[]::new));
-            row.child(1)
-                    .appendElement("code")
-                    .addClass("key")
-                    .text(candidate.key().toString());
-            row.child(2)
-                    .addClass("meter")
-                    .attr(
-                            "style",
-                            "--part: " + Math.min(100, Math.round(100 * candidate.speedup() / advice.nodes())) + "%");
+            Parts.code(row.child(1), "key", candidate.key());
+            long part = Math.min(100, Math.round(100 * candidate.speedup() / advice.nodes()));
+            row.child(2).addClass("meter").attr("style", "--part: " + part + "%");
             addObjections(row.child(8), candidate);
         }
     }
@@ -121,17 +111,10 @@ final class KeySection {
     private void addRouting(Element panel) {
         Element rows = Parts.table(
                 panel.addClass(candidates.size() > MOST_LEVEL_HEADINGS ? "upright" : "level"), "Pattern", "#Share");
+        Element headings = rows.firstElementSibling().child(0);
         for (Candidate candidate : candidates) {
-            Element heading = rows.firstElementSibling()
-                    .child(0)
-                    .appendElement("th")
-                    .addClass("reach")
-                    .appendElement("div");
-            candidate
-                    .key()
-                    .toMap()
-                    .forEach((field, kind) ->
-                            heading.appendElement("code").addClass("line").text(field + ": " + kind));
+            Element heading = headings.appendElement("th").addClass("reach").appendElement("div");
+            candidate.key().toMap().forEach((field, kind) -> Parts.code(heading, "line", field + ": " + kind));
         }
         List<Forecast.PatternRouting> patterns = candidates.get(0).forecast().patterns();
         for (int index = 0; index < Math.min(Parts.MOST_PATTERNS, patterns.size()); index++) {
@@ -148,7 +131,7 @@ final class KeySection {
         Candidate candidate = candidates.get(index);
         KeyProfile profile = candidate.profile();
         Element summary = details.appendElement("summary");
-        summary.appendElement("code").addClass("key").text((index + 1) + ". " + candidate.key());
+        Parts.code(summary, "key", (index + 1) + ". " + candidate.key());
         summary.appendElement("strong").text(times(candidate.speedup()));
         addObjections(summary, candidate);
         KeyProfile.Count distinct = profile.distinctValues();

@@ -29,6 +29,10 @@ final class Parts {
         parent.appendElement("p").addClass("lead").text(text);
     }
 
+    static void code(Element parent, String style, Object text) {
+        parent.appendElement("code").addClass(style).text(text.toString());
+    }
+
     /** Sentences, in which backquotes enclose a statement. */
     static void prose(Element parent, String text) {
         String[] pieces = text.split("`", -1);

@@ -5,6 +5,7 @@ import io.shardwright.advisor.simulation.Role.Sharded;
 import io.shardwright.core.schema.TableName;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /** A design in the making: the role of each table that leaves the home node, and why. */
@@ -37,6 +38,13 @@ public final class CandidateDesign {
             }
         });
         return sharded;
+    }
+
+    List<TableName> references() {
+        return roles.keySet().stream()
+                .filter(table -> role(table) == Role.Whole.REFERENCE)
+                .sorted()
+                .toList();
     }
 
     void put(TableName table, Role role) {

@@ -27,7 +27,6 @@ import io.shardwright.core.design.Design;
 import io.shardwright.core.design.IndexDesign;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.sql.design.DesignCheck;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -118,9 +117,9 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
                 "%s (%s) belongs with %s, but has no column %s."
                         .formatted(
                                 table,
-                                count(problem.profiler.table(table).table().rows(), "row"),
+                                count(problem.profiler.table(table).rows(), "row"),
                                 key.target(),
-                                role.key().names().get(0)),
+                                role.firstField()),
                 "Add it, fill it from %s through %s, and name it in that table's statements and unique keys."
                         .formatted(key.target(), Words.list(key.columns())));
     }
@@ -130,8 +129,7 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
             return Optional.empty();
         }
         boolean together = child.group().equals(parent.group());
-        boolean unknowable = child.inheritedThrough().isPresent()
-                || parent.inheritedThrough().isPresent();
+        boolean unknowable = child.inheritsKey() || parent.inheritsKey();
         if (together && (unknowable || problem.foreignKeys.holds(link, child.key(), parent.key()))) {
             return Optional.empty();
         }
@@ -146,38 +144,27 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
                             : "Drop it, and let the application keep it true."));
         }
         long strays = problem.foreignKeys.strays(link, child.key(), parent.key());
-        String column = identifier(child.key().names().get(0));
-        String parentColumn = identifier(parent.key().names().get(0));
+        String column = identifier(child.firstField());
+        String parentColumn = identifier(parent.firstField());
         String match = IntStream.range(0, link.key().columns().size())
                 .mapToObj(index -> "c." + identifier(link.key().columns().get(index)) + " = p."
                         + identifier(link.key().targetColumns().get(index)))
                 .collect(joining(" AND "));
+        String atLeast = problem.profiler.table(link.child()).table().isSampled() ? "at least " : "";
+        String rowsPoint = strays == 1 ? "1 row points" : count(strays, "row") + " point";
         return Optional.of(new Finding(
                 Kind.FOREIGN_KEY,
                 OBSTACLE,
                 "In %s, %s%s at a row of %s with another %s, which would lie on another node."
-                        .formatted(
-                                subject,
-                                problem.profiler
-                                                .table(link.child())
-                                                .table()
-                                                .sampling()
-                                                .isPresent()
-                                        ? "at least "
-                                        : "",
-                                strays == 1 ? "1 row points" : count(strays, "row") + " point",
-                                link.parent(),
-                                parent.key().names().get(0)),
+                        .formatted(subject, atLeast, rowsPoint, link.parent(), parent.firstField()),
                 "Correct them, or drop the foreign key. To see them: SELECT c.* FROM %s c JOIN %s p ON %s WHERE c.%s IS DISTINCT FROM p.%s"
                         .formatted(link.child().sql(), link.parent().sql(), match, column, parentColumn)));
     }
 
     /** What only the check of {@code apply} knows, such as triggers. */
     private List<Finding> otherObstacles() {
-        if (!problem.constraints.asksApply()) {
-            return List.of();
-        }
-        return DesignCheck.check(design, problem.profiler.dataset().schema()).obstacles().stream()
+
+        return problem.constraints.refusals(design).stream()
                 .filter(obstacle -> obstacle.kind() != MISSING_COLUMN)
                 .filter(obstacle -> obstacle.kind() != FOREIGN_KEY
                         || obstacle.table().filter(this::hasBrokenForeignKey).isEmpty())
@@ -190,7 +177,7 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
     /** Whether the design's global indexes enforce the table's unique keys that lack its shard key. */
     private boolean keepsUniqueKeys(TableName table) {
         return candidate.role(table) instanceof Sharded role
-                && role.inheritedThrough().isEmpty()
+                && !role.inheritsKey()
                 && problem.constraints.indexesKeepUniqueKeys(problem.profiler.table(table), role.key());
     }
 
@@ -233,19 +220,18 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
     }
 
     private Optional<Finding> crossNodeJoins() {
-        List<Query> gathering = real(query -> problem.forecaster.simulator().gathers(query, candidate::role));
-        return gathering.stream()
-                .findFirst()
-                .map(heaviest -> new Finding(
-                        Kind.CROSS_NODE_JOIN,
-                        share(gathering) >= NOTABLE ? WARNING : NOTE,
-                        "%s of the statements use rows that do not live together, which must be gathered (%s)."
-                                .formatted(
-                                        percent(share(gathering)),
-                                        TrafficFindings.example(
-                                                gathering.size(),
-                                                heaviest.pattern().text())),
-                        "Join on the key as well, where the tables share it."));
+        List<Query> gathering = real(query -> problem.simulator.gathers(query, candidate::role));
+        if (gathering.isEmpty()) {
+            return Optional.empty();
+        }
+        String example = TrafficFindings.example(
+                gathering.size(), gathering.get(0).pattern().text());
+        return Optional.of(new Finding(
+                Kind.CROSS_NODE_JOIN,
+                share(gathering) >= NOTABLE ? WARNING : NOTE,
+                "%s of the statements use rows that do not live together, which must be gathered (%s)."
+                        .formatted(percent(share(gathering)), example),
+                "Join on the key as well, where the tables share it."));
     }
 
     private Optional<Finding> referenceWrites() {
@@ -268,10 +254,8 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
     }
 
     private Finding index(IndexDesign index) {
-        double share = share(real(query -> query.uses().stream()
-                .anyMatch(use -> use.table().equals(index.table())
-                        && !use.inserts()
-                        && use.fixedFields().containsAll(index.columns()))));
+        double share = share(real(query -> query.usesOf(index.table()).stream()
+                .anyMatch(use -> !use.inserts() && use.fixedFields().containsAll(index.columns()))));
         return new Finding(
                 Kind.GLOBAL_INDEX,
                 NOTE,
@@ -291,10 +275,6 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
     }
 
     private double share(List<Query> queries) {
-        double total =
-                problem.demand.counted().stream().mapToDouble(Query::weight).sum();
-        return queries.isEmpty()
-                ? 0
-                : queries.stream().mapToDouble(Query::weight).sum() / total;
+        return queries.isEmpty() ? 0 : Query.totalWeight(queries) / Query.totalWeight(problem.demand.counted());
     }
 }

@@ -142,12 +142,8 @@ public final class DesignSearch {
         Optional<Proposal> interim = needsInterim && worthChanges
                 ? Optional.of(finish(ready, true)).filter(Proposal::isReady)
                 : Optional.empty();
-        return new Result(
-                best.candidate(),
-                recommended,
-                interim,
-                alternatives(best, interim.isPresent() ? ready : best, changed),
-                proposals.placements(best.candidate()));
+        List<Proposal> alternatives = alternatives(best, interim.isPresent() ? ready : best, changed);
+        return new Result(best.candidate(), recommended, interim, alternatives, proposals.placements(best.candidate()));
     }
 
     /** The forecast of any roles, under the work that the search judges by. */
@@ -170,17 +166,15 @@ public final class DesignSearch {
     /** A small table keeps its unique keys by being copied, unless that costs much. */
     private Trial searchWithChanges() {
         Trial free = search(new GroupBuilder(problem, true, Set.of(), List.of()));
-        List<TableName> spared = free.candidate().sharded().entrySet().stream()
-                .filter(member -> member.getValue().inheritedThrough().isEmpty())
-                .filter(member -> {
-                    TableProfile table = problem.profiler.table(member.getKey());
-                    return !problem.large.contains(table)
-                            && !problem.constraints
-                                    .obstacles(table, member.getValue().key())
-                                    .isEmpty();
-                })
-                .map(Map.Entry::getKey)
-                .toList();
+        List<TableName> spared = new ArrayList<>();
+        free.candidate().sharded().forEach((name, role) -> {
+            TableProfile table = problem.profiler.table(name);
+            if (!role.inheritsKey()
+                    && !problem.large.contains(table)
+                    && !problem.constraints.obstacles(table, role.key()).isEmpty()) {
+                spared.add(name);
+            }
+        });
         if (spared.isEmpty() || !problem.isPostgres()) {
             return free;
         }

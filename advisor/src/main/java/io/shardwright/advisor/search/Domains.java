@@ -1,5 +1,6 @@
 package io.shardwright.advisor.search;
 
+import com.google.common.collect.Multimaps;
 import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.simulation.Demand;
@@ -79,10 +80,7 @@ final class Domains {
         for (Set<Transaction.Use> same : batch.transaction().sameValues()) {
             List<Column> columns = new ArrayList<>();
             for (Transaction.Use use : same) {
-                batch.steps().stream()
-                        .filter(step -> step.pattern().id() == use.pattern())
-                        .findFirst()
-                        .ifPresent(step -> columns.add(column(step, use.access(), use.field())));
+                batch.step(use.pattern()).ifPresent(step -> columns.add(column(step, use.access(), use.field())));
             }
             columns.sort(Comparator.comparing(Column::table).thenComparing(Column::name));
             linkAlike(columns);
@@ -91,11 +89,8 @@ final class Domains {
 
     /** A table's own identifier is no namesake of another's. */
     private void linkNamesakes() {
-        Map<String, List<Column>> byName = new LinkedHashMap<>();
-        for (Column column : filterWeights.keySet()) {
-            byName.computeIfAbsent(column.name(), name -> new ArrayList<>()).add(column);
-        }
-        for (List<Column> columns : byName.values()) {
+        for (List<Column> columns : Multimaps.asMap(Multimaps.index(filterWeights.keySet(), Column::name))
+                .values()) {
             if (columns.size() > 1 && columns.stream().filter(this::isUnique).count() <= 1) {
                 linkAlike(columns);
             }
@@ -114,8 +109,8 @@ final class Domains {
 
     private boolean looksAlike(Column one, Column other) {
         long fewerRows = Math.min(
-                profiler.table(one.table()).table().rows(),
-                profiler.table(other.table()).table().rows());
+                profiler.table(one.table()).rows(),
+                profiler.table(other.table()).rows());
         if (fewerRows < TOO_FEW_TO_COMPARE && one.name().equals(other.name())) {
             return true;
         }
@@ -126,8 +121,7 @@ final class Domains {
     private boolean isUnique(Column column) {
         TableProfile table = profiler.table(column.table());
         return table.isDeclaredUnique(List.of(column.name()))
-                || (table.table().rows() > 1
-                        && distinctValues(column) > 0.7 * table.table().rows());
+                || (table.rows() > 1 && distinctValues(column) > 0.7 * table.rows());
     }
 
     private double distinctValues(Column column) {
@@ -145,11 +139,7 @@ final class Domains {
     }
 
     private Optional<KeyType> type(Column column) {
-        return profiler.table(column.table())
-                .table()
-                .field(column.name())
-                .filter(Field::canBeKey)
-                .flatMap(Field::keyType);
+        return profiler.table(column.table()).table().keyField(column.name()).flatMap(Field::keyType);
     }
 
     /** Every table that has this field's domain. One with several such columns uses the one most filtered by. */

@@ -67,13 +67,10 @@ final class ForeignKeys {
     }
 
     private static boolean pairs(Link link, ShardKey childKey, ShardKey parentKey) {
+        List<String> columns = link.key().columns();
         for (int field = 0; field < parentKey.fields().size(); field++) {
             int position = link.key().targetColumns().indexOf(parentKey.names().get(field));
-            if (position < 0
-                    || !link.key()
-                            .columns()
-                            .get(position)
-                            .equals(childKey.names().get(field))) {
+            if (position < 0 || !columns.get(position).equals(childKey.names().get(field))) {
                 return false;
             }
         }

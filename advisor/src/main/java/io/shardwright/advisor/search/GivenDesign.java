@@ -6,7 +6,6 @@ import com.google.common.collect.Maps;
 import io.shardwright.advisor.judge.Constraints;
 import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.simulation.Role;
-import io.shardwright.advisor.source.DataTable;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.design.IndexDesign;
@@ -22,40 +21,32 @@ import java.util.stream.Stream;
 
 /** Puts a design that the user has, in a file or in a cluster, into the terms of the simulation. */
 public final class GivenDesign {
-    private final Profiler profiler;
-    private final Constraints constraints;
-    private final Design design;
-
-    private GivenDesign(Design design, Profiler profiler, Constraints constraints) {
-        this.profiler = profiler;
-        this.constraints = constraints;
-        this.design = design.spelledAs(profiler.dataset().schema());
-    }
+    private GivenDesign() {}
 
     /** The role of each table that leaves the home node. Tables that the data lacks are left out. */
-    public static Map<TableName, Role> roles(Design design, Profiler profiler, Constraints constraints) {
-        return new GivenDesign(design, profiler, constraints).roles();
-    }
-
-    private Map<TableName, Role> roles() {
+    public static Map<TableName, Role> roles(Design given, Profiler profiler, Constraints constraints) {
+        Design design = given.spelledAs(profiler.dataset().schema());
         Map<TableName, Role> roles = new LinkedHashMap<>();
         design.reference().forEach(table -> roles.put(table, Role.Whole.REFERENCE));
         for (GroupDesign group : design.groups()) {
             Map<TableName, ShardKey> tables = Maps.filterKeys(
                     group.tables(), table -> profiler.dataset().table(table).isPresent());
             if (!tables.isEmpty()) {
-                Role.Group map = map(group, tables);
-                tables.forEach(
-                        (table, key) -> roles.put(table, new Role.Sharded(map, key).withIndexes(indexes(table, key))));
+                Role.Group map = map(group, tables, profiler);
+                tables.forEach((table, key) -> {
+                    List<List<String>> indexes =
+                            indexes(design, table, constraints.uniqueIndexColumns(profiler.table(table), key));
+                    roles.put(table, new Role.Sharded(map, key).withIndexes(indexes));
+                });
             }
         }
         return roles;
     }
 
-    private Role.Group map(GroupDesign group, Map<TableName, ShardKey> tables) {
+    private static Role.Group map(GroupDesign group, Map<TableName, ShardKey> tables, Profiler profiler) {
         TableName lead = Collections.max(
                 tables.keySet(),
-                Comparator.comparingLong(table -> profiler.table(table).table().rows()));
+                Comparator.comparingLong(table -> profiler.table(table).rows()));
         ShardKey key = requireNonNull(tables.get(lead));
         List<KeyField> fields = key.fields().stream()
                 .map(field -> new KeyField(
@@ -66,14 +57,10 @@ public final class GivenDesign {
     }
 
     /** Those that it declares, and those that {@code apply} adds for unique keys. */
-    private List<List<String>> indexes(TableName table, ShardKey key) {
-        return Stream.concat(
-                        design.indexes().stream()
-                                .filter(index -> index.table().equals(table))
-                                .map(IndexDesign::columns),
-                        constraints.globalUniqueKeys(profiler.table(table), key).stream()
-                                .map(DataTable.Index::fields))
-                .distinct()
-                .toList();
+    private static List<List<String>> indexes(Design design, TableName table, List<List<String>> unique) {
+        Stream<List<String>> declared = design.indexes().stream()
+                .filter(index -> index.table().equals(table))
+                .map(IndexDesign::columns);
+        return Stream.concat(declared, unique.stream()).distinct().toList();
     }
 }

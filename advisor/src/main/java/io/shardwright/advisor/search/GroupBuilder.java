@@ -63,19 +63,17 @@ record GroupBuilder(Problem problem, boolean mayChangeSchema, Set<TableName> ban
             return;
         }
         excuses.forEach(candidate::excuse);
-        Map.Entry<TableName, ShardKey> lead = members.entrySet().iterator().next();
-        Role.Group group = KeyJudge.balancedGroup(problem.profiler.table(lead.getKey()), lead.getValue());
+        Map.Entry<TableName, ShardKey> first = members.entrySet().iterator().next();
+        TableProfile lead = problem.profiler.table(first.getKey());
+        List<String> fields = first.getValue().names();
+        Role.Group group = KeyJudge.balancedGroup(lead, first.getValue());
         members.forEach((table, key) -> candidate.put(
                 table,
                 new Sharded(group, key),
-                table.equals(lead.getKey()) ? "its size and traffic" : "it shares its key with " + lead.getKey()));
+                table.equals(lead.name()) ? "its size and traffic" : "it shares its key with " + lead.name()));
         if (!mayChangeSchema) {
             copyAncestors(candidate);
-        } else if (lead.getValue().fields().size() == 1
-                && (members.size() > 1
-                        || !problem.profiler
-                                .table(lead.getKey())
-                                .isDeclaredUnique(lead.getValue().names()))) {
+        } else if (fields.size() == 1 && (members.size() > 1 || !lead.isDeclaredUnique(fields))) {
             addHeirs(members.keySet(), group, candidate);
         }
     }

@@ -57,8 +57,7 @@ record LocalRoutines(Problem problem, CandidateDesign candidate) {
     }
 
     List<Finding> findings(Design design) {
-        double total =
-                problem.demand.counted().stream().mapToDouble(Query::weight).sum();
+        double total = Query.totalWeight(problem.demand.counted());
         List<Finding> findings = new ArrayList<>();
         calls().forEach((name, weight) -> {
             TableName routine = TableName.parse(name);
@@ -72,18 +71,13 @@ record LocalRoutines(Problem problem, CandidateDesign candidate) {
             boolean declared =
                     design.functions().stream().anyMatch(local -> local.name().equals(routine));
             if (!declared && (!sharded.isEmpty() || effects.isOpaque())) {
-                findings.add(
-                        new Finding(
-                                Finding.Kind.FUNCTION,
-                                Finding.Severity.WARNING,
-                                "%s of the statements call %s, which a router will refuse: it %s, and would see one node's rows."
-                                        .formatted(
-                                                percent(weight / total),
-                                                name,
-                                                sharded.isEmpty()
-                                                        ? "runs code that cannot be read"
-                                                        : "uses " + Words.list(sharded)),
-                                "Write its queries in the statement itself or, if it keeps to one key, declare it under functions."));
+                String cause = sharded.isEmpty() ? "runs code that cannot be read" : "uses " + Words.list(sharded);
+                String message =
+                        "%s of the statements call %s, which a router will refuse: it %s, and would see one node's rows."
+                                .formatted(percent(weight / total), name, cause);
+                String remedy =
+                        "Write its queries in the statement itself or, if it keeps to one key, declare it under functions.";
+                findings.add(new Finding(Finding.Kind.FUNCTION, Finding.Severity.WARNING, message, remedy));
             }
         });
         return findings;
@@ -92,10 +86,9 @@ record LocalRoutines(Problem problem, CandidateDesign candidate) {
     /** The weight of the statements that call each routine. */
     private Map<String, Double> calls() {
         Map<String, Double> weights = new LinkedHashMap<>();
-        problem.demand
-                .queries()
-                .forEach(query ->
-                        query.pattern().routines().forEach(name -> weights.merge(name, query.weight(), Double::sum)));
+        for (Query query : problem.demand.queries()) {
+            query.pattern().routines().forEach(name -> weights.merge(name, query.weight(), Double::sum));
+        }
         return weights;
     }
 

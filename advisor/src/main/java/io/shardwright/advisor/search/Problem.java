@@ -8,9 +8,9 @@ import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.simulation.Demand;
 import io.shardwright.advisor.simulation.Demands;
 import io.shardwright.advisor.simulation.Forecaster;
-import io.shardwright.advisor.simulation.Load;
 import io.shardwright.advisor.simulation.Query;
 import io.shardwright.advisor.simulation.Role;
+import io.shardwright.advisor.simulation.Simulator;
 import io.shardwright.advisor.simulation.Use;
 import io.shardwright.advisor.source.Target;
 import io.shardwright.core.schema.TableName;
@@ -32,6 +32,7 @@ final class Problem {
 
     final Profiler profiler;
     final Forecaster forecaster;
+    final Simulator simulator;
     final Constraints constraints;
     final ForeignKeys foreignKeys;
     final Demand demand;
@@ -45,6 +46,7 @@ final class Problem {
     Problem(Forecaster forecaster, Demands demands, Constraints constraints, List<TableProfile> shardable) {
         this.profiler = forecaster.samples().profiler();
         this.forecaster = forecaster;
+        this.simulator = forecaster.simulator();
         this.constraints = constraints;
         this.foreignKeys = new ForeignKeys(profiler);
         long mostBytes = shardable.stream().mapToLong(this::bytes).max().orElse(0);
@@ -57,12 +59,8 @@ final class Problem {
                 : shardable.stream()
                         .filter(table -> bytes(table) == mostBytes
                                 || (bytes(table) >= LARGE * mostBytes
-                                        && table.table().rows()
-                                                >= LARGE
-                                                        * shardable
-                                                                .get(0)
-                                                                .table()
-                                                                .rows()))
+                                        && table.rows()
+                                                >= LARGE * shardable.get(0).rows()))
                         .toList();
         this.demand = demands.ofSchema(large);
         large.forEach(table -> worthSharding.add(table.name()));
@@ -70,16 +68,15 @@ final class Problem {
             for (Use use : query.uses()) {
                 queries.put(use.table(), query);
                 if ((use.writes() || !isPostgres())
-                        && profiler.table(use.table()).table().rows() >= SIZEABLE_ROWS) {
+                        && profiler.table(use.table()).rows() >= SIZEABLE_ROWS) {
                     worthSharding.add(use.table());
                 }
             }
         }
-        double total = demand.queries().stream().mapToDouble(Query::weight).sum();
+        double total = Query.totalWeight(demand.queries());
         for (TableProfile table : shardable) {
             double writes = queries.get(table.name()).stream()
-                    .filter(query -> query.uses().stream()
-                            .anyMatch(use -> use.writes() && use.table().equals(table.name())))
+                    .filter(query -> query.usesOf(table.name()).stream().anyMatch(Use::writes))
                     .mapToDouble(Query::weight)
                     .sum();
             if (writes > BUSY * total) {
@@ -103,7 +100,7 @@ final class Problem {
 
     /** Never 0, so that empty tables compare by their number. */
     long bytes(TableProfile table) {
-        return table.table().rows() == 0 ? 1 : Math.max(1, table.table().bytes());
+        return table.rows() == 0 ? 1 : Math.max(1, table.table().bytes());
     }
 
     long bytes(Collection<TableName> tables) {
@@ -112,25 +109,24 @@ final class Problem {
 
     /** The work that a change to these tables can affect. */
     Demand on(Collection<TableName> tables) {
-        return new Demand(
-                tables.stream()
-                        .flatMap(table -> queries.get(table).stream())
-                        .distinct()
-                        .toList(),
-                tables.stream()
-                        .flatMap(table -> transactions.get(table).stream())
-                        .distinct()
-                        .toList());
+        return new Demand(ofTables(queries, tables), ofTables(transactions, tables));
+    }
+
+    private static <T> List<T> ofTables(SetMultimap<TableName, T> work, Collection<TableName> tables) {
+        return tables.stream()
+                .flatMap(table -> work.get(table).stream())
+                .distinct()
+                .toList();
     }
 
     List<TableProfile> largeCopies(CandidateDesign candidate) {
         return large.stream()
-                .filter(table ->
-                        table.table().rows() >= SIZEABLE_ROWS && candidate.role(table.name()) == Role.Whole.REFERENCE)
+                .filter(table -> table.rows() >= SIZEABLE_ROWS && candidate.role(table.name()) == Role.Whole.REFERENCE)
                 .toList();
     }
 
-    Load load(CandidateDesign candidate) {
-        return forecaster.simulator().load(demand, candidate::role);
+    /** The columns of the global indexes that the table's unique keys need. */
+    List<List<String>> uniqueIndexColumns(TableName table, Role.Sharded role) {
+        return role.inheritsKey() ? List.of() : constraints.uniqueIndexColumns(profiler.table(table), role.key());
     }
 }

@@ -16,7 +16,6 @@ import io.shardwright.core.design.IndexDesign;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.sql.design.DesignCheck;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** Turns candidate designs into proposals, with their forecasts and findings. */
@@ -36,20 +36,16 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     Proposal of(CandidateDesign candidate, boolean withCurve) {
         Design design = design(candidate);
         Forecast forecast = problem.forecaster.forecast(problem.demand, candidate.roles(), Role.Whole.HOME, withCurve);
-        double withoutIndexes = problem.forecaster
-                .simulator()
-                .load(
-                        problem.demand,
-                        table -> candidate.role(table) instanceof Sharded role
-                                ? role.withIndexes(List.of())
-                                : candidate.role(table))
-                .speedup();
+        Function<TableName, Role> unindexed = table ->
+                candidate.role(table) instanceof Sharded role ? role.withIndexes(List.of()) : candidate.role(table);
+        double withoutIndexes =
+                problem.simulator.load(problem.demand, unindexed).speedup();
         List<AddedColumn> added = new ArrayList<>();
         candidate
                 .sharded()
                 .forEach((table, role) -> role.inheritedThrough()
-                        .ifPresent(key -> added.add(
-                                new AddedColumn(table, role.key().names().get(0), key.target(), key.columns()))));
+                        .ifPresent(key ->
+                                added.add(new AddedColumn(table, role.firstField(), key.target(), key.columns()))));
         return new Proposal(
                 title(candidate),
                 design,
@@ -74,11 +70,9 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
 
     /** The tables to keep out of groups and copies, because {@code apply} would refuse them there. */
     Set<TableName> refusedTables(CandidateDesign candidate) {
-        if (!problem.constraints.asksApply()) {
-            return Set.of();
-        }
+
         Set<TableName> refused = new HashSet<>();
-        DesignCheck.check(design(candidate), problem.profiler.dataset().schema()).obstacles().stream()
+        problem.constraints.refusals(design(candidate)).stream()
                 .flatMap(obstacle -> obstacle.table().stream())
                 .forEach(table -> {
                     refused.add(table);
@@ -92,13 +86,13 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     }
 
     List<PlacementComparison> placements(CandidateDesign candidate) {
-        int nodes = problem.forecaster.simulator().nodes();
+
         return groupNames(candidate).entrySet().stream()
                 .limit(MOST_PLACEMENT_TRIALS)
                 .map(entry -> new PlacementComparison(
                         entry.getValue(),
                         entry.getKey().lead(),
-                        PlacementTrial.run(problem.forecaster.samples(), entry.getKey(), nodes)))
+                        PlacementTrial.run(problem.forecaster.samples(), entry.getKey(), problem.simulator.nodes())))
                 .filter(comparison -> !comparison.entries().isEmpty())
                 .toList();
     }
@@ -106,31 +100,24 @@ record Proposals(Problem problem, Map<TableName, List<Candidate>> candidates) {
     private Design design(CandidateDesign candidate) {
         List<GroupDesign> groups = new ArrayList<>();
         Map<Role.Group, String> names = groupNames(candidate);
-        groups(candidate)
-                .forEach((group, tables) -> groups.add(new GroupDesign(
-                        names.getOrDefault(group, ""),
-                        problem.isPostgres()
-                                ? Placement.of(group.placement())
-                                : Placement.defaultFor(group.key().startsHashed()),
-                        tables,
-                        List.of(),
-                        List.of())));
+        groups(candidate).forEach((group, tables) -> {
+            Placement placement = problem.isPostgres()
+                    ? Placement.of(group.placement())
+                    : Placement.defaultFor(group.key().startsHashed());
+            groups.add(new GroupDesign(names.getOrDefault(group, ""), placement, tables, List.of(), List.of()));
+        });
         List<IndexDesign> indexes = new ArrayList<>();
         Set<String> indexNames = new HashSet<>();
         candidate.sharded().forEach((table, role) -> {
             for (List<String> columns : role.indexes()) {
-                boolean unique = role.inheritedThrough().isEmpty()
-                        && problem.constraints.globalUniqueKeys(problem.profiler.table(table), role.key()).stream()
-                                .anyMatch(index -> index.fields().equals(columns));
+                boolean unique = problem.uniqueIndexColumns(table, role).contains(columns);
                 String name = unused(table.name() + "_by_" + String.join("_", columns), indexNames);
                 indexes.add(new IndexDesign(name, table, columns, unique, IndexDesign.Mode.SYNC));
             }
         });
-        List<TableName> reference = candidate.roles().keySet().stream()
-                .filter(table -> candidate.role(table) == Role.Whole.REFERENCE)
-                .sorted()
-                .toList();
-        return new Design(groups, reference, indexes, new LocalRoutines(problem, candidate).declarations(names));
+
+        return new Design(
+                groups, candidate.references(), indexes, new LocalRoutines(problem, candidate).declarations(names));
     }
 
     /** Those with the most data first. */

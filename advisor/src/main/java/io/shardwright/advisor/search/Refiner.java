@@ -7,8 +7,6 @@ import io.shardwright.advisor.simulation.Demand;
 import io.shardwright.advisor.simulation.Load;
 import io.shardwright.advisor.simulation.Role;
 import io.shardwright.advisor.simulation.Role.Sharded;
-import io.shardwright.advisor.simulation.Simulator;
-import io.shardwright.advisor.source.DataTable;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
@@ -38,7 +36,7 @@ final class Refiner {
     Refiner(Problem problem, CandidateDesign candidate) {
         this.problem = problem;
         this.candidate = candidate;
-        this.load = problem.load(candidate);
+        this.load = problem.simulator.load(problem.demand, candidate::role);
     }
 
     double speedup() {
@@ -51,9 +49,7 @@ final class Refiner {
         double room = Math.min(
                         COPY_BYTES,
                         COPY_SHARE * tables.stream().mapToLong(problem::bytes).sum())
-                - problem.bytes(candidate.roles().keySet().stream()
-                        .filter(table -> candidate.role(table) == Role.Whole.REFERENCE)
-                        .toList());
+                - problem.bytes(candidate.references());
         Map<Role.Group, Integer> groupSizes = new HashMap<>();
         candidate.sharded().values().forEach(role -> groupSizes.merge(role.group(), 1, Integer::sum));
         // A join gains nothing until its last table has left home, so a table is tried with its partners too.
@@ -73,9 +69,8 @@ final class Refiner {
                 Role before = candidate.role(table.name());
                 if (allowed && (bytes <= room || isTiny(change.keySet())) && keep(change, COPY_GAIN)) {
                     room -= bytes;
-                    change.keySet()
-                            .forEach(name -> candidate.put(
-                                    name, Role.Whole.REFERENCE, "it is small, and read far more than written"));
+                    change.forEach(
+                            (name, copy) -> candidate.put(name, copy, "it is small, and read far more than written"));
                     if (before instanceof Sharded role) {
                         groupSizes.remove(role.group());
                     }
@@ -109,13 +104,7 @@ final class Refiner {
     void addIndexes() {
         candidate.sharded().forEach((name, role) -> {
             TableProfile table = problem.profiler.table(name);
-            List<List<String>> indexes = new ArrayList<>();
-            if (role.inheritedThrough().isEmpty()) {
-                problem.constraints.globalUniqueKeys(table, role.key()).stream()
-                        .map(DataTable.Index::fields)
-                        .distinct()
-                        .forEach(indexes::add);
-            }
+            List<List<String>> indexes = new ArrayList<>(problem.uniqueIndexColumns(name, role));
             if (!indexes.isEmpty()) {
                 keep(Map.of(name, role.withIndexes(indexes)), 0);
             }
@@ -147,10 +136,10 @@ final class Refiner {
     /** Makes a change if it multiplies the speed-up by at least {@code gain}. */
     private boolean keep(Map<TableName, Role> change, double gain) {
         Demand affected = problem.on(change.keySet());
-        Simulator simulator = problem.forecaster.simulator();
+
         Load changed = load.replace(
-                simulator.load(affected, candidate::role),
-                simulator.load(affected, table -> change.getOrDefault(table, candidate.role(table))));
+                problem.simulator.load(affected, candidate::role),
+                problem.simulator.load(affected, table -> change.getOrDefault(table, candidate.role(table))));
         if (changed.speedup() < gain * load.speedup()) {
             return false;
         }

@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** Work to simulate: statements, and the transactions that some of their runs belong to. */
 public record Demand(List<Query> queries, List<Batch> transactions) {
@@ -33,6 +34,10 @@ public record Demand(List<Query> queries, List<Batch> transactions) {
             return steps;
         }
 
+        public Optional<Query> step(int pattern) {
+            return steps.stream().filter(step -> step.pattern().id() == pattern).findFirst();
+        }
+
         /**
          * Names the value that a step compares a field with, so that equal names mean equal values. If the input shows
          * nothing of the values, a transaction is taken to keep to one, except that two writes of one table differ.
@@ -51,7 +56,7 @@ public record Demand(List<Query> queries, List<Batch> transactions) {
     }
 
     /** The part that uses a table. */
-    public Demand on(TableName table) {
+    Demand on(TableName table) {
         return new Demand(
                 queries.stream().filter(query -> uses(query, table)).toList(),
                 transactions.stream()

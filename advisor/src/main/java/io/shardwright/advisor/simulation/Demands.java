@@ -16,7 +16,6 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -53,8 +52,7 @@ public final class Demands {
     /** Whether the real workload does. */
     public boolean insertsInto(TableName table) {
         return real.on(table).queries().stream()
-                .flatMap(query -> query.uses().stream())
-                .anyMatch(use -> use.inserts() && use.table().equals(table));
+                .anyMatch(query -> query.usesOf(table).stream().anyMatch(Use::inserts));
     }
 
     /** What one table's keys are judged by. */
@@ -88,16 +86,16 @@ public final class Demands {
     }
 
     private static double size(TableProfile table) {
-        return table.table().rows() + 1.0;
+        return table.rows() + 1.0;
     }
 
     private static double insertWeight(List<Query> others) {
-        double weight = others.stream().mapToDouble(Query::weight).sum();
+        double weight = Query.totalWeight(others);
         return weight == 0 ? 1 : weight * ASSUMED_INSERT_SHARE / (1 - ASSUMED_INSERT_SHARE);
     }
 
     private Query insert(TableProfile table, double weight) {
-        Access access = new Access(table.name(), Operation.INSERT, Condition.ALWAYS, Set.of(), false);
+        Access access = new Access(table.name(), Operation.INSERT, Condition.ALWAYS);
         return assume("insert into " + table.name(), weight, List.of(access));
     }
 
@@ -120,13 +118,11 @@ public final class Demands {
                 .sum();
         List<Query> reads = new ArrayList<>();
         for (List<String> fields : lookups) {
+            int parent = parents.indexOf(fields);
             reads.add(
-                    parents.contains(fields)
+                    parent >= 0
                             ? children(
-                                    data,
-                                    data.foreignKeys().get(parents.indexOf(fields)),
-                                    weight * CHILDREN_WEIGHT / total,
-                                    withJoins)
+                                    data, data.foreignKeys().get(parent), weight * CHILDREN_WEIGHT / total, withJoins)
                             : assume(describe(data, fields), weight / total, List.of(read(data.name(), fields))));
         }
         return reads;
@@ -149,12 +145,8 @@ public final class Demands {
                     });
         }
         Access children = read(table.name(), fields);
-        return withParent
-                ? assume(
-                        describe(table, fields) + ", with its " + key.target(),
-                        weight,
-                        List.of(children, read(key.target(), parentFields)))
-                : assume(describe(table, fields), weight, List.of(children));
+        List<Access> accesses = withParent ? List.of(children, read(key.target(), parentFields)) : List.of(children);
+        return assume(describe(table, fields) + (withParent ? ", with its " + key.target() : ""), weight, accesses);
     }
 
     private static String describe(DataTable table, List<String> fields) {
@@ -165,7 +157,7 @@ public final class Demands {
         List<Condition.Equal> equalities = IntStream.range(0, fields.size())
                 .mapToObj(slot -> new Condition.Equal(fields.get(slot), new Operand.Unknown(slot)))
                 .toList();
-        return new Access(table, Operation.READ, Condition.and(equalities), Set.of(), false);
+        return new Access(table, Operation.READ, Condition.and(equalities));
     }
 
     private Query assume(String text, double weight, List<Access> accesses) {

@@ -63,7 +63,7 @@ final class Draws {
             Use.Seen seen = use.seen().get(index);
             if (showsValues(seen.condition())) {
                 int row = (int) (index * STRIDE % rows.size());
-                shares.merge(new Run(seen.condition(), row, true).convert(), seen.share(), Double::sum);
+                shares.merge(new Run(seen.condition(), row, true).convert(seen.condition()), seen.share(), Double::sum);
                 rest -= seen.share();
             }
         }
@@ -88,7 +88,7 @@ final class Draws {
         int[] picked = present.length == 0 ? stepped : present;
         for (int row : picked) {
             if (previous < 0 || listsValues || !rows.haveSameToken(row, previous)) {
-                condition = new Run(template, row, false).convert();
+                condition = new Run(template, row, false).convert(template);
             }
             shares.merge(condition, drawnShare / picked.length, Double::sum);
             previous = row;
@@ -114,7 +114,7 @@ final class Draws {
     /** Empty if the run gives the key's first field no value that is known. */
     Optional<KeyCondition> ofRealRun(Condition run) {
         return Conditions.mentions(run, names.get(0)) && showsValues(run)
-                ? Optional.of(new Run(run, 0, true).convert())
+                ? Optional.of(new Run(run, 0, true).convert(run))
                 : Optional.empty();
     }
 
@@ -144,10 +144,6 @@ final class Draws {
             this.condition = condition;
             this.row = row;
             this.keepsValues = keepsValues;
-        }
-
-        KeyCondition convert() {
-            return convert(condition);
         }
 
         private KeyCondition convert(Condition part) {

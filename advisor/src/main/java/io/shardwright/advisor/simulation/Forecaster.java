@@ -15,19 +15,18 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
-/** Turns simulations into the figures of a report. */
-public final class Forecaster {
+/** Turns simulations into the figures of a report. Its simulator is for the requested number of nodes. */
+public record Forecaster(Samples samples, Simulator simulator) {
     /** The end of the scaling curve. */
     public static final int MOST_NODES = 1024;
 
     private static final int WINDOWS = 20;
     private static final MathContext TWO_DIGITS = new MathContext(2);
-
-    private final Samples samples;
-    private final Simulator simulator;
 
     /**
      * Where the inserts of one table go.
@@ -39,17 +38,7 @@ public final class Forecaster {
     public record Inserts(double hottestShare, boolean uneven, List<List<Double>> heat) {}
 
     public Forecaster(Samples samples, int nodes) {
-        this.samples = samples;
-        this.simulator = new Simulator(samples, nodes);
-    }
-
-    public Samples samples() {
-        return samples;
-    }
-
-    /** For the requested number of nodes. */
-    public Simulator simulator() {
-        return simulator;
+        this(samples, new Simulator(samples, nodes));
     }
 
     /** The cost model supports no more digits, and keys that it cannot tell apart should tie. */
@@ -64,20 +53,12 @@ public final class Forecaster {
     public Forecast forecast(Demand demand, Map<TableName, Role> roles, Role others, boolean withCurve) {
         Function<TableName, Role> role = table -> roles.getOrDefault(table, others);
         Load load = simulator.load(demand, role);
-        List<Point> curve = IntStream.concat(
-                        IntStream.iterate(2, nodes -> withCurve && nodes <= MOST_NODES, nodes -> nodes * 2),
-                        IntStream.of(simulator.nodes()))
-                .distinct()
-                .sorted()
-                .mapToObj(nodes -> new Point(
-                        nodes,
-                        Math.min(
-                                nodes,
-                                rounded((nodes == simulator.nodes()
-                                                ? load
-                                                : new Simulator(samples, nodes).load(demand, role))
-                                        .speedup()))))
-                .toList();
+        SortedMap<Integer, Load> loads = new TreeMap<>(Map.of(simulator.nodes(), load));
+        for (int nodes = 2; withCurve && nodes <= MOST_NODES; nodes *= 2) {
+            loads.computeIfAbsent(nodes, count -> new Simulator(samples, count).load(demand, role));
+        }
+        List<Point> curve = new ArrayList<>();
+        loads.forEach((nodes, work) -> curve.add(new Point(nodes, Math.min(nodes, rounded(work.speedup())))));
         List<PatternRouting> patterns = patterns(demand, role);
         return new Forecast(
                 Math.min(simulator.nodes(), rounded(load.speedup())),
@@ -100,7 +81,7 @@ public final class Forecaster {
 
     private List<PatternRouting> patterns(Demand demand, Function<TableName, Role> role) {
         List<Query> counted = demand.counted();
-        double total = counted.stream().mapToDouble(Query::weight).sum();
+        double total = Query.totalWeight(counted);
         return counted.stream()
                 .sorted(Comparator.comparingDouble(Query::weight).reversed())
                 .map(query -> new PatternRouting(
@@ -138,14 +119,13 @@ public final class Forecaster {
         roles.forEach((table, role) -> {
             if (role instanceof Sharded sharded) {
                 double[] parts = simulator.routes().rows(table, sharded).parts();
-                double count =
-                        Math.max(1, samples.profiler().table(table).table().rows());
+                double count = Math.max(1, samples.profiler().table(table).rows());
                 Arrays.setAll(rows, node -> rows[node] + count * parts[node]);
             }
         });
         double[] rowShares = shares(rows);
-        double[] reads = shares(load.reads());
-        double[] writes = shares(load.writes());
+        double[] reads = shares(load.reads);
+        double[] writes = shares(load.writes);
         double[] totals = shares(load.totals());
         return IntStream.range(0, rows.length)
                 .mapToObj(node -> new NodeLoad(rowShares[node], reads[node], writes[node], totals[node]))
@@ -164,10 +144,9 @@ public final class Forecaster {
         int windows = Math.min(WINDOWS, rows.size());
         List<List<Double>> heat = new ArrayList<>();
         for (int window = 1; window < windows; window++) {
-            double[] shares = simulator
-                    .routes()
-                    .window(rows, window * rows.size() / windows, (window + 1) * rows.size() / windows, role.group());
-            heat.add(Arrays.stream(shares).boxed().toList());
+            int start = window * rows.size() / windows;
+            int end = (window + 1) * rows.size() / windows;
+            heat.add(Doubles.asList(simulator.routes().window(rows, start, end, role.group())));
         }
         Spread latest = simulator.routes().inserts(table, role);
         return new Inserts(Math.min(1, latest.busiestPart()), latest.wanders(), heat);

@@ -57,10 +57,7 @@ public final class KeyedRows {
             runs += columns[0].rank(row) == columns[0].rank(row - 1) ? 0 : 1;
         }
         int values = columns[0].distinctValues();
-        return values > 1
-                && runs <= 2 * values
-                && size >= 2 * runs
-                && table.table().rows() >= (long) LONG_RUN * runs;
+        return values > 1 && runs <= 2 * values && size >= 2 * runs && table.rows() >= (long) LONG_RUN * runs;
     }
 
     TableProfile table() {

@@ -4,8 +4,8 @@ import java.util.Arrays;
 
 /** The work of each node, beside what the same statements cost one server. Loads add up, so a part can be swapped. */
 public final class Load {
-    private final double[] reads;
-    private final double[] writes;
+    final double[] reads;
+    final double[] writes;
     private final double[] wandering;
     private double alone;
     private double variance;
@@ -77,13 +77,5 @@ public final class Load {
         double[] work = new double[reads.length];
         Arrays.setAll(work, node -> reads[node] + writes[node]);
         return work;
-    }
-
-    double[] reads() {
-        return reads;
-    }
-
-    double[] writes() {
-        return writes;
     }
 }

@@ -37,13 +37,7 @@ public final class PlacementTrial {
             entries.add(
                     measure(kind.label(), kind == group.placement(), placed, nodes, before::nodeFor, after::nodeFor));
         }
-        entries.add(measure(
-                "hash % N",
-                false,
-                hashed(samples, group),
-                nodes,
-                token -> modulo(token, nodes),
-                token -> modulo(token, nodes + 1)));
+        entries.add(measure("hash % N", false, hashed(samples, group), nodes, modulo(nodes), modulo(nodes + 1)));
         return entries;
     }
 
@@ -56,8 +50,8 @@ public final class PlacementTrial {
                         : ShardKey.of(ShardKey.hashed(key.names().get(0))));
     }
 
-    private static int modulo(Token token, int nodes) {
-        return Modulo.nodeIndex(((KeyValue.Int) token.get(0)).value(), nodes);
+    private static Function<Token, Integer> modulo(int nodes) {
+        return token -> Modulo.nodeIndex(((KeyValue.Int) token.get(0)).value(), nodes);
     }
 
     private static <N> Entry measure(

@@ -4,7 +4,9 @@ import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.workload.Operand;
 import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.core.collect.DisjointSets;
+import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 
 /** A pattern made ready for simulation. */
@@ -20,10 +22,7 @@ public final class Query {
         this.pattern = pattern;
         this.assumed = assumed;
         for (int position = 0; position < pattern.accesses().size(); position++) {
-            Use use = new Use(
-                    pattern,
-                    position,
-                    profiler.table(pattern.accesses().get(position).table()));
+            Use use = new Use(pattern, position, profiler);
             uses.add(use);
             for (String field : use.fixedFields()) {
                 Conditions.onlyValue(use.access().condition(), field)
@@ -52,6 +51,14 @@ public final class Query {
 
     public List<Use> uses() {
         return uses;
+    }
+
+    public List<Use> usesOf(TableName table) {
+        return uses.stream().filter(use -> use.table().equals(table)).toList();
+    }
+
+    public static double totalWeight(Collection<Query> queries) {
+        return queries.stream().mapToDouble(Query::weight).sum();
     }
 
     /** Whether joins or shared values make the fields of two accesses equal, pair by pair. */

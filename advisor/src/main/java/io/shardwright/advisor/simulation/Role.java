@@ -29,6 +29,14 @@ public sealed interface Role {
             this(group, key, Optional.empty(), List.of());
         }
 
+        public boolean inheritsKey() {
+            return inheritedThrough.isPresent();
+        }
+
+        public String firstField() {
+            return key.names().get(0);
+        }
+
         public Sharded withIndexes(List<List<String>> columns) {
             return new Sharded(group, key, inheritedThrough, List.copyOf(columns));
         }

@@ -12,6 +12,7 @@ import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.prune.Pruner;
+import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.TableName;
 import java.util.HashMap;
 import java.util.List;
@@ -58,15 +59,13 @@ final class Routes {
 
     /** Where an access goes without the help of a global index. */
     Spread of(Use use, Sharded role) {
-        if (role.inheritedThrough().isPresent()) {
-            boolean knowsParent = use.inserts()
-                    || use.fixedFields()
-                            .containsAll(role.inheritedThrough().get().columns());
+        ForeignKey key = role.inheritedThrough().orElse(null);
+        if (key != null) {
+            boolean knowsParent = use.inserts() || use.fixedFields().containsAll(key.columns());
             return knowsParent ? rows(use.table(), role) : Spread.onAllNodes(nodes.size());
         }
         if (samples.profiler().table(use.table()).sample().size() == 0) {
-            return use.inserts()
-                            || use.fixedFields().contains(role.key().names().get(0))
+            return use.inserts() || use.fixedFields().contains(role.firstField())
                     ? Spread.onAnyNode(nodes.size())
                     : Spread.onAllNodes(nodes.size());
         }
@@ -103,13 +102,13 @@ final class Routes {
                 * (draws.step()
                         + draws.drawnShare() * sampleNoise(samples.profiler().table(use.table()))
                         + (1 - draws.drawnShare()) * logged);
-        return new Spread(visits, parts, new Reach(single, Math.max(0, 1 - single - all), all, meanNodes), noise);
+        return new Spread(
+                visits, parts, new Reach(single, Math.max(0, 1 - single - all), all, meanNodes), noise, false);
     }
 
     /** The nodes that one real run reaches; none if it does not show its key. */
     Set<String> nodesOf(Use use, Sharded role, Condition run) {
-        if (role.inheritedThrough().isPresent()
-                || samples.profiler().table(use.table()).sample().size() == 0) {
+        if (role.inheritsKey() || samples.profiler().table(use.table()).sample().size() == 0) {
             return Set.of();
         }
         Pruner pruner = new Pruner(samples.target().tokenizer(role.key()), map(role.group()));
@@ -122,8 +121,8 @@ final class Routes {
 
     /** Where a table's rows lie. One that inherits its key is taken to follow the rows of its group. */
     Spread rows(TableName table, Sharded role) {
-        TableName source = role.inheritedThrough().isPresent() ? role.group().lead() : table;
-        ShardKey key = role.inheritedThrough().isPresent() ? role.group().key() : role.key();
+        TableName source = role.inheritsKey() ? role.group().lead() : table;
+        ShardKey key = role.inheritsKey() ? role.group().key() : role.key();
         return rowSpreads.computeIfAbsent(new Case(source, key, role.group()), unknown -> {
             KeyedRows rows = samples.rows(source, key);
             return rows.size() == 0

@@ -48,13 +48,13 @@ final class RoutineCalls {
                     && access.condition().equals(Condition.ALWAYS)) {
                 List<Condition> parts = new ArrayList<>();
                 users.get(0).pinnedColumns(access.table()).forEach((column, argument) -> {
-                    slots.putIfAbsent(List.of(users.get(0), argument), FIRST_SLOT + slots.size());
-                    parts.add(new Condition.Equal(
-                            column, new Operand.Unknown(slots.getOrDefault(List.of(users.get(0), argument), 0))));
+                    int slot = slots.computeIfAbsent(
+                            List.of(users.get(0), argument), unknown -> FIRST_SLOT + slots.size());
+                    parts.add(new Condition.Equal(column, new Operand.Unknown(slot)));
                 });
                 Condition condition = Condition.and(parts);
                 narrowed.put(position, condition);
-                accesses.set(position, new Access(access.table(), access.operation(), condition, Set.of(), false));
+                accesses.set(position, new Access(access.table(), access.operation(), condition));
             }
         }
         List<QueryPattern.Sample> samples = new ArrayList<>();

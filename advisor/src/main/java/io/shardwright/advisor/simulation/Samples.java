@@ -3,6 +3,7 @@ package io.shardwright.advisor.simulation;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
+import com.google.common.primitives.Ints;
 import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.source.Target;
@@ -26,13 +27,8 @@ public final class Samples {
 
     /** @param patterns how many share the draws */
     public Samples(Profiler profiler, int patterns) {
-        int mostDraws = Math.max(
-                FEWEST_DRAWS,
-                Math.min(
-                        MOST_DRAWS,
-                        MOST_CONDITIONS
-                                / 2
-                                / Math.max(patterns, profiler.tables().size())));
+        int sharers = Math.max(patterns, profiler.tables().size());
+        int mostDraws = Ints.constrainToRange(MOST_CONDITIONS / 2 / sharers, FEWEST_DRAWS, MOST_DRAWS);
         this.profiler = profiler;
         this.rows = CacheBuilder.newBuilder()
                 .concurrencyLevel(1)

@@ -1,5 +1,6 @@
 package io.shardwright.advisor.simulation;
 
+import com.google.common.collect.Lists;
 import io.shardwright.advisor.advice.Forecast.Reach;
 import io.shardwright.advisor.simulation.Role.Sharded;
 import io.shardwright.advisor.simulation.Role.Whole;
@@ -83,30 +84,27 @@ public final class Simulator {
 
     /** How many nodes a statement reaches. Fragments are taken to fall on nodes independently. */
     public Reach reach(Query query, Function<TableName, Role> roles) {
-        List<Fragment> fragments = fragments(query, roles);
-        if (fragments.size() <= 1) {
-            return (fragments.isEmpty() ? anyNode : fragments.get(0).spread).reach();
+        List<Spread> spreads = spreads(query, roles);
+        if (spreads.size() == 1) {
+            return spreads.get(0).reach();
         }
-        List<Spread> spreads =
-                fragments.stream().map(fragment -> fragment.spread).toList();
         double single = chanceOfOneNode(spreads);
         double all = spreads.stream()
                 .mapToDouble(spread -> spread.reach().all())
                 .max()
                 .orElseThrow();
-        return new Reach(
-                single,
-                Math.max(0, 1 - single - all),
-                all,
-                Arrays.stream(visits(spreads)).sum());
+        double meanNodes = Arrays.stream(visits(spreads)).sum();
+        return new Reach(single, Math.max(0, 1 - single - all), all, meanNodes);
     }
 
     /** For each node, the share of a statement's runs that reach it. */
     double[] visits(Query query, Function<TableName, Role> roles) {
-        List<Spread> spreads = fragments(query, roles).stream()
-                .map(fragment -> fragment.spread)
-                .toList();
-        return visits(spreads.isEmpty() ? List.of(anyNode) : spreads);
+        return visits(spreads(query, roles));
+    }
+
+    private List<Spread> spreads(Query query, Function<TableName, Role> roles) {
+        List<Fragment> fragments = fragments(query, roles);
+        return fragments.isEmpty() ? List.of(anyNode) : Lists.transform(fragments, fragment -> fragment.spread);
     }
 
     private double[] visits(List<Spread> spreads) {
@@ -126,10 +124,9 @@ public final class Simulator {
     public double spanning(Demand.Batch batch, Function<TableName, Role> roles) {
         List<List<Transaction.Statement>> runs = batch.transaction().runs();
         if (runs.size() >= QueryPattern.FEWEST_TELLING_RUNS) {
-            return (double) runs.stream()
-                            .filter(run -> spans(batch, run, roles))
-                            .count()
-                    / runs.size();
+            long spanning =
+                    runs.stream().filter(run -> spans(batch, run, roles)).count();
+            return (double) spanning / runs.size();
         }
         List<Spread> places = places(batch, roles, false);
         return places.isEmpty() ? 0 : 1 - chanceOfOneNode(places);
@@ -138,10 +135,7 @@ public final class Simulator {
     private boolean spans(Demand.Batch batch, List<Transaction.Statement> run, Function<TableName, Role> roles) {
         Set<String> reached = new HashSet<>();
         for (Transaction.Statement statement : run) {
-            Query step = batch.steps().stream()
-                    .filter(query -> query.pattern().id() == statement.pattern())
-                    .findFirst()
-                    .orElseThrow();
+            Query step = batch.step(statement.pattern()).orElseThrow();
             for (Fragment fragment : fragments(step, roles)) {
                 Use use = fragment.guide;
                 if (fragment.spread.reach().single() == 0) {
@@ -229,16 +223,11 @@ public final class Simulator {
                 Object place = fragment.role;
                 if (roles.apply(fragment.guide.table()) instanceof Sharded role) {
                     boolean targeted = fragment.spread.reach().single() >= 0.5;
-                    if (targeted && role.inheritedThrough().isPresent() && !places.isEmpty()) {
+                    if (targeted && role.inheritsKey() && !places.isEmpty()) {
                         continue; // its rows follow a parent, which an earlier step is taken to have named
                     }
                     place = targeted
-                            ? List.of(
-                                    role.group(),
-                                    batch.valueOf(
-                                            step,
-                                            fragment.guide,
-                                            role.key().names().get(0)))
+                            ? List.of(role.group(), batch.valueOf(step, fragment.guide, role.firstField()))
                             : fragment;
                 }
                 places.putIfAbsent(place, fragment.spread);

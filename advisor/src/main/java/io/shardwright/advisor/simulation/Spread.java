@@ -12,9 +12,6 @@ import java.util.Arrays;
  * @param wanders whether its busiest node changes as the table grows, as that of an insert hot spot does
  */
 record Spread(double[] visits, double[] parts, Reach reach, double noise, boolean wanders) {
-    Spread(double[] visits, double[] parts, Reach reach, double noise) {
-        this(visits, parts, reach, noise, false);
-    }
 
     private static final Reach ONE_NODE = new Reach(1, 0, 0, 1);
 
@@ -29,7 +26,7 @@ record Spread(double[] visits, double[] parts, Reach reach, double noise, boolea
 
     /** Every run reaches one node, with these chances. */
     static Spread onOneNode(double[] shares, double noise) {
-        return new Spread(shares, shares, ONE_NODE, noise);
+        return new Spread(shares, shares, ONE_NODE, noise, false);
     }
 
     Spread wandering() {
@@ -45,14 +42,15 @@ record Spread(double[] visits, double[] parts, Reach reach, double noise, boolea
     }
 
     static Spread onAllNodes(int nodes) {
-        return new Spread(
-                filled(nodes, 1), filled(nodes, 1.0 / nodes), nodes == 1 ? ONE_NODE : new Reach(0, 0, 1, nodes), 0);
+        Reach reach = nodes == 1 ? ONE_NODE : new Reach(0, 0, 1, nodes);
+        return new Spread(filled(nodes, 1), filled(nodes, 1.0 / nodes), reach, 0, false);
     }
 
     /** A visit to one node of a global index, then to each node that holds one of the matching rows. */
     static Spread throughIndex(int nodes, double matches) {
         double reached = 1 + nodes * (1 - Math.pow(1 - 1.0 / nodes, Math.max(1, matches)));
-        return new Spread(filled(nodes, reached / nodes), filled(nodes, 1.0 / nodes), new Reach(0, 1, 0, reached), 0);
+        return new Spread(
+                filled(nodes, reached / nodes), filled(nodes, 1.0 / nodes), new Reach(0, 1, 0, reached), 0, false);
     }
 
     /**

@@ -1,5 +1,6 @@
 package io.shardwright.advisor.simulation;
 
+import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.profile.TableProfile;
 import io.shardwright.advisor.workload.Access;
 import io.shardwright.advisor.workload.Condition;
@@ -25,7 +26,7 @@ public final class Use {
     /** A condition with real values, which stands for a share of the pattern's runs. */
     public record Seen(Condition condition, double share, int count) {}
 
-    Use(QueryPattern pattern, int position, TableProfile table) {
+    Use(QueryPattern pattern, int position, Profiler profiler) {
         this.position = position;
         this.phase = (pattern.id() + 2) * GOLDEN_RATIO % 1;
         this.access = pattern.accesses().get(position);
@@ -38,9 +39,8 @@ public final class Use {
                 ? access.condition()
                 : samples.get(0).conditions().get(position);
         this.fixedFields = Conditions.fixedFields(access.condition());
-        this.rows = access.operation() == Operation.INSERT
-                ? 1
-                : table.table().rows() * selectivity(access.condition(), table);
+        TableProfile table = profiler.table(access.table());
+        this.rows = inserts() ? 1 : table.rows() * selectivity(access.condition(), table);
     }
 
     private static double selectivity(Condition condition, TableProfile table) {
@@ -50,11 +50,10 @@ public final class Use {
                     .reduce(1, (left, right) -> left * right);
         }
         if (condition instanceof Condition.Or or) {
-            return Math.min(
-                    1,
-                    or.parts().stream()
-                            .mapToDouble(part -> selectivity(part, table))
-                            .sum());
+            double sum = or.parts().stream()
+                    .mapToDouble(part -> selectivity(part, table))
+                    .sum();
+            return Math.min(1, sum);
         }
         if (condition instanceof Condition.Range range) {
             return range.low() != null && range.high() != null ? RANGE_SELECTIVITY : Math.sqrt(RANGE_SELECTIVITY);

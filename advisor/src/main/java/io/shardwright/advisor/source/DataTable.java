@@ -54,6 +54,15 @@ public record DataTable(
         return fields.stream().filter(field -> field.name().equals(fieldName)).findFirst();
     }
 
+    /** The field with this name, if a key can have it. */
+    public Optional<Field> keyField(String fieldName) {
+        return field(fieldName).filter(Field::canBeKey);
+    }
+
+    public boolean isSampled() {
+        return sampling.isPresent();
+    }
+
     public List<Index> uniqueKeys() {
         return indexes.stream().filter(Index::unique).toList();
     }

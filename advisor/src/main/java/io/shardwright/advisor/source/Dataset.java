@@ -29,11 +29,7 @@ public final class Dataset implements AutoCloseable {
             String description, boolean declaresSchema, List<String> notes, List<RecordedStatement> statements) {}
 
     /** A row of pg_stat_statements, or of a cluster's sample of its traffic. */
-    public record RecordedStatement(String text, double calls, double totalMillis) {
-        public boolean isTheAdvisors() {
-            return text.contains(Sources.MARK);
-        }
-    }
+    public record RecordedStatement(String text, double calls, double totalMillis) {}
 
     Dataset(Scratch scratch, Target target, List<DataTable> tables, Schema schema, Origin origin) {
         this.scratch = scratch;

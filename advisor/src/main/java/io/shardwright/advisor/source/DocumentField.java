@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** A path that some document has, with a DuckDB column for each kind of value seen there. */
@@ -71,23 +70,19 @@ final class DocumentField {
         Kind first = kinds.iterator().next();
         return kinds.size() == 1 && first != Kind.RARE
                 ? RawField.of(path, column(first), first.fieldType)
-                : RawField.of(path, cases(kinds, this::mixed), FieldType.MIXED);
+                : RawField.of(path, cases(kinds), FieldType.MIXED);
     }
 
-    private String cases(Set<Kind> kinds, Function<Kind, String> value) {
+    private String cases(Set<Kind> kinds) {
         return kinds.stream()
-                .map(kind -> " WHEN " + column(kind) + " IS NOT NULL THEN " + value.apply(kind))
+                .map(kind -> " WHEN " + column(kind) + " IS NOT NULL THEN " + mixed(kind))
                 .collect(Collectors.joining("", "CASE", " END"));
     }
 
     /** The STRUCT that {@link Values} reads.  */
     private String mixed(Kind kind) {
         String number = kind == Kind.INTEGER || kind == Kind.DOUBLE ? "%1$s" : "NULL";
-        String whole = switch (kind) {
-            case INTEGER, BOOLEAN, DATE -> "%1$s";
-
-            default -> "NULL";
-        };
+        String whole = kind == Kind.INTEGER || kind == Kind.BOOLEAN || kind == Kind.DATE ? "%1$s" : "NULL";
         String text = switch (kind) {
             case STRING, UUID, RARE -> "%1$s";
             case OBJECT_ID -> "hex(%1$s)";

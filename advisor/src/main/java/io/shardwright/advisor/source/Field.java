@@ -35,11 +35,6 @@ public record Field(
         return obstacle.isEmpty();
     }
 
-    /** An ORDER BY item that sorts rows as their values sort, missing ones included. */
-    public String orderBy() {
-        return column + (target == Target.MONGODB ? " NULLS FIRST" : " NULLS LAST");
-    }
-
     /** The value of a result's cell that comes from {@link #column}. */
     public KeyValue read(ResultSet row, int index) throws SQLException {
         return value(row.getObject(index));

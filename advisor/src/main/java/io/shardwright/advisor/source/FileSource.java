@@ -3,6 +3,8 @@ package io.shardwright.advisor.source;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.MultimapBuilder;
 import io.shardwright.advisor.file.InputFile;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.schema.TableName;
@@ -10,10 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.regex.Pattern;
 
 /** Loads a data file, recognised by its content, or those in a folder that are named as data files are. */
@@ -51,27 +50,26 @@ final class FileSource {
                     secret ? "the source is neither a URL nor a file" : "there is no file or folder " + path,
                     "Give a postgresql:// or mongodb:// URL, or the path of a file or folder.");
         }
-        Map<Group, List<InputFile>> tables = new LinkedHashMap<>();
+        boolean inFolder = Files.isDirectory(path);
+        ListMultimap<Group, InputFile> tables =
+                MultimapBuilder.linkedHashKeys().arrayListValues().build();
         for (InputFile file : InputFile.under(path)) {
-            if (!Files.isDirectory(path)
-                    || (DATA_FILE.matcher(file.name()).matches()
-                            && !DUMP_METADATA.matcher(file.name()).matches())) {
-                tables.computeIfAbsent(
-                                new Group(format(file, Files.isDirectory(path)), FileNames.table(file)),
-                                group -> new ArrayList<>())
-                        .add(file);
+            boolean isData = DATA_FILE.matcher(file.name()).matches()
+                    && !DUMP_METADATA.matcher(file.name()).matches();
+            if (isData || !inFolder) {
+                tables.put(new Group(format(file, inFolder), FileNames.table(file)), file);
             }
         }
         if (tables.isEmpty()) {
             throw ShardwrightException.badInput(path + " holds no data file", FORMATS);
         }
-        for (Map.Entry<Group, List<InputFile>> table : tables.entrySet()) {
-            List<InputFile> files = table.getValue();
+        for (Group group : tables.keySet()) {
+            List<InputFile> files = tables.get(group);
             InputFile first = files.get(0);
             loading.progress(
                     "reading " + first + (files.size() > 1 ? " and " + (files.size() - 1) + " more parts" : ""));
             try {
-                load(table.getKey(), files);
+                load(group, files);
             } catch (IOException failure) {
                 throw first.unreadable(failure);
             }
@@ -116,41 +114,38 @@ final class FileSource {
                     "Save the array of rows alone, or one row to a line.");
         }
         boolean keepsStrings = extended || loading.target(hasId ? Target.MONGODB : Target.POSTGRES) == Target.MONGODB;
-        return keepsStrings ? table : table.withFields(TextTypes.ofStrings(loading, table.storage(), table.fields()));
+        return keepsStrings
+                ? table
+                : table.withFields(TextTypes.choose(loading, table.storage(), table.fields(), TextTypes.OF_STRINGS));
     }
 
     private static Format format(InputFile file, boolean inFolder) {
-        try {
-            if (file.startsWith(MongoDump.ARCHIVE_MAGIC)) {
-                return Format.ARCHIVE;
-            }
-            if (file.startsWith("PAR1".getBytes(US_ASCII))) {
-                return Format.PARQUET;
-            }
-            String name = Ascii.toLowerCase(file.name());
-            if (name.endsWith(".bson")) {
-                return Format.BSON;
-            }
-            String head = file.head().stripLeading();
-            if (!name.endsWith("sv") && SQL_DUMP.matcher(head).find() && !head.startsWith("{")) {
-                throw ShardwrightException.badInput(
-                        file + " is a SQL script or a pg_dump file, not data that can be scanned",
-                        "Restore it into PostgreSQL and give that database's URL. Give queries with --workload.");
-            }
-            if (head.contains("\0")) {
-                throw ShardwrightException.badInput(
-                        file
-                                + " has NUL bytes, so it is not UTF-8 text, and it is in no binary format that can be read",
-                        FORMATS);
-            }
-            if (head.isEmpty() && !inFolder) {
-                throw ShardwrightException.badInput(file + " is empty", "Export the table again.");
-            }
-            return head.startsWith("{") || head.matches("(?s)\\[\\s*[{\\]].*") || name.contains(".json")
-                    ? Format.JSON
-                    : Format.CSV;
-        } catch (IOException failure) {
-            throw file.unreadable(failure);
+        if (file.startsWith(MongoDump.ARCHIVE_MAGIC)) {
+            return Format.ARCHIVE;
         }
+        if (file.startsWith("PAR1".getBytes(US_ASCII))) {
+            return Format.PARQUET;
+        }
+        String name = Ascii.toLowerCase(file.name());
+        if (name.endsWith(".bson")) {
+            return Format.BSON;
+        }
+        String head = file.head().stripLeading();
+        if (!name.endsWith("sv") && SQL_DUMP.matcher(head).find() && !head.startsWith("{")) {
+            throw ShardwrightException.badInput(
+                    file + " is a SQL script or a pg_dump file, not data that can be scanned",
+                    "Restore it into PostgreSQL and give that database's URL. Give queries with --workload.");
+        }
+        if (head.contains("\0")) {
+            throw ShardwrightException.badInput(
+                    file + " has NUL bytes, so it is not UTF-8 text, and it is in no binary format that can be read",
+                    FORMATS);
+        }
+        if (head.isEmpty() && !inFolder) {
+            throw ShardwrightException.badInput(file + " is empty", "Export the table again.");
+        }
+        return head.startsWith("{") || head.matches("(?s)\\[\\s*[{\\]].*") || name.contains(".json")
+                ? Format.JSON
+                : Format.CSV;
     }
 }

@@ -97,12 +97,10 @@ final class MongoDump {
                 String json = entry.getString("metadata").getValue();
                 BsonDocument described = json.isEmpty() ? new BsonDocument() : metadata(json, file.path());
                 TableName name = collection(entry);
-                if (isUsers(name)
-                        && !name.schema().isEmpty()
-                        && described
-                                .getString("type", new BsonString("collection"))
-                                .getValue()
-                                .equals("collection")) {
+                String type = described
+                        .getString("type", new BsonString("collection"))
+                        .getValue();
+                if (isUsers(name) && !name.schema().isEmpty() && type.equals("collection")) {
                     metadata.put(name, described);
                     tables.put(name, new DocumentTable(loading, name));
                 }

@@ -29,6 +29,7 @@ import org.bson.BsonInt32;
 import org.bson.BsonValue;
 import org.bson.Document;
 import org.bson.RawBsonDocument;
+import org.bson.conversions.Bson;
 
 /** Reads a live MongoDB database, or the one collection that the URL names as {@code /DATABASE.COLLECTION}. */
 final class MongoSource {
@@ -64,10 +65,8 @@ final class MongoSource {
                 .build();
         try (MongoClient client = MongoClients.create(settings)) {
             MongoSource source = new MongoSource(client.getDatabase(address.getDatabase()), loading);
-            source.loadCollections(
-                    address.getCollection() == null
-                            ? Filters.empty().toBsonDocument()
-                            : Filters.eq("name", address.getCollection()).toBsonDocument());
+            String collection = address.getCollection();
+            source.loadCollections(collection == null ? Filters.empty() : Filters.eq("name", collection));
         } catch (MongoException failure) {
             throw new ShardwrightException(
                     SqlState.CONNECTION_FAILURE,
@@ -90,7 +89,7 @@ final class MongoSource {
         }
     }
 
-    private void loadCollections(BsonDocument filter) throws SQLException {
+    private void loadCollections(Bson filter) throws SQLException {
         Map<String, Long> counts = new TreeMap<>();
         for (Document described : database.listCollections().filter(filter).into(new ArrayList<>())) {
             String name = described.getString("name");
@@ -113,16 +112,12 @@ final class MongoSource {
         MongoCollection<RawBsonDocument> collection = database.getCollection(name, RawBsonDocument.class);
         double fraction = count <= budget ? 1 : (double) budget / count;
         boolean scanned = fraction >= LEAST_SCANNED_FRACTION;
+        BsonDocument filter =
+                fraction == 1 ? new BsonDocument() : new BsonDocument("$sampleRate", new BsonDouble(fraction));
+        Bson draw = Aggregates.sample((int) Math.min(budget, Integer.MAX_VALUE));
         MongoIterable<RawBsonDocument> documents = scanned
-                ? collection
-                        .find(
-                                fraction == 1
-                                        ? new BsonDocument()
-                                        : new BsonDocument("$sampleRate", new BsonDouble(fraction)))
-                        .hint(new BsonDocument("$natural", new BsonInt32(1)))
-                : collection
-                        .aggregate(List.of(Aggregates.sample((int) Math.min(budget, Integer.MAX_VALUE))))
-                        .allowDiskUse(true);
+                ? collection.find(filter).hint(new BsonDocument("$natural", new BsonInt32(1)))
+                : collection.aggregate(List.of(draw)).allowDiskUse(true);
         DocumentTable table = new DocumentTable(loading, new TableName(database.getName(), name));
         // A random draw can repeat a document, which would make a unique field seem to have duplicates.
         Set<BsonValue> drawn = new HashSet<>();

@@ -1,6 +1,7 @@
 package io.shardwright.advisor.source;
 
-import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ListMultimap;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -12,15 +13,12 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Savepoint;
-import java.sql.Statement;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Reads a live PostgreSQL database in one read-only transaction, so that all its tables are seen at one moment. */
-final class PostgresSource {
+record PostgresSource(Connection connection, Loading loading) {
     private static final List<String> SETTINGS = List.of(
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
             "SET LOCAL lock_timeout = '10s'",
@@ -53,29 +51,15 @@ final class PostgresSource {
             WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())
               AND query IS NOT NULL AND calls > 0 AND pg_catalog.strpos(query, '%s') = 0""";
 
-    private final Connection connection;
-    private final Loading loading;
-
     private record Size(long heapBytes, long bytes, boolean readable, boolean filtered) {}
-
-    private interface RowReader {
-        void read(ResultSet row) throws SQLException;
-    }
-
-    private PostgresSource(Connection connection, Loading loading) {
-        this.connection = connection;
-        this.loading = loading;
-    }
 
     static Dataset load(String url, Loading loading) {
         PostgresLogin login = new PostgresLogin(url);
         try (Connection connection = login.connect()) {
             connection.setAutoCommit(false);
             PostgresSource source = new PostgresSource(connection, loading);
-            try (Statement statement = connection.createStatement()) {
-                for (String setting : SETTINGS) {
-                    statement.execute(setting);
-                }
+            for (String setting : SETTINGS) {
+                Jdbc.execute(connection, setting);
             }
             List<Dataset.RecordedStatement> statements = source.recordedStatements();
             source.loadTables();
@@ -91,25 +75,11 @@ final class PostgresSource {
     }
 
     private void loadTables() throws SQLException {
-        List<String> json = new ArrayList<>();
-        forEachRow(SchemaReader.QUERY, row -> json.add(row.getString(1)));
-        Schema schema = SchemaReader.parse(json.get(0));
+        Schema schema = SchemaReader.parse(texts(SchemaReader.QUERY).get(0));
         loading.declare(schema);
-        Map<TableName, Size> sizes = new HashMap<>();
-        forEachRow(
-                SIZES,
-                row -> sizes.put(
-                        name(row), new Size(row.getLong(3), row.getLong(4), row.getBoolean(5), row.getBoolean(6))));
-        ListMultimap<TableName, DataTable.Index> indexes = ArrayListMultimap.create();
-        forEachRow(
-                PLAIN_INDEXES,
-                row -> indexes.put(
-                        name(row),
-                        new DataTable.Index(
-                                row.getString(3),
-                                List.of((String[]) row.getArray(4).getArray()),
-                                false,
-                                false)));
+        Map<TableName, Size> sizes = ImmutableMap.copyOf(Jdbc.rows(connection, SIZES, PostgresSource::size));
+        ListMultimap<TableName, DataTable.Index> indexes =
+                ImmutableListMultimap.copyOf(Jdbc.rows(connection, PLAIN_INDEXES, PostgresSource::index));
 
         Map<PostgresTable, Long> rows = new LinkedHashMap<>();
         for (Table table : schema.tables()) {
@@ -144,38 +114,37 @@ final class PostgresSource {
     }
 
     private List<Dataset.RecordedStatement> recordedStatements() throws SQLException {
-        List<String> schemas = new ArrayList<>();
-        forEachRow(STATEMENTS_SCHEMA, row -> schemas.add(row.getString(1)));
-        List<Dataset.RecordedStatement> statements = new ArrayList<>();
-        for (String schema : schemas) {
+        for (String schema : texts(STATEMENTS_SCHEMA)) {
             Savepoint before = connection.setSavepoint();
             try {
-                forEachRow(
+                return Jdbc.rows(
+                        connection,
                         STATEMENTS.formatted(schema, Sources.MARK),
-                        row -> statements.add(
-                                new Dataset.RecordedStatement(row.getString(1), row.getDouble(2), row.getDouble(3))));
+                        row -> new Dataset.RecordedStatement(row.getString(1), row.getDouble(2), row.getDouble(3)));
             } catch (SQLException unavailable) {
                 connection.rollback(before);
+                String cause = String.valueOf(unavailable.getMessage());
                 loading.note("pg_stat_statements could not be read: "
-                        + String.valueOf(unavailable.getMessage())
-                                .lines()
-                                .findFirst()
-                                .orElse(""));
+                        + cause.lines().findFirst().orElse(""));
             }
         }
-        return List.copyOf(statements);
+        return List.of();
     }
 
     private static TableName name(ResultSet row) throws SQLException {
         return new TableName(row.getString(1), row.getString(2));
     }
 
-    private void forEachRow(String query, RowReader reader) throws SQLException {
-        try (Statement statement = connection.createStatement();
-                ResultSet rows = statement.executeQuery(query)) {
-            while (rows.next()) {
-                reader.read(rows);
-            }
-        }
+    private static Map.Entry<TableName, Size> size(ResultSet row) throws SQLException {
+        return Map.entry(name(row), new Size(row.getLong(3), row.getLong(4), row.getBoolean(5), row.getBoolean(6)));
+    }
+
+    private static Map.Entry<TableName, DataTable.Index> index(ResultSet row) throws SQLException {
+        List<String> columns = List.of((String[]) row.getArray(4).getArray());
+        return Map.entry(name(row), new DataTable.Index(row.getString(3), columns, false, false));
+    }
+
+    private List<String> texts(String query) throws SQLException {
+        return Jdbc.rows(connection, query, row -> row.getString(1));
     }
 }

@@ -13,12 +13,14 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Copies the columns of one PostgreSQL table that could be keys, or a sample of them, into DuckDB. */
-final class PostgresTable {
+record PostgresTable(Connection connection, Table table, long heapBytes, long bytes, List<DataTable.Index> indexes) {
     /** A larger table is never scanned whole: pages are drawn from it. */
     private static final long MOST_SCANNED_BYTES = 2L << 30;
 
@@ -30,27 +32,10 @@ final class PostgresTable {
     private static final Pattern NOW =
             Pattern.compile("(?i)now\\(\\)|current_timestamp|localtimestamp|_timestamp\\(\\)");
 
-    private final Connection connection;
-    private final Table table;
-    private final long heapBytes;
-    private final long bytes;
-    private final List<DataTable.Index> indexes;
-
-    PostgresTable(Connection connection, Table table, long heapBytes, long bytes, List<DataTable.Index> indexes) {
-        this.connection = connection;
-        this.table = table;
-        this.heapBytes = heapBytes;
-        this.bytes = bytes;
-        this.indexes = indexes;
-    }
-
     /** Exact for a table that can be scanned, and otherwise estimated from some of its pages. */
     long countRows() throws SQLException {
         double fraction = heapBytes <= MOST_SCANNED_BYTES ? 1 : (double) BYTES_TO_ESTIMATE_ROWS / heapBytes;
-        try (Statement statement = connection.createStatement();
-                ResultSet count = statement.executeQuery("SELECT pg_catalog.count(*)" + from(fraction))) {
-            return count.next() ? Math.round(count.getLong(1) / fraction) : 0;
-        }
+        return Math.round(Jdbc.number(connection, "SELECT pg_catalog.count(*)" + from(fraction)) / fraction);
     }
 
     RawTable load(Loading loading, long rows, long budget) throws SQLException {
@@ -113,23 +98,16 @@ final class PostgresTable {
 
     /** Updates move rows, so the stored order is the last resort. */
     private RawTable.Arrival arrival() {
-        List<Column> columns = table.columns().stream()
-                .filter(column -> column.keyType().isPresent())
-                .toList();
-        return columns.stream()
-                .filter(TableKeys::drawsFromSequence)
-                .findFirst()
-                .map(column -> new RawTable.Arrival(
-                        column.name(), "the order of " + column.name() + ", which a sequence fills"))
-                .or(() -> columns.stream()
-                        .filter(column -> column.defaultExpression()
-                                .filter(NOW.asPredicate())
-                                .isPresent())
-                        .findFirst()
-                        .map(column -> new RawTable.Arrival(
-                                column.name(),
-                                "the order of " + column.name() + ", which defaults to the current time")))
+        return orderOf(TableKeys::drawsFromSequence, "which a sequence fills")
+                .or(() -> orderOf(column -> TableKeys.defaultsTo(column, NOW), "which defaults to the current time"))
                 .orElse(new RawTable.Arrival(null, "the order in which they are stored, which updates disturb"));
+    }
+
+    private Optional<RawTable.Arrival> orderOf(Predicate<Column> fits, String why) {
+        return table.columns().stream()
+                .filter(column -> column.keyType().isPresent() && fits.test(column))
+                .findFirst()
+                .map(column -> new RawTable.Arrival(column.name(), "the order of " + column.name() + ", " + why));
     }
 
     private static String storedType(KeyType type) {

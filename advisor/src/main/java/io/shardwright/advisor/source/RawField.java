@@ -40,8 +40,4 @@ record RawField(
                         : "epoch_us(%s) - %d".formatted(expression, Values.EPOCH_MILLIS * 1000),
                 type);
     }
-
-    RawField as(String otherExpression) {
-        return new RawField(name, otherExpression, type, obstacle, array);
-    }
 }

@@ -4,7 +4,6 @@ import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.math.BigDecimal;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,7 +11,6 @@ import java.util.Queue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import org.duckdb.DuckDBAppender;
-import org.duckdb.DuckDBConnection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,9 +58,7 @@ final class RowWriter {
         sendBatch();
         send(() -> {
             commit();
-            try (Statement statement = scratch.writingConnection().createStatement()) {
-                statement.execute(sql);
-            }
+            Jdbc.execute(scratch.writingConnection(), sql);
         });
         return columns++;
     }
@@ -113,11 +109,8 @@ final class RowWriter {
 
     private void write(List<@Nullable Object[]> rows) throws SQLException {
         if (appender == null) {
-            DuckDBConnection connection = scratch.writingConnection();
-            try (Statement statement = connection.createStatement()) {
-                statement.execute("BEGIN");
-            }
-            appender = connection.createAppender(table);
+            Jdbc.execute(scratch.writingConnection(), "BEGIN");
+            appender = scratch.writingConnection().createAppender(table);
         }
         for (Object[] row : rows) {
             append(appender, row);
@@ -154,9 +147,7 @@ final class RowWriter {
             appender.close();
             appender = null;
             uncommittedCells = 0;
-            try (Statement statement = scratch.writingConnection().createStatement()) {
-                statement.execute("COMMIT");
-            }
+            Jdbc.execute(scratch.writingConnection(), "COMMIT");
         }
     }
 }

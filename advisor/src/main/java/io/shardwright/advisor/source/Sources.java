@@ -60,15 +60,11 @@ public final class Sources {
     private static Dataset run(Loader loader, LoadOptions options, Consumer<String> progress) {
         try {
             Scratch scratch = new Scratch();
-            boolean loaded = false;
             try {
-                Dataset dataset = loader.load(new Loading(scratch, options, progress));
-                loaded = true;
-                return dataset;
-            } finally {
-                if (!loaded) {
-                    scratch.close();
-                }
+                return loader.load(new Loading(scratch, options, progress));
+            } catch (Throwable failure) {
+                scratch.close();
+                throw failure;
             }
         } catch (IOException | SQLException failure) {
             throw new ShardwrightException(

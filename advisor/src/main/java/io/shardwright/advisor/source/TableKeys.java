@@ -18,6 +18,8 @@ final class TableKeys {
     private static final Pattern MAKES_UUID =
             Pattern.compile("(?:gen_random_uuid|uuid_generate_v[147]\\w*|uuidv[47])\\(\\)");
 
+    private static final Pattern NEXTVAL = Pattern.compile("^nextval\\(");
+
     private TableKeys() {}
 
     static List<DataTable.Index> uniqueKeys(Schema schema, Table table) {
@@ -57,20 +59,18 @@ final class TableKeys {
     }
 
     static boolean drawsFromSequence(Column column) {
-        return column.sequence().isPresent()
-                || column.defaultExpression()
-                        .filter(text -> text.startsWith("nextval("))
-                        .isPresent();
+        return column.sequence().isPresent() || defaultsTo(column, NEXTVAL);
+    }
+
+    static boolean defaultsTo(Column column, Pattern expression) {
+        return column.defaultExpression().filter(expression.asPredicate()).isPresent();
     }
 
     private static boolean isGeneratedId(Table table, UniqueIndex index) {
         return index.primary()
                 && index.columns().stream()
                         .flatMap(name -> table.column(name).stream())
-                        .anyMatch(column -> drawsFromSequence(column)
-                                || column.defaultExpression()
-                                        .filter(MAKES_UUID.asPredicate())
-                                        .isPresent());
+                        .anyMatch(column -> drawsFromSequence(column) || defaultsTo(column, MAKES_UUID));
     }
 
     static Stream<Table> withPartitions(Schema schema, Table table) {

@@ -11,30 +11,19 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Has DuckDB load the CSV or Parquet files of one table. */
-final class TabularFiles {
+record TabularFiles(Loading loading) {
     private static final int MOST_COLUMNS = 2_000;
     private static final Pattern DATUM = Pattern.compile("[+-]?\\d[\\d.,:/ TZ+-]*");
 
-    private final Loading loading;
-    private final Scratch scratch;
-
-    TabularFiles(Loading loading) {
-        this.loading = loading;
-        this.scratch = loading.scratch();
-    }
-
-    RawTable csv(TableName name, List<InputFile> files) throws IOException {
+    RawTable csv(TableName name, List<InputFile> files) {
         List<String> parts = new ArrayList<>();
         List<String> header = List.of();
         for (InputFile file : files) {
@@ -58,7 +47,7 @@ final class TabularFiles {
         String filled = fields.stream().map(RawField::expression).collect(joining(", ", "coalesce(", ") IS NOT NULL"));
         String relation = "(FROM (" + String.join(" UNION ALL ", parts) + ") WHERE " + filled + ")";
         try {
-            return store(name, relation, TextTypes.ofCells(loading, relation, fields));
+            return store(name, relation, TextTypes.choose(loading, relation, fields, TextTypes.OF_CELLS));
         } catch (SQLException malformed) {
             throw unreadable(
                     files, malformed, "Save it as UTF-8 CSV, with one header row and as many cells in every row.");
@@ -125,7 +114,7 @@ final class TabularFiles {
     }
 
     private Path unzip(InputFile file) throws IOException {
-        Path copy = scratch.newFile();
+        Path copy = loading.scratch().newFile();
         try (InputStream bytes = file.open()) {
             Files.copy(bytes, copy);
         }
@@ -134,15 +123,9 @@ final class TabularFiles {
 
     /** Adds the relation's columns, or the fields of one of its structs. */
     private void addFields(String relation, String path, String struct, List<RawField> fields) throws SQLException {
-        Map<String, String> types = new LinkedHashMap<>();
-        try (Statement statement = scratch.connection().createStatement();
-                ResultSet column = statement.executeQuery("DESCRIBE SELECT "
-                        + (struct.isEmpty() ? "*" : "unnest(" + struct + ")") + " FROM " + relation)) {
-            while (column.next()) {
-                types.put(column.getString(1), column.getString(2));
-            }
-        }
-        for (Map.Entry<String, String> column : types.entrySet()) {
+        String query = "DESCRIBE SELECT " + (struct.isEmpty() ? "*" : "unnest(" + struct + ")") + " FROM " + relation;
+        for (Map.Entry<String, String> column : Jdbc.rows(
+                loading.scratch().connection(), query, row -> Map.entry(row.getString(1), row.getString(2)))) {
             String name = path + column.getKey();
             String value = struct.isEmpty()
                     ? Quoting.identifier(column.getKey())
@@ -177,21 +160,22 @@ final class TabularFiles {
     }
 
     private RawTable store(TableName name, String relation, List<RawField> fields) throws SQLException {
-        String storage = scratch.newName();
+        String storage = loading.scratch().newName();
         List<RawField> stored = new ArrayList<>();
         List<String> columns = new ArrayList<>();
         for (RawField field : fields) {
             String column = "stored" + stored.size();
             columns.add(field.expression() + " AS " + column);
-            stored.add(field.as(column));
+            stored.add(new RawField(field.name(), column, field.type(), field.obstacle(), field.array()));
         }
-        scratch.execute("CREATE TABLE " + storage + " AS SELECT " + String.join(", ", columns) + " FROM " + relation);
+        loading.scratch()
+                .execute("CREATE TABLE " + storage + " AS SELECT " + String.join(", ", columns) + " FROM " + relation);
         String rowBytes = stored.stream()
                 .map(field ->
                         field.type() == FieldType.TEXT ? "coalesce(strlen(" + field.expression() + "), 0) + 1" : "8")
                 .collect(joining(", ", "list_sum([", "])"));
-        long bytes =
-                scratch.number("SELECT coalesce(avg(%s), 0) * (SELECT count(*) FROM %2$s) FROM (FROM %2$s LIMIT 10000)"
+        long bytes = loading.scratch()
+                .number("SELECT coalesce(avg(%s), 0) * (SELECT count(*) FROM %2$s) FROM (FROM %2$s LIMIT 10000)"
                         .formatted(rowBytes, storage));
         return new RawTable(name, storage, stored, bytes, RawTable.Arrival.FILE_ORDER, List.of());
     }

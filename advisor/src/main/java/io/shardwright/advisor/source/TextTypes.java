@@ -25,7 +25,7 @@ final class TextTypes {
      * @param sql gives NULL for text that is not spelled this way, with {@code @} for the text
      * @param rival a spelling with the same rival reads some of the same text as another value
      */
-    private record Spelling(FieldType type, String sql, String rival) {
+    record Spelling(FieldType type, String sql, String rival) {
         String of(RawField field) {
             return sql.replace(VALUE, field.expression());
         }
@@ -50,9 +50,10 @@ final class TextTypes {
             matching(FieldType.UUID, "(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "lower(@)"));
 
     /** What a string in JSON may stand for. */
-    private static final List<Spelling> OF_STRINGS = stringSpellings();
+    static final List<Spelling> OF_STRINGS = stringSpellings();
 
-    private static final List<Spelling> OF_CELLS = cellSpellings();
+    /** What a cell of a delimited file may stand for. */
+    static final List<Spelling> OF_CELLS = cellSpellings();
 
     private TextTypes() {}
 
@@ -120,25 +121,15 @@ final class TextTypes {
         return formats.stream().map(Scratch::literal).collect(Collectors.joining(", ", "try_strptime(@, [", "])"));
     }
 
-    /** Types the cells of a delimited file. */
-    static List<RawField> ofCells(Loading loading, String relation, List<RawField> fields) throws SQLException {
-        return choose(loading, relation, fields, OF_CELLS);
-    }
-
-    /** Finds the times and UUIDs among JSON's strings. Fields of other types stay as they are. */
-    static List<RawField> ofStrings(Loading loading, String relation, List<RawField> fields) throws SQLException {
-        return choose(loading, relation, fields, OF_STRINGS);
-    }
-
-    private static List<RawField> choose(Loading loading, String relation, List<RawField> fields, List<Spelling> all)
+    /** Gives each field of text the type of a spelling that reads all its values. Other fields stay as they are. */
+    static List<RawField> choose(Loading loading, String relation, List<RawField> fields, List<Spelling> all)
             throws SQLException {
         Scratch scratch = loading.scratch();
         String first = scratch.newName();
         scratch.execute("CREATE TABLE " + first + " AS FROM " + relation + " LIMIT " + FIRST_ROWS);
-        List<List<Spelling>> possible = new ArrayList<>();
-        for (RawField field : fields) {
-            possible.add(field.type() == FieldType.TEXT ? all : List.of());
-        }
+        List<List<Spelling>> possible = fields.stream()
+                .map(field -> field.type() == FieldType.TEXT ? all : List.<Spelling>of())
+                .toList();
         List<Map<Spelling, Double>> shares = shares(scratch, first, fields, possible);
         possible = fitting(shares, share -> share == 1 || Double.isNaN(share));
         boolean hasMore = scratch.number("SELECT count(*) FROM " + first) == FIRST_ROWS;
@@ -221,13 +212,12 @@ final class TextTypes {
         if (nearest.isEmpty()) {
             return;
         }
-        try (Statement statement = loading.scratch().connection().createStatement();
-                ResultSet misfit = statement.executeQuery(
-                        "SELECT left(%1$s, 40) FROM %2$s WHERE %1$s IS NOT NULL AND %3$s IS NULL LIMIT 1"
-                                .formatted(value(field), relation, nearest.get().of(field)))) {
-            if (misfit.next() && !misfit.getString(1).matches("0\\d+")) {
-                loading.note("The column " + field.name() + " is read as text, because of the value \""
-                        + misfit.getString(1) + "\". If that is no data, such as a row of totals, remove it.");
+        String query = "SELECT left(%1$s, 40) FROM %2$s WHERE %1$s IS NOT NULL AND %3$s IS NULL LIMIT 1"
+                .formatted(value(field), relation, nearest.get().of(field));
+        for (String misfit : Jdbc.rows(loading.scratch().connection(), query, row -> row.getString(1))) {
+            if (!misfit.matches("0\\d+")) {
+                loading.note("The column " + field.name() + " is read as text, because of the value \"" + misfit
+                        + "\". If that is no data, such as a row of totals, remove it.");
             }
         }
     }
@@ -237,11 +227,10 @@ final class TextTypes {
             return field;
         }
         Spelling spelling = fitting.get(0);
-        if (!spelling.rival().isEmpty()
-                && fitting.stream()
-                                .filter(other -> other.type() == spelling.type())
-                                .count()
-                        > 1) {
+        long readings = fitting.stream()
+                .filter(other -> other.type() == spelling.type())
+                .count();
+        if (!spelling.rival().isEmpty() && readings > 1) {
             String obstacle = "has dates that could be day/month or month/day; save them as 2025-01-31";
             loading.note("The column " + field.name() + " was left out: it " + obstacle + ".");
             return RawField.unusable(field.name(), obstacle);

@@ -17,4 +17,9 @@ public record Access(
     public Access {
         changedFields = Set.copyOf(changedFields);
     }
+
+    /** One with no known changed fields, which does not broadcast. */
+    public Access(TableName table, Operation operation, Condition condition) {
+        this(table, operation, condition, Set.of(), false);
+    }
 }

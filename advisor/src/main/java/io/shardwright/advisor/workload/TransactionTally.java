@@ -10,7 +10,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.ToIntFunction;
 
 /** Counts the transactions that run the same patterns, and finds which of their fields share a value. */
 final class TransactionTally {
@@ -37,10 +36,11 @@ final class TransactionTally {
                         .toList());
     }
 
-    Transaction finish(ToIntFunction<PatternTally> ids) {
+    /** The patterns must have been given their ids. */
+    Transaction finish() {
         List<List<Statement>> sampled = runs.items().stream()
                 .map(run -> run.stream()
-                        .map(step -> new Statement(ids.applyAsInt(step.pattern()), step.conditions()))
+                        .map(step -> new Statement(step.pattern().id(), step.conditions()))
                         .toList())
                 .toList();
         boolean real = !handWritten
@@ -48,11 +48,8 @@ final class TransactionTally {
                         .flatMap(List::stream)
                         .flatMap(step -> step.conditions().stream())
                         .anyMatch(Condition::hasValue);
-        return new Transaction(
-                weight,
-                sampled.get(0).stream().map(Statement::pattern).toList(),
-                sameValues(sampled),
-                real ? sampled : List.of());
+        List<Integer> steps = sampled.get(0).stream().map(Statement::pattern).toList();
+        return new Transaction(weight, steps, sameValues(sampled), real ? sampled : List.of());
     }
 
     private List<Set<Use>> sameValues(List<List<Statement>> sampled) {

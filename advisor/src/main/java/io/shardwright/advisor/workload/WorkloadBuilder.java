@@ -7,7 +7,6 @@ import com.google.common.collect.SetMultimap;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -131,14 +130,12 @@ public final class WorkloadBuilder {
                 .filter(tally -> tally.weight() > 0)
                 .sorted(Comparator.comparingDouble(PatternTally::weight).reversed())
                 .toList();
-        IdentityHashMap<PatternTally, Integer> ids = new IdentityHashMap<>();
-        ranked.forEach(tally -> ids.put(tally, ids.size()));
+        List<QueryPattern> finished = new ArrayList<>();
+        ranked.forEach(tally -> finished.add(tally.finish(finished.size())));
         return new Workload(
-                ranked.stream()
-                        .map(tally -> tally.finish(ids.getOrDefault(tally, -1)))
-                        .toList(),
+                finished,
                 transactions.values().stream()
-                        .map(tally -> tally.finish(pattern -> ids.getOrDefault(pattern, -1)))
+                        .map(TransactionTally::finish)
                         .sorted(Comparator.comparingDouble(Transaction::weight).reversed())
                         .toList(),
                 origins,

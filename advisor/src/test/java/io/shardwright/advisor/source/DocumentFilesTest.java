@@ -87,7 +87,7 @@ class DocumentFilesTest {
         try (Dataset data = Loaded.from(export(JsonMode.EXTENDED, "", "\n", ""))) {
             DataTable table = data.tables().get(0);
             Field mixed = table.field("v").orElseThrow();
-            assertThat(Loaded.values(data, table, mixed, mixed.orderBy()))
+            assertThat(Loaded.values(data, table, mixed, mixed.column() + " NULLS FIRST"))
                     .containsExactly(
                             "null",
                             "-0.5",

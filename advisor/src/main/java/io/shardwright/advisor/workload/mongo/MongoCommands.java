@@ -18,18 +18,10 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a MongoDB command into runs of patterns: one for each write of a batch, and otherwise one. */
-public final class MongoCommands {
+record MongoCommands(Dataset dataset, WorkloadBuilder builder) {
     private static final Set<String> NAMES = Set.of(
             "find", "count", "distinct", "aggregate", "insert", "update", "delete", "findAndModify", "findandmodify");
     private static final Set<String> SERVERS_DATABASES = Set.of("admin", "config", "local");
-
-    private final Dataset dataset;
-    private final WorkloadBuilder builder;
-
-    public MongoCommands(Dataset dataset, WorkloadBuilder builder) {
-        this.dataset = dataset;
-        this.builder = builder;
-    }
 
     /** The command with its name as the first field, wherever it was written; null if it is none on a collection. */
     static @Nullable BsonDocument nameFirst(BsonDocument written) {
@@ -62,11 +54,11 @@ public final class MongoCommands {
         String name = command.isEmpty() ? "" : command.getFirstKey();
         if (!NAMES.contains(name) || !command.isString(name)) {
             builder.omit(
-                    name.equals("getMore")
-                            ? Omission.CONTINUATION
-                            : name.equals("bulkWrite") || name.equals("mapReduce")
-                                    ? Omission.SYNTAX
-                                    : Omission.NO_TABLE,
+                    switch (name) {
+                        case "getMore" -> Omission.CONTINUATION;
+                        case "bulkWrite", "mapReduce" -> Omission.SYNTAX;
+                        default -> Omission.NO_TABLE;
+                    },
                     name);
             return List.of();
         }
@@ -81,14 +73,10 @@ public final class MongoCommands {
             return List.of();
         }
         List<Run> runs = new ArrayList<>();
+        BsonDocument variables = command.getDocument("let", new BsonDocument());
         for (BsonValue statement : command.getArray(name + "s", new BsonArray(List.of(command)))) {
-            MongoStatement read = new MongoStatement(
-                    name,
-                    table.get(),
-                    tables,
-                    statement.asDocument(),
-                    command.getDocument("let", new BsonDocument()),
-                    diff);
+            MongoStatement read =
+                    new MongoStatement(name, table.get(), tables, statement.asDocument(), variables, diff);
             PatternTally.Form form = read.form();
             if (read.replacesUnseen()) {
                 builder.caveat("Some updates replace whole documents; they are taken to leave the shard key as it is.");

@@ -1,6 +1,7 @@
 package io.shardwright.advisor.workload.mongo;
 
 import io.shardwright.advisor.mongo.MongoValue;
+import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Sources;
 import io.shardwright.advisor.workload.Amounts;
 import io.shardwright.advisor.workload.Omission;
@@ -46,8 +47,8 @@ public final class MongoEntries {
 
     private int waiting;
 
-    public MongoEntries(MongoCommands commands, WorkloadBuilder builder) {
-        this.commands = commands;
+    public MongoEntries(Dataset dataset, WorkloadBuilder builder) {
+        this.commands = new MongoCommands(dataset, builder);
         this.builder = builder;
     }
 

@@ -20,8 +20,12 @@ import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a MongoDB filter as far as mongos can narrow the shards by it. */
-final class MongoFilter {
+/**
+ * Reads a MongoDB filter as far as mongos can narrow the shards by it.
+ *
+ * @param fields gives the collection's field that a path in the filter stands for
+ */
+record MongoFilter(Function<String, Optional<Field>> fields, Context context) {
     /** A hand-written unknown, MongoDB's own placeholders, and a redacted log's mark. */
     private static final Pattern UNKNOWN = Pattern.compile("\\?\\w*|###");
 
@@ -52,15 +56,6 @@ final class MongoFilter {
         Operand unknown(String name) {
             return new Operand.Unknown(name.length() > 1 && name.startsWith("?") ? name.hashCode() >>> 1 : --slots);
         }
-    }
-
-    private final Function<String, Optional<Field>> fields;
-    private final Context context;
-
-    /** @param fields gives the collection's field that a path in the filter stands for */
-    MongoFilter(Function<String, Optional<Field>> fields, Context context) {
-        this.fields = fields;
-        this.context = context;
     }
 
     /** Whether one path is the other, or lies inside it. */
@@ -126,7 +121,8 @@ final class MongoFilter {
                                 : Condition.ALWAYS;
                     case "$type" ->
                         TypeBracket.named(value)
-                                .map(type -> bracket(path, type.least(), true, type.end(), type.includesEnd()))
+                                .filter(type -> showsTypes(path, type.least()))
+                                .map(type -> between(path, type.least(), true, type.end(), type.includesEnd()))
                                 .orElse(Condition.ALWAYS);
                     default -> Condition.ALWAYS;
                 }));
@@ -142,12 +138,8 @@ final class MongoFilter {
             return Condition.ALWAYS;
         }
         String prefix = start.group(1);
-        return between(
-                path,
-                new BsonString(prefix),
-                true,
-                new BsonString(prefix + Character.toString(Character.MAX_CODE_POINT)),
-                true);
+        String last = prefix + Character.toString(Character.MAX_CODE_POINT);
+        return between(path, new BsonString(prefix), true, new BsonString(last), true);
     }
 
     private Condition equal(String path, BsonValue value) {
@@ -167,19 +159,11 @@ final class MongoFilter {
     private Condition range(String path, String operator, BsonValue value, boolean bracketed) {
         boolean inclusive = operator.endsWith("e");
         Optional<TypeBracket> type = TypeBracket.of(value).filter(unused -> bracketed && showsTypes(path, value));
-        return operator.startsWith("$g")
-                ? between(
-                        path,
-                        value,
-                        inclusive,
-                        type.map(TypeBracket::end).orElse(null),
-                        type.filter(TypeBracket::includesEnd).isPresent())
-                : between(path, type.map(TypeBracket::least).orElse(null), true, value, inclusive);
-    }
-
-    private Condition bracket(
-            String path, BsonValue low, boolean includesLow, @Nullable BsonValue high, boolean includesHigh) {
-        return showsTypes(path, low) ? between(path, low, includesLow, high, includesHigh) : Condition.ALWAYS;
+        if (!operator.startsWith("$g")) {
+            return between(path, type.map(TypeBracket::least).orElse(null), true, value, inclusive);
+        }
+        boolean includesEnd = type.filter(TypeBracket::includesEnd).isPresent();
+        return between(path, value, inclusive, type.map(TypeBracket::end).orElse(null), includesEnd);
     }
 
     private boolean showsTypes(String path, BsonValue value) {

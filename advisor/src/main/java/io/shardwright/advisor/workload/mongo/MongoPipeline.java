@@ -6,12 +6,10 @@ import io.shardwright.advisor.workload.Access;
 import io.shardwright.advisor.workload.Condition;
 import io.shardwright.advisor.workload.Operation;
 import io.shardwright.advisor.workload.QueryPattern;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import org.bson.BsonArray;
 import org.bson.BsonBoolean;
@@ -22,36 +20,22 @@ import org.bson.BsonValue;
 /**
  * Reads an aggregation pipeline. A {@code $match} narrows the collection as long as the stages before it have left its
  * fields as they were, or only renamed them, since MongoDB then moves it to the front.
+ *
+ * @param accesses is added to, as is {@code joins}
  */
-final class MongoPipeline {
+record MongoPipeline(
+        MongoFilter.Context context,
+        Function<String, Optional<DataTable>> collections,
+        List<Access> accesses,
+        List<QueryPattern.Join> joins) {
     /** Gives the collection's field that a path stands for at some stage. */
     private interface Scope extends Function<String, Optional<Field>> {}
 
     private static final BsonString NONE = new BsonString("");
 
-    private final MongoFilter.Context context;
-    private final Function<String, Optional<DataTable>> collections;
-    private final List<QueryPattern.Join> joins;
-    private final List<Access> accesses = new ArrayList<>();
-
-    /** @param joins is added to */
-    MongoPipeline(
-            MongoFilter.Context context,
-            Function<String, Optional<DataTable>> collections,
-            List<QueryPattern.Join> joins) {
-        this.context = context;
-        this.collections = collections;
-        this.joins = joins;
-    }
-
-    List<Access> accesses(DataTable table, BsonArray pipeline) {
-        read(table, pipeline, Condition.ALWAYS);
-        return accesses;
-    }
-
-    private void read(DataTable table, BsonArray pipeline, Condition given) {
+    void read(DataTable table, BsonArray pipeline, Condition given) {
         int own = accesses.size();
-        accesses.add(access(table, given));
+        accesses.add(new Access(table.name(), Operation.READ, given));
         Scope scope = table::field;
         for (BsonValue stage : pipeline) {
             for (Map.Entry<String, BsonValue> step : stage.asDocument().entrySet()) {
@@ -59,11 +43,8 @@ final class MongoPipeline {
                 switch (step.getKey()) {
                     case "$match" -> {
                         Condition matched = new MongoFilter(scope, context).of(operand.asDocument());
-                        accesses.set(
-                                own,
-                                access(
-                                        table,
-                                        Condition.and(List.of(accesses.get(own).condition(), matched))));
+                        Condition both = Condition.and(List.of(accesses.get(own).condition(), matched));
+                        accesses.set(own, new Access(table.name(), Operation.READ, both));
                     }
                     case "$lookup" -> lookUp(operand.asDocument(), own, scope);
                     case "$unionWith" -> {
@@ -81,10 +62,6 @@ final class MongoPipeline {
         }
     }
 
-    private static Access access(DataTable table, Condition condition) {
-        return new Access(table.name(), Operation.READ, condition, Set.of(), false);
-    }
-
     /** What the outer collection's filter says of the joined field holds for the inner one too. */
     private void lookUp(BsonDocument lookup, int outer, Scope scope) {
         Optional<DataTable> inner =
@@ -93,8 +70,7 @@ final class MongoPipeline {
             return;
         }
         Optional<Field> local = scope.apply(text(lookup, "localField")).filter(Field::canBeKey);
-        Optional<Field> foreign =
-                inner.get().field(text(lookup, "foreignField")).filter(Field::canBeKey);
+        Optional<Field> foreign = inner.get().keyField(text(lookup, "foreignField"));
         Condition carried = Condition.ALWAYS;
         if (local.isPresent() && foreign.isPresent()) {
             joins.add(new QueryPattern.Join(
@@ -118,20 +94,16 @@ final class MongoPipeline {
                 boolean excludes = operand.asDocument().values().stream().allMatch(MongoPipeline::isOff);
                 yield assigning(operand.asDocument(), before, excludes);
             }
-            case "$group" ->
-                assigning(
-                        new BsonDocument("_id", operand.asDocument().get("_id") instanceof BsonString key ? key : NONE),
-                        before,
-                        false);
-            case "$unwind" ->
-                without(
-                        List.of((operand.isString()
-                                        ? operand.asString().getValue()
-                                        : text(operand.asDocument(), "path"))
-                                .replace("$", "")),
-                        before);
+            case "$group" -> {
+                BsonString key = operand.asDocument().get("_id") instanceof BsonString field ? field : NONE;
+                yield assigning(new BsonDocument("_id", key), before, false);
+            }
+            case "$unwind" -> {
+                String path = operand.isString() ? operand.asString().getValue() : text(operand.asDocument(), "path");
+                yield without(List.of(path.replace("$", "")), before);
+            }
             case "$lookup" -> without(List.of(text(operand.asDocument(), "as")), before);
-            default -> path -> Optional.empty();
+            default -> unused -> Optional.empty();
         };
     }
 

@@ -41,17 +41,11 @@ public record MongoStatement(
 
     public PatternTally.Form form() {
         List<QueryPattern.Join> joins = new ArrayList<>();
-        BsonValue limit = body.get("limit");
-        boolean limited = name.equals("find")
-                && limit != null
-                && limit.isNumber()
-                && limit.asNumber().longValue() != 0;
+        long limit = name.equals("find") && body.isNumber("limit")
+                ? body.getNumber("limit").longValue()
+                : 0;
         return new PatternTally.Form(
-                text(),
-                limited ? Math.abs(body.getNumber("limit").longValue()) : null,
-                accesses(false, joins),
-                joins,
-                List.of());
+                text(), limit == 0 ? null : Math.abs(limit), accesses(false, joins), joins, List.of());
     }
 
     public List<Condition> conditions() {
@@ -65,18 +59,16 @@ public record MongoStatement(
                 && !locale.asString().getValue().equals("simple");
         MongoFilter.Context context = new MongoFilter.Context(variables, collated, withValues);
         if (name.equals("aggregate")) {
-            return new MongoPipeline(context, collections, joins)
-                    .accesses(table, body.getArray("pipeline", new BsonArray()));
+            List<Access> accesses = new ArrayList<>();
+            new MongoPipeline(context, collections, accesses, joins)
+                    .read(table, body.getArray("pipeline", new BsonArray()), Condition.ALWAYS);
+            return accesses;
         }
         MongoFilter filter = new MongoFilter(table::field, context);
         Operation operation = operation();
         Condition condition = operation == Operation.INSERT ? inserted(filter) : filter.of(filter());
-        return List.of(new Access(
-                table.name(),
-                operation,
-                condition,
-                operation == Operation.UPDATE ? changedFields() : Set.of(),
-                isMulti()));
+        Set<String> changed = operation == Operation.UPDATE ? changedFields() : Set.of();
+        return List.of(new Access(table.name(), operation, condition, changed, isMulti()));
     }
 
     private Operation operation() {

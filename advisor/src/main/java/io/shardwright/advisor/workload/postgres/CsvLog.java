@@ -3,7 +3,6 @@ package io.shardwright.advisor.workload.postgres;
 import io.shardwright.advisor.file.CsvLayout;
 import io.shardwright.advisor.file.InputFile;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -37,8 +36,6 @@ public final class CsvLog {
                     log.malformed("line " + rows.getCurrentLineNumber() + " has too few cells");
                 }
             }
-        } catch (UncheckedIOException failure) {
-            throw file.unreadable(failure);
         }
         log.finish();
     }

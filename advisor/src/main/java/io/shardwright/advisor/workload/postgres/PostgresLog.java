@@ -67,7 +67,7 @@ public final class PostgresLog {
                     && !client.session.inTransaction()
                     && shapes.stream().noneMatch(shape -> sql.meaning(shape) instanceof SqlStatements.Begin);
             if (implicit) {
-                client.session.begin(1);
+                client.session.begin(SqlSession.BEGIN, 1);
             }
             for (Shape shape : shapes) {
                 client.untimed = client.session

@@ -27,7 +27,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -84,12 +83,8 @@ final class SqlAnalysis {
         for (TableName table : new TreeSet<>(called.tables())) {
             if (dataset.table(table).isPresent()) {
                 filters.add(SqlFilter.NONE);
-                accesses.add(new Access(
-                        table,
-                        called.writes().contains(table) ? Operation.UPDATE : Operation.READ,
-                        Condition.ALWAYS,
-                        Set.of(),
-                        false));
+                Operation operation = called.writes().contains(table) ? Operation.UPDATE : Operation.READ;
+                accesses.add(new Access(table, operation, Condition.ALWAYS));
             }
         }
         List<QueryPattern.Join> joins = footprint.joins().stream()

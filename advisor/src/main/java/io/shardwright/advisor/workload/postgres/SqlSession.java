@@ -23,7 +23,7 @@ final class SqlSession {
     static final Arguments.Parameter UNKNOWN = new Arguments.Parameter(0, true, new byte[0]);
 
     private static final int MOST_PREPARED = 1_000;
-    private static final Shape BEGIN = Shape.split("BEGIN").get(0);
+    static final Shape BEGIN = Shape.split("BEGIN").get(0);
 
     private record Prepared(Meaning body, Shape shape) {}
 
@@ -122,11 +122,7 @@ final class SqlSession {
         return open != null;
     }
 
-    void begin(double weight) {
-        begin(BEGIN, weight);
-    }
-
-    private void begin(Shape statement, double weight) {
+    void begin(Shape statement, double weight) {
         end();
         open = new ArrayList<>();
         openWeight = weight;

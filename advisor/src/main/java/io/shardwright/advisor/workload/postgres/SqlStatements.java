@@ -17,7 +17,6 @@ import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import io.shardwright.sql.syntax.TransactionCommand;
 import java.util.List;
-import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -113,8 +112,17 @@ public final class SqlStatements {
     }
 
     private Meaning meaning(Statement statement, String text) {
-        if (statement instanceof TransactionCommand command) {
-            return Optional.ofNullable(boundary(command)).orElse(new Omitted(Omission.NO_TABLE, text));
+        if (statement instanceof TransactionCommand.Begin) {
+            return new Begin();
+        }
+        if (statement instanceof TransactionCommand.Commit commit) {
+            return new End(commit.chain());
+        }
+        if (statement instanceof TransactionCommand.Rollback rollback) {
+            return new End(rollback.chain());
+        }
+        if (statement instanceof TransactionCommand.TwoPhase) {
+            return new End(false);
         }
         if (statement instanceof SessionCommand.Prepare prepare) {
             return new Prepare(
@@ -144,18 +152,5 @@ public final class SqlStatements {
                     .orElse(new Omitted(Omission.TOO_MANY_PATTERNS, text));
         }
         return new Omitted(statement instanceof Statement.Do ? Omission.OPAQUE_CODE : Omission.NO_TABLE, text);
-    }
-
-    private static @Nullable Meaning boundary(TransactionCommand command) {
-        if (command instanceof TransactionCommand.Begin) {
-            return new Begin();
-        }
-        if (command instanceof TransactionCommand.Commit commit) {
-            return new End(commit.chain());
-        }
-        if (command instanceof TransactionCommand.Rollback rollback) {
-            return new End(rollback.chain());
-        }
-        return command instanceof TransactionCommand.TwoPhase ? new End(false) : null;
     }
 }

@@ -1,6 +1,7 @@
 package io.shardwright.advisor.workload.postgres;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Streams;
 import io.shardwright.advisor.file.CsvLayout;
 import io.shardwright.advisor.file.InputFile;
 import io.shardwright.advisor.workload.Amounts;
@@ -10,8 +11,9 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.sql.lexer.Shape;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.Function;
@@ -20,25 +22,11 @@ import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
 
 /** Reads rows of pg_stat_statements, or any table of queries and their weights. */
-public final class StatementStatistics {
+public record StatementStatistics(SqlStatements sql, WorkloadBuilder builder, String format) {
     public static final String FORMAT = "pg_stat_statements";
 
     private static final String EXPORT =
             "Export it with: \\copy (SELECT query, calls, total_exec_time FROM pg_stat_statements) TO 'statements.csv' CSV HEADER";
-
-    private final SqlStatements sql;
-    private final WorkloadBuilder builder;
-    private final String format;
-
-    public StatementStatistics(SqlStatements sql, WorkloadBuilder builder) {
-        this(sql, builder, FORMAT);
-    }
-
-    public StatementStatistics(SqlStatements sql, WorkloadBuilder builder, String format) {
-        this.format = format;
-        this.sql = sql;
-        this.builder = builder;
-    }
 
     public static boolean fits(CsvLayout layout) {
         return layout.header().size() > 1
@@ -69,15 +57,13 @@ public final class StatementStatistics {
                             file + " is a table as psql draws it, which breaks up queries", EXPORT);
                 }
                 if (row.stream().anyMatch(cell -> !cell.isBlank())) {
+                    Map<String, String> cells = new HashMap<>();
+                    Streams.forEachPair(names.stream(), row.stream(), cells::putIfAbsent);
                     add(
-                            name -> Optional.of(names.indexOf(name))
-                                    .filter(index -> index >= 0 && index < row.size())
-                                    .map(row::get),
+                            name -> Optional.ofNullable(cells.get(name)),
                             "line " + (layout.linesBefore() + 1 + rows.getCurrentLineNumber()));
                 }
             }
-        } catch (UncheckedIOException failure) {
-            throw file.unreadable(failure);
         }
     }
 

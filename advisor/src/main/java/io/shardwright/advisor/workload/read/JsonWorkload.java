@@ -47,7 +47,7 @@ final class JsonWorkload {
         this.mongo = mongo;
         this.builder = builder;
         this.log = new PostgresLog(sql, builder);
-        this.statistics = new StatementStatistics(sql, builder);
+        this.statistics = new StatementStatistics(sql, builder, StatementStatistics.FORMAT);
     }
 
     /** @return the name of its format */
@@ -80,11 +80,11 @@ final class JsonWorkload {
         }
         try {
             BsonDocument entry = BsonDocument.parse(json);
-            recognise(entry, line)
-                    .ifPresentOrElse(
-                            formats::add,
-                            () -> builder.omit(
-                                    Omission.MALFORMED, "line " + line + " has the fields " + entry.keySet()));
+            Optional<String> format = recognise(entry, line);
+            format.ifPresent(formats::add);
+            if (format.isEmpty()) {
+                builder.omit(Omission.MALFORMED, "line " + line + " has the fields " + entry.keySet());
+            }
         } catch (JsonParseException | BSONException | IllegalArgumentException | DateTimeException malformed) {
             // A slip in a hand-written list would silently change the weights.
             if (json.contains("weight") && (formats.isEmpty() || formats.contains(MongoEntries.LIST))) {

@@ -5,10 +5,10 @@ import static java.util.stream.Collectors.joining;
 import io.shardwright.advisor.file.CsvLayout;
 import io.shardwright.advisor.file.InputFile;
 import io.shardwright.advisor.source.Dataset;
+import io.shardwright.advisor.source.Sources;
 import io.shardwright.advisor.workload.Omission;
 import io.shardwright.advisor.workload.Workload;
 import io.shardwright.advisor.workload.WorkloadBuilder;
-import io.shardwright.advisor.workload.mongo.MongoCommands;
 import io.shardwright.advisor.workload.mongo.MongoEntries;
 import io.shardwright.advisor.workload.postgres.CsvLog;
 import io.shardwright.advisor.workload.postgres.PostgresLog;
@@ -19,10 +19,12 @@ import io.shardwright.advisor.workload.postgres.StatementStatistics;
 import io.shardwright.advisor.workload.postgres.StderrLog;
 import io.shardwright.core.error.ShardwrightException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
@@ -45,7 +47,7 @@ public final class Workloads {
     private Workloads(Dataset dataset, @Nullable ReplaySample replay) {
         this.dataset = dataset;
         this.sql = new SqlStatements(dataset, builder, replay);
-        this.mongo = new MongoEntries(new MongoCommands(dataset, builder), builder);
+        this.mongo = new MongoEntries(dataset, builder);
     }
 
     /**
@@ -68,12 +70,11 @@ public final class Workloads {
 
     /** The workload of what a cluster's routers have sampled; empty if too little of that is the application's use of the data. */
     public static Optional<Workload> sampled(List<Dataset.RecordedStatement> statements, Dataset dataset) {
+        var applications = statements.stream()
+                .filter(row -> !row.text().contains(Sources.MARK))
+                .toList();
         return new Workloads(dataset, null)
-                .readRecorded(
-                        statements.stream()
-                                .filter(statement -> !statement.isTheAdvisors())
-                                .toList(),
-                        "the routers' sample")
+                .readRecorded(applications, "the routers' sample")
                 .filter(workload -> workload.totalWeight() >= FEWEST_SAMPLED);
     }
 
@@ -89,13 +90,15 @@ public final class Workloads {
         List<InputFile> files = new ArrayList<>();
         paths.forEach(path -> files.addAll(InputFile.under(path)));
         // Diffs explain the updates of other files.
-        files.sort(Comparator.comparing(file -> !MongoEntries.holdsDiffs(head(file))));
+        files.sort(Comparator.comparing(file -> !MongoEntries.holdsDiffs(file.head())));
         for (InputFile file : files) {
             progress.accept("reading " + file);
             try {
                 builder.endInput(file.toString(), readFile(file));
             } catch (IOException failure) {
                 throw file.unreadable(failure);
+            } catch (UncheckedIOException failure) {
+                throw file.unreadable(Objects.requireNonNull(failure.getCause()));
             }
         }
         Workload workload = builder.build();
@@ -103,14 +106,6 @@ public final class Workloads {
             throw nothingRead(paths, workload);
         }
         return workload;
-    }
-
-    private static String head(InputFile file) {
-        try {
-            return file.head();
-        } catch (IOException failure) {
-            throw file.unreadable(failure);
-        }
     }
 
     /** @return the name of its format */
@@ -131,7 +126,7 @@ public final class Workloads {
         }
         Optional<CsvLayout> statistics = CsvLayout.of(head).filter(StatementStatistics::fits);
         if (statistics.isPresent()) {
-            new StatementStatistics(sql, builder).read(file, statistics.get());
+            new StatementStatistics(sql, builder, StatementStatistics.FORMAT).read(file, statistics.get());
             return StatementStatistics.FORMAT;
         }
         if (StderrLog.fits(head)) {
