@@ -11,7 +11,6 @@ import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.FromItem.JoinType;
 import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.QueryBody;
-import io.shardwright.sql.syntax.SelectItem;
 import io.shardwright.sql.syntax.With;
 import java.util.HashMap;
 import java.util.List;
@@ -20,29 +19,11 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Resolves the names in one text by PostgreSQL's rules of scope. */
-final class Binder {
+record Binder(Bindings bindings, String text, boolean inView) {
     /** Views multiply a statement's size, so what they add is limited apart from the parser's limits. */
     private static final int MOST_BLOCKS_WITH_VIEWS = 20_000;
 
     private static final int DEEPEST_VIEW = 200;
-
-    private final Bindings bindings;
-    private final String text;
-    private final boolean inView;
-
-    Binder(Bindings bindings, String text, boolean inView) {
-        this.bindings = bindings;
-        this.text = text;
-        this.inView = inView;
-    }
-
-    Bindings bindings() {
-        return bindings;
-    }
-
-    List<String> searchPath() {
-        return bindings.searchPath();
-    }
 
     Block bind(Node node, @Nullable Block parent, Scope scope) {
         Block block = start(node, parent);
@@ -132,11 +113,7 @@ final class Binder {
                 Column other = index < branch.outputs.size()
                         ? branch.outputs.get(index).column()
                         : null;
-                boolean same = column != null
-                        && other != null
-                        && column.type().equals(other.type())
-                        && column.collation().equals(other.collation());
-                column = same ? column : null;
+                column = FromBinder.alike(column, other) ? column : null;
             }
             block.outputs.add(new Output(first.outputs.get(index).name(), null, null, column));
         }
@@ -146,7 +123,7 @@ final class Binder {
         Map<String, Supplier<CommonTable>> visible = new HashMap<>();
         Scope scope = new Scope(around, List.of(), visible);
         for (With.CommonTable definition : with.tables()) {
-            CommonTable common = new CommonTable(with, definition, block);
+            CommonTable common = new CommonTable(definition, block);
             block.commonTables.add(common);
             if (!with.recursive()) {
                 define(common, scope);
@@ -225,9 +202,5 @@ final class Binder {
                     .bind(when);
         }
         return both;
-    }
-
-    static String nameOf(Expression expression) {
-        return new SelectItem(expression.span(), expression, null).outputName().orElse("");
     }
 }

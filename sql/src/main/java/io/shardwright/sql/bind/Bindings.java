@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the names in one statement mean, and those in the views that it uses. */
@@ -91,6 +92,12 @@ public final class Bindings {
                 .toList();
     }
 
+    /** Those of all the calls in a block itself. */
+    public Stream<Routine> routinesCalledIn(Block block) {
+        return block.calls().stream()
+                .flatMap(each -> each instanceof Expression.Call call ? routines(call).stream() : Stream.empty());
+    }
+
     /** The field that an expression is, perhaps under casts that keep its key value. */
     public @Nullable Field field(Expression expression) {
         if (expression instanceof Expression.Cast cast) {
@@ -137,8 +144,14 @@ public final class Bindings {
                 || (expression instanceof Expression.Field part && part.name() == null);
     }
 
-    /** Visits a node and all inside it, but does not enter subqueries. */
-    public static void walk(Node node, Consumer<Node> visitor) {
+    /** The nodes of one type in an expression, without those inside its subqueries. */
+    public static <T> Stream<T> outermost(Node expression, Class<T> type) {
+        Stream.Builder<Node> nodes = Stream.builder();
+        walk(expression, nodes);
+        return nodes.build().filter(type::isInstance).map(type::cast);
+    }
+
+    private static void walk(Node node, Consumer<Node> visitor) {
         visitor.accept(node);
         if (!(node instanceof Expression.Subquery subquery)) {
             node.children().forEach(child -> walk(child, visitor));
@@ -162,12 +175,6 @@ public final class Bindings {
 
     /** The outermost subqueries of an expression. */
     public List<Block> subqueriesIn(Node expression) {
-        List<Block> found = new ArrayList<>();
-        walk(expression, node -> {
-            if (node instanceof Expression.Subquery subquery) {
-                found.add(block(subquery));
-            }
-        });
-        return found;
+        return outermost(expression, Expression.Subquery.class).map(this::block).toList();
     }
 }

@@ -267,6 +267,10 @@ public final class Block {
         return limiting().isPresent() || skipping().isPresent();
     }
 
+    public boolean withTies() {
+        return limiting().filter(Query::withTies).isPresent();
+    }
+
     public List<Query.Locking> locking() {
         return wrappers.stream()
                 .flatMap(query -> query.locking().items().stream())

@@ -8,7 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A common table expression with its uses. */
 public final class CommonTable {
-    private final With with;
     private final With.CommonTable definition;
     private final Block owner;
     final List<Source> uses = new ArrayList<>();
@@ -18,14 +17,9 @@ public final class CommonTable {
 
     boolean recursive;
 
-    CommonTable(With with, With.CommonTable definition, Block owner) {
-        this.with = with;
+    CommonTable(With.CommonTable definition, Block owner) {
         this.definition = definition;
         this.owner = owner;
-    }
-
-    public With with() {
-        return with;
     }
 
     public With.CommonTable definition() {
@@ -35,6 +29,11 @@ public final class CommonTable {
     /** The block whose WITH defines it. */
     public Block owner() {
         return owner;
+    }
+
+    /** The start of the clause that defines it. */
+    public String keywords() {
+        return owner.with().orElseThrow().recursive() ? "WITH RECURSIVE " : "WITH ";
     }
 
     public Block body() {

@@ -12,7 +12,7 @@ public final class Conjunct {
 
     private final Block block;
     private final @Nullable Expression expression;
-    final List<Equality> equalities = new ArrayList<>();
+    private final List<Equality> equalities = new ArrayList<>();
     final List<Reference> references = new ArrayList<>();
     private int first;
     private int last = -1;
@@ -36,6 +36,12 @@ public final class Conjunct {
                 .distinct()
                 .filter(this::filters)
                 .forEach(source -> source.filters.add(this));
+    }
+
+    void equate(@Nullable Field left, @Nullable Field right) {
+        if (left != null && right != null && left.agreesWith(right)) {
+            equalities.add(new Equality(left, right));
+        }
     }
 
     public Block block() {

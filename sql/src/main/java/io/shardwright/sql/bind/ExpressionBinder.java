@@ -8,6 +8,7 @@ import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.SelectItem;
 import io.shardwright.sql.syntax.TypeName;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -101,12 +102,10 @@ final class ExpressionBinder {
 
     /** An aggregate belongs to the innermost query whose columns it uses. */
     private Block aggregationLevel(Expression.Call call) {
-        Block level = null;
-        for (Reference reference : bindings.referencesIn(call)) {
-            Block owner = reference.sources().get(0).block();
-            level = level == null || owner.depth() > level.depth() ? owner : level;
-        }
-        return level == null ? block : level;
+        return bindings.referencesIn(call).stream()
+                .map(reference -> reference.sources().get(0).block())
+                .max(Comparator.comparingInt(Block::depth))
+                .orElse(block);
     }
 
     private void wholeRow(Expression.Star star, Kind kind) {
@@ -143,20 +142,12 @@ final class ExpressionBinder {
             conjunct.references.addAll(bindings.referencesIn(condition));
             if (condition instanceof Expression.Operation equals && equals.isBinary("=")) {
                 Bindings.pairs(equals.operands().get(0), equals.operands().get(1))
-                        .forEach(pair -> equate(pair.get(0), pair.get(1), conjunct));
+                        .forEach(pair -> conjunct.equate(bindings.field(pair.get(0)), bindings.field(pair.get(1))));
             }
             block.conjuncts.add(conjunct);
             conjuncts.add(conjunct);
         }
         return conjuncts;
-    }
-
-    private void equate(Expression left, Expression right, Conjunct conjunct) {
-        Field first = bindings.field(left);
-        Field second = bindings.field(right);
-        if (first != null && second != null && first.agreesWith(second)) {
-            conjunct.equalities.add(new Conjunct.Equality(first, second));
-        }
     }
 
     void selectList(List<SelectItem> items) {

@@ -3,6 +3,7 @@ package io.shardwright.sql.bind;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.schema.Collation;
 import io.shardwright.core.schema.Column;
+import io.shardwright.core.text.Quoting;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +39,11 @@ public final class Field {
     /** Its name after any list of column aliases. */
     public String name() {
         return name;
+    }
+
+    /** Its name, qualified by that of its source. */
+    public String sql() {
+        return Quoting.identifier(source.name()) + "." + Quoting.identifier(name);
     }
 
     /** A table's column that has this field's type and collation, if they are known. */

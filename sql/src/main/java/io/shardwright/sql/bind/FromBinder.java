@@ -8,6 +8,7 @@ import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.FromItem.JoinType;
 import io.shardwright.sql.syntax.Name;
+import io.shardwright.sql.syntax.SelectItem;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -89,7 +90,8 @@ final class FromBinder {
 
     Source relation(FromItem.TableRef item) {
         Name name = item.name();
-        Optional<Table> found = bindings.schema().table(name.schema().orElse(null), name.simple(), binder.searchPath());
+        Optional<Table> found =
+                bindings.schema().table(name.schema().orElse(null), name.simple(), bindings.searchPath());
         new ExpressionBinder(binder, block, outer).bindAll(item.sample().items());
         if (found.isEmpty()) {
             Source source = source(Markers.isMarker(name) ? Kind.STEP : Kind.UNLISTED, item, name.simple());
@@ -145,7 +147,10 @@ final class FromBinder {
     private Source function(FromItem.FunctionTable item) {
         new ExpressionBinder(binder, block, outer.with(exposed)).bindAll(item.functions());
         Expression first = item.functions().get(0);
-        Source source = source(Kind.FUNCTION, item, Binder.nameOf(first));
+        Source source = source(
+                Kind.FUNCTION,
+                item,
+                new SelectItem(first.span(), first, null).outputName().orElse(""));
         boolean oneColumn = item.functions().size() == 1
                 && first instanceof Expression.Call call
                 && ONE_COLUMN.contains(call.name().simple())
@@ -192,7 +197,10 @@ final class FromBinder {
             Field second = Scope.find(right.exposed().columns(), name);
             join.conditions.add(using(syntax, first, second, expressions));
             Field kept = syntax.type() == JoinType.RIGHT ? second : first;
-            boolean plain = syntax.type() != JoinType.FULL && first != null && second != null && alike(first, second);
+            boolean plain = syntax.type() != JoinType.FULL
+                    && first != null
+                    && second != null
+                    && alike(first.column().orElse(null), second.column().orElse(null));
             merged.add(
                     plain && kept != null
                             ? visibleAs(syntax.type() == JoinType.RIGHT ? right : left, kept)
@@ -239,19 +247,17 @@ final class FromBinder {
                 conjunct.references.add(reference);
             }
         }
-        if (first != null && second != null && first.agreesWith(second)) {
-            conjunct.equalities.add(new Conjunct.Equality(first, second));
-        }
+        conjunct.equate(first, second);
         block.conjuncts.add(conjunct);
         return conjunct;
     }
 
-    /** Whether the column that USING makes of two fields is simply one of them, with no cast. */
-    private static boolean alike(Field first, Field second) {
-        return first.column().isPresent()
-                && second.column().isPresent()
-                && first.column().get().type().equals(second.column().get().type())
-                && first.column().get().collation().equals(second.column().get().collation());
+    /** Whether two columns are known to have one type and collation, so that combining them takes no cast. */
+    static boolean alike(@Nullable Column first, @Nullable Column second) {
+        return first != null
+                && second != null
+                && first.type().equals(second.type())
+                && first.collation().equals(second.collation());
     }
 
     private static Visible visibleAs(Item side, Field field) {

@@ -1,9 +1,11 @@
 package io.shardwright.sql.bind;
 
+import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.FromItem.JoinType;
 import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +52,14 @@ public final class Joined implements Input {
 
     public List<Conjunct> conditions() {
         return conditions;
+    }
+
+    /** Those of its conditions that are written in ON. */
+    public List<Expression> on() {
+        return conditions.stream()
+                .map(Conjunct::expression)
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     /** The holder of the columns that its USING computes from both sides. */

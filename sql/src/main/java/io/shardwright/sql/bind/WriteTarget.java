@@ -19,16 +19,16 @@ import org.jspecify.annotations.Nullable;
  * @param chain from the relation that the statement names down to the one that is written
  */
 public record WriteTarget(List<Source> chain) {
-    /** Empty if the schema does not list the relation. */
+    /** Empty if the block is no write, or the schema does not list the relation. */
     public static Optional<WriteTarget> of(Block write) {
         List<Source> chain = new ArrayList<>();
-        for (Source source = write.target(); source != null; source = underneath(source)) {
+        for (Source source = write.target; source != null; source = underneath(source)) {
             if (source.table == null) {
                 return Optional.empty();
             }
             chain.add(source);
         }
-        return Optional.of(new WriteTarget(chain));
+        return chain.isEmpty() ? Optional.empty() : Optional.of(new WriteTarget(chain));
     }
 
     private static @Nullable Source underneath(Source view) {
@@ -55,6 +55,13 @@ public record WriteTarget(List<Source> chain) {
     public Optional<String> nameOf(String column) {
         List<Field> path = path(column);
         return path.size() == chain.size() ? Optional.of(path.get(0).name()) : Optional.empty();
+    }
+
+    /** Whether a SET list of the write names this column of the table. */
+    public boolean isAssigned(String column) {
+        return nameOf(column)
+                .filter(named().block().assignedColumns()::contains)
+                .isPresent();
     }
 
     /** What gives a column of the table its default: the outermost view that has one for it, or else the table. */

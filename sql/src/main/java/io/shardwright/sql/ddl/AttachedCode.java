@@ -106,11 +106,10 @@ final class AttachedCode {
             Effects effects = builder.context.effects(in.spanFrom(start).of(builder.sql));
             // Any node may read its copy of a reference table.
             if (subject.isDistributed()) {
-                builder.context.differsAmongNodes(effects).ifPresent(obstacle -> {
-                    throw refusal(
-                            "This policy on %s would see only one node's rows: it %s.".formatted(subject, obstacle),
-                            "Let it use only the row's own columns, settings and reference tables.");
-                });
+                ConstraintRules.refusePartialView(
+                        "This policy on " + subject,
+                        builder.context.differsAmongNodes(effects),
+                        "Let it use only the row's own columns, settings and reference tables.");
             }
             ConstraintRules.checkCode(builder.context, subject, "policy", effects);
         }
@@ -119,12 +118,10 @@ final class AttachedCode {
     /** An index's expressions, which each node computes for the rows that it has. */
     static void checkIndex(DdlContext context, Subject subject, String definition) {
         Effects effects = context.expressions(definition);
-        (subject.isDistributed() ? context.differsAmongNodes(effects) : context.namesShards(effects))
-                .ifPresent(obstacle -> {
-                    throw refusal(
-                            "This index on %s would see only one node's rows: it %s.".formatted(subject, obstacle),
-                            "Let it use only the row's own columns.");
-                });
+        ConstraintRules.refusePartialView(
+                "This index on " + subject,
+                subject.isDistributed() ? context.differsAmongNodes(effects) : context.namesShards(effects),
+                "Let it use only the row's own columns.");
     }
 
     /** The triggers that truncating an unsharded table fires on the home node. */
@@ -142,11 +139,8 @@ final class AttachedCode {
                 Effects effects = analysis.trigger(trigger);
                 boolean declared =
                         context.layout().localFunction(trigger.function()).isPresent();
-                (declared ? context.namesShards(effects) : context.reachesShards(effects)).ifPresent(obstacle -> {
-                    throw refusal(
-                            code.subject() + " would see only one node's rows: it " + obstacle + ".",
-                            "Do that work in a statement of its own.");
-                });
+                Optional<String> reason = declared ? context.namesShards(effects) : context.reachesShards(effects);
+                ConstraintRules.refusePartialView(code.subject(), reason, "Do that work in a statement of its own.");
                 builder.addEffects(effects);
             }
         }
@@ -183,13 +177,10 @@ final class AttachedCode {
     static void defineDomain(DdlPlanBuilder builder) {
         NamedObjects.any(builder);
         if (builder.in.skipTo("check") && builder.in.accept("check")) {
-            builder.context
-                    .namesShards(builder.context.expressions(builder.rest()))
-                    .ifPresent(obstacle -> {
-                        throw refusal(
-                                "This check of a domain would see only one node's rows: it " + obstacle + ".",
-                                "Use a foreign key, or check the value in the application.");
-                    });
+            ConstraintRules.refusePartialView(
+                    "This check of a domain",
+                    builder.context.namesShards(builder.context.expressions(builder.rest())),
+                    "Use a foreign key, or check the value in the application.");
         }
     }
 

@@ -21,7 +21,6 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -101,8 +100,8 @@ final class BlockPlanner {
 
     private Optional<String> divergence(Effects rest) {
         Tokens tokens = Tokens.of(logic.toString());
-        boolean countsRows = IntStream.range(0, tokens.size())
-                .anyMatch(index -> tokens.is(index, "row_count") || tokens.is(index, "found"));
+        boolean countsRows =
+                tokens.indexes().anyMatch(index -> tokens.is(index, "row_count") || tokens.is(index, "found"));
         if ((writesOnHome || validatesRows) && catchesRowErrors(tokens)) {
             return Optional.of("catches errors that rows can cause, so the nodes' schemas could come to differ");
         } else if (writesOnHome && countsRows) {

@@ -110,11 +110,18 @@ final class ConstraintRules {
                     "This %s on %s would notify or take advisory locks on its row's node, and only the home node's count."
                             .formatted(kind, subject),
                     "Have the application do so, in the same transaction.");
-        } else if (obstacle.isPresent()) {
-            throw refusal(
-                    "This %s on %s would see only one node's rows: it %s.".formatted(kind, subject, obstacle.get()),
-                    "Move that work into the application. If a trigger's function keeps to its row's shard key,"
-                            + " declare it under functions in the design first.");
+        }
+        refusePartialView(
+                "This " + kind + " on " + subject,
+                obstacle,
+                "Move that work into the application. If a trigger's function keeps to its row's shard key,"
+                        + " declare it under functions in the design first.");
+    }
+
+    /** Refuses some code, if there is a reason why it would see only one node's rows. */
+    static void refusePartialView(String code, Optional<String> reason, String remedy) {
+        if (reason.isPresent()) {
+            throw refusal(code + " would see only one node's rows: it " + reason.get() + ".", remedy);
         }
     }
 

@@ -11,7 +11,6 @@ import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.Statement;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /** Judges DDL that a DO block puts together at run time, by the parts of it that are constant. */
 final class DynamicDdl {
@@ -82,7 +81,7 @@ final class DynamicDdl {
 
     static boolean isRisky(String sql) {
         Tokens tokens = Tokens.of(sql);
-        return IntStream.range(0, tokens.size()).mapToObj(tokens::symbol).anyMatch(RISKY::contains)
+        return tokens.indexes().mapToObj(tokens::symbol).anyMatch(RISKY::contains)
                 || (tokens.is(0, "alter") && tokens.is(1, "table"));
     }
 

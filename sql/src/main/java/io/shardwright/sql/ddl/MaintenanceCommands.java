@@ -8,7 +8,6 @@ import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** Commands that work on tables' contents and leave their definitions alone. */
 final class MaintenanceCommands {
@@ -77,8 +76,7 @@ final class MaintenanceCommands {
     static void reindex(DdlPlanBuilder builder) {
         Cursor in = builder.in;
         builder.keepsSchema();
-        boolean concurrently =
-                IntStream.range(0, in.tokens().size()).anyMatch(i -> in.tokens().is(i, "concurrently"));
+        boolean concurrently = in.tokens().indexes().anyMatch(i -> in.tokens().is(i, "concurrently"));
         if (in.at("(")) {
             in.skip();
         }

@@ -39,7 +39,7 @@ final class NamedObjects {
     /** Any object is temporary if it is in pg_temp, or depends on what is. */
     static void any(DdlPlanBuilder builder) {
         Tokens tokens = builder.in.tokens();
-        if (IntStream.range(0, tokens.size()).anyMatch(i -> tokens.is(i, Schema.TEMPORARY) && tokens.is(i + 1, "."))) {
+        if (tokens.indexes().anyMatch(i -> tokens.is(i, Schema.TEMPORARY) && tokens.is(i + 1, "."))) {
             builder.temporary();
         }
     }

@@ -15,30 +15,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The DDL that brings a node to the schema which a function has left on another. It is worked out from the two nodes'
  * catalogs, since the function's own statements are not known. Whatever could lose rows, or be taken for something
  * else, is refused.
+ *
+ * @param before the schema of every node before the function ran
+ * @param created the relations that are known to be new, and not just renamed
+ * @param dropped those that are known to be gone
  */
-public final class Replay {
-    private final PlanningContext before;
-    private final Set<TableName> created;
-    private final Set<TableName> dropped;
-
-    /**
-     * @param before the schema of every node before the function ran
-     * @param created the relations that are known to be new, and not just renamed
-     * @param dropped those that are known to be gone
-     */
-    public Replay(PlanningContext before, Set<TableName> created, Set<TableName> dropped) {
-        this.before = before;
-        this.created = created;
-        this.dropped = dropped;
-    }
-
+public record Replay(PlanningContext before, Set<TableName> created, Set<TableName> dropped) {
     public static ShardwrightException refusal(String what) {
         return ShardwrightException.refusal(
                 "A function has changed the schema on one node in a way that cannot be repeated on the others: " + what
@@ -105,13 +93,10 @@ public final class Replay {
                                     found.partition() && !(after.distribution(found) instanceof Distribution.Unsharded))
                             .isPresent()) {
                 // A table that had rows would hold them on the home node alone.
+                TableName root = after.schema().root(table.orElseThrow()).name();
                 require(
                         created.contains(object.relation())
-                                && after.layout()
-                                        .indexesOf(after.schema()
-                                                .root(table.orElseThrow())
-                                                .name())
-                                        .isEmpty(),
+                                && after.layout().indexesOf(root).isEmpty(),
                         object);
             } else {
                 DdlPlan plan = DdlPlanner.plan(sql, Parser.parse(sql), after);
@@ -126,22 +111,22 @@ public final class Replay {
 
     /** A key may need a global index, and a partition takes its rows along. */
     private void requireLocal(SchemaObject object) {
-        require(
-                (object.kind() != Kind.KEY && object.kind() != Kind.PARENT)
-                        || !holds(
-                                object.relation(),
-                                table -> !(before.distribution(table) instanceof Distribution.Unsharded)),
-                object);
+        if (object.kind() == Kind.KEY || object.kind() == Kind.PARENT) {
+            earlier(object.relation())
+                    .map(before::distribution)
+                    .ifPresent(place -> require(place instanceof Distribution.Unsharded, object));
+        }
     }
 
     private boolean hasGlobalIndex(@Nullable TableName name) {
-        return holds(
-                name,
-                table -> !before.layout().indexesOf(before.rootName(table)).isEmpty());
+        return earlier(name)
+                .filter(table ->
+                        !before.layout().indexesOf(before.rootName(table)).isEmpty())
+                .isPresent();
     }
 
-    private boolean holds(@Nullable TableName name, Predicate<Table> test) {
-        return name != null && before.schema().table(name).filter(test).isPresent();
+    private Optional<Table> earlier(@Nullable TableName name) {
+        return Optional.ofNullable(name).flatMap(before.schema()::table);
     }
 
     private static List<SchemaObject> without(List<SchemaObject> some, List<SchemaObject> others) {

@@ -106,9 +106,7 @@ final class TableDefinition {
         } else {
             column();
         }
-        if (!in.skipTo(",", ")")) {
-            throw in.unexpected();
-        }
+        in.require(in.skipTo(",", ")"));
     }
 
     boolean atConstraint() {

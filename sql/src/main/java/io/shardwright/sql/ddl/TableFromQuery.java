@@ -101,18 +101,19 @@ final class TableFromQuery {
     }
 
     static void checkMaterializedView(DdlContext context, Name name, Effects effects) {
+        String remedy = "Use a plain view, or a table that you refill with TRUNCATE and INSERT ... SELECT.";
         if (effects.may(Trait.DDL)
                 && context.reachesShards(effects).isEmpty()
                 && context.layout().nodes().size() > 1) {
             throw refusal(
                     "The materialized view %s runs DDL, or code that cannot be analysed, on the home node alone."
                             .formatted(name),
-                    "Use a plain view, or a table that you refill with TRUNCATE and INSERT ... SELECT.");
+                    remedy);
         }
         context.reachesShards(effects).ifPresent(obstacle -> {
             throw refusal(
                     "The materialized view %s would hold only the home node's rows: it %s.".formatted(name, obstacle),
-                    "Use a plain view, or a table that you refill with TRUNCATE and INSERT ... SELECT.");
+                    remedy);
         });
     }
 

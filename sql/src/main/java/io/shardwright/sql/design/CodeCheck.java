@@ -3,6 +3,7 @@ package io.shardwright.sql.design;
 import static io.shardwright.sql.design.DesignFinding.Kind.CODE;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Iterables;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.LocalFunction;
@@ -71,26 +72,22 @@ public final class CodeCheck {
     }
 
     List<DesignFinding> run() {
-        for (Table table : schema.tables()) {
-            if (table.isTable()) {
-                TableName root = schema.root(table).name();
-                table.triggers().forEach(trigger -> checkKey(root, trigger));
-                checkRules(table, root);
-            }
+        for (Table table : Iterables.filter(schema.tables(), Table::isTable)) {
+            TableName root = schema.root(table).name();
+            table.triggers().forEach(trigger -> checkKey(root, trigger));
+            checkRules(table, root);
         }
         return checkReach();
     }
 
     private List<DesignFinding> checkReach() {
-        for (Table table : schema.tables()) {
-            if (table.isTable()) {
-                TableName root = schema.root(table).name();
-                table.triggers().forEach(trigger -> checkTrigger(root, trigger));
-                Stream.of(Trigger.Event.values())
-                        .flatMap(event -> Attachment.of(table, event).stream())
-                        .filter(code -> !code.sql().isEmpty())
-                        .forEach(code -> checkExpression(root, code));
-            }
+        for (Table table : Iterables.filter(schema.tables(), Table::isTable)) {
+            TableName root = schema.root(table).name();
+            table.triggers().forEach(trigger -> checkTrigger(root, trigger));
+            Stream.of(Trigger.Event.values())
+                    .flatMap(event -> Attachment.of(table, event).stream())
+                    .filter(code -> !code.sql().isEmpty())
+                    .forEach(code -> checkExpression(root, code));
         }
         return findings.stream().distinct().toList();
     }

@@ -26,7 +26,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -170,7 +169,7 @@ final class CodeGraph {
             return false;
         }
         Tokens tokens = Tokens.of(routine.body());
-        return IntStream.range(0, tokens.size())
+        return tokens.indexes()
                 .anyMatch(index -> (tokens.is(index, "fetch") || tokens.is(index, "move"))
                         && StatementStarts.mayStartAt(tokens, index));
     }
@@ -196,7 +195,7 @@ final class CodeGraph {
         for (String setting : routine.settings()) {
             if (setting.startsWith("search_path=") && !setting.contains("$user")) {
                 Tokens tokens = Tokens.of(setting.substring(setting.indexOf('=') + 1));
-                return IntStream.range(0, tokens.size())
+                return tokens.indexes()
                         .filter(tokens::isName)
                         .mapToObj(tokens::value)
                         .toList();

@@ -93,6 +93,10 @@ public final class Tokens {
         return size;
     }
 
+    public IntStream indexes() {
+        return IntStream.range(0, size);
+    }
+
     public TokenKind kind(int index) {
         return has(index) ? kinds[index] : TokenKind.END;
     }

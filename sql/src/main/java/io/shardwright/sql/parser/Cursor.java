@@ -88,9 +88,7 @@ public final class Cursor {
 
     /** Passes a token and gives its {@linkplain Tokens#value value}. */
     public String next() {
-        if (kind() == TokenKind.END || kind() == TokenKind.ERROR) {
-            throw unexpected();
-        }
+        require(kind() != TokenKind.END && kind() != TokenKind.ERROR);
         return tokens.value(index++);
     }
 
@@ -142,16 +140,12 @@ public final class Cursor {
 
     public void expect(String... words) {
         for (String word : words) {
-            if (!accept(word)) {
-                throw unexpected();
-            }
+            require(accept(word));
         }
     }
 
     public String expectAny(String... choices) {
-        if (!atAny(choices)) {
-            throw unexpected();
-        }
+        require(atAny(choices));
         return next();
     }
 
@@ -160,9 +154,7 @@ public final class Cursor {
         if (at("(") && partners[index] > 0) {
             index = partners[index];
         }
-        if (kind() == TokenKind.END) {
-            throw unexpected();
-        }
+        require(kind() != TokenKind.END);
         index++;
     }
 
@@ -180,24 +172,18 @@ public final class Cursor {
     }
 
     public String identifier() {
-        if (!atIdentifier()) {
-            throw unexpected();
-        }
+        require(atIdentifier());
         return next();
     }
 
     /** A name in a place where even a reserved word may be one. */
     public String label() {
-        if (!tokens.isName(index)) {
-            throw unexpected();
-        }
+        require(tokens.isName(index));
         return next();
     }
 
     public String string() {
-        if (kind() != TokenKind.STRING) {
-            throw unexpected();
-        }
+        require(kind() == TokenKind.STRING);
         return next();
     }
 
@@ -208,9 +194,7 @@ public final class Cursor {
     }
 
     public Name qualifiedName() {
-        if (!atIdentifier()) {
-            throw unexpected();
-        }
+        require(atIdentifier());
         return dottedName();
     }
 
@@ -269,6 +253,13 @@ public final class Cursor {
     /** From a position in the text to the end of the last token passed. */
     public Span spanFrom(int start) {
         return new Span(start, tokens.end(index - 1));
+    }
+
+    /** Throws an error at the current token unless the condition holds. */
+    public void require(boolean condition) {
+        if (!condition) {
+            throw unexpected();
+        }
     }
 
     /** An error at the current token. It does not quote a string, which might be a password. */

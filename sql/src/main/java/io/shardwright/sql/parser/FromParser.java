@@ -190,9 +190,8 @@ final class FromParser extends GrammarPart {
         Expression keywordCall = grammar.keywordCalls.callOrNull();
         if (keywordCall != null) {
             return keywordCall;
-        } else if (Keywords.isReserved(in.peek())) {
-            throw in.unexpected();
         }
+        in.require(!Keywords.isReserved(in.peek()));
         return grammar.calls.call(in.dottedName());
     }
 

@@ -42,16 +42,12 @@ final class OperandParser extends GrammarPart {
     }
 
     Expression string() {
-        if (in.kind() != TokenKind.STRING) {
-            throw in.unexpected();
-        }
+        in.require(in.kind() == TokenKind.STRING);
         return literal();
     }
 
     private Expression parameter() {
-        if (in.tokens().value(in.index()).length() > 9) {
-            throw in.unexpected();
-        }
+        in.require(in.tokens().value(in.index()).length() <= 9);
         return new Expression.Parameter(in.tokens().span(in.index()), Integer.parseInt(in.next()));
     }
 

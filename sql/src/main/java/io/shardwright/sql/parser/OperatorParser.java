@@ -154,9 +154,7 @@ final class OperatorParser extends GrammarPart {
             parts.add(in.identifier());
             in.next();
         }
-        if (in.kind() != TokenKind.OPERATOR) {
-            throw in.unexpected();
-        }
+        in.require(in.kind() == TokenKind.OPERATOR);
         parts.add(in.next());
         if (wrapped) {
             in.expect(")");

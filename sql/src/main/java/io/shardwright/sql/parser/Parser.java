@@ -71,9 +71,7 @@ public final class Parser {
         skipSemicolons(grammar.in);
         T tree = rule.apply(grammar);
         skipSemicolons(grammar.in);
-        if (!grammar.in.atEnd()) {
-            throw grammar.in.unexpected();
-        }
+        grammar.in.require(grammar.in.atEnd());
         Clause<Name> into = grammar.selects.claimInto();
         if (into != null) {
             throw new SyntaxException(

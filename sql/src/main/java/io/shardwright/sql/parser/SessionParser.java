@@ -131,9 +131,7 @@ final class SessionParser extends GrammarPart {
 
     private long signedInteger() {
         boolean negative = !in.accept("+") && in.accept("-");
-        if (in.kind() != TokenKind.INTEGER || in.tokens().literalKind(in.index()) != LiteralKind.INTEGER) {
-            throw in.unexpected();
-        }
+        in.require(in.kind() == TokenKind.INTEGER && in.tokens().literalKind(in.index()) == LiteralKind.INTEGER);
         long magnitude = Long.parseLong(in.next());
         return negative ? -magnitude : magnitude;
     }

@@ -118,9 +118,7 @@ public final class SettingParser {
         }
         String sign = in.accept("-") ? "-" : "";
         in.accept("+");
-        if (!in.kind().isLiteral() && !in.tokens().isName(in.index())) {
-            throw in.unexpected();
-        }
+        in.require(in.kind().isLiteral() || in.tokens().isName(in.index()));
         return sign + in.next();
     }
 }

@@ -134,9 +134,7 @@ final class StatementParser extends GrammarPart {
         // Only the lexer knows which semicolons lie inside a statement.
         Shape shape = Shape.split(in.tokens().text()).get(0);
         while (in.start() < shape.span().end()) {
-            if (in.kind() == TokenKind.ERROR) {
-                throw in.unexpected();
-            }
+            in.require(in.kind() != TokenKind.ERROR);
             in.seek(in.index() + 1);
         }
         return new Statement.Utility(in.spanFrom(start), command);

@@ -21,15 +21,7 @@ import io.shardwright.sql.planner.write.WritePlanner;
 import io.shardwright.sql.syntax.Statement;
 
 /** Hands a statement, and each part that is cut out of it, to the planner for reads or to that for writes. */
-final class StatementPlanner {
-    private final Planning planning;
-    private final PlanBuilder builder;
-
-    StatementPlanner(Planning planning) {
-        this.planning = planning;
-        this.builder = planning.builder;
-    }
-
+record StatementPlanner(Planning planning) {
     static int planPart(Planning planning, String sql, boolean last) {
         return new StatementPlanner(planning).plan(Preparation.apply(planning, sql), last);
     }
@@ -37,7 +29,7 @@ final class StatementPlanner {
     /** The plan that gives a prepared statement's answer. */
     Plan.Steps finish(Analysis analysis) {
         plan(analysis, true);
-        return builder.finish(this::schedule);
+        return planning.builder.finish(this::schedule);
     }
 
     /** A query that reads tables gets the statement's snapshot, and one that locks runs on one node after another. */
@@ -63,13 +55,13 @@ final class StatementPlanner {
     /** @param last whether its rows are the client's answer */
     private int plan(Analysis prepared, boolean last) {
         Analysis analysis = prepared;
-        int size = builder.size();
+        int size = planning.builder.size();
         for (int round = 0; ; round++) {
             try {
                 return attempt(analysis, last);
             } catch (Unfolding.Restart restart) {
                 Preparation.checkGrowth(round, prepared.text, restart.text());
-                builder.truncate(size);
+                planning.builder.truncate(size);
                 analysis = Preparation.apply(planning, restart.text());
             }
         }
@@ -78,16 +70,16 @@ final class StatementPlanner {
     private int attempt(Analysis analysis, boolean last) {
         int step = attemptInPlace(
                 CarriedValues.spellOutStars(analysis).map(planning::analyse).orElse(analysis), last);
-        PlanBuilder.Pending write = builder.get(step);
+        PlanBuilder.Pending write = planning.builder.get(step);
         // Where a global index has chosen the node, the rows must be those of the lookup's snapshot.
         boolean alone = last
-                && builder.size() == 1
+                && planning.builder.size() == 1
                 && write.nodes().size() == 1
                 && analysis.constants.arguments().found().isEmpty();
         if (write.access() != Step.Access.WRITE || alone || writesInWith(analysis.root())) {
             return step;
         }
-        return ReadAhead.add(planning, builder.remove(step));
+        return ReadAhead.add(planning, planning.builder.remove(step));
     }
 
     private static boolean writesInWith(Block root) {
@@ -99,15 +91,15 @@ final class StatementPlanner {
         boolean writesInWith = writesInWith(root);
         boolean writes = root.isWrite() || writesInWith || root.core() instanceof Statement.CallProcedure;
         if (writes
-                && !builder.hasWrites()
+                && !planning.builder.hasWrites()
                 && analysis.withStepsEverywhere().onlyNode(analysis.needs()).isPresent()) {
-            return builder.add(analysis.write("the whole statement", analysis.needs(), root.sql()));
+            return planning.builder.add(analysis.write("the whole statement", analysis.needs(), root.sql()));
         }
         RowAddresses.check(analysis);
         if (writesInWith) {
             return SplitWritingCommonTables.apply(planning, analysis, last);
         } else if (root.isWrite()) {
-            return new WritePlanner(planning, analysis).plan();
+            return new WritePlanner(planning, analysis, root).plan();
         } else if (writes) {
             throw ShardwrightException.refusal(
                     "No one node can run this CALL: " + analysis.reason(analysis.needs()) + ".",

@@ -13,6 +13,7 @@ import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -156,15 +157,7 @@ public record Constants(@Nullable Literals literals, Arguments arguments) {
 
     private @Nullable List<Constant> readArray(Expression expression) {
         if (expression instanceof Expression.Array array) {
-            List<Constant> elements = new ArrayList<>();
-            for (Expression element : array.elements()) {
-                Constant constant = read(element);
-                if (constant == null) {
-                    return null;
-                }
-                elements.add(constant);
-            }
-            return elements;
+            return convertAll(array.elements(), this::read);
         } else if (expression instanceof Expression.Cast cast && cast.type().array()) {
             return Bindings.keyType(cast.type())
                     .map(type -> castAll(readArray(cast.operand()), type))
@@ -188,12 +181,14 @@ public record Constants(@Nullable Literals literals, Arguments arguments) {
     }
 
     private @Nullable List<Constant> castAll(@Nullable List<Constant> elements, KeyType type) {
-        if (elements == null) {
-            return null;
-        }
+        return elements == null ? null : convertAll(elements, element -> cast(element, type));
+    }
+
+    /** Unknown as soon as one element is. */
+    private static <T> @Nullable List<Constant> convertAll(List<T> elements, Function<T, @Nullable Constant> convert) {
         List<Constant> converted = new ArrayList<>(elements.size());
-        for (Constant element : elements) {
-            Constant constant = element.castTo(type, zone());
+        for (T element : elements) {
+            Constant constant = convert.apply(element);
             if (constant == null) {
                 return null;
             }

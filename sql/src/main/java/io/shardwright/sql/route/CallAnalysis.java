@@ -1,14 +1,12 @@
 package io.shardwright.sql.route;
 
 import io.shardwright.core.key.KeyType;
-import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.schema.BuiltIns;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.StandIns;
-import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
@@ -30,8 +28,18 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Finds what one call or operator needs, leaving its operands aside. */
-final class CallAnalysis {
+/**
+ * Finds what one call or operator needs, leaving its operands aside.
+ *
+ * @param stored whether the text is an expression of the schema, and not a client's
+ */
+record CallAnalysis(
+        PlanningContext context,
+        Bindings bindings,
+        Restrictions restrictions,
+        CodeAnalysis analysis,
+        CodeRules rules,
+        boolean stored) {
     /** Built-in functions whose answer is about one server or session. A client's is the home node. */
     private static final Pattern ABOUT_THE_SERVER = Pattern.compile("pg_.*|txid_.*|has_.*_privilege|to_reg.*"
             + "|.*_description|inet_(server|client)_.*|format_type|current_database|current_query|version|setseed");
@@ -48,24 +56,6 @@ final class CallAnalysis {
             "pg_sleep",
             "pg_sleep_for",
             "pg_sleep_until");
-
-    private final PlanningContext context;
-    private final Bindings bindings;
-    private final Restrictions restrictions;
-    private final CodeAnalysis analysis;
-    private final CodeRules rules;
-    private final boolean stored;
-
-    /** @param stored whether the text is an expression of the schema, and not a client's */
-    CallAnalysis(
-            PlanningContext context, Bindings bindings, Restrictions restrictions, CodeRules rules, boolean stored) {
-        this.stored = stored;
-        this.context = context;
-        this.bindings = bindings;
-        this.restrictions = restrictions;
-        this.analysis = CodeAnalysis.of(context.schema());
-        this.rules = rules;
-    }
 
     Needs of(Expression expression, Block block) {
         Needs needs = new Needs();
@@ -134,9 +124,7 @@ final class CallAnalysis {
         if (routines.isEmpty() && !builtIns.contains(name)) {
             needs.add(Effect.NAMES_UNKNOWN);
         }
-        if (builtIns.volatiles().contains(name)) {
-            needs.add(Mark.VOLATILE);
-        }
+        markIf(builtIns.volatiles().contains(name), needs);
         if (name.equals("set_config") && !call.arguments().items().isEmpty()) {
             rules.setConfig(call.arguments().items().get(0), isFixed(block), needs);
         } else if (name.equals("current_setting") && !call.arguments().items().isEmpty()) {
@@ -165,15 +153,12 @@ final class CallAnalysis {
         // Declared without arguments, a function is vouched for only where the analysis cannot see what it does.
         boolean vouched = keyed
                 || (declared.isPresent()
-                        && analysis.routine(routine).tables().stream().noneMatch(this::isSharded));
+                        && analysis.routine(routine).tables().stream()
+                                .noneMatch(context.layout().shardedTables()::containsKey));
         if (vouched && !keyed && analysis.routine(routine).isOpaque()) {
             needs.needHome(routine.name() + "()");
         }
         rules.apply(subject, analysis.routine(routine), vouched, needs);
-    }
-
-    private boolean isSharded(TableName table) {
-        return context.layout().distribution(table) instanceof Distribution.Sharded;
     }
 
     private KeyedAccess access(Expression.Call call, Routine routine, LocalFunction local, Block block) {

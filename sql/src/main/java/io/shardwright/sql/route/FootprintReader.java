@@ -16,7 +16,6 @@ import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.route.Footprint.Access;
 import io.shardwright.sql.route.Footprint.Kind;
 import io.shardwright.sql.syntax.Dml;
-import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
@@ -50,9 +49,7 @@ final class FootprintReader {
     private Footprint read() {
         Map<Source, Block> writes = new HashMap<>();
         for (Block block : bindings.blocks()) {
-            if (block.isWrite()) {
-                WriteTarget.of(block).ifPresent(target -> writes.put(target.base(), block));
-            }
+            WriteTarget.of(block).ifPresent(target -> writes.put(target.base(), block));
         }
         List<String> unknown = new ArrayList<>();
         for (Source source : bindings.sources()) {
@@ -65,14 +62,16 @@ final class FootprintReader {
                 addWrite(write, WriteTarget.of(write).orElseThrow());
             }
         }
-        return new Footprint(List.copyOf(accesses), joins(), routines(), unknown);
+        List<Routine> routines = bindings.blocks().stream()
+                .flatMap(bindings::routinesCalledIn)
+                .distinct()
+                .toList();
+        return new Footprint(List.copyOf(accesses), joins(), routines, unknown);
     }
 
     private void addWrite(Block write, WriteTarget target) {
-        List<String> assigned = write.assignedColumns();
         Set<String> updated = target.table().columnNames().stream()
-                .filter(column ->
-                        target.nameOf(column).filter(assigned::contains).isPresent())
+                .filter(target::isAssigned)
                 .collect(Collectors.toCollection(LinkedHashSet::new));
         boolean isInsert = write.core() instanceof Dml.Insert;
         if (!isInsert) {
@@ -123,14 +122,5 @@ final class FootprintReader {
 
     private static String columnName(Field field) {
         return field.column().orElseThrow().name();
-    }
-
-    private List<Routine> routines() {
-        return bindings.blocks().stream()
-                .flatMap(block -> block.calls().stream())
-                .filter(Expression.Call.class::isInstance)
-                .flatMap(call -> bindings.routines((Expression.Call) call).stream())
-                .distinct()
-                .toList();
     }
 }

@@ -27,15 +27,9 @@ import java.util.stream.Stream;
  * Finds the <em>id keys</em>, which have a generated id and lack the shard key, and a statement's {@link IdUse} of them.
  * A node cannot tell a given id from a generated one, so whatever is not proved to come from the default counts as given.
  */
-public final class IdKeys {
+public record IdKeys(PlanningContext context) {
     /** @param family the table and its partitions */
     private record Key(List<Table> family, Column id, List<String> columns) {}
-
-    private final PlanningContext context;
-
-    public IdKeys(PlanningContext context) {
-        this.context = context;
-    }
 
     /** Whether any key rests on a sequence. */
     public boolean anySequence() {
@@ -102,9 +96,7 @@ public final class IdKeys {
                 return true;
             }
         }
-        return key.columns.stream()
-                .flatMap(column -> target.nameOf(column).stream())
-                .anyMatch(write.assignedColumns()::contains);
+        return key.columns.stream().anyMatch(target::isAssigned);
     }
 
     /** Whether a trigger, a generated column or a partition's own default may decide the key's value. */

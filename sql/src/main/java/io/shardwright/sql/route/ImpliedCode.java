@@ -16,7 +16,6 @@ import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.SortItem;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -86,7 +85,7 @@ final class ImpliedCode {
         } else if (node instanceof Expression.Special special
                 && special.keyword().matches("(json|xml).*")) {
             Tokens form = Tokens.of(special.form());
-            IntStream.range(0, form.size()).filter(form::isName).forEach(index -> type(form.value(index)));
+            form.indexes().filter(form::isName).forEach(index -> type(form.value(index)));
         } else if (node instanceof Expression.Quantified quantified) {
             operator(quantified.operator());
         } else if (node instanceof Expression.Subquery subquery) {

@@ -14,6 +14,7 @@ import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.IndexProbe;
+import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.route.Needs.Mark;
@@ -28,6 +29,7 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /** The {@link Needs} of each part of a bound statement. They depend on its shape alone. */
@@ -56,8 +58,9 @@ public final class NeedsAnalysis {
         this.bindings = bindings;
         this.restrictions = new Restrictions(bindings);
         this.rules = rules;
-        this.writes = new WriteAnalysis(context, bindings, restrictions, rules);
-        CallAnalysis code = new CallAnalysis(context, bindings, restrictions, rules, stored);
+        CodeAnalysis analysis = CodeAnalysis.of(context.schema());
+        this.writes = new WriteAnalysis(context, new InsertedKeys(bindings, restrictions), analysis, rules);
+        CallAnalysis code = new CallAnalysis(context, bindings, restrictions, analysis, rules, stored);
         for (Block block : bindings.blocks()) {
             block.calls().forEach(call -> calls.put(call, code.of(call, block)));
             for (Query.Locking locking : block.locking()) {
@@ -148,9 +151,7 @@ public final class NeedsAnalysis {
         if (input instanceof Joined join) {
             needs.add(of(join.left()));
             needs.add(of(join.right()));
-            join.conditions().stream()
-                    .filter(condition -> condition.expression() != null)
-                    .forEach(condition -> needs.add(in(condition.expression())));
+            join.on().forEach(condition -> needs.add(in(condition)));
             return needs;
         }
         Source source = (Source) input;
@@ -175,14 +176,10 @@ public final class NeedsAnalysis {
     }
 
     public Needs outsideSubqueries(Node expression) {
-        Needs needs = new Needs();
-        Bindings.walk(expression, node -> {
-            Needs call = calls.get(node);
-            if (call != null) {
-                needs.add(call);
-            }
-        });
-        return needs;
+        return Needs.ofAll(Bindings.outermost(expression, Expression.class)
+                .map(calls::get)
+                .filter(Objects::nonNull)
+                .toList());
     }
 
     /** Of one of a block's calls, without its operands. */

@@ -54,9 +54,7 @@ final class TableAnalysis {
             }
         }
         for (Block block : bindings.blocks()) {
-            if (block.isWrite()) {
-                WriteTarget.of(block).ifPresent(target -> write(block, target));
-            }
+            WriteTarget.of(block).ifPresent(target -> write(block, target));
         }
         keyed &= needs.obstacle().isEmpty()
                 && !needs.accesses().isEmpty()
@@ -100,7 +98,7 @@ final class TableAnalysis {
                 return true;
             }
         }
-        return target.nameOf(key).filter(write.assignedColumns()::contains).isPresent()
+        return target.isAssigned(key)
                 || table.column(key).orElseThrow().generated()
                 || context.withPartitions(table).stream()
                         .flatMap(each -> each.triggers().stream())

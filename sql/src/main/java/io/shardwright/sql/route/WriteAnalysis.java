@@ -9,7 +9,6 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.core.schema.Trigger.Event;
 import io.shardwright.core.schema.UniqueIndex;
-import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Source;
@@ -21,7 +20,6 @@ import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
-import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
@@ -31,19 +29,7 @@ import java.util.List;
 import java.util.Set;
 
 /** Finds what a write needs for its target: the new rows' nodes, and the defaults and triggers that it sets off. */
-final class WriteAnalysis {
-    private final PlanningContext context;
-    private final InsertedKeys keys;
-    private final CodeAnalysis analysis;
-    private final CodeRules rules;
-
-    WriteAnalysis(PlanningContext context, Bindings bindings, Restrictions restrictions, CodeRules rules) {
-        this.context = context;
-        this.keys = new InsertedKeys(bindings, restrictions);
-        this.analysis = CodeAnalysis.of(context.schema());
-        this.rules = rules;
-    }
-
+record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis analysis, CodeRules rules) {
     static Set<Event> events(Block write) {
         Set<Event> events = EnumSet.noneOf(Event.class);
         List<Dml.MergeAction> actions = write.core() instanceof Dml.Merge merge
@@ -100,7 +86,6 @@ final class WriteAnalysis {
     private boolean changesIndex(Block write, WriteTarget target) {
         Table table = target.table();
         TableName root = context.rootName(table);
-        List<String> assigned = write.assignedColumns();
         for (Event event : events(write)) {
             for (Table each : reached(table, event)) {
                 TableName its = context.rootName(each);
@@ -110,11 +95,8 @@ final class WriteAnalysis {
                 for (GlobalIndex index : context.layout().indexesOf(its)) {
                     if (index.sync()
                             && index.source().usedColumns().stream()
-                                    .anyMatch(column -> anyColumn
-                                            || target.nameOf(column)
-                                                    .filter(assigned::contains)
-                                                    .isPresent()
-                                            || changesByItself(each, column))) {
+                                    .anyMatch(column ->
+                                            anyColumn || target.isAssigned(column) || changesByItself(each, column))) {
                         return true;
                     }
                 }
@@ -143,17 +125,14 @@ final class WriteAnalysis {
             needs.add(new KeyedAccess(
                     table.name().toString(), CodeRules.ready(sharded.group()), List.of(), List.of(), rows, List.of()));
         }
-        List<String> assigned = write.assignedColumns();
         Set<Event> events = events(write);
         for (String column : key) {
             boolean byTrigger = context.withPartitions(table).stream()
                     .flatMap(each -> each.triggers().stream())
                     .filter(trigger -> trigger.events().stream().anyMatch(events::contains))
                     .anyMatch(trigger -> analysis.mayAssign(trigger, column));
-            boolean generated = table.column(column).orElseThrow().generated() && !assigned.isEmpty();
-            if (byTrigger
-                    || generated
-                    || target.nameOf(column).filter(assigned::contains).isPresent()) {
+            boolean generated = table.column(column).orElseThrow().generated() && events.contains(Event.UPDATE);
+            if (byTrigger || generated || target.isAssigned(column)) {
                 needs.add(Effect.FEEDS);
             }
         }

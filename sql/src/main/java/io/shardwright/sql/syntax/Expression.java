@@ -30,12 +30,7 @@ public sealed interface Expression extends Node {
     record Star(Span span, List<String> qualifier) implements Expression, Node.Leaf {}
 
     /** {@code (operand).name}, or {@code (operand).*} if the name is null. */
-    record Field(Span span, Expression operand, @Nullable String name) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of(operand);
-        }
-    }
+    record Field(Span span, Expression operand, @Nullable String name) implements Expression, Node.WithOperand {}
 
     /**
      * An operator. {@code !=} is named {@code <>}. LIKE, ILIKE and their negations are {@code ~~}, {@code ~~*}, {@code
@@ -44,7 +39,7 @@ public sealed interface Expression extends Node {
      * @param operands one for a prefix operator, else two; more only in a long run of one operator that associates to
      *     the left, such as {@code a || b || ...}, and so never for a comparison
      */
-    record Operation(Span span, Name operator, List<Expression> operands) implements Expression {
+    record Operation(Span span, Name operator, List<Expression> operands) implements Expression, Node.WithOperands {
         public boolean isBinary(String symbol) {
             return operands.size() == 2 && operator.isBuiltIn(symbol);
         }
@@ -52,20 +47,11 @@ public sealed interface Expression extends Node {
         public boolean isPrefix(String symbol) {
             return operands.size() == 1 && operator.isBuiltIn(symbol);
         }
-
-        @Override
-        public List<Node> children() {
-            return Children.of(operands);
-        }
     }
 
     /** NOT with one operand, or AND or OR with two or more. No operand of an AND is an AND; the same holds for OR. */
-    record Logical(Span span, Connective connective, List<Expression> operands) implements Expression {
-        @Override
-        public List<Node> children() {
-            return Children.of(operands);
-        }
-    }
+    record Logical(Span span, Connective connective, List<Expression> operands)
+            implements Expression, Node.WithOperands {}
 
     /** What joins the operands of a {@link Logical}. */
     enum Connective {
@@ -75,12 +61,7 @@ public sealed interface Expression extends Node {
     }
 
     /** {@code IS [NOT] NULL}, {@code ISNULL} or {@code NOTNULL}. */
-    record IsNull(Span span, Expression operand, boolean negated) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of(operand);
-        }
-    }
+    record IsNull(Span span, Expression operand, boolean negated) implements Expression, Node.WithOperand {}
 
     /** {@code operand [NOT] BETWEEN [SYMMETRIC] low AND high}. */
     record Between(Span span, Expression operand, Expression low, Expression high, boolean negated, boolean symmetric)
@@ -146,12 +127,7 @@ public sealed interface Expression extends Node {
     }
 
     /** {@code operand COLLATE collation}. */
-    record Collate(Span span, Expression operand, Name collation) implements Expression {
-        @Override
-        public List<Node> children() {
-            return List.of(operand);
-        }
-    }
+    record Collate(Span span, Expression operand, Name collation) implements Expression, Node.WithOperand {}
 
     /** {@code ROW(a, b)} or {@code (a, b)}. */
     record Row(Span span, List<Expression> fields) implements Expression {
@@ -207,10 +183,6 @@ public sealed interface Expression extends Node {
      *     {@code grouping sets} in GROUP BY, where the empty grouping set is {@code grouping sets} with no operand
      * @param form its tokens with {@code ?} for each operand; equal forms with equal operands mean the same
      */
-    record Special(Span span, String keyword, String form, List<Expression> operands) implements Expression {
-        @Override
-        public List<Node> children() {
-            return Children.of(operands);
-        }
-    }
+    record Special(Span span, String keyword, String form, List<Expression> operands)
+            implements Expression, Node.WithOperands {}
 }

@@ -46,4 +46,24 @@ public interface Node {
             return List.of();
         }
     }
+
+    /** A node whose one child is its operand. */
+    interface WithOperand extends Node {
+        Node operand();
+
+        @Override
+        default List<Node> children() {
+            return List.of(operand());
+        }
+    }
+
+    /** A node whose children are its operands. */
+    interface WithOperands extends Node {
+        List<? extends Node> operands();
+
+        @Override
+        default List<Node> children() {
+            return Children.of(operands());
+        }
+    }
 }

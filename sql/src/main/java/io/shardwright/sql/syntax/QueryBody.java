@@ -30,12 +30,8 @@ public sealed interface QueryBody extends Node
     }
 
     /** A run of one set operator over two or more operands, applied from the left. */
-    record SetOperation(Span span, SetOperator operator, boolean all, List<QueryBody> operands) implements QueryBody {
-        @Override
-        public List<Node> children() {
-            return Children.of(operands);
-        }
-    }
+    record SetOperation(Span span, SetOperator operator, boolean all, List<QueryBody> operands)
+            implements QueryBody, Node.WithOperands {}
 
     /** The operator of a {@link SetOperation}. */
     enum SetOperator {

@@ -20,7 +20,6 @@ import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -155,15 +154,13 @@ public final class Analysis {
         return Routing.reason(needs, constants, layout());
     }
 
+    public boolean isVolatile(Node expression) {
+        return partNeeds.in(expression).has(Mark.VOLATILE);
+    }
+
     /** Whether an expression calls a function that may return a set. */
     public boolean returnsSet(Node expression) {
-        List<Expression.Call> calls = new ArrayList<>();
-        Bindings.walk(expression, node -> {
-            if (node instanceof Expression.Call call) {
-                calls.add(call);
-            }
-        });
-        return calls.stream()
+        return Bindings.outermost(expression, Expression.Call.class)
                 .anyMatch(call -> context.schema()
                                 .builtIns()
                                 .setReturning()

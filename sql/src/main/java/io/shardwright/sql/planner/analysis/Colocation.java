@@ -58,7 +58,7 @@ public final class Colocation {
     }
 
     private boolean isTied(KeyedAccess access, Block block, Spread<Field> rows) {
-        if (access.key().isEmpty() || !access.group().name().equals(rows.group().name())) {
+        if (access.key().isEmpty() || !rows.isIn(access.group())) {
             return false;
         }
         List<Set<Field>> origins = access.key().stream()
@@ -150,14 +150,10 @@ public final class Colocation {
 
     /** The fields among the items of a clause, which may name outputs. */
     public List<Field> fields(Block block, List<Expression> items) {
-        List<Field> fields = new ArrayList<>();
-        for (Expression item : items) {
-            Field field = field(block, item);
-            if (field != null) {
-                fields.add(field);
-            }
-        }
-        return fields;
+        return items.stream()
+                .map(item -> field(block, item))
+                .filter(Objects::nonNull)
+                .toList();
     }
 
     private @Nullable Field field(Block block, Expression item) {
@@ -198,8 +194,7 @@ public final class Colocation {
 
     private static List<Spread.Key<Integer>> commonKeys(Spread<Integer> first, Spread<Integer> second) {
         List<Spread.Key<Integer>> keys = new ArrayList<>();
-        for (Spread.Key<Integer> key :
-                first.group().name().equals(second.group().name()) ? first.keys() : List.<Spread.Key<Integer>>of()) {
+        for (Spread.Key<Integer> key : first.isIn(second.group()) ? first.keys() : List.<Spread.Key<Integer>>of()) {
             second.keys().stream()
                     .filter(other -> other.columns().equals(key.columns()))
                     .findFirst()

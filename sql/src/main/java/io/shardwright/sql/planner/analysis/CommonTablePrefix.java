@@ -76,7 +76,7 @@ public final class CommonTablePrefix {
         }
         return Optional.of(ordered.stream()
                 .map(table -> table.definition().span().of(text))
-                .collect(joining(", ", first.with().recursive() ? "WITH RECURSIVE " : "WITH ", " ")));
+                .collect(joining(", ", first.keywords(), " ")));
     }
 
     /** A table that may give other rows the next time can go only where all its uses go. */

@@ -59,22 +59,14 @@ final class JoinColocation {
             flatten(join.left(), leaves, conditions);
             flatten(join.right(), leaves, conditions);
             conditions.addAll(join.conditions());
-            noteOnClause(join);
+            onClauses.addAll(join.on());
         } else {
             leaves.add(input);
         }
     }
 
-    private void noteOnClause(Joined join) {
-        for (Conjunct condition : join.conditions()) {
-            if (condition.expression() != null) {
-                onClauses.add(condition.expression());
-            }
-        }
-    }
-
     private Optional<Spread<Field>> outer(Joined join, List<Conjunct> above) {
-        noteOnClause(join);
+        onClauses.addAll(join.on());
         List<Conjunct> withOn = new ArrayList<>(above);
         withOn.addAll(join.conditions());
         Optional<Spread<Field>> left = inner(List.of(join.left()), join.keepsLeft() ? above : withOn)
@@ -113,22 +105,15 @@ final class JoinColocation {
         Map<List<Field>, Integer> firstWithKey = new HashMap<>();
         List<Spread.Key<Field>> keys = new ArrayList<>();
         for (int index = 0; index < spreads.size(); index++) {
-            scattered |= !spreads.get(index)
-                    .group()
-                    .name()
-                    .equals(spreads.get(0).group().name());
+            scattered |= !spreads.get(index).isIn(spreads.get(0).group());
             for (Spread.Key<Field> key : spreads.get(index).keys()) {
                 List<Field> leaders = key.columns().stream().map(equal::find).toList();
                 together.join(index, firstWithKey.merge(leaders, index, Math::min));
                 keys.add(key);
             }
         }
-        scattered |= IntStream.range(0, spreads.size())
-                        .boxed()
-                        .map(together::find)
-                        .distinct()
-                        .count()
-                > 1;
+        scattered |= IntStream.range(1, spreads.size())
+                .anyMatch(index -> !together.find(index).equals(together.find(0)));
         return new Spread<>(spreads.get(0).group(), keys);
     }
 }

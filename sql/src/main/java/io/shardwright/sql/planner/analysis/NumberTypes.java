@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Tells the type of a summed or averaged expression where that is plain, since it decides how partial sums add up. */
-public final class NumberTypes {
+public record NumberTypes(Analysis analysis) {
     /** Of two numbers, arithmetic gives the later type, unless one is {@code FLOAT4} and the other is not. */
     public enum Type {
         /** int2 or int4. */
@@ -31,23 +31,6 @@ public final class NumberTypes {
         TIMESTAMP
     }
 
-    private static final Map<String, Type> BY_NAME = Map.ofEntries(
-            Map.entry("int2", Type.NARROW_INTEGER),
-            Map.entry("smallint", Type.NARROW_INTEGER),
-            Map.entry("int4", Type.NARROW_INTEGER),
-            Map.entry("integer", Type.NARROW_INTEGER),
-            Map.entry("int8", Type.BIGINT),
-            Map.entry("bigint", Type.BIGINT),
-            Map.entry("numeric", Type.NUMERIC),
-            Map.entry("float4", Type.FLOAT4),
-            Map.entry("real", Type.FLOAT4),
-            Map.entry("float8", Type.FLOAT8),
-            Map.entry("double precision", Type.FLOAT8),
-            Map.entry("interval", Type.INTERVAL),
-            Map.entry("money", Type.MONEY),
-            Map.entry("timestamp", Type.TIMESTAMP),
-            Map.entry("timestamptz", Type.TIMESTAMP));
-
     private static final Map<Integer, Type> BY_OID = Map.of(
             21, Type.NARROW_INTEGER,
             23, Type.NARROW_INTEGER,
@@ -59,12 +42,6 @@ public final class NumberTypes {
 
     private static final Set<String> COUNTING = Set.of(
             "char_length", "octet_length", "cardinality", "array_length", "jsonb_array_length", "hashtext", "strpos");
-
-    private final Analysis analysis;
-
-    public NumberTypes(Analysis analysis) {
-        this.analysis = analysis;
-    }
 
     public Optional<Type> of(Expression expression) {
         if (expression instanceof Expression.ColumnRef) {
@@ -107,7 +84,18 @@ public final class NumberTypes {
     }
 
     private static Optional<Type> named(String name) {
-        return Optional.ofNullable(BY_NAME.get(name));
+        return Optional.ofNullable(
+                switch (name) {
+                    case "int2", "smallint", "int4", "integer" -> Type.NARROW_INTEGER;
+                    case "int8", "bigint" -> Type.BIGINT;
+                    case "numeric" -> Type.NUMERIC;
+                    case "float4", "real" -> Type.FLOAT4;
+                    case "float8", "double precision" -> Type.FLOAT8;
+                    case "interval" -> Type.INTERVAL;
+                    case "money" -> Type.MONEY;
+                    case "timestamp", "timestamptz" -> Type.TIMESTAMP;
+                    default -> null;
+                });
     }
 
     private Optional<Type> arithmetic(Expression.Operation operation) {

@@ -15,6 +15,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntUnaryOperator;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
@@ -174,25 +175,23 @@ public final class PlanBuilder {
                 .boxed()
                 .sorted(Comparator.comparing(phases::get))
                 .toList();
-        int[] numbers = new int[steps.size()];
-        for (int index = 0; index < order.size(); index++) {
-            numbers[order.get(index)] = index;
-        }
-        return new Plan.Steps(
-                order.stream().map(index -> finish(steps.get(index), numbers)).toList());
+
+        return new Plan.Steps(order.stream()
+                .map(index -> finish(steps.get(index), order::indexOf))
+                .toList());
     }
 
-    private static Step finish(Pending step, int[] numbers) {
+    private static Step finish(Pending step, IntUnaryOperator renumber) {
         List<Step.Task> tasks = new ArrayList<>();
-        step.sqlByNode()
-                .forEach((node, sql) -> tasks.add(new Step.Task(node, Markers.resolve(sql, input -> numbers[input]))));
+        step.sqlByNode().forEach((node, sql) -> tasks.add(new Step.Task(node, Markers.resolve(sql, renumber))));
         Optional<Step.Partition> partition = step.partition()
-                .map(split -> new Step.Partition(numbers[split.input()], split.group(), split.keyColumns()));
+                .map(split ->
+                        new Step.Partition(renumber.applyAsInt(split.input()), split.group(), split.keyColumns()));
         Combine combine = step.combine() instanceof Combine.LockInOrder rule
                 ? new Combine.LockInOrder(
-                        renumbered(rule.lock(), numbers), rule.candidate(), rule.directions(), rule.withTies())
+                        renumbered(rule.lock(), renumber), rule.candidate(), rule.directions(), rule.withTies())
                 : step.combine();
-        Optional<SqlText> movedRows = step.movedRows().map(sql -> Markers.resolve(sql, input -> numbers[input]));
+        Optional<SqlText> movedRows = step.movedRows().map(sql -> Markers.resolve(sql, renumber));
         return new Step(
                 step.reason(),
                 step.access(),
@@ -202,9 +201,10 @@ public final class PlanBuilder {
                 new Step.Concurrency(step.sharesSnapshot(), step.turns(), movedRows));
     }
 
-    private static SqlText renumbered(SqlText sql, int[] numbers) {
+    private static SqlText renumbered(SqlText sql, IntUnaryOperator renumber) {
         return new SqlText(sql.parts().stream()
-                .map(part -> part instanceof SqlText.Rows rows ? new SqlText.Rows(numbers[rows.step()]) : part)
+                .map(part ->
+                        part instanceof SqlText.Rows rows ? new SqlText.Rows(renumber.applyAsInt(rows.step())) : part)
                 .toList());
     }
 }

@@ -20,6 +20,10 @@ public record Spread<T>(Group group, List<Key<T>> keys) {
         return keys.stream().anyMatch(key -> key.total() && columns.containsAll(key.columns()));
     }
 
+    public boolean isIn(Group other) {
+        return group.name().equals(other.name());
+    }
+
     Spread<T> nullable() {
         return new Spread<>(
                 group, keys.stream().map(key -> new Key<>(key.columns(), false)).toList());

@@ -20,6 +20,7 @@ import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -78,8 +79,7 @@ final class Fragment {
         if (input instanceof Joined join) {
             return isClosed(join.left())
                     && isClosed(join.right())
-                    && join.conditions().stream()
-                            .allMatch(condition -> condition.expression() == null || isClosed(condition.expression()));
+                    && join.on().stream().allMatch(this::isClosed);
         }
         Source source = (Source) input;
         Block body = source.body();
@@ -122,7 +122,7 @@ final class Fragment {
         boolean asOften = isWholeFrom() && !block.isCorrelated();
         if (expression != null
                 && rejectsNulls
-                && (asOften || !analysis.partNeeds.in(expression).has(Mark.VOLATILE))
+                && (asOften || !analysis.isVolatile(expression))
                 && include(expression)) {
             filters.add(condition);
         }
@@ -192,11 +192,9 @@ final class Fragment {
     PlanBuilder.Pending step(String purpose, List<String> columns, String ending) {
         List<String> conditions = new ArrayList<>();
         for (Conjunct filter : filters) {
-            Expression expression = filter.expression();
-            if (expression != null) {
-                String sql = analysis.sql(expression);
-                conditions.add(expression instanceof Expression.Logical ? "(" + sql + ")" : sql);
-            }
+            Expression expression = Objects.requireNonNull(filter.expression());
+            String sql = analysis.sql(expression);
+            conditions.add(expression instanceof Expression.Logical ? "(" + sql + ")" : sql);
         }
         conditions.addAll(ImpliedFilters.of(analysis, this));
         String sql = prefix().orElseThrow()

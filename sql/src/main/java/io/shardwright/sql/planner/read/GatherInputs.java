@@ -182,9 +182,8 @@ final class GatherInputs {
 
     /** A subquery's row has no type of its own, so the table's is made anew from the columns. */
     private String wholeRow(Source source, Reference.Kind kind) {
-        String qualifier = Quoting.identifier(source.name()) + ".";
         String fields = source.fields().stream()
-                .map(field -> spelling(field, gather(field, qualifier + Quoting.identifier(field.name()))))
+                .map(field -> spelling(field, gather(field, field.sql())))
                 .collect(joining(", "));
         if (kind == Reference.Kind.EXPANDED_ROW) {
             return fields;

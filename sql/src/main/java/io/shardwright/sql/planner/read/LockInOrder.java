@@ -41,20 +41,8 @@ import java.util.stream.Stream;
  *    SELECT a FROM t WHERE p AND identity IN {1} ORDER BY b LIMIT 2 FOR UPDATE SKIP LOCKED
  * </pre>
  */
-final class LockInOrder {
+record LockInOrder(Analysis analysis, Block block, QueryBody.Select select, RowIdentity identity) {
     private static final long NO_LIMIT = 1L << 62;
-
-    private final Analysis analysis;
-    private final Block block;
-    private final QueryBody.Select select;
-    private final RowIdentity identity;
-
-    private LockInOrder(Analysis analysis, RowIdentity identity) {
-        this.analysis = analysis;
-        this.block = analysis.root();
-        this.select = block.select().orElseThrow();
-        this.identity = identity;
-    }
 
     /**
      * Adds the step that locks, and gives the query that is left. Empty if the nodes may lock by themselves, or the rows
@@ -73,7 +61,8 @@ final class LockInOrder {
         Optional<String> rest = RowIdentity.of(
                         locked,
                         (named, base) -> planning.rights(named, base, node).identifies())
-                .flatMap(identity -> new LockInOrder(query, identity).apply(planning));
+                .flatMap(identity ->
+                        new LockInOrder(query, block, block.select().orElseThrow(), identity).apply(planning));
         if (rest.isEmpty() && block.isLimited() && query.nodes(query.needs()).size() > 1) {
             planning.refuseOnceRightsAreKnown(ShardwrightException.refusal(
                     "This query spans nodes, and could not lock just the rows that its LIMIT leaves.",
@@ -99,16 +88,12 @@ final class LockInOrder {
                 Markers.resolve(lockOne(candidate + ".identity"), IntUnaryOperator.identity()),
                 candidate,
                 directions,
-                withTies());
+                block.withTies());
         int step = planning.builder.add(
                 analysis.read("the rows to lock, in order", needs, nodes, candidates(keys, directions))
                         .combining(rule)
                         .watching(MovedRowsCheck.of(analysis)));
         return Optional.of(rest(analysis.rowsOf(step)));
-    }
-
-    private boolean withTies() {
-        return block.limiting().filter(Query::withTies).isPresent();
     }
 
     private boolean isRepeatable(Source source) {
@@ -168,7 +153,7 @@ final class LockInOrder {
         List<String> tests = identity.isAmong(rows);
         Edits edits = new Edits(analysis.text);
         edits.replace(select.where().span(), where(tests) + " ");
-        for (Query.Locking locking : withTies() ? List.<Query.Locking>of() : block.locking()) {
+        for (Query.Locking locking : block.withTies() ? List.<Query.Locking>of() : block.locking()) {
             String tables = Quoting.identifiers(
                     locking.tables().stream().map(Name::simple).toList());
             edits.replace(
@@ -183,7 +168,7 @@ final class LockInOrder {
     private String where(List<String> more) {
         Stream<String> own = block.where().stream()
                 .map(condition -> requireNonNull(condition.expression()))
-                .filter(condition -> !analysis.partNeeds.in(condition).has(Needs.Mark.VOLATILE))
+                .filter(condition -> !analysis.isVolatile(condition))
                 .map(condition -> "(" + analysis.sql(condition) + ")");
         return Stream.concat(own, more.stream()).collect(joining(" AND ", " WHERE ", ""));
     }

@@ -96,10 +96,8 @@ final class LockReferenceRows {
     private static String keys(Analysis analysis, Source source, List<String> key) {
         Block block = analysis.root();
         QueryBody.Select select = block.select().orElseThrow();
-        List<String> columns = key.stream()
-                .map(column -> Quoting.identifier(source.name()) + "."
-                        + Quoting.identifier(source.field(column).name()))
-                .toList();
+        List<String> columns =
+                key.stream().map(column -> source.field(column).sql()).toList();
         if (!block.isLimited()) {
             return analysis.withPrefix() + "SELECT DISTINCT "
                     + String.join(", ", columns) + " " + select.from().span().of(analysis.text) + " "

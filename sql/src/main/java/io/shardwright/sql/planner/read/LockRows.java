@@ -44,11 +44,8 @@ final class LockRows {
         if (rows.isPresent()) {
             ShipInputs.toNodes(planning, remainder, block.sources(), rows.get());
         } else if (locked.size() == 1) {
-            ShipInputs.toNodes(
-                    planning,
-                    remainder,
-                    locked,
-                    analysis.colocation.ofSource(locked.get(0)).orElseThrow(LockRows::refusal));
+            Spread<Field> own = analysis.colocation.ofSource(locked.get(0)).orElseThrow(LockRows::refusal);
+            ShipInputs.toNodes(planning, remainder, locked, own);
         } else {
             throw refusal();
         }

@@ -13,7 +13,6 @@ import io.shardwright.sql.planner.rewrite.Unfolding;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
-import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.SelectItem;
 import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
@@ -31,19 +30,7 @@ import java.util.Optional;
  *    SELECT credit(c1, 10) FROM {1, split by its second column}
  * </pre>
  */
-final class PlaceCalls {
-    private final Planning planning;
-    private final Analysis analysis;
-    private final Block block;
-    private final QueryBody.Select select;
-
-    private PlaceCalls(Planning planning, Analysis analysis, QueryBody.Select select) {
-        this.planning = planning;
-        this.analysis = analysis;
-        this.block = analysis.root();
-        this.select = select;
-    }
-
+record PlaceCalls(Planning planning, Analysis analysis, Block block) {
     static Optional<Integer> apply(Planning planning, Analysis analysis) {
         Block block = analysis.root();
         List<Expression> calls = block.calls().stream()
@@ -64,7 +51,7 @@ final class PlaceCalls {
         if (!plain || planning.builder.hasWrites()) {
             return Optional.empty();
         }
-        PlaceCalls place = new PlaceCalls(planning, analysis, block.select().orElseThrow());
+        PlaceCalls place = new PlaceCalls(planning, analysis, block);
         return block.from().isEmpty() && block.where().isEmpty() && block.with().isEmpty()
                 ? place.oneByOne()
                 : calls.size() == 1 ? place.partition((Expression.Call) calls.get(0)) : Optional.empty();
@@ -96,8 +83,7 @@ final class PlaceCalls {
         List<KeyField> fields = access.group().fields();
         if (needs.has(Needs.Mark.HOME)
                 || access.arguments().size() != fields.size()
-                || access.arguments().stream()
-                        .anyMatch(key -> analysis.partNeeds.in(key).has(Needs.Mark.VOLATILE))
+                || access.arguments().stream().anyMatch(key -> analysis.isVolatile(key))
                 || block.items().stream().anyMatch(item -> Bindings.isStar(item.expression()))) {
             return Optional.empty();
         }
@@ -121,7 +107,7 @@ final class PlaceCalls {
             }
         }
         edits.keepOutputNames(analysis.bindings);
-        Span items = select.items().span();
+        Span items = block.select().orElseThrow().items().span();
         int rows = planning.part(
                 new Span(block.span().start(), items.start()).of(analysis.text) + " " + String.join(", ", columns) + " "
                         + new Span(items.end(), block.span().end()).of(analysis.text));

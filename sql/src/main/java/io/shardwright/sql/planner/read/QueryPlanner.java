@@ -3,7 +3,6 @@ package io.shardwright.sql.planner.read;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
-import io.shardwright.sql.planner.analysis.PlanBuilder;
 import io.shardwright.sql.planner.analysis.Planning;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Shipping;
@@ -11,19 +10,7 @@ import io.shardwright.sql.route.Needs;
 import java.util.Optional;
 
 /** Plans a query by the first of the rewrites that applies, in order of how little they move. */
-public final class QueryPlanner {
-    private final Planning planning;
-    private final PlanBuilder builder;
-    private final Analysis analysis;
-    private final boolean last;
-
-    public QueryPlanner(Planning planning, Analysis analysis, boolean last) {
-        this.planning = planning;
-        this.builder = planning.builder;
-        this.analysis = analysis;
-        this.last = last;
-    }
-
+public record QueryPlanner(Planning planning, Analysis analysis, boolean last) {
     public int plan() {
         Optional<String> sharing = LockReferenceRows.apply(planning, analysis);
         if (sharing.isPresent()) {
@@ -37,7 +24,7 @@ public final class QueryPlanner {
             return onNodes(planning.analyse(shipped).withStepsEverywhere()).orElseThrow(LockRows::refusal);
         }
         return PlaceCalls.apply(planning, analysis).orElseGet(() -> {
-            Remainder remainder = new Remainder(analysis, builder);
+            Remainder remainder = new Remainder(analysis, planning.builder);
             GatherReads gather = new GatherReads(planning, remainder, Needs::readsTables, false);
             gather.inside(analysis.root());
             gather.finish();
@@ -50,22 +37,22 @@ public final class QueryPlanner {
         Block root = query.root();
         Needs needs = query.needs();
         // The last step runs after the statement's writes, which it must not see.
-        boolean mayEnd = !last || !builder.hasWrites();
+        boolean mayEnd = !last || !planning.builder.hasWrites();
         if (query.onlyNode(needs).isPresent() || query.colocation.ofResult(root).isPresent()) {
-            int step = builder.add(query.read("the whole query", needs, query.nodes(needs), root.sql()));
+            int step = planning.builder.add(query.read("the whole query", needs, query.nodes(needs), root.sql()));
             return Optional.of(mayEnd ? step : onHome("SELECT * FROM " + query.rowsOf(step), Step.Access.READ));
         }
         if (SplitOrdering.of(query, root).isEmpty()) {
             return Optional.empty();
         }
-        int size = builder.size();
+        int size = planning.builder.size();
         Optional<Integer> step = merged(
                 LockInOrder.apply(planning, query)
                         .map(rest -> planning.analyse(rest).withStepsEverywhere())
                         .orElse(query),
                 mayEnd);
         if (step.isEmpty()) {
-            builder.truncate(size);
+            planning.builder.truncate(size);
         }
         return step;
     }
@@ -75,13 +62,13 @@ public final class QueryPlanner {
         Optional<SplitOrdering> split = SplitOrdering.of(query, root);
         return split.filter(any -> last && mayEnd)
                 .flatMap(SplitOrdering::mergedByRouter)
-                .map(builder::add)
+                .map(planning.builder::add)
                 .or(() -> split.filter(any -> Shipping.keepsTypes(query, root))
-                        .flatMap(ordering -> ordering.finishedOnHome(builder))
+                        .flatMap(ordering -> ordering.finishedOnHome(planning.builder))
                         .map(sql -> onHome(sql, Step.Access.READ)));
     }
 
     private int onHome(String sql, Step.Access access) {
-        return builder.add(analysis.onHome("the rest", access, sql));
+        return planning.builder.add(analysis.onHome("the rest", access, sql));
     }
 }

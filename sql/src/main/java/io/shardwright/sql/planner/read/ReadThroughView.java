@@ -32,7 +32,7 @@ import java.util.Optional;
  *    SELECT * FROM (SELECT c1, CAST(sum(c2) AS bigint) FROM {1} AS r1 GROUP BY 1) AS v (state, n)
  * </pre>
  */
-final class ReadThroughView {
+record ReadThroughView(Analysis analysis, Source view, Block body, List<String> columns) {
     /** For an aggregate, the one that makes its whole from its parts. */
     private static final Map<String, String> COMBINERS = Map.of(
             "count",
@@ -54,18 +54,6 @@ final class ReadThroughView {
             "bit_or",
             "bit_or");
 
-    private final Analysis analysis;
-    private final Source view;
-    private final Block body;
-    private final List<String> columns;
-
-    private ReadThroughView(Analysis analysis, Source view) {
-        this.analysis = analysis;
-        this.view = view;
-        this.body = Objects.requireNonNull(view.body());
-        this.columns = analysis.names.columns(view.fields().size());
-    }
-
     /**
      * False, with nothing changed, if the view can be taken apart, or its rows do not follow from the nodes' answers.
      *
@@ -77,7 +65,8 @@ final class ReadThroughView {
         if (grants.clientCanRunDefinition(view)) {
             return false;
         }
-        ReadThroughView through = new ReadThroughView(analysis, view);
+        List<String> columns = analysis.names.columns(view.fields().size());
+        ReadThroughView through = new ReadThroughView(analysis, view, Objects.requireNonNull(view.body()), columns);
         Optional<String> select = through.isPlain(forNodes) ? through.select() : Optional.empty();
         Optional<String> ending = select.flatMap(any -> through.ending());
         if (ending.isEmpty() || !grants.clientCanReadAll(view)) {
@@ -89,8 +78,7 @@ final class ReadThroughView {
                 "each node's answer to the view " + view.table().name(),
                 needs,
                 analysis.nodes(needs),
-                "SELECT * FROM %s AS %s (%s)"
-                        .formatted(view.table().name().sql(), alias, String.join(", ", through.columns))));
+                "SELECT * FROM %s AS %s (%s)".formatted(view.table().name().sql(), alias, String.join(", ", columns))));
         ExpandView.replace(
                 view, select.get() + " FROM " + Markers.rows(step) + " AS " + alias + ending.get(), remainder.edits);
         return true;

@@ -150,7 +150,7 @@ final class SplitAggregates {
         if (references.isEmpty()
                 || !Shipping.keepsType(analysis, expression)
                 || analysis.returnsSet(expression)
-                || analysis.partNeeds.in(expression).has(Needs.Mark.VOLATILE)
+                || analysis.isVolatile(expression)
                 || !fragment.include(expression)) {
             return false;
         }
@@ -231,9 +231,7 @@ final class SplitAggregates {
                     .allMatch(operand -> operand instanceof Expression.Literal || groupOnNodes(operand));
         }
         Optional<String> merged =
-                fragment.include(call) && !analysis.partNeeds.in(call).has(Needs.Mark.VOLATILE)
-                        ? partials.split(call)
-                        : Optional.empty();
+                fragment.include(call) && !analysis.isVolatile(call) ? partials.split(call) : Optional.empty();
         merged.ifPresent(sql -> replacements.put(call.span(), sql));
         return merged.isPresent();
     }

@@ -24,7 +24,6 @@ import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Clause;
 import io.shardwright.sql.syntax.Expression;
-import io.shardwright.sql.syntax.Query;
 import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.SortItem;
 import java.util.ArrayList;
@@ -92,20 +91,16 @@ final class SplitOrdering {
                 .map(item -> analysis.constants.value(item, KeyType.INT8).orElse(KeyValue.MAX))
                 .orElse(KeyValue.NULL);
         if (value.equals(KeyValue.NULL)) {
-            return withTies() && ifNull > 0 ? OptionalLong.empty() : OptionalLong.of(ifNull);
+            return block.withTies() && ifNull > 0 ? OptionalLong.empty() : OptionalLong.of(ifNull);
         }
         return value instanceof KeyValue.Int number && number.value() >= 0
                 ? OptionalLong.of(number.value())
                 : OptionalLong.empty();
     }
 
-    private boolean withTies() {
-        return block.limiting().filter(Query::withTies).isPresent();
-    }
-
     /** The one step of a whole statement whose rows the router can merge. */
     Optional<PlanBuilder.Pending> mergedByRouter() {
-        if (!distinctOnNodes || withTies() || limit.isEmpty() || offset.isEmpty()) {
+        if (!distinctOnNodes || block.withTies() || limit.isEmpty() || offset.isEmpty()) {
             return Optional.empty();
         }
         List<Combine.SortColumn> order = new ArrayList<>();
@@ -206,7 +201,7 @@ final class SplitOrdering {
         for (Output output : block.outputs()) {
             int index = firstAlike.size();
             Expression expression = output.expression();
-            if (expression != null && !analysis.partNeeds.in(expression).has(Needs.Mark.VOLATILE)) {
+            if (expression != null && !analysis.isVolatile(expression)) {
                 firstAlike.add(known.merge(fingerprints.of(expression), index, Math::min));
             } else if (expression == null && output.field() != null) {
                 firstAlike.add(known.merge(fingerprints.of(output.field()), index, Math::min));
@@ -257,7 +252,7 @@ final class SplitOrdering {
             clauses.add(block.orderBy().stream().map(analysis::sql).collect(joining(", ", "ORDER BY ", "")));
         }
         if (rows < Long.MAX_VALUE) {
-            clauses.add(withTies() ? "FETCH FIRST " + rows + " ROWS WITH TIES" : "LIMIT " + rows);
+            clauses.add(block.withTies() ? "FETCH FIRST " + rows + " ROWS WITH TIES" : "LIMIT " + rows);
         }
         block.locking().forEach(locking -> clauses.add(analysis.sql(locking)));
         Needs needs = analysis.partNeeds.of(block);

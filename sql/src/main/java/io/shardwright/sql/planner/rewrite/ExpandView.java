@@ -24,7 +24,7 @@ public final class ExpandView {
 
     static void apply(Analysis analysis, Source source, Edits edits) {
         Grants grants = new Grants(analysis);
-        grants.requireUse(source);
+        grants.require(Grants.CLIENT, source);
         if (!grants.clientCanRunDefinition(source)) {
             throw ShardwrightException.refusal(
                     "The view " + source.table().name() + " must be taken apart to run across nodes, and would then"

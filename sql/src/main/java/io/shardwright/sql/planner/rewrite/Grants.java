@@ -18,17 +18,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.IntStream;
 
 /** Checks the privileges that PostgreSQL would have checked, had a view or function stayed in the statement. */
-public final class Grants {
-    private static final String CLIENT = "CURRENT_USER";
-
-    private final Analysis analysis;
-
-    public Grants(Analysis analysis) {
-        this.analysis = analysis;
-    }
+public record Grants(Analysis analysis) {
+    static final String CLIENT = "CURRENT_USER";
 
     void requireExecute(Routine routine) {
         String signature = routine.arguments().stream()
@@ -39,15 +32,10 @@ public final class Grants {
         }
     }
 
-    /** The client's privileges on a view. */
-    void requireUse(Source view) {
-        require(CLIENT, view);
-    }
-
     /** The privileges of a view's owner on what it reads. The client must be able to name all of that. */
     void requireOwnersUse(Source view) {
         if (!view.table().view().orElseThrow().securityInvoker()) {
-            relationsOf(view)
+            relationsIn(Objects.requireNonNull(view.body()))
                     .forEach(source -> require(Quoting.literal(view.table().owner()), source));
         }
     }
@@ -56,7 +44,7 @@ public final class Grants {
     public boolean clientCanRunDefinition(Source view) {
         List<String> conditions = new ArrayList<>(List.of("true"));
         if (!view.table().view().orElseThrow().securityInvoker()) {
-            for (Source source : relationsOf(view)) {
+            for (Source source : relationsIn(Objects.requireNonNull(view.body()))) {
                 conditions.add(mayUse(CLIENT, source));
                 if (source.table().rowSecurity().enabled()) {
                     // The owner's policies apply.
@@ -72,7 +60,7 @@ public final class Grants {
     /** Whether the client has USAGE on the schemas in some SQL. A stored definition needs none. */
     boolean canName(String sql) {
         Tokens tokens = Tokens.of(sql);
-        String qualifiers = IntStream.range(0, tokens.size())
+        String qualifiers = tokens.indexes()
                 .filter(index -> tokens.isName(index) && tokens.is(index + 1, "."))
                 .mapToObj(index -> Quoting.literal(tokens.value(index)))
                 .distinct()
@@ -87,7 +75,8 @@ public final class Grants {
         return holds(maySelect(CLIENT, source, Set.copyOf(source.table().columnNames())));
     }
 
-    private void require(String role, Source source) {
+    /** @param role as an SQL expression */
+    void require(String role, Source source) {
         if (!holds(mayUse(role, source))) {
             throw denied(
                     source.kind() == Source.Kind.VIEW ? "view" : "table",
@@ -104,20 +93,15 @@ public final class Grants {
     }
 
     /** The tables and views that a view's own definition names. */
-    private static List<Source> relationsOf(Source view) {
-        List<Source> found = new ArrayList<>();
-        addRelations(Objects.requireNonNull(view.body()), found);
-        return found;
-    }
-
-    private static void addRelations(Block block, List<Source> found) {
-        List<Source> relations = block.sources().stream()
+    private static List<Source> relationsIn(Block definition) {
+        List<Source> relations = definition.sources().stream()
                 .filter(source -> source.kind() == Source.Kind.TABLE || source.kind() == Source.Kind.VIEW)
                 .toList();
-        found.addAll(relations);
-        block.children().stream()
+        List<Source> found = new ArrayList<>(relations);
+        definition.children().stream()
                 .filter(child -> relations.stream().noneMatch(relation -> relation.body() == child))
-                .forEach(child -> addRelations(child, found));
+                .forEach(child -> found.addAll(relationsIn(child)));
+        return found;
     }
 
     private static String mayUse(String role, Source source) {

@@ -177,12 +177,8 @@ public final class HidePartialColumn {
                 named |= isTable(source) && namesColumn(source);
             }
             named |= block.isWrite() && isTable(block.target()) && writesColumn(block);
-            for (Expression expression : block.calls()) {
-                if (expression instanceof Expression.Call call) {
-                    for (Routine routine : bindings.routines(call)) {
-                        calls |= usesTable(routine);
-                    }
-                }
+            for (Routine routine : bindings.routinesCalledIn(block).toList()) {
+                calls |= usesTable(routine);
             }
         }
         return named ? Reach.NODES_WITH_COLUMN : calls ? Reach.ONE_NODE : Reach.ANY_NODES;

@@ -16,7 +16,6 @@ import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.FreshNames;
-import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Name;
@@ -42,7 +41,7 @@ import java.util.stream.Stream;
  *         LATERAL (SELECT sum(amount) FROM public.t WHERE id = r1.c1) AS r2 (c2) LIMIT 1) AS spend FROM c
  * </pre>
  */
-final class InlineFunction {
+record InlineFunction(Analysis analysis, Expression.Call call, Routine routine, Bindings body, FreshNames names) {
     private static final Pattern STANDARD_BODY =
             Pattern.compile("\\s*(?:BEGIN ATOMIC(.*)END|RETURN\\b(.*))\\s*", Pattern.DOTALL);
 
@@ -50,39 +49,26 @@ final class InlineFunction {
     private static final Set<Trait> OF_A_PLAIN_QUERY = Set.of(
             Trait.CURRENT_TIME, Trait.STATEMENT_TIME, Trait.PINNED, Trait.UNPINNED, Trait.READS_UNKNOWN_SETTINGS);
 
-    private final Analysis analysis;
-    private final Expression.Call call;
-    private final Routine routine;
-    private final Bindings body;
-    private final FreshNames names;
-
-    private InlineFunction(Analysis analysis, Expression.Call call, Routine routine, Bindings body) {
-        this.analysis = analysis;
-        this.call = call;
-        this.routine = routine;
-        this.body = body;
-        this.names = analysis.names.avoiding(body.root().text());
-    }
-
     /** False, with nothing changed, if the function is not that simple. */
     static boolean apply(Analysis analysis, Expression.Call call, Block block, Edits edits) {
         List<Routine> routines = analysis.bindings.routines(call);
         if (routines.size() != 1 || !isSimple(analysis, call, routines.get(0))) {
             return false;
         }
-        Matcher standard = STANDARD_BODY.matcher(routines.get(0).body());
+        Routine routine = routines.get(0);
+        Matcher standard = STANDARD_BODY.matcher(routine.body());
         String text = !standard.matches()
-                ? routines.get(0).body()
+                ? routine.body()
                 : standard.group(1) != null ? standard.group(1) : "SELECT " + standard.group(2);
         if (!(Parser.parse(text) instanceof Query query)) {
             return false;
         }
         Bindings body = Bindings.of(query, text, analysis.context.schema(), analysis.context.searchPath());
         Grants grants = new Grants(analysis);
-        grants.requireExecute(routines.get(0));
-        return !callsItself(body, routines.get(0))
+        grants.requireExecute(routine);
+        return !callsItself(body, routine)
                 && (!standard.matches() || grants.canName(text))
-                && new InlineFunction(analysis, call, routines.get(0), body).apply(block, edits);
+                && new InlineFunction(analysis, call, routine, body, analysis.names.avoiding(text)).apply(block, edits);
     }
 
     private static boolean callsItself(Bindings body, Routine routine) {
@@ -215,7 +201,7 @@ final class InlineFunction {
                     + whole(routine.arguments().get(arguments.size()).type()) + ")";
             boolean constant = analysis.bindings.referencesIn(argument).isEmpty()
                     && analysis.bindings.subqueriesIn(argument).isEmpty()
-                    && !analysis.partNeeds.in(argument).has(Needs.Mark.VOLATILE);
+                    && !analysis.isVolatile(argument);
             if (constant) {
                 arguments.add(sql);
             } else {

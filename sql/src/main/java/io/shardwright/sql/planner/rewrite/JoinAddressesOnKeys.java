@@ -3,7 +3,6 @@ package io.shardwright.sql.planner.rewrite;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Table;
-import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Conjunct;
 import io.shardwright.sql.bind.Field;
@@ -77,7 +76,7 @@ final class JoinAddressesOnKeys {
             if (table.column(name).filter(Column::notNull).isEmpty() || !first.agreesWith(second)) {
                 return "";
             } else if (!areJoined(first, second)) {
-                keys.append(sql(first)).append(" = ").append(sql(second)).append(" AND ");
+                keys.append(first.sql()).append(" = ").append(second.sql()).append(" AND ");
             }
         }
         return keys.toString();
@@ -90,9 +89,5 @@ final class JoinAddressesOnKeys {
                 .flatMap(field -> field.source().filters().stream())
                 .flatMap(filter -> filter.equalities().stream())
                 .anyMatch(either::contains);
-    }
-
-    private static String sql(Field field) {
-        return Quoting.identifier(field.source().name()) + "." + Quoting.identifier(field.name());
     }
 }

@@ -29,25 +29,11 @@ import java.util.Optional;
  * INSERT INTO t (a, id, at) VALUES (1, nextval('t_id_seq'), now())
  * </pre>
  */
-final class SpellOutDefaults {
-    private final Analysis analysis;
-    private final Block write;
-    private final WriteTarget target;
-    private final Edits edits;
-
-    private SpellOutDefaults(Analysis analysis, Block write, WriteTarget target, Edits edits) {
-        this.analysis = analysis;
-        this.write = write;
-        this.target = target;
-        this.edits = edits;
-    }
-
+record SpellOutDefaults(Analysis analysis, Block write, WriteTarget target, Edits edits) {
     static Optional<String> apply(Analysis analysis) {
         Edits edits = new Edits(analysis.text);
         for (Block block : analysis.ownBlocks()) {
-            if (block.isWrite()) {
-                WriteTarget.of(block).ifPresent(target -> new SpellOutDefaults(analysis, block, target, edits).apply());
-            }
+            WriteTarget.of(block).ifPresent(target -> new SpellOutDefaults(analysis, block, target, edits).apply());
         }
         return edits.result(analysis.bindings);
     }

@@ -17,7 +17,6 @@ import java.util.Collections;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Puts the definitions of some views and functions in their place, so that they can be taken apart. */
 public final class Unfolding {
@@ -78,16 +77,12 @@ public final class Unfolding {
         Schema schema = analysis.context.schema();
         CodeAnalysis code = CodeAnalysis.of(schema);
         Set<TableName> written = analysis.ownBlocks().stream()
-                .filter(Block::isWrite)
                 .flatMap(write -> WriteTarget.of(write).stream())
                 .map(target -> schema.root(target.table()).name())
                 .collect(Collectors.toSet());
         analysis.bindings.blocks().stream()
                 .filter(block -> !block.isWrite())
-                .flatMap(block -> block.calls().stream())
-                .flatMap(call -> call instanceof Expression.Call named
-                        ? analysis.bindings.routines(named).stream()
-                        : Stream.empty())
+                .flatMap(analysis.bindings::routinesCalledIn)
                 .filter(routine -> routine.volatility() == Routine.Volatility.VOLATILE
                         && !Collections.disjoint(code.routine(routine).reads(), written))
                 .findFirst()

@@ -12,7 +12,6 @@ import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
-import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
@@ -87,7 +86,7 @@ public final class CarriedValues {
         for (Dml.Assignment assignment : write.assignments()) {
             assignment.columns().forEach(column -> column.subscripts().forEach(this::assigned));
             if (assignment.multiple() && assignment.value() instanceof Expression.Subquery row) {
-                possible &= !analysis.partNeeds.in(row).has(Needs.Mark.VOLATILE);
+                possible &= !analysis.isVolatile(row);
                 edits.replace(
                         row.span(),
                         columnsOf(analysis, assignment).stream()
@@ -130,8 +129,8 @@ public final class CarriedValues {
             edits.replace(star.span(), Quoting.identifier(own) + ".*");
             return;
         }
-        Bindings.walk(item.expression(), node -> {
-            if (node instanceof Expression.Subquery subquery && !edits.covers(node.span())) {
+        Bindings.outermost(item.expression(), Expression.Subquery.class).forEach(subquery -> {
+            if (!edits.covers(subquery.span())) {
                 if (analysis.bindings.referencesIn(subquery).stream().allMatch(this::isUnchanged)) {
                     carry(subquery);
                 } else {

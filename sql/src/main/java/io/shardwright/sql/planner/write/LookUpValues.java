@@ -12,14 +12,15 @@ import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Casts;
 import io.shardwright.sql.planner.analysis.Edits;
-import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedSet;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -36,23 +37,8 @@ import org.jspecify.annotations.Nullable;
  * then:    INSERT INTO t (k, id) VALUES ('42', '7')
  * </pre>
  */
-public final class LookUpValues {
-    private final Analysis analysis;
-    private final Insertion insertion;
-    private final Distribution.Sharded sharded;
-    private final Function<String, Plan.Steps> planner;
-
-    private LookUpValues(
-            Analysis analysis,
-            Insertion insertion,
-            Distribution.Sharded sharded,
-            Function<String, Plan.Steps> planner) {
-        this.analysis = analysis;
-        this.insertion = insertion;
-        this.sharded = sharded;
-        this.planner = planner;
-    }
-
+public record LookUpValues(
+        Analysis analysis, Insertion insertion, Distribution.Sharded sharded, Function<String, Plan.Steps> planner) {
     /** Empty unless the statement is such an INSERT. */
     public static Optional<Plan> of(Analysis analysis, Function<String, Plan.Steps> planner) {
         Block write = analysis.root();
@@ -79,61 +65,49 @@ public final class LookUpValues {
                 .map(insertion::position)
                 .toList();
         List<Set<String>> nodes = SplitValues.nodesOfRows(analysis, insertion, sharded);
-        List<Integer> askingRows = new ArrayList<>();
-        List<Set<Integer>> asked = new ArrayList<>();
+        // For each row that has any, the values to look up by their positions.
+        List<Map<Integer, Expression>> asked = new ArrayList<>();
         SortedSet<Integer> positions = new TreeSet<>();
         for (int row = 0; row < rows.size(); row++) {
-            Set<Integer> own = new TreeSet<>();
+            Map<Integer, Expression> own = new TreeMap<>();
             for (int position = 0; position < rows.get(row).size(); position++) {
                 Expression value = rows.get(row).get(position);
                 boolean decidesNode = nodes.get(row).size() != 1 && keyPositions.contains(position);
                 if (!Insertion.isDefault(value) && (decidesNode || !runsAnywhere(value))) {
-                    own.add(position);
+                    own.put(position, value);
                 }
             }
             if (!own.isEmpty()) {
-                askingRows.add(row);
                 asked.add(own);
-                positions.addAll(own);
+                positions.addAll(own.keySet());
             }
         }
-        return askingRows.isEmpty() ? Optional.empty() : Optional.of(values(askingRows, asked, List.copyOf(positions)));
+        return asked.isEmpty() ? Optional.empty() : Optional.of(values(asked, List.copyOf(positions)));
     }
 
     private boolean runsAnywhere(Expression value) {
         return value instanceof Expression.Literal
                 || value instanceof Expression.Parameter
-                || isSameEverywhere(analysis.partNeeds.in(value));
+                || SplitValues.isSameEverywhere(analysis, analysis.partNeeds.in(value));
     }
 
-    /** Nodes that each read a reference table would do so at different moments. */
-    private boolean isSameEverywhere(Needs needs) {
-        return analysis.colocation.isReplicated(needs) && !needs.readsTables();
-    }
-
-    private Plan values(List<Integer> rows, List<Set<Integer>> asked, List<Integer> positions) {
+    private Plan values(List<Map<Integer, Expression>> asked, List<Integer> positions) {
         List<Column> listed = Casts.listed(insertion);
-        String lookup = IntStream.range(0, rows.size())
-                .mapToObj(index -> positions.stream()
-                        .map(position -> asked.get(index).contains(position)
-                                ? Casts.toPortable(
-                                        listed.get(position),
-                                        analysis.sql(insertion
-                                                .rows()
-                                                .get(rows.get(index))
-                                                .get(position)))
+        String lookup = asked.stream()
+                .map(row -> positions.stream()
+                        .map(position -> row.containsKey(position)
+                                ? Casts.toPortable(listed.get(position), analysis.sql(row.get(position)))
                                 : "NULL")
                         .collect(joining(", ")))
                 .collect(joining("), (", "VALUES (", ")"));
         String subject = positions.stream().map(insertion.listed()::get).collect(joining(", ", "the values of ", ""));
         return deferred(subject, lookup, found -> {
             Edits edits = new Edits(analysis.text);
-            for (int index = 0; index < rows.size(); index++) {
-                for (int position : asked.get(index)) {
-                    edits.replace(
-                            insertion.rows().get(rows.get(index)).get(position).span(),
-                            constant(found.get(index).get(positions.indexOf(position))));
-                }
+            for (int index = 0; index < asked.size(); index++) {
+                List<@Nullable String> row = found.get(index);
+                asked.get(index)
+                        .forEach((position, value) ->
+                                edits.replace(value.span(), constant(row.get(positions.indexOf(position)))));
             }
             return edits.render(analysis.root().span());
         });

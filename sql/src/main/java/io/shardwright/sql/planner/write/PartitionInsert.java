@@ -2,7 +2,6 @@ package io.shardwright.sql.planner.write;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Column;
@@ -20,7 +19,9 @@ import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Computes an INSERT's rows as a query, and gives each node those whose keys it owns.
@@ -55,17 +56,10 @@ final class PartitionInsert {
         if (numbered) {
             columns.add("pg_catalog.row_number() OVER () AS " + number);
         }
-        List<Integer> keyColumns = new ArrayList<>();
-        for (Column column : insertion.placingColumns(sharded)) {
+        List<Integer> keyColumns = addKey(analysis, insertion, sharded, columns, column -> {
             int position = insertion.position(column);
-            keyColumns.add(columns.size());
-            columns.add(Casts.toKey(column, position < 0 ? "NULL" : names.get(position)) + " AS "
-                    + analysis.names.column());
-        }
-        for (KeyField absent : sharded.absentSalt()) {
-            keyColumns.add(columns.size());
-            columns.add(absent.type().literal(KeyValue.NULL) + " AS " + analysis.names.column());
-        }
+            return position < 0 ? "NULL" : names.get(position);
+        });
         String alias = " AS " + analysis.names.relation() + " (" + String.join(", ", names) + ")";
         String with = analysis.prefix.of(List.of(), write.branches(), write).orElseThrow(CommonTablePrefix::refusal);
         int rows = planning.part(
@@ -86,6 +80,23 @@ final class PartitionInsert {
                         numbered ? NumberRows.returning(sql) : sql)
                 .partitioning(rows, analysis.layout(), sharded.group(), keyColumns);
         return planning.builder.add(numbered ? step.combining(NumberRows.merging(write)) : step);
+    }
+
+    /** Adds the key of a new row to a select list, and gives the positions of its fields. */
+    static List<Integer> addKey(
+            Analysis analysis,
+            Insertion insertion,
+            Distribution.Sharded sharded,
+            List<String> columns,
+            Function<Column, String> value) {
+        int first = columns.size();
+        Stream.concat(
+                        insertion.placingColumns(sharded).stream()
+                                .map(column -> Casts.toKey(column, value.apply(column))),
+                        sharded.absentSalt().stream()
+                                .map(absent -> absent.type().literal(KeyValue.NULL)))
+                .forEach(sql -> columns.add(sql + " AS " + analysis.names.column()));
+        return IntStream.range(first, columns.size()).boxed().toList();
     }
 
     /** A query for the rows that an insertion lists, whose constants have their columns' types. */

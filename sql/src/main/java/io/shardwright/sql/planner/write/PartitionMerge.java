@@ -1,8 +1,6 @@
 package io.shardwright.sql.planner.write;
 
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.key.KeyField;
-import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.text.Quoting;
@@ -17,7 +15,6 @@ import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.planner.analysis.Analysis;
-import io.shardwright.sql.planner.analysis.Casts;
 import io.shardwright.sql.planner.analysis.CommonTablePrefix;
 import io.shardwright.sql.planner.analysis.Fingerprints;
 import io.shardwright.sql.planner.analysis.NumberTypes;
@@ -78,15 +75,8 @@ final class PartitionMerge {
         }
         String alias = Quoting.identifier(source.name());
         List<String> columns = new ArrayList<>();
-        List<Integer> keyColumns = new ArrayList<>();
-        for (Column column : insertions.get(0).placingColumns(sharded)) {
-            keyColumns.add(columns.size());
-            columns.add(Casts.toKey(column, analysis.sql(keyOf(column, source))) + " AS " + analysis.names.column());
-        }
-        for (KeyField absent : sharded.absentSalt()) {
-            keyColumns.add(columns.size());
-            columns.add(absent.type().literal(KeyValue.NULL) + " AS " + analysis.names.column());
-        }
+        List<Integer> keyColumns = PartitionInsert.addKey(
+                analysis, insertions.get(0), sharded, columns, column -> analysis.sql(keyOf(column, source)));
         for (Insertion insertion : insertions) {
             for (Expression value : insertion.rows().get(0)) {
                 if (drawsFromSequence(value)) {
@@ -161,7 +151,7 @@ final class PartitionMerge {
                         .isEmpty();
         return comparesAsKey
                 && analysis.bindings.subqueriesIn(value).isEmpty()
-                && !analysis.partNeeds.in(value).has(Needs.Mark.VOLATILE)
+                && !analysis.isVolatile(value)
                 && analysis.bindings.referencesIn(value).stream()
                         .allMatch(reference -> reference.sources().equals(List.of(source)))
                 && insertions.stream().allMatch(insertion -> {

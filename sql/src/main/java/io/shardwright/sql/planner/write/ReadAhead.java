@@ -67,8 +67,7 @@ public final class ReadAhead {
     /** Adds a write that shares its snapshot with other nodes or other steps, after the queries that read for it. */
     public static int add(Planning planning, PlanBuilder.Pending pending) {
         Analysis analysis = planning.analyse(pending.anySql());
-        Block write = analysis.root();
-        WriteTarget target = write.isWrite() ? WriteTarget.of(write).orElse(null) : null;
+        WriteTarget target = WriteTarget.of(analysis.root()).orElse(null);
         if (target == null) {
             return planning.builder.add(pending);
         }
@@ -294,7 +293,7 @@ public final class ReadAhead {
         return whens.stream()
                 .map(when -> when.condition()
                         .item()
-                        .filter(condition -> !analysis.partNeeds.in(condition).has(Needs.Mark.VOLATILE))
+                        .filter(condition -> !analysis.isVolatile(condition))
                         .map(analysis::sql)
                         .orElse("true"))
                 .collect(joining(") OR (", "((", "))"));

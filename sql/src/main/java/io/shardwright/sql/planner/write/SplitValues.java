@@ -49,10 +49,8 @@ final class SplitValues {
             nodes.add(candidates.iterator().next());
         }
         Block write = analysis.root();
-        for (Block source : write.branches()) {
-            if (!runsAnywhere(analysis, source)) {
-                return Optional.empty();
-            }
+        if (!write.branches().stream().allMatch(source -> runsAnywhere(analysis, source))) {
+            return Optional.empty();
         }
         Edits edits = remainder.finish();
         boolean numbered =
@@ -113,17 +111,13 @@ final class SplitValues {
     }
 
     private static boolean runsAnywhere(Analysis analysis, Block values) {
-        for (Expression call : values.calls()) {
-            if (!analysis.colocation.isReplicated(analysis.partNeeds.own(call))) {
-                return false;
-            }
-        }
-        for (Block subquery : values.subqueries()) {
-            Needs needs = analysis.partNeeds.of(subquery);
-            if (!analysis.colocation.isReplicated(needs) || needs.readsTables()) {
-                return false;
-            }
-        }
-        return true;
+        return values.calls().stream().map(analysis.partNeeds::own).allMatch(analysis.colocation::isReplicated)
+                && values.subqueries().stream()
+                        .allMatch(subquery -> isSameEverywhere(analysis, analysis.partNeeds.of(subquery)));
+    }
+
+    /** Nodes that each read a reference table would do so at different moments. */
+    static boolean isSameEverywhere(Analysis analysis, Needs needs) {
+        return analysis.colocation.isReplicated(needs) && !needs.readsTables();
     }
 }

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import io.shardwright.core.error.ShardwrightException;
-import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.CommonTable;
@@ -105,13 +104,13 @@ public final class SplitWritingCommonTables {
         String with = done.stream()
                 .filter(used::contains)
                 .map(table -> edits.render(table.definition().span()))
-                .collect(joining(", ", done.get(0).with().recursive() ? "WITH RECURSIVE " : "WITH ", " "));
+                .collect(joining(", ", done.get(0).keywords(), " "));
         return with + (ownWith ? "SELECT * FROM (" + body.sql() + ") AS " + analysis.names.relation() : body.sql());
     }
 
     /** A write looks for its rows where they are, so it would see what an earlier step did to them. */
     private static void checkOrder(Analysis analysis, List<Block> earlier, Block next) {
-        Table table = next.isWrite() ? tableOf(analysis, next) : null;
+        Table table = tableOf(analysis, next);
         if (table == null) {
             return;
         }
@@ -154,14 +153,9 @@ public final class SplitWritingCommonTables {
     private static boolean cascades(Analysis analysis, Block write, Table parent, Table child) {
         List<String> assigned = write.assignedColumns();
         boolean deletes = write.core() instanceof Dml.Delete || write.core() instanceof Dml.Merge;
-        for (Table each : analysis.context.withPartitions(child)) {
-            for (ForeignKey key : each.foreignKeys()) {
-                if (key.target().equals(parent.name())
-                        && (deletes || !Collections.disjoint(assigned, key.targetColumns()))) {
-                    return true;
-                }
-            }
-        }
-        return false;
+        return analysis.context.withPartitions(child).stream()
+                .flatMap(each -> each.foreignKeys().stream())
+                .filter(key -> key.target().equals(parent.name()))
+                .anyMatch(key -> deletes || !Collections.disjoint(assigned, key.targetColumns()));
     }
 }

@@ -3,7 +3,6 @@ package io.shardwright.sql.planner.write;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Maps;
-import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
@@ -37,21 +36,7 @@ import java.util.function.UnaryOperator;
  *
  * The functions take their types from arguments that are always NULL.
  */
-final class SubqueriesOnDemand {
-    private final Planning planning;
-    private final PlanBuilder.Pending step;
-    private final Analysis analysis;
-    private final Block write;
-    private final Map<String, Integer> known;
-
-    private SubqueriesOnDemand(Planning planning, PlanBuilder.Pending step, String sql, Map<String, Integer> known) {
-        this.planning = planning;
-        this.step = step;
-        this.analysis = planning.analyse(sql);
-        this.write = analysis.root();
-        this.known = known;
-    }
-
+record SubqueriesOnDemand(Planning planning, PlanBuilder.Pending step, Analysis analysis, Map<String, Integer> known) {
     static boolean mayApply(Analysis write) {
         return write.root().subqueries().stream()
                 .anyMatch(subquery -> write.partNeeds.of(subquery).readsTables());
@@ -62,11 +47,13 @@ final class SubqueriesOnDemand {
         Map<String, Integer> known = new HashMap<>();
         return write.placed(
                 new LinkedHashMap<>(Maps.transformValues(
-                        write.sqlByNode(), sql -> new SubqueriesOnDemand(planning, write, sql, known).rewrite())),
+                        write.sqlByNode(),
+                        sql -> new SubqueriesOnDemand(planning, write, planning.analyse(sql), known).rewrite())),
                 write.partition());
     }
 
     private String rewrite() {
+        Block write = analysis.root();
         Edits edits = new Edits(analysis.text);
         for (Block block : write.subqueries()) {
             Expression.Subquery subquery = block.holder().orElseThrow();
@@ -90,6 +77,7 @@ final class SubqueriesOnDemand {
 
     /** @param value makes the expression that is wanted from the subquery's text */
     private String ask(Expression.Subquery subquery, UnaryOperator<String> value) {
+        Block write = analysis.root();
         String alias = analysis.names.relation();
         Edits inner = new Edits(analysis.text);
         List<String> arguments = new ArrayList<>();
@@ -101,9 +89,7 @@ final class SubqueriesOnDemand {
                 arguments.add(", CAST(" + sql + " AS pg_catalog.text)");
                 Field field = reference.field();
                 // RETURNING does not see EXCLUDED, and so may leave out a qualifier that is needed here.
-                String qualified = field != null && field.source() == write.target()
-                        ? Quoting.identifier(write.target().name()) + "." + Quoting.identifier(field.name())
-                        : sql;
+                String qualified = field != null && field.source() == write.target() ? field.sql() : sql;
                 columns.add("shardwright.next_argument(" + qualified + ") AS " + name);
                 inner.replace(reference.node().span(), alias + "." + name);
             }
@@ -125,6 +111,7 @@ final class SubqueriesOnDemand {
 
     /** Joins that bring the write's relations into scope, and read nothing. */
     private String emptySources() {
+        Block write = analysis.root();
         List<String> items = new ArrayList<>();
         write.sources().stream()
                 .filter(source -> source.kind() != Source.Kind.COMPUTED)

@@ -27,19 +27,7 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Plans an INSERT, UPDATE, DELETE or MERGE that no one node can run. It runs where the rows that it writes belong. */
-public final class WritePlanner {
-    private final Planning planning;
-    private final PlanBuilder builder;
-    private final Analysis analysis;
-    private final Block write;
-
-    public WritePlanner(Planning planning, Analysis analysis) {
-        this.planning = planning;
-        this.builder = planning.builder;
-        this.analysis = analysis;
-        this.write = analysis.root();
-    }
-
+public record WritePlanner(Planning planning, Analysis analysis, Block write) {
     public int plan() {
         WriteTarget target = WriteTarget.of(write).orElse(null);
         if (target == null
@@ -54,7 +42,7 @@ public final class WritePlanner {
                             + own.homeReason().orElseThrow() + ", which needs the home node.",
                     "Get the value in a statement of its own, and assign that.");
         }
-        Remainder remainder = new Remainder(analysis.withStepsEverywhere(), builder);
+        Remainder remainder = new Remainder(analysis.withStepsEverywhere(), planning.builder);
         List<Insertion> insertions = Insertion.of(write, target);
         return write.core() instanceof Dml.Insert insert
                 ? insert(remainder, insert, insertions.get(0), sharded)
@@ -65,9 +53,9 @@ public final class WritePlanner {
         if (!(write.core() instanceof Dml.Insert) && !analysis.runsOnHome(analysis.partNeeds.of(write.target()))) {
             throw viewRefusal();
         }
-        Remainder remainder = new Remainder(analysis, builder);
+        Remainder remainder = new Remainder(analysis, planning.builder);
         ShipInputs.toHome(planning, remainder, List.of(write.target()));
-        return builder.add(analysis.onHome("the write", Step.Access.WRITE, remainder.sql()));
+        return planning.builder.add(analysis.onHome("the write", Step.Access.WRITE, remainder.sql()));
     }
 
     private ShardwrightException viewRefusal() {
@@ -81,7 +69,7 @@ public final class WritePlanner {
         Colocation colocation = remainder.analysis.colocation;
         Spread<Field> targetRows = colocation.ofSource(write.target()).orElseThrow(this::viewRefusal);
         Needs needs = Needs.ofAll(List.of(analysis.partNeeds.of(write.target()), analysis.partNeeds.ofTarget(write)));
-        Optional<Spread<Field>> joined = builder.hasWrites()
+        Optional<Spread<Field>> joined = planning.builder.hasWrites()
                 ? Optional.empty()
                 : colocation
                         .ofInputs(write.from(), write.where(), write)
@@ -94,7 +82,7 @@ public final class WritePlanner {
         } else {
             return new PartitionMerge(planning, remainder, insertions, sharded).apply(targetRows, needs);
         }
-        return builder.add(analysis.write("each node's rows", needs, remainder.sql()));
+        return planning.builder.add(analysis.write("each node's rows", needs, remainder.sql()));
     }
 
     private boolean staysOnItsNode(Insertion insertion, Distribution.Sharded sharded, Spread<Field> rows) {
@@ -126,7 +114,7 @@ public final class WritePlanner {
             notNull &= column.notNull();
         }
         boolean nullFails = notNull;
-        return rows.group().name().equals(sharded.group().name())
+        return rows.isIn(sharded.group())
                 && rows.keys().stream().anyMatch(each -> each.columns().equals(key) && (each.total() || nullFails));
     }
 
@@ -150,10 +138,11 @@ public final class WritePlanner {
         if (query == null) {
             Optional<PlanBuilder.Pending> split = SplitValues.apply(remainder, insertion, sharded);
             if (split.isPresent()) {
-                return builder.add(split.get());
+                return planning.builder.add(split.get());
             }
-        } else if (!builder.hasWrites() && isMadeInPlace(remainder.analysis, query, insertion, sharded)) {
-            return builder.add(analysis.write("each node's rows", analysis.partNeeds.of(query), remainder.sql()));
+        } else if (!planning.builder.hasWrites() && isMadeInPlace(remainder.analysis, query, insertion, sharded)) {
+            return planning.builder.add(
+                    analysis.write("each node's rows", analysis.partNeeds.of(query), remainder.sql()));
         }
         return PartitionInsert.apply(planning, remainder, insert, insertion, sharded);
     }
