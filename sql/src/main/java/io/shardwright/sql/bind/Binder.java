@@ -159,8 +159,8 @@ record Binder(Bindings bindings, String text, boolean inView) {
                 Source excluded = new Source(Source.Kind.COMPUTED, block, write.target(), "excluded");
                 target.fields.forEach(
                         field -> excluded.addField(field.name(), field.column().orElse(null)));
-                Scope both = outer.with(
-                        List.of(targetItem.exposed(), Exposed.of(excluded).qualifiedOnly()));
+                Exposed qualifiedOnly = new Exposed(Exposed.of(excluded).ranges(), List.of(), List.of());
+                Scope both = outer.with(List.of(targetItem.exposed(), qualifiedOnly));
                 new ExpressionBinder(this, block, both).bind(insert.onConflict());
             }
         } else if (write instanceof Dml.Merge merge) {

@@ -29,9 +29,4 @@ record Exposed(List<Range> ranges, List<Visible> columns, List<Source> open) {
                 columns,
                 source.open ? List.of(source) : List.of());
     }
-
-    /** The same names, but only when they are qualified. */
-    Exposed qualifiedOnly() {
-        return new Exposed(ranges, List.of(), List.of());
-    }
 }

@@ -9,6 +9,7 @@ import static io.shardwright.sql.design.DesignFinding.Kind.SPLIT_POINT;
 import static io.shardwright.sql.design.DesignFinding.Kind.TABLE_KIND;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.shardwright.core.design.Design;
@@ -32,7 +33,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Checks a design against a schema, and finds all that the schema alone can tell. It reads no data. */
 public final class DesignCheck {
@@ -271,9 +271,8 @@ public final class DesignCheck {
 
     /** A key's types, as in {@code (int8 hashed, date)}. */
     public static String describe(List<KeyField> key) {
-        Stream<String> parts =
-                key.stream().map(field -> field.type().catalogName() + (field.hashed() ? " hashed" : ""));
-        return "(" + String.join(", ", parts.toList()) + ")";
+        return ConstraintCheck.list(
+                Lists.transform(key, field -> field.type().catalogName() + (field.hashed() ? " hashed" : "")));
     }
 
     private void checkFunction(LocalFunction function) {

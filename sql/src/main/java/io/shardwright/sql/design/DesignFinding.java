@@ -29,11 +29,7 @@ public record DesignFinding(Kind kind, Optional<TableName> table, String cause, 
         /** A note: a foreign key lacks the shard key, so each row must have the same key as the row it points at. */
         FOREIGN_KEY_BY_ID,
         /** A note: the design has a part that has no effect. */
-        IGNORED;
-
-        public boolean isObstacle() {
-            return this != GENERATED_ID && this != FOREIGN_KEY_BY_ID && this != IGNORED;
-        }
+        IGNORED
     }
 
     static DesignFinding of(Kind kind, TableName table, String cause, String remedy) {
@@ -45,6 +41,6 @@ public record DesignFinding(Kind kind, Optional<TableName> table, String cause, 
     }
 
     public boolean isObstacle() {
-        return kind.isObstacle();
+        return kind != Kind.GENERATED_ID && kind != Kind.FOREIGN_KEY_BY_ID && kind != Kind.IGNORED;
     }
 }

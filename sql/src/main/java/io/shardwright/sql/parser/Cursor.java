@@ -77,6 +77,10 @@ public final class Cursor {
         return tokens.kind(index);
     }
 
+    TokenKind kind(int ahead) {
+        return tokens.kind(index + ahead);
+    }
+
     /** The current token's {@linkplain Tokens#symbol symbol}. */
     public String peek() {
         return tokens.symbol(index);

@@ -87,7 +87,7 @@ final class JsonParser extends GrammarPart {
         grammar.enter(Grammar.CONSTRUCT_COST);
         in.expect("columns", "(");
         do {
-            if (in.at("nested", "path") || (in.at("nested") && in.tokens().kind(in.index() + 1) == TokenKind.STRING)) {
+            if (in.at("nested", "path") || (in.at("nested") && in.kind(1) == TokenKind.STRING)) {
                 in.next();
                 in.accept("path");
                 in.string();

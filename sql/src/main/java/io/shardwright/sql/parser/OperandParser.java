@@ -117,7 +117,7 @@ final class OperandParser extends GrammarPart {
 
     private Expression columnOrCall() {
         int start = in.start();
-        boolean called = in.peek(1).equals("(") || in.tokens().kind(in.index() + 1) == TokenKind.STRING;
+        boolean called = in.peek(1).equals("(") || in.kind(1) == TokenKind.STRING;
         Name name = called && !Keywords.isReserved(in.peek()) ? in.dottedName() : in.qualifiedName();
         List<Expression> modifiers = List.of();
         if (in.at("(")) {

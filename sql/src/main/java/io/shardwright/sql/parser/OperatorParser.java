@@ -92,7 +92,7 @@ final class OperatorParser extends GrammarPart {
             return IS;
         }
         String following = in.peek(1);
-        if (following.equals(",") || following.equals("from") || in.tokens().kind(in.index() + 1) == TokenKind.END) {
+        if (following.equals(",") || following.equals("from") || in.kind(1) == TokenKind.END) {
             // Words such as AND and LIKE may be column labels.
             return NONE;
         }
@@ -187,9 +187,7 @@ final class OperatorParser extends GrammarPart {
             return quantified(left, operator);
         }
         List<Expression> operands = new ArrayList<>(List.of(left, climb(level + 1, restricted)));
-        if (level == COMPARISON && symbolLevel() == COMPARISON) {
-            throw in.unexpected();
-        }
+        in.require(level != COMPARISON || symbolLevel() != COMPARISON);
         List<Name> operators = new ArrayList<>(List.of(operator));
         while (level != COMPARISON && symbolLevel() == level && in.at(operator.toString()) && !atQuantifier(1)) {
             operators.add(operator());

@@ -126,7 +126,7 @@ final class SessionParser extends GrammarPart {
     }
 
     private boolean atLastToken() {
-        return in.peek(1).equals(";") || in.tokens().kind(in.index() + 1) == TokenKind.END;
+        return in.peek(1).equals(";") || in.kind(1) == TokenKind.END;
     }
 
     private long signedInteger() {

@@ -108,7 +108,7 @@ public final class SettingParser {
 
     /** A word, a string or a signed number. A time zone may also be an interval, whose string is then the value. */
     static String value(Cursor in) {
-        if (in.at("interval") && (in.peek(1).equals("(") || in.tokens().kind(in.index() + 1) == TokenKind.STRING)) {
+        if (in.at("interval") && (in.peek(1).equals("(") || in.kind(1) == TokenKind.STRING)) {
             while (in.kind() != TokenKind.STRING) {
                 in.skip();
             }

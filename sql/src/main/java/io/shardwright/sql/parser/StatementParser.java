@@ -14,11 +14,15 @@ import io.shardwright.sql.syntax.Span;
 import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses among the kinds of statement, and reads those that wrap others or have no parser of their own. */
 final class StatementParser extends GrammarPart {
+
+    private static final Set<String> EXPLAINABLE =
+            Keywords.words("select with values table ( insert update delete merge execute declare create refresh");
 
     StatementParser(Grammar grammar) {
         super(grammar);
@@ -30,7 +34,7 @@ final class StatementParser extends GrammarPart {
             case "begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release" ->
                 TransactionParser.command(in);
             case "prepare" ->
-                in.peek(1).equals("transaction") && in.tokens().kind(in.index() + 2) == TokenKind.STRING
+                in.peek(1).equals("transaction") && in.kind(2) == TokenKind.STRING
                         ? TransactionParser.command(in)
                         : new SessionParser(grammar).command();
             case "execute",
@@ -76,11 +80,7 @@ final class StatementParser extends GrammarPart {
                 options.add(new Option(span, in.next().equals("verbose") ? "verbose" : "analyze", List.of(), false));
             }
         }
-        if (!in.atAny(
-                "select", "with", "values", "table", "(", "insert", "update", "delete", "merge", "execute", "declare",
-                "create", "refresh")) {
-            throw in.unexpected();
-        }
+        in.require(EXPLAINABLE.contains(in.peek()));
         Statement statement = statement();
         return new Statement.Explain(in.spanFrom(start), List.copyOf(options), statement);
     }

@@ -51,9 +51,7 @@ final class TransactionParser {
 
     /** What follows SET TRANSACTION. */
     static TransactionCommand setTransaction(Cursor in, int start) {
-        if (in.atEnd()) {
-            throw in.unexpected();
-        }
+        in.require(!in.atEnd());
         String snapshot = in.accept("snapshot") ? in.string() : null;
         Modes modes = snapshot == null ? modes(in) : Modes.NONE;
         return new TransactionCommand.SetTransaction(in.spanFrom(start), modes, snapshot);

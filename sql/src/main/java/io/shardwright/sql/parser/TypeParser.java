@@ -55,7 +55,7 @@ final class TypeParser extends GrammarPart {
                 && switch (in.peek(1)) {
                     case "(", "precision", "varying", "character", "char" -> true;
                     case "with", "without" -> in.peek(2).equals("time");
-                    default -> in.tokens().kind(in.index() + 1) == TokenKind.STRING;
+                    default -> in.kind(1) == TokenKind.STRING;
                 };
     }
 
@@ -71,9 +71,7 @@ final class TypeParser extends GrammarPart {
     }
 
     private TypeName namedType() {
-        if (Keywords.isReserved(in.peek())) {
-            throw in.unexpected();
-        }
+        in.require(!Keywords.isReserved(in.peek()));
         Name name = in.dottedName();
         List<Expression> modifiers = modifiers();
         return new TypeName(in.spanFrom(name.span().start()), name, modifiers, !modifiers.isEmpty(), false);
@@ -108,9 +106,8 @@ final class TypeParser extends GrammarPart {
     private boolean isSinglePrecision() {
         if (!in.accept("(")) {
             return false;
-        } else if (in.kind() != TokenKind.INTEGER) {
-            throw in.unexpected();
         }
+        in.require(in.kind() == TokenKind.INTEGER);
         String bits = in.next();
         in.expect(")");
         return bits.length() <= 2 && Integer.parseInt(bits) <= FLOAT4_BITS;

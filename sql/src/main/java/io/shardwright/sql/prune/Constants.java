@@ -26,10 +26,6 @@ public record Constants(@Nullable Literals literals, Arguments arguments) {
     /** The types {@code unknown} and none at all. */
     private static final List<Integer> UNTYPED = List.of(0, 705);
 
-    Constants withOwnLiterals() {
-        return literals == null ? this : new Constants(null, arguments);
-    }
-
     /** The condition with its values read. */
     public KeyCondition resolve(ColumnCondition condition) {
         if (condition instanceof ColumnCondition.Test test) {

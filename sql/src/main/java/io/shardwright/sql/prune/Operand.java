@@ -30,7 +30,7 @@ public record Operand(Expression expression, Column column, Use use, boolean fix
 
     /** Empty if only PostgreSQL can tell. The list has no value for a compared NULL, which matches nothing. */
     public Optional<List<KeyValue>> values(Constants given) {
-        Constants constants = fixed ? given.withOwnLiterals() : given;
+        Constants constants = fixed ? new Constants(null, given.arguments()) : given;
         return Optional.ofNullable(
                 switch (use) {
                     case COMPARED ->

@@ -133,7 +133,8 @@ public final class Restrictions {
             if (comparison != Comparison.EQUAL && pairs.size() > 1) {
                 // Rows sort by their first fields, which may be equal.
                 pairs = pairs.subList(0, 1);
-                each = isUpperBound(comparison) ? Comparison.AT_MOST : Comparison.AT_LEAST;
+                boolean upperBound = comparison == Comparison.LESS || comparison == Comparison.AT_MOST;
+                each = upperBound ? Comparison.AT_MOST : Comparison.AT_LEAST;
             }
             List<ColumnCondition> terms = new ArrayList<>();
             for (List<Expression> pair : pairs) {
@@ -169,10 +170,6 @@ public final class Restrictions {
         private int position(Field field) {
             return Objects.requireNonNull(positions.get(field));
         }
-    }
-
-    private static boolean isUpperBound(Comparison comparison) {
-        return comparison == Comparison.LESS || comparison == Comparison.AT_MOST;
     }
 
     private static Comparison mirrored(Comparison comparison) {

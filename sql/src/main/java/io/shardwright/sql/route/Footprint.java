@@ -3,7 +3,9 @@ package io.shardwright.sql.route;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.prune.ColumnCondition;
+import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Set;
@@ -21,7 +23,9 @@ public record Footprint(
 
     /** The footprint of a query, a write or a CALL. That of any other statement is empty. */
     public static Footprint of(Statement statement, Schema schema, List<String> searchPath) {
-        return FootprintReader.read(statement, schema, searchPath);
+        return statement instanceof Dml || statement instanceof Statement.CallProcedure
+                ? new FootprintReader(Bindings.of(statement, "", schema, searchPath)).read()
+                : new Footprint(List.of(), List.of(), List.of(), List.of());
     }
 
     /** What is done to a table's rows. */

@@ -1,7 +1,6 @@
 package io.shardwright.sql.route;
 
 import io.shardwright.core.schema.Routine;
-import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.sql.bind.Bindings;
@@ -17,7 +16,6 @@ import io.shardwright.sql.route.Footprint.Access;
 import io.shardwright.sql.route.Footprint.Kind;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.FromItem;
-import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -34,32 +32,25 @@ final class FootprintReader {
     private final List<Access> accesses = new ArrayList<>();
     private final Map<Source, Integer> indexes = new LinkedHashMap<>();
 
-    private FootprintReader(Bindings bindings) {
+    FootprintReader(Bindings bindings) {
         this.bindings = bindings;
         this.restrictions = new Restrictions(bindings);
     }
 
-    static Footprint read(Statement statement, Schema schema, List<String> searchPath) {
-        if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
-            return new Footprint(List.of(), List.of(), List.of(), List.of());
-        }
-        return new FootprintReader(Bindings.of(statement, "", schema, searchPath)).read();
-    }
-
-    private Footprint read() {
-        Map<Source, Block> writes = new HashMap<>();
+    Footprint read() {
+        Map<Source, WriteTarget> writes = new HashMap<>();
         for (Block block : bindings.blocks()) {
-            WriteTarget.of(block).ifPresent(target -> writes.put(target.base(), block));
+            WriteTarget.of(block).ifPresent(target -> writes.put(target.base(), target));
         }
         List<String> unknown = new ArrayList<>();
         for (Source source : bindings.sources()) {
-            Block write = writes.get(source);
+            WriteTarget target = writes.get(source);
             if (source.kind() == Source.Kind.UNLISTED) {
                 unknown.add(((FromItem.TableRef) source.item()).name().toString());
-            } else if (source.kind() == Source.Kind.TABLE && write == null) {
+            } else if (source.kind() == Source.Kind.TABLE && target == null) {
                 addScan(source, Kind.READ, Set.of());
-            } else if (source.kind() == Source.Kind.TABLE && write != null) {
-                addWrite(write, WriteTarget.of(write).orElseThrow());
+            } else if (source.kind() == Source.Kind.TABLE && target != null) {
+                addWrite(target.named().block(), target);
             }
         }
         List<Routine> routines = bindings.blocks().stream()

@@ -31,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** The {@link Needs} of each part of a bound statement. They depend on its shape alone. */
 public final class NeedsAnalysis {
@@ -65,7 +66,7 @@ public final class NeedsAnalysis {
             block.calls().forEach(call -> calls.put(call, code.of(call, block)));
             for (Query.Locking locking : block.locking()) {
                 if (locking.strength().endsWith("update")) {
-                    lock(block, locking.tables().stream().map(Name::simple).toList());
+                    lock(block, locking::appliesTo);
                 }
             }
         }
@@ -91,13 +92,13 @@ public final class NeedsAnalysis {
         return rules;
     }
 
-    private void lock(Block block, List<String> names) {
+    private void lock(Block block, Predicate<String> named) {
         for (Source source : block.sources()) {
-            if ((names.isEmpty() || names.contains(source.name())) && source.commonTable() == null) {
+            if (named.test(source.name()) && source.commonTable() == null) {
                 lockedExclusively.add(source);
                 Block body = source.body();
                 if (body != null) {
-                    lock(body, List.of());
+                    lock(body, any -> true);
                 }
             }
         }

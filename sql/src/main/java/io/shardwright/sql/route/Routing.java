@@ -71,21 +71,15 @@ public final class Routing {
         if (statement instanceof Statement.Do block) {
             Needs needs = new Needs();
             CodeRules rules = new CodeRules(context.layout());
-            rules.apply(
-                    "The DO block", CodeAnalysis.of(context.schema()).block(block, context.searchPath()), false, needs);
+            Effects code = CodeAnalysis.of(context.schema()).block(block, context.searchPath());
+            rules.apply("The DO block", code, false, needs);
             needs.needHome("the DO block");
             if (needs.obstacle().isPresent() && context.layout().nodes().size() > 1) {
                 throw ShardwrightException.refusal(
                         needs.obstacle().get().getMessage(), "Run its statements one by one.");
             }
-            return new Routing(
-                    context.layout(),
-                    needs,
-                    rules,
-                    TableUse.ANYTHING,
-                    false,
-                    false,
-                    new IdKeys(context).useBy(rules.code));
+            IdUse ids = new IdKeys(context).useBy(rules.code);
+            return new Routing(context.layout(), needs, rules, TableUse.ANYTHING, false, false, ids);
         }
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
@@ -97,7 +91,7 @@ public final class Routing {
                 context.layout(),
                 needs,
                 needsAnalysis.rules(),
-                TableAnalysis.of(bindings, needs, needsAnalysis.rules().code, context),
+                new TableAnalysis(context).analyse(bindings, needs, needsAnalysis.rules().code),
                 isPlainScan(bindings),
                 !ReferenceLocks.of(bindings.root(), context).isEmpty(),
                 new IdKeys(context).useBy(bindings, needsAnalysis.rules().code));

@@ -35,17 +35,13 @@ final class TableAnalysis {
     private boolean keyed = true;
     private boolean sampled;
 
-    private TableAnalysis(PlanningContext context) {
+    TableAnalysis(PlanningContext context) {
         this.context = context;
         this.analysis = CodeAnalysis.of(context.schema());
     }
 
     /** @param code the effects of all functions, operators, policies and triggers that the statement runs */
-    static TableUse of(Bindings bindings, Needs needs, Effects code, PlanningContext context) {
-        return new TableAnalysis(context).analyse(bindings, needs, code);
-    }
-
-    private TableUse analyse(Bindings bindings, Needs needs, Effects code) {
+    TableUse analyse(Bindings bindings, Needs needs, Effects code) {
         add(code);
         for (Source source : bindings.sources()) {
             if (source.kind() == Source.Kind.TABLE) {
@@ -126,10 +122,8 @@ final class TableAnalysis {
     }
 
     private boolean staysWithinKey(ForeignKey key, ShardedTable child) {
-        TableName target = context.schema()
-                .table(key.target())
-                .map(table -> context.rootName(table))
-                .orElse(key.target());
+        TableName target =
+                context.schema().table(key.target()).map(context::rootName).orElse(key.target());
         if (!writes.contains(target)) {
             return true;
         }

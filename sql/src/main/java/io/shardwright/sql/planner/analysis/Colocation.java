@@ -101,12 +101,9 @@ public final class Colocation {
 
     /** Of the rows of a block's FROM, if all its expressions can be evaluated where those rows are. */
     public Optional<Spread<Field>> ofRows(Block block) {
-        return ofInputs(block.from(), block.where(), block).filter(rows -> expressionsFit(block, rows));
-    }
-
-    boolean expressionsFit(Block block, Spread<Field> rows) {
-        return block.calls().stream().allMatch(call -> fits(partNeeds.own(call), block, rows))
-                && block.subqueries().stream().allMatch(subquery -> fits(partNeeds.of(subquery), block, rows));
+        return ofInputs(block.from(), block.where(), block)
+                .filter(rows -> block.calls().stream().allMatch(call -> fits(partNeeds.own(call), block, rows)))
+                .filter(rows -> block.subqueries().stream().allMatch(inner -> fits(partNeeds.of(inner), block, rows)));
     }
 
     /** Of a query's result. */
@@ -193,13 +190,12 @@ public final class Colocation {
     }
 
     private static List<Spread.Key<Integer>> commonKeys(Spread<Integer> first, Spread<Integer> second) {
-        List<Spread.Key<Integer>> keys = new ArrayList<>();
-        for (Spread.Key<Integer> key : first.isIn(second.group()) ? first.keys() : List.<Spread.Key<Integer>>of()) {
-            second.keys().stream()
-                    .filter(other -> other.columns().equals(key.columns()))
-                    .findFirst()
-                    .ifPresent(other -> keys.add(new Spread.Key<>(key.columns(), key.total() && other.total())));
-        }
-        return keys;
+        return first.keys().stream()
+                .filter(key -> first.isIn(second.group()))
+                .flatMap(key -> second.keys().stream()
+                        .filter(other -> other.columns().equals(key.columns()))
+                        .limit(1)
+                        .map(other -> new Spread.Key<>(key.columns(), key.total() && other.total())))
+                .toList();
     }
 }

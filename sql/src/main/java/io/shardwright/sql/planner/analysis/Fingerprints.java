@@ -1,6 +1,5 @@
 package io.shardwright.sql.planner.analysis;
 
-import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.lexer.Tokens;
@@ -17,14 +16,12 @@ import java.util.Map;
  * with different numbers may still mean the same.
  */
 public final class Fingerprints {
-    private final String text;
-    private final Bindings bindings;
+    private final Analysis analysis;
     private final Map<Object, Integer> numbers = new HashMap<>();
     private final IdentityHashMap<Node, Integer> known = new IdentityHashMap<>();
 
     public Fingerprints(Analysis analysis) {
-        this.text = analysis.text;
-        this.bindings = analysis.bindings;
+        this.analysis = analysis;
     }
 
     public int of(Field field) {
@@ -34,7 +31,8 @@ public final class Fingerprints {
     public int of(Node node) {
         Integer number = known.get(node);
         if (number == null) {
-            Field field = bindings.reference(node).map(Reference::field).orElse(null);
+            Field field =
+                    analysis.bindings.reference(node).map(Reference::field).orElse(null);
             number = number(field != null ? field : node instanceof Expression.Subquery ? node.span() : parts(node));
             known.put(node, number);
         }
@@ -58,7 +56,7 @@ public final class Fingerprints {
     }
 
     private void addTokens(int start, int end, List<Object> parts) {
-        Tokens tokens = Tokens.of(text.substring(start, Math.max(start, end)));
+        Tokens tokens = Tokens.of(analysis.text.substring(start, Math.max(start, end)));
         for (int index = 0; index < tokens.size(); index++) {
             if (!tokens.is(index, "(") && !tokens.is(index, ")")) {
                 parts.add(tokens.kind(index));

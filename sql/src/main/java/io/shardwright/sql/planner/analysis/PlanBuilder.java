@@ -129,8 +129,8 @@ public final class PlanBuilder {
         return steps.remove(step);
     }
 
-    public void set(int step, Pending other) {
-        steps.set(step, other);
+    public void concatenate(int step) {
+        steps.set(step, steps.get(step).combining(Combine.CONCATENATE));
     }
 
     public int size() {

@@ -45,10 +45,6 @@ public final class Remainder {
                 .sql();
     }
 
-    public boolean isWrittenOut(Node star) {
-        return stars.containsKey(star);
-    }
-
     public void writeOut(Node star) {
         stars.put(star, analysis.bindings.expansion(star).orElseThrow());
     }

@@ -16,6 +16,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /**
  * Keeps a GROUP BY valid once its table is replaced by gathered rows.
@@ -69,13 +70,11 @@ final class DependentColumns {
 
     /** The dependent fields that must be grouped by their text. */
     static Set<Field> withoutEquality(Analysis analysis, Fragment fragment) {
-        Set<Field> fields = new HashSet<>();
-        for (Source source : fragment.sources()) {
-            if (isGroupedByPrimaryKey(analysis, source)) {
-                source.fields().stream().filter(field -> !hasEquality(field)).forEach(fields::add);
-            }
-        }
-        return fields;
+        return fragment.sources.stream()
+                .filter(source -> isGroupedByPrimaryKey(analysis, source))
+                .flatMap(source -> source.fields().stream())
+                .filter(field -> !hasEquality(field))
+                .collect(Collectors.toCollection(HashSet::new));
     }
 
     static String asText(String sql) {
@@ -85,7 +84,7 @@ final class DependentColumns {
     /** @param gathered the remainder's names of the fields */
     static void addToGroupBy(
             Remainder remainder, Fragment fragment, List<Reference> references, Map<Field, String> gathered) {
-        Block block = fragment.block();
+        Block block = fragment.block;
         if (block.groupBy().isEmpty()) {
             return;
         }

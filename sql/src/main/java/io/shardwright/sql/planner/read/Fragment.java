@@ -27,14 +27,15 @@ import java.util.stream.Stream;
 
 /** Some items of a block's FROM that nodes can read without the rest, with the block's filters that can go with them. */
 final class Fragment {
+    final Block block;
+    final List<Input> inputs;
+    final Set<Source> sources = new LinkedHashSet<>();
+    final Needs needs;
+    final Optional<Spread<Field>> spread;
+    final List<Conjunct> filters = new ArrayList<>();
+
     private final Analysis analysis;
-    private final Block block;
-    private final List<Input> inputs;
-    private final Set<Source> sources = new LinkedHashSet<>();
-    private final Needs needs;
     private final List<String> nodes;
-    private final Optional<Spread<Field>> spread;
-    private final List<Conjunct> filters = new ArrayList<>();
     private final List<Block> subqueries = new ArrayList<>();
 
     private Fragment(Analysis analysis, Block block, List<Input> inputs) {
@@ -158,30 +159,6 @@ final class Fragment {
 
     boolean isWholeFrom() {
         return inputs.equals(block.from());
-    }
-
-    Block block() {
-        return block;
-    }
-
-    List<Input> inputs() {
-        return inputs;
-    }
-
-    Set<Source> sources() {
-        return sources;
-    }
-
-    Needs needs() {
-        return needs;
-    }
-
-    Optional<Spread<Field>> spread() {
-        return spread;
-    }
-
-    List<Conjunct> filters() {
-        return filters;
     }
 
     Span span() {

@@ -54,7 +54,7 @@ final class GatherInputs {
         this.remainder = remainder;
         this.analysis = remainder.analysis;
         this.fragment = fragment;
-        List<Input> inputs = fragment.inputs();
+        List<Input> inputs = fragment.inputs;
         this.single = inputs.size() == 1 && inputs.get(0) instanceof Source source ? source : null;
         this.alias = single == null || single.name().isEmpty()
                 ? analysis.names.relation()
@@ -69,15 +69,15 @@ final class GatherInputs {
 
     private boolean apply() {
         List<Span> moved = new ArrayList<>();
-        for (Conjunct filter : fragment.filters()) {
-            if (!filter.seesNullsFor(fragment.inputs().get(0))) {
+        for (Conjunct filter : fragment.filters) {
+            if (!filter.seesNullsFor(fragment.inputs.get(0))) {
                 moved.add(Objects.requireNonNull(filter.expression()).span());
             }
         }
         Edits gone = new Edits(analysis.text);
         moved.forEach(span -> gone.replace(span, ""));
         gone.replace(fragment.span(), "");
-        List<Reference> references = fragment.sources().stream()
+        List<Reference> references = fragment.sources.stream()
                 .flatMap(source -> source.references().stream())
                 .filter(reference -> !gone.covers(reference.node().span()))
                 .toList();
@@ -113,7 +113,7 @@ final class GatherInputs {
             case STAR -> remainder.canWriteOut(reference.node());
             case ROW, EXPANDED_ROW ->
                 source.kind() == Source.Kind.TABLE
-                        && source.nullDepth() == fragment.inputs().get(0).nullDepth();
+                        && source.nullDepth() == fragment.inputs.get(0).nullDepth();
             case USING, UNCERTAIN -> false;
         };
     }
@@ -207,9 +207,7 @@ final class GatherInputs {
     }
 
     private void writeOut(Reference reference) {
-        if (remainder.isWrittenOut(reference.node())) {
-            return;
-        } else if (!remainder.canWriteOut(reference.node())) {
+        if (!remainder.canWriteOut(reference.node())) {
             throw ShardwrightException.refusal(
                     "The columns of a * cannot be told apart from those added for a whole row or a system column.",
                     "List the columns in place of the *.");

@@ -153,7 +153,7 @@ final class GatherReads {
         return !sharedAlone
                 && typesKept
                 && Fragment.of(analysis, block, inputs)
-                        .filter(fragment -> forNodes || !fragment.needs().has(Mark.READS_CATALOG))
+                        .filter(fragment -> forNodes || !fragment.needs.has(Mark.READS_CATALOG))
                         .filter(fragment -> GatherInputs.apply(remainder, fragment))
                         .isPresent();
     }

@@ -22,13 +22,13 @@ final class ImpliedFilters {
 
     static Set<String> of(Analysis analysis, Fragment fragment) {
         Set<String> filters = new LinkedHashSet<>();
-        boolean alone = fragment.sources().size() == 1;
-        for (Source source : fragment.sources()) {
+        boolean alone = fragment.sources.size() == 1;
+        for (Source source : fragment.sources) {
             boolean nameable = !source.isOpen()
                     && source.fields().stream().map(Field::name).distinct().count()
                             == source.fields().size()
                     && (alone || !(source.name().isEmpty() || source.isRenamed()));
-            if (nameable && source.nullDepth() == fragment.inputs().get(0).nullDepth()) {
+            if (nameable && source.nullDepth() == fragment.inputs.get(0).nullDepth()) {
                 String qualifier = alone ? "" : Quoting.identifier(source.name()) + ".";
                 source.fields().forEach(field -> add(analysis, fragment, field, qualifier, filters));
             }
@@ -39,7 +39,7 @@ final class ImpliedFilters {
     private static void add(Analysis analysis, Fragment fragment, Field field, String qualifier, Set<String> filters) {
         Block body = field.source().body();
         for (Field origin : analysis.partNeeds.restrictions().flows().origins(field)) {
-            boolean inside = fragment.sources().contains(origin.source())
+            boolean inside = fragment.sources.contains(origin.source())
                     || (body != null && body.encloses(origin.source().block()));
             if (!inside && areInterchangeable(field, origin)) {
                 origin.source().filters().stream()

@@ -66,7 +66,7 @@ final class SplitAggregates {
     private SplitAggregates(Remainder remainder, Fragment fragment) {
         this.remainder = remainder;
         this.analysis = remainder.analysis;
-        this.block = fragment.block();
+        this.block = fragment.block;
         this.fragment = fragment;
         this.fingerprints = new Fingerprints(analysis);
         this.alias = analysis.names.relation();
@@ -82,8 +82,8 @@ final class SplitAggregates {
             return false;
         }
         return Fragment.of(remainder.analysis, block, block.from())
-                .filter(fragment -> fragment.filters().size() == block.where().size()
-                        && !fragment.needs().has(Needs.Mark.READS_CATALOG))
+                .filter(fragment -> fragment.filters.size() == block.where().size()
+                        && !fragment.needs.has(Needs.Mark.READS_CATALOG))
                 .filter(fragment -> new SplitAggregates(remainder, fragment).apply())
                 .isPresent();
     }
@@ -244,7 +244,7 @@ final class SplitAggregates {
                 && call.name().isBuiltIn("count")
                 && !block.hasGroupingSets()
                 && block.aggregates().stream().filter(Expression.Call::distinct).count() == 1
-                && fragment.spread().stream()
+                && fragment.spread.stream()
                         .flatMap(spread -> spread.keys().stream())
                         .anyMatch(key -> key.columns().equals(List.of(field)));
     }

@@ -2,8 +2,11 @@ package io.shardwright.sql.planner.rewrite;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.planner.analysis.Analysis;
+import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.Planning;
+import io.shardwright.sql.syntax.QueryBody;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -16,7 +19,7 @@ public final class Preparation {
     private static final int MOST_UNFOLDED_CHARACTERS = 200_000;
 
     private static final List<Function<Analysis, Optional<String>>> REWRITES = List.of(
-            SpellOutTables::apply,
+            Preparation::spellOutTables,
             SpellOutDefaults::apply,
             Unfolding::ofWhatNoNodeCanRun,
             PinClock::apply,
@@ -54,5 +57,16 @@ public final class Preparation {
                     "The statement's views and functions use sharded tables, and are recursive or nested too deeply.",
                     "Write their queries in the statement itself.");
         }
+    }
+
+    /** Turns {@code TABLE t} into {@code SELECT * FROM t}, in which a subquery can take the table's place. */
+    private static Optional<String> spellOutTables(Analysis analysis) {
+        Edits edits = new Edits(analysis.text);
+        for (Block block : analysis.ownBlocks()) {
+            if (block.core() instanceof QueryBody.WholeTable table) {
+                edits.replace(table.span(), "SELECT * FROM " + analysis.sql(table.table()));
+            }
+        }
+        return edits.result(analysis.bindings);
     }
 }

@@ -7,7 +7,6 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Output;
 import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.planner.analysis.Analysis;
-import io.shardwright.sql.planner.analysis.PlanBuilder;
 import io.shardwright.sql.planner.analysis.Planning;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -43,11 +42,10 @@ final class NumberRows {
     /** A query for the rows that a write in WITH returns, in their order. */
     static String rowsOf(Planning planning, Analysis analysis, Block write, int step) {
         String rows = analysis.rowsOf(step);
-        PlanBuilder.Pending pending = planning.builder.get(step);
-        if (!(pending.combine() instanceof Combine.Merge merge) || merge.hiddenColumns() == 0) {
+        if (!(planning.builder.get(step).combine() instanceof Combine.Merge merge) || merge.hiddenColumns() == 0) {
             return "SELECT * FROM " + rows;
         }
-        planning.builder.set(step, pending.combining(Combine.CONCATENATE));
+        planning.builder.concatenate(step);
         List<Output> outputs = write.outputs();
         List<String> columns = analysis.names.columns(outputs.size() + 1);
         return IntStream.range(0, outputs.size())

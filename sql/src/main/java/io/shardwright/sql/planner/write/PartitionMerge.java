@@ -6,7 +6,6 @@ import io.shardwright.core.schema.Column;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
-import io.shardwright.sql.bind.Conjunct;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Joined;
@@ -39,28 +38,10 @@ import java.util.Optional;
  *    MERGE INTO t USING {1, split by its first column} AS s ON t.k = s.a WHEN NOT MATCHED THEN ...
  * </pre>
  */
-final class PartitionMerge {
-    private final Planning planning;
-    private final Remainder remainder;
-    private final Analysis analysis;
-    private final Block write;
-    private final Joined join;
-    private final List<Insertion> insertions;
-    private final Distribution.Sharded sharded;
-    private final Fingerprints fingerprints;
-
-    PartitionMerge(Planning planning, Remainder remainder, List<Insertion> insertions, Distribution.Sharded sharded) {
-        this.planning = planning;
-        this.remainder = remainder;
-        this.analysis = remainder.analysis;
-        this.write = analysis.root();
-        this.join = (Joined) write.from().get(0);
-        this.insertions = insertions;
-        this.sharded = sharded;
-        this.fingerprints = new Fingerprints(analysis);
-    }
-
-    int apply(Spread<Field> targetRows, Needs needs) {
+record PartitionMerge(Planning planning, Analysis analysis, List<Insertion> insertions, Distribution.Sharded sharded) {
+    int apply(Remainder remainder, Spread<Field> targetRows, Needs needs) {
+        Block write = analysis.root();
+        Joined join = (Joined) write.from().get(0);
         if (join.keepsLeft()) {
             throw ShardwrightException.refusal(
                     "A MERGE that both inserts and acts on rows NOT MATCHED BY SOURCE needs a source in its target's group.",
@@ -76,7 +57,7 @@ final class PartitionMerge {
         String alias = Quoting.identifier(source.name());
         List<String> columns = new ArrayList<>();
         List<Integer> keyColumns = PartitionInsert.addKey(
-                analysis, insertions.get(0), sharded, columns, column -> analysis.sql(keyOf(column, source)));
+                analysis, insertions.get(0), sharded, columns, column -> analysis.sql(keyOf(column, join, source)));
         for (Insertion insertion : insertions) {
             for (Expression value : insertion.rows().get(0)) {
                 if (drawsFromSequence(value)) {
@@ -112,11 +93,11 @@ final class PartitionMerge {
     }
 
     /** The value that ON makes equal to a key column, and that every INSERT gives that column. */
-    private Expression keyOf(Column column, Source source) {
+    private Expression keyOf(Column column, Joined join, Source source) {
         WriteTarget target = insertions.get(0).target();
-        Optional<Field> key = target.nameOf(column.name()).map(write.target()::field);
-        for (Conjunct condition : join.conditions()) {
-            if (condition.expression() instanceof Expression.Operation equals && equals.isBinary("=")) {
+        Optional<Field> key = target.nameOf(column.name()).map(target.named()::field);
+        for (Expression condition : join.on()) {
+            if (condition instanceof Expression.Operation equals && equals.isBinary("=")) {
                 for (List<Expression> pair : Bindings.pairs(
                         equals.operands().get(0), equals.operands().get(1))) {
                     for (int side = 0; side < 2; side++) {
@@ -149,6 +130,7 @@ final class PartitionMerge {
                         .of(value)
                         .filter(type -> type == NumberTypes.Type.FLOAT4 || type == NumberTypes.Type.FLOAT8)
                         .isEmpty();
+        Fingerprints fingerprints = new Fingerprints(analysis);
         return comparesAsKey
                 && analysis.bindings.subqueriesIn(value).isEmpty()
                 && !analysis.isVolatile(value)

@@ -1,7 +1,7 @@
 package io.shardwright.sql.planner.write;
 
-import static java.util.stream.Collectors.joining;
-
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Column;
 import io.shardwright.sql.bind.Block;
@@ -18,7 +18,6 @@ import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -68,17 +67,13 @@ final class SplitValues {
                     new Span(write.span().start(), rows.get(0).span().start()));
             String after = edits.render(new Span(
                     rows.get(rows.size() - 1).span().end(), write.span().end()));
-            Map<String, List<QueryBody.ValuesRow>> byNode = new HashMap<>();
+            ListMultimap<String, String> byNode = ArrayListMultimap.create();
             for (int index = 0; index < rows.size(); index++) {
-                byNode.computeIfAbsent(nodes.get(index), node -> new ArrayList<>())
-                        .add(rows.get(index));
+                byNode.put(nodes.get(index), edits.render(rows.get(index).span()));
             }
+            String ending = numbered ? NumberRows.returning(after) : after;
             for (String node : analysis.layout().inOrder(byNode.keySet())) {
-                sqlByNode.put(
-                        node,
-                        byNode.getOrDefault(node, List.of()).stream()
-                                .map(row -> edits.render(row.span()))
-                                .collect(joining(", ", before, numbered ? NumberRows.returning(after) : after)));
+                sqlByNode.put(node, before + String.join(", ", byNode.get(node)) + ending);
             }
         }
         PlanBuilder.Pending step =

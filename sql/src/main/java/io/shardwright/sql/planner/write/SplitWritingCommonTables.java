@@ -8,7 +8,6 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.CommonTable;
 import io.shardwright.sql.bind.WriteTarget;
-import io.shardwright.sql.plan.Combine;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.planner.analysis.Planning;
@@ -73,8 +72,7 @@ public final class SplitWritingCommonTables {
             if (!withRoot.isEmpty() || ChildrenFirst.references(analysis, child.body(), root)) {
                 withRoot.add(sql);
             } else {
-                int step = planning.part(sql);
-                planning.builder.set(step, planning.builder.get(step).combining(Combine.CONCATENATE));
+                planning.builder.concatenate(planning.part(sql));
             }
         }
         return withRoot.isEmpty() ? rest.get() : ChildrenFirst.together(planning, withRoot, rest);

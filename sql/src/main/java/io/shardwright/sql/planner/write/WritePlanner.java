@@ -80,7 +80,8 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         } else if (insertions.isEmpty()) {
             ShipInputs.toNodes(planning, remainder, List.of(write.target()), targetRows);
         } else {
-            return new PartitionMerge(planning, remainder, insertions, sharded).apply(targetRows, needs);
+            return new PartitionMerge(planning, remainder.analysis, insertions, sharded)
+                    .apply(remainder, targetRows, needs);
         }
         return planning.builder.add(analysis.write("each node's rows", needs, remainder.sql()));
     }
