@@ -7,7 +7,6 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
-import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.FromItem.JoinType;
 import io.shardwright.sql.syntax.Node;
 import io.shardwright.sql.syntax.QueryBody;
@@ -167,10 +166,7 @@ record Binder(Bindings bindings, String text, boolean inView) {
             expressions = merge(merge, block, from, targetItem, outer);
         } else {
             from.add(targetItem);
-            List<FromItem> others = write instanceof Dml.Update update
-                    ? update.from().items()
-                    : ((Dml.Delete) write).using().items();
-            from.addAll(others);
+            from.addAll((write instanceof Dml.Update update ? update.from() : ((Dml.Delete) write).using()).items());
             expressions = new ExpressionBinder(this, block, from.finish());
             if (write instanceof Dml.Update update) {
                 expressions.bindAll(update.set().items());

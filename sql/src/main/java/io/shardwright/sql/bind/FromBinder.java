@@ -147,10 +147,8 @@ final class FromBinder {
     private Source function(FromItem.FunctionTable item) {
         new ExpressionBinder(binder, block, outer.with(exposed)).bindAll(item.functions());
         Expression first = item.functions().get(0);
-        Source source = source(
-                Kind.FUNCTION,
-                item,
-                new SelectItem(first.span(), first, null).outputName().orElse(""));
+        String name = new SelectItem(first.span(), first, null).outputName().orElse("");
+        Source source = source(Kind.FUNCTION, item, name);
         boolean oneColumn = item.functions().size() == 1
                 && first instanceof Expression.Call call
                 && ONE_COLUMN.contains(call.name().simple())
@@ -163,7 +161,7 @@ final class FromBinder {
             }
         } else {
             source.open = true;
-            (aliases.isEmpty() ? item.definedColumns() : aliases).forEach(name -> source.addField(name, null));
+            (aliases.isEmpty() ? item.definedColumns() : aliases).forEach(each -> source.addField(each, null));
         }
         return source;
     }

@@ -44,8 +44,7 @@ final class AttachedCode {
 
     private static List<Routine> function(DdlPlanBuilder builder) {
         Cursor in = builder.in;
-        in.skipTo("execute");
-        in.expect("execute");
+        in.skipPast("execute");
         in.expectAny("function", "procedure");
         Name name = in.dottedName();
         DdlContext context = builder.context;

@@ -18,8 +18,7 @@ final class Indexes {
         if (in.accept("concurrently")) {
             builder.outsideTransaction();
         }
-        in.skipTo("on");
-        in.expect("on");
+        in.skipPast("on");
         Subject subject = Subject.of(builder.target(), builder.context);
         in.skipTo("(");
         AttachedCode.checkIndex(builder.context, subject, builder.rest());
@@ -40,8 +39,7 @@ final class Indexes {
             String column =
                     in.atIdentifier() && !in.peek(1).equals("(") && !in.peek(1).equals(".") ? in.next() : null;
             if (wrapped) {
-                in.skipTo(")");
-                in.next();
+                in.skipPast(")");
             }
             // Another collation may count different keys as equal; C never does.
             boolean plain = !in.accept("collate")

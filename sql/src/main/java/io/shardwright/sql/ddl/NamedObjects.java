@@ -56,8 +56,7 @@ final class NamedObjects {
 
     static void createView(DdlPlanBuilder builder) {
         defineRelation(builder);
-        builder.in.skipTo("as");
-        builder.in.expect("as");
+        builder.in.skipPast("as");
         String query = builder.rest().replaceFirst("(?i)\\s*with\\s+((local|cascaded)\\s+)?check\\s+option$", "");
         if (TableFromQuery.temporarySource(builder.context, Parser.parse(query)).isPresent()) {
             builder.temporary();
@@ -112,8 +111,7 @@ final class NamedObjects {
     }
 
     static void createStatistics(DdlPlanBuilder builder) {
-        builder.in.skipTo("from");
-        builder.in.expect("from");
+        builder.in.skipPast("from");
         builder.target();
     }
 
@@ -166,8 +164,7 @@ final class NamedObjects {
     static void describe(DdlPlanBuilder builder) {
         Cursor in = builder.in;
         builder.keepsSchema();
-        in.skipTo("on");
-        in.expect("on");
+        in.skipPast("on");
         if (in.accept("database")) {
             database(builder);
         } else if (in.accept("large", "object")) {

@@ -170,6 +170,12 @@ public final class Cursor {
         return !atEnd();
     }
 
+    /** Skips to a word that must come, and passes it. */
+    public void skipPast(String word) {
+        skipTo(word);
+        expect(word);
+    }
+
     /** Whether the name of a column, table or the like comes next. */
     public boolean atIdentifier() {
         return tokens.isName(index) && Keywords.canNameColumn(peek());

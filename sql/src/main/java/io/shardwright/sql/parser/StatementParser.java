@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses among the kinds of statement, and reads those that wrap others or have no parser of their own. */
 final class StatementParser extends GrammarPart {
-
     private static final Set<String> EXPLAINABLE =
             Keywords.words("select with values table ( insert update delete merge execute declare create refresh");
 

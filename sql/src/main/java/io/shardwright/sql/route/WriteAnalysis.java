@@ -211,15 +211,12 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
 
     private boolean isDeclared(Attachment code) {
         Trigger trigger = code.trigger();
+        // In a salted group, code that keeps to one key may still need several nodes.
+        boolean salted = context.distribution(code.table()) instanceof Distribution.Sharded sharded
+                && sharded.group().salted();
         return trigger != null
                 && context.layout().localFunction(trigger.function()).isPresent()
-                && !isSalted(code.table());
-    }
-
-    /** Code that keeps to one key may then still need several nodes. */
-    private boolean isSalted(Table table) {
-        return context.distribution(table) instanceof Distribution.Sharded sharded
-                && sharded.group().salted();
+                && !salted;
     }
 
     /** The table, and those that foreign keys may carry the change to. */

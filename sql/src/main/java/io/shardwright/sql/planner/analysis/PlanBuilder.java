@@ -129,6 +129,7 @@ public final class PlanBuilder {
         return steps.remove(step);
     }
 
+    /** Has a step give its rows one node after another, unsorted. */
     public void concatenate(int step) {
         steps.set(step, steps.get(step).combining(Combine.CONCATENATE));
     }
@@ -175,7 +176,6 @@ public final class PlanBuilder {
                 .boxed()
                 .sorted(Comparator.comparing(phases::get))
                 .toList();
-
         return new Plan.Steps(order.stream()
                 .map(index -> finish(steps.get(index), order::indexOf))
                 .toList());

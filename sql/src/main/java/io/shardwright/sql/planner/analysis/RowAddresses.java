@@ -6,6 +6,7 @@ import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.syntax.Expression;
+import org.jspecify.annotations.Nullable;
 
 /** Refuses to take {@code ctid} for a row's identity across nodes, since each node has its own rows at each address. */
 public final class RowAddresses {
@@ -16,7 +17,7 @@ public final class RowAddresses {
             if (source.kind() == Source.Kind.TABLE
                     && source.references().stream()
                             .anyMatch(reference ->
-                                    isAddress(reference) && !isComparedOnOneNode(analysis, source, reference))
+                                    isAddress(reference.field()) && !isComparedOnOneNode(analysis, source, reference))
                     && !analysis.partNeeds.own(source).accesses().isEmpty()
                     && analysis.onlyNode(analysis.needs()).isEmpty()) {
                 throw ShardwrightException.refusal(
@@ -27,12 +28,8 @@ public final class RowAddresses {
         }
     }
 
-    private static boolean isAddress(Reference reference) {
-        return reference.field() != null && isAddress(reference.field());
-    }
-
-    public static boolean isAddress(Field field) {
-        return field.isSystem() && field.name().equals("ctid");
+    public static boolean isAddress(@Nullable Field field) {
+        return field != null && field.isSystem() && field.name().equals("ctid");
     }
 
     /** As in {@code a.key = b.key AND a.ctid < b.ctid}, the way to find duplicates. */
@@ -45,6 +42,6 @@ public final class RowAddresses {
         return filter.expression() instanceof Expression.Operation operation
                 && operation.span().contains(reference.node().span())
                 && operation.operands().stream().allMatch(Expression.ColumnRef.class::isInstance)
-                && filter.references().stream().allMatch(RowAddresses::isAddress);
+                && filter.references().stream().map(Reference::field).allMatch(RowAddresses::isAddress);
     }
 }

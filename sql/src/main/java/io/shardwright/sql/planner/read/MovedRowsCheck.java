@@ -12,9 +12,9 @@ import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Edits;
 import io.shardwright.sql.route.Needs;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Writes the query by which a step learns that a row which it meant to lock has gone to another node. */
 public final class MovedRowsCheck {
@@ -40,21 +40,20 @@ public final class MovedRowsCheck {
             count = "(SELECT pg_catalog.count(*) FROM (" + edits.render(root.span()) + "\n) AS "
                     + query.names.relation() + ")";
         }
-        List<Table> locked = new ArrayList<>();
-        waiting.stream()
+        List<Table> locked = waiting.stream()
                 .flatMap(block -> block.sources().stream())
                 .filter(source -> LockRows.isLocked(query, source))
-                .forEach(source -> addTables(source, locked));
+                .flatMap(MovedRowsCheck::tablesUnder)
+                .toList();
         return query(query, locked, count);
     }
 
-    private static void addTables(Source source, List<Table> tables) {
+    private static Stream<Table> tablesUnder(Source source) {
         Block body = source.body();
         if (body != null && source.commonTable() == null) {
-            body.sources().forEach(inner -> addTables(inner, tables));
-        } else if (source.kind() == Source.Kind.TABLE) {
-            tables.add(source.table());
+            return body.sources().stream().flatMap(MovedRowsCheck::tablesUnder);
         }
+        return source.kind() == Source.Kind.TABLE ? Stream.of(source.table()) : Stream.empty();
     }
 
     /** It has as many rows as are fetched, and looks for departures anew for each. */

@@ -83,7 +83,7 @@ record PlaceCalls(Planning planning, Analysis analysis, Block block) {
         List<KeyField> fields = access.group().fields();
         if (needs.has(Needs.Mark.HOME)
                 || access.arguments().size() != fields.size()
-                || access.arguments().stream().anyMatch(key -> analysis.isVolatile(key))
+                || access.arguments().stream().anyMatch(analysis::isVolatile)
                 || block.items().stream().anyMatch(item -> Bindings.isStar(item.expression()))) {
             return Optional.empty();
         }

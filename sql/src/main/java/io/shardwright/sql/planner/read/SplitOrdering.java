@@ -24,6 +24,7 @@ import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Clause;
 import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Query;
 import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.SortItem;
 import java.util.ArrayList;
@@ -32,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -152,12 +154,11 @@ final class SplitOrdering {
     /** Adds the nodes' step, and gives the query that stands for the block on the home node. */
     Optional<String> finishedOnHome(PlanBuilder builder) {
         String alias = analysis.names.relation();
-        String counts = block.limiting()
-                        .map(query -> " " + query.limit().span().of(analysis.text))
-                        .orElse("")
-                + block.skipping()
-                        .map(query -> " " + query.offset().span().of(analysis.text))
-                        .orElse("");
+        String counts = Stream.of(
+                        block.limiting().map(Query::limit), block.skipping().map(Query::offset))
+                .flatMap(Optional::stream)
+                .map(clause -> " " + clause.span().of(analysis.text))
+                .collect(joining());
         boolean distinct = !distinctOnNodes && block.distinctOn().isEmpty();
         if (block.orderBy().isEmpty() && (distinctOnNodes || distinct)) {
             String rows = Markers.rows(builder.add(step(false)));
