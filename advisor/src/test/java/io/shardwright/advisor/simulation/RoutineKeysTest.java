@@ -24,9 +24,14 @@ class RoutineKeysTest {
                 false,
                 false,
                 List.of(new Routine.Argument("who", "bigint"), new Routine.Argument("total", "bigint")),
+                0,
                 false,
                 body,
-                List.of());
+                List.of(),
+                "",
+                false,
+                List.of(),
+                "");
     }
 
     private static Map<String, String> pinned(String body) {

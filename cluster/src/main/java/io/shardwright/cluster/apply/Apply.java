@@ -262,7 +262,7 @@ public final class Apply {
         return decided.groups().values().stream()
                 .filter(group -> request.existing().containsKey(group.name())
                         && request.addsTo(group.name())
-                        && !isAllAtHome(group.name()))
+                        && !OwnershipList.coverAllTokens(new OwnershipList(maintenance.home(), group.name()).read()))
                 .collect(Collectors.toMap(
                         Group::name, group -> Joining.twin(group, decided.home().name())));
     }
@@ -277,10 +277,6 @@ public final class Apply {
             state = state.withGroup(twin);
         }
         return state;
-    }
-
-    private boolean isAllAtHome(String group) {
-        return OwnershipList.coverAllTokens(new OwnershipList(maintenance.home(), group).read());
     }
 
     private void finish() {

@@ -8,6 +8,7 @@ import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
@@ -53,15 +54,13 @@ record DesignChange(
         for (GroupDesign group : given.groups()) {
             Group known = existing.get(group.name());
             if (known != null && !known.placement().equals(group.placement())) {
+                Placement placement = known.placement();
+                String size = placement.size().isPresent()
+                        ? " of size " + placement.size().getAsInt()
+                        : "";
                 conflicts.add(new Obstacle(
                         "Group %s is placed by %s%s, and that cannot change."
-                                .formatted(
-                                        known.name(),
-                                        known.placement().kind().label(),
-                                        known.placement().size().stream()
-                                                .mapToObj(" of size %d"::formatted)
-                                                .findFirst()
-                                                .orElse("")),
+                                .formatted(known.name(), placement.kind().label(), size),
                         "Keep its placement in the design as it is." + REKEY));
             }
         }
@@ -109,7 +108,7 @@ record DesignChange(
                 GroupDesign alone = new GroupDesign(
                         group.name(),
                         group.placement(),
-                        Map.of(placed.table(), placed.key(group)),
+                        Map.of(placed.table(), group.keyIn(placed.keyColumns())),
                         List.of(),
                         List.of());
                 groups.merge(group.name(), alone, DesignChange::withTablesOf);

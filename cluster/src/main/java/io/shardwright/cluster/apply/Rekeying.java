@@ -1,6 +1,5 @@
 package io.shardwright.cluster.apply;
 
-import com.google.common.collect.Streams;
 import io.shardwright.cluster.feed.NodeRules;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
@@ -18,10 +17,10 @@ import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.sql.design.Obstacle;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /**
  * Undoes the groups to which a design gives another key, placement or set of groups, so that it can shard their tables
@@ -43,7 +42,11 @@ final class Rekeying {
         this.groups = maintenance.state().groups().values().stream()
                 .filter(group -> placed.stream().anyMatch(table -> table.isIn(group.name()) && changes(table, group)))
                 .toList();
-        this.tables = placed.stream()
+        this.tables = members(placed);
+    }
+
+    private List<Placed> members(List<Placed> placed) {
+        return placed.stream()
                 .filter(table -> groups.stream().anyMatch(group -> table.isIn(group.name())))
                 .toList();
     }
@@ -54,7 +57,7 @@ final class Rekeying {
             if (key != null) {
                 return !asked.name().equals(group.name())
                         || !asked.placement().equals(group.placement())
-                        || !key.equals(table.key(group));
+                        || !key.equals(group.keyIn(table.keyColumns()));
             }
         }
         return design.reference().contains(table.table());
@@ -76,49 +79,43 @@ final class Rekeying {
     }
 
     List<Obstacle> obstacles() {
-        Stream<Obstacle> directed = groups.stream()
-                .flatMap(
-                        group -> group.directives().stream()
-                                .limit(1)
-                                .map(
-                                        directive -> new Obstacle(
-                                                "In group %s, %s, and a new key would take all rows through the home node."
-                                                        .formatted(group.name(), directive),
-                                                "Undo the group's pins, isolations and salted keys first. \"shardwright status\" lists them.")));
-        Stream<Obstacle> bound = groups.stream()
-                .flatMap(group -> TenantRoles.obstaclesToRekeying(maintenance.home(), group.name()).stream());
-        return Streams.concat(directed, bound, omittedTables()).toList();
-    }
-
-    private Stream<Obstacle> omittedTables() {
-        return tables.stream()
-                .map(Placed::table)
-                .filter(table -> !design.reference().contains(table))
-                .filter(table -> design.groups().stream()
-                        .noneMatch(group -> group.tables().containsKey(table)))
-                .map(table -> new Obstacle(
-                        table + " is in a group whose key changes, but not in the design.",
+        List<Obstacle> obstacles = new ArrayList<>();
+        for (Group group : groups) {
+            if (!group.directives().isEmpty()) {
+                obstacles.add(new Obstacle(
+                        "In group %s, %s, and a new key would take all rows through the home node."
+                                .formatted(group.name(), group.directives().get(0)),
+                        "Undo the group's pins, isolations and salted keys first. \"shardwright status\" lists them."));
+            }
+        }
+        groups.forEach(group -> obstacles.addAll(TenantRoles.obstaclesToRekeying(maintenance.home(), group.name())));
+        for (Placed placed : tables) {
+            if (!design.placedTables().contains(placed.table())) {
+                obstacles.add(new Obstacle(
+                        placed.table() + " is in a group whose key changes, but not in the design.",
                         "Give it a key in the design, or make it a reference table."));
+            }
+        }
+        return obstacles;
     }
 
     /** Brings the groups' rows to the home node, and returns how many moved. */
     long gather() {
         String home = maintenance.state().home().name();
         try (Reshaper reshaper = Reshaper.open(maintenance, progress)) {
-            return groups.stream()
-                    .mapToLong(
-                            group -> reshaper.reshape(group.name(), group.map().reassign(shard -> home), Pace.FULL)
-                                    .rows())
-                    .sum();
+            long moved = 0;
+            for (Group group : groups) {
+                moved += reshaper.reshape(group.name(), group.map().reassign(shard -> home), Pace.FULL)
+                        .rows();
+            }
+            return moved;
         }
     }
 
     /** Makes the gathered tables unsharded. Routers are right after each step, and so is whatever runs after a crash. */
     void release() {
         // DDL may have renamed or dropped some between two slices.
-        List<Placed> gathered = maintenance.placed().stream()
-                .filter(table -> groups.stream().anyMatch(group -> table.isIn(group.name())))
-                .toList();
+        List<Placed> gathered = members(maintenance.placed());
         for (NodeSession node : maintenance.nodes()) {
             for (Placed placed : gathered) {
                 LockWaits.withTables(

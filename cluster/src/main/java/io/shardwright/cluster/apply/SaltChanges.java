@@ -25,14 +25,13 @@ record SaltChanges(Design given, Map<String, DesignCheck.Salt> salts) {
     }
 
     Placed of(Placed placed) {
+        boolean hasSalt = placed.group()
+                .flatMap(this::salt)
+                .filter(salt -> salt.tables().contains(placed.table()))
+                .isPresent();
         return placed.group()
                 .flatMap(this::design)
-                .map(design -> placed.withSalt(
-                        salt(design.name())
-                                        .filter(salt -> salt.tables().contains(placed.table()))
-                                        .isPresent()
-                                ? design.salt()
-                                : List.of()))
+                .map(design -> placed.withSalt(hasSalt ? design.salt() : List.of()))
                 .orElse(placed);
     }
 

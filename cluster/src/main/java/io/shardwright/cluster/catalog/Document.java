@@ -1,6 +1,6 @@
 package io.shardwright.cluster.catalog;
 
-import io.shardwright.cluster.catalog.EntryCatalog.Entry;
+import io.shardwright.cluster.catalog.Catalog.Entry;
 import io.shardwright.cluster.node.FormatVersions;
 import io.shardwright.core.text.Json;
 import java.io.ByteArrayInputStream;
@@ -18,8 +18,10 @@ import java.util.zip.GZIPOutputStream;
  * Bytes of any length that are replaced as a whole, though an entry holds only about 1 MB. The content is compressed and
  * written as parts under a fresh name; setting the small head, which names the parts, is the atomic step.
  */
-final class Document {
+record Document(Catalog entries) {
     private static final int FORMAT = 1;
+    private static final String HEAD = "/state";
+    private static final String PARTS = "/state-parts";
     private static final int PART_BYTES = 512 * 1024;
 
     /** Revisions count from 1; 0 stands for no document. */
@@ -28,36 +30,26 @@ final class Document {
     /** @param name the revision, an underscore, and something unique */
     record Head(int version, String name, int parts) {}
 
-    private final EntryCatalog entries;
-    private final String key;
-    private final String partsKey;
-
-    Document(EntryCatalog entries, String key) {
-        this.entries = entries;
-        this.key = key;
-        this.partsKey = key + "-parts";
-    }
-
     long revision() throws Exception {
-        return revision(entries.get(key));
+        return revision(entries.get(HEAD));
     }
 
     Optional<Stored> read() throws Exception {
-        for (Optional<Entry> entry = entries.get(key); entry.isPresent(); entry = entries.get(key)) {
+        for (Optional<Entry> entry = entries.get(HEAD); entry.isPresent(); entry = entries.get(HEAD)) {
             Optional<byte[]> content = content(head(entry.get()));
             if (content.isPresent()) {
                 return Optional.of(new Stored(revision(entry), content.get()));
             }
             boolean replacedMeanwhile = revision() != revision(entry);
             if (!replacedMeanwhile) {
-                throw new IOException("an entry under " + partsKey + " is missing");
+                throw new IOException("an entry under " + PARTS + " is missing");
             }
         }
         return Optional.empty();
     }
 
     boolean compareAndSet(long expected, Stored next) throws Exception {
-        Optional<Entry> before = entries.get(key);
+        Optional<Entry> before = entries.get(HEAD);
         if (revision(before) != expected) {
             return false;
         }
@@ -72,7 +64,7 @@ final class Document {
                     partKey(head, i),
                     Arrays.copyOfRange(packed, i * PART_BYTES, Math.min(packed.length, (i + 1) * PART_BYTES)));
         }
-        if (!entries.putIf(key, before, Json.MAPPER.writeValueAsBytes(head))) {
+        if (!entries.putIf(HEAD, before, Json.MAPPER.writeValueAsBytes(head))) {
             return false;
         }
         removePartsBefore(next.revision());
@@ -81,9 +73,9 @@ final class Document {
 
     /** Also removes what writers left that crashed or lost a race. */
     private void removePartsBefore(long revision) throws Exception {
-        for (String part : entries.children(partsKey)) {
+        for (String part : entries.children(PARTS)) {
             if (revisionIn(part) < revision) {
-                entries.delete(partsKey + "/" + part);
+                entries.delete(PARTS + "/" + part);
             }
         }
     }
@@ -120,6 +112,6 @@ final class Document {
     }
 
     private String partKey(Head head, int index) {
-        return partsKey + "/" + head.name() + "_" + index;
+        return PARTS + "/" + head.name() + "_" + index;
     }
 }

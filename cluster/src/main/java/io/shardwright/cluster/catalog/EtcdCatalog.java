@@ -40,7 +40,7 @@ import org.slf4j.LoggerFactory;
  * The catalog in etcd, where a session is a lease. Each second one thread renews the lease. When that fails, it starts
  * over with a new client, lease and watch, since the servers may come back without the old ones.
  */
-final class EtcdCatalog extends EntryCatalog {
+final class EtcdCatalog extends Catalog {
     private static final Logger LOG = LoggerFactory.getLogger(EtcdCatalog.class);
 
     private final ScheduledExecutorService keeper = Threads.scheduler("etcd");
@@ -96,9 +96,9 @@ final class EtcdCatalog extends EntryCatalog {
 
     private void keep() {
         try {
-            if (!connected || watchFailed) {
-                beginSession();
-            } else if (await(client.getLeaseClient().keepAliveOnce(lease)).getTTL() <= 0) {
+            if (!connected
+                    || watchFailed
+                    || await(client.getLeaseClient().keepAliveOnce(lease)).getTTL() <= 0) {
                 beginSession();
             }
         } catch (InterruptedException closing) {

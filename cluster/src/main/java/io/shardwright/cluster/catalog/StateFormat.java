@@ -14,6 +14,7 @@ import io.shardwright.cluster.node.NodeTls;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.Token;
+import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.map.Shard;
@@ -24,7 +25,6 @@ import io.shardwright.core.text.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
 
 /** The stored JSON form of a {@link ClusterState}. It is spelled out here, so that renaming Java code cannot change it. */
 public final class StateFormat {
@@ -111,12 +111,7 @@ public final class StateFormat {
                 root.path("nextNodeNumber").asInt(),
                 root.path("zones")
                         .propertyStream()
-                        .collect(ImmutableMap.toImmutableMap(
-                                Map.Entry::getKey,
-                                node -> node.getValue()
-                                        .valueStream()
-                                        .map(JsonNode::asText)
-                                        .toList())));
+                        .collect(ImmutableMap.toImmutableMap(Map.Entry::getKey, node -> texts(node.getValue()))));
     }
 
     private static Node node(JsonNode node) {
@@ -155,32 +150,29 @@ public final class StateFormat {
                     new Shard(shard.path(0).asInt(), lower, upper, shard.path(2).asText()));
             lower = upper;
         }
-        return new Group(
-                        group.path("name").asText(),
-                        group.path("fields")
-                                .valueStream()
-                                .map(field -> new KeyField(
-                                        KeyType.named(field.path("type").asText())
-                                                .orElseThrow(),
-                                        field.path("hashed").asBoolean()))
-                                .toList(),
-                        new Placement(
-                                Placement.Kind.named(group.path("placement").asText())
-                                        .orElseThrow(),
-                                group.has("size")
-                                        ? OptionalInt.of(group.path("size").asInt())
-                                        : OptionalInt.empty()),
-                        new ShardMap(shards, group.path("nextShardId").asInt()))
-                .withSalt(group.path("salt")
-                        .valueStream()
-                        .map(type -> new KeyField(KeyType.named(type.asText()).orElseThrow(), true))
-                        .toList())
-                .withDirectives(group.path("directives")
-                        .valueStream()
-                        .map(stored -> Json.MAPPER
-                                .convertValue(stored, StoredDirective.class)
-                                .read())
-                        .toList());
+        List<KeyField> fields = new ArrayList<>();
+        for (JsonNode field : group.path("fields")) {
+            fields.add(field(field.path("type"), field.path("hashed").asBoolean()));
+        }
+        Placement.Kind kind =
+                Placement.Kind.named(group.path("placement").asText()).orElseThrow();
+        Placement placement =
+                group.has("size") ? Placement.of(kind, group.path("size").asInt()) : Placement.of(kind);
+        ShardMap map = new ShardMap(shards, group.path("nextShardId").asInt());
+        List<KeyField> salt =
+                group.path("salt").valueStream().map(type -> field(type, true)).toList();
+        List<Directive> directives = group.path("directives")
+                .valueStream()
+                .map(stored -> Json.MAPPER.convertValue(stored, StoredDirective.class))
+                .map(StoredDirective::read)
+                .toList();
+        return new Group(group.path("name").asText(), fields, placement, map)
+                .withSalt(salt)
+                .withDirectives(directives);
+    }
+
+    private static KeyField field(JsonNode type, boolean hashed) {
+        return new KeyField(KeyType.named(type.asText()).orElseThrow(), hashed);
     }
 
     private static LocalFunction function(JsonNode function) {
@@ -188,6 +180,10 @@ public final class StateFormat {
                 new TableName(
                         function.path("schema").asText(), function.path("name").asText()),
                 function.path("group").asText(),
-                function.path("arguments").valueStream().map(JsonNode::asText).toList());
+                texts(function.path("arguments")));
+    }
+
+    private static List<String> texts(JsonNode array) {
+        return array.valueStream().map(JsonNode::asText).toList();
     }
 }

@@ -25,7 +25,7 @@ import org.apache.zookeeper.data.ACL;
 import org.apache.zookeeper.data.Stat;
 
 /** The catalog in ZooKeeper. Curator renews sessions, watches and ephemeral entries. */
-final class ZooKeeperCatalog extends EntryCatalog {
+final class ZooKeeperCatalog extends Catalog {
     private final CuratorFramework client;
 
     ZooKeeperCatalog(CatalogUrl url) {

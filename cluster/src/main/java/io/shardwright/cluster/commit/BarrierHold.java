@@ -25,7 +25,7 @@ import java.util.stream.Collectors;
  *
  * @param <C> a connection of the router's role that does nothing else meanwhile
  */
-public final class BarrierHold<C extends NodeChannel> {
+public record BarrierHold<C extends NodeChannel>(Function<String, C> borrow, Consumer<C> giveBack) {
     private static final long FIRST_LEASE_MILLIS = 80;
     private static final long LONGEST_LEASE_MILLIS = 5_120;
     /** A commit that has been prepared for this long is in doubt, and a reader that does not need its rows goes past it. */
@@ -53,14 +53,6 @@ public final class BarrierHold<C extends NodeChannel> {
 
         /** Comes between two tries, and may throw to give up. */
         default void betweenTries() {}
-    }
-
-    private final Function<String, C> borrow;
-    private final Consumer<C> giveBack;
-
-    public BarrierHold(Function<String, C> borrow, Consumer<C> giveBack) {
-        this.borrow = borrow;
-        this.giveBack = giveBack;
     }
 
     /**

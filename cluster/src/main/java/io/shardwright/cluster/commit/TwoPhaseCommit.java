@@ -19,7 +19,7 @@ import java.util.function.UnaryOperator;
  *   <li>The others commit what they have prepared. {@link Recovery} does it where they cannot.
  * </ol>
  */
-public final class TwoPhaseCommit {
+public record TwoPhaseCommit(String cluster, Recovery recovery) {
     /**
      * One node's part of a transaction.
      *
@@ -30,14 +30,6 @@ public final class TwoPhaseCommit {
         public Branch(NodeChannel channel, AccessSet written) {
             this(channel, written, false, false);
         }
-    }
-
-    private final String cluster;
-    private final Recovery recovery;
-
-    public TwoPhaseCommit(String cluster, Recovery recovery) {
-        this.cluster = cluster;
-        this.recovery = recovery;
     }
 
     /**

@@ -2,6 +2,7 @@ package io.shardwright.cluster.feed;
 
 import io.shardwright.cluster.metadata.Scripts;
 import io.shardwright.cluster.node.NodeSession;
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.TokenRange;
@@ -9,9 +10,7 @@ import io.shardwright.core.map.TokenSql;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -39,7 +38,7 @@ public final class NodeRules {
      */
     public static void install(Connection connection, int nodeNumber) throws SQLException {
         Scripts.define(connection);
-        call(connection, "SELECT shardwright.set_node_number(?)", nodeNumber);
+        TextStatements.rows(connection, "SELECT shardwright.set_node_number(?)", nodeNumber);
     }
 
     /** Makes a table a member of a group, and has the node accept only the rows that the group's map gives it. */
@@ -52,7 +51,7 @@ public final class NodeRules {
     /** Makes a table a member of a group, of which the node has been told what it owns. */
     public static void enlist(Connection connection, TableName table, List<String> keyColumns, Group group)
             throws SQLException {
-        call(
+        TextStatements.rows(
                 connection,
                 "SELECT shardwright.shard(?::regclass, ?, ?::text[])",
                 table.sql(),
@@ -62,10 +61,7 @@ public final class NodeRules {
 
     /** Changes which rows the node accepts in all tables of a group. It locks none of them. */
     public static void own(Connection connection, Group group, String node) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            statement.execute(ownSql(group, group.map().rangesOf(node)));
-        }
+        TextStatements.execute(connection, ownSql(group, group.map().rangesOf(node)));
     }
 
     /**
@@ -115,25 +111,16 @@ public final class NodeRules {
 
     /** Makes a table a reference table: the original on the home node, a copy on any other. */
     public static void reference(Connection connection, TableName table) throws SQLException {
-        call(connection, "SELECT shardwright.replicate(?::regclass)", table.sql());
+        TextStatements.rows(connection, "SELECT shardwright.replicate(?::regclass)", table.sql());
     }
 
     /** Makes a table an unsharded one again. */
     public static void release(Connection connection, TableName table) throws SQLException {
-        call(connection, "SELECT shardwright.release(?::regclass)", table.sql());
+        TextStatements.rows(connection, "SELECT shardwright.release(?::regclass)", table.sql());
     }
 
     /** As {@link #REFRESH}, for a node that may have enlisted only some of a group's tables. */
     public static void refresh(NodeSession node) {
         node.execute("SELECT shardwright.refresh_rules()");
-    }
-
-    private static void call(Connection connection, String sql, Object... parameters) throws SQLException {
-        try (PreparedStatement statement = connection.prepareStatement(sql)) {
-            for (int index = 0; index < parameters.length; index++) {
-                statement.setObject(index + 1, parameters[index]);
-            }
-            statement.execute();
-        }
     }
 }

@@ -4,11 +4,8 @@ import io.shardwright.cluster.cache.CacheCheck;
 import io.shardwright.cluster.cache.CachedTables;
 import io.shardwright.cluster.cache.CachedTables.Entry;
 import io.shardwright.cluster.cache.Caches;
-import io.shardwright.cluster.load.KeyLoads;
-import io.shardwright.cluster.load.MeasuredLoad;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.rebalance.Plans;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.CacheDesign;
@@ -19,26 +16,19 @@ import java.util.List;
 import java.util.Optional;
 
 /** What an operator can learn and do about hot keys without moving rows. Changes give warnings, in sentences. */
-public final class Remedies {
-    private final Cluster cluster;
-    private final NodeSession home;
-
-    public Remedies(Cluster cluster, Plans plans) {
-        this.cluster = cluster;
-        this.home = plans.home();
-    }
+public record Remedies(Cluster cluster, Plans plans) {
 
     public List<HotKey> hotKeys() {
-        ClusterSchema schema = ClusterSchema.read(home);
-        return HotKeys.find(cluster.refresh(), schema, cached(), new KeyLoads(MeasuredLoad.read(home)));
+        ClusterSchema schema = ClusterSchema.read(plans.home());
+        return HotKeys.find(cluster.refresh(), schema, cached(), plans.keyLoads());
     }
 
     public List<Entry> cached() {
-        return CachedTables.read(home);
+        return CachedTables.read(plans.home());
     }
 
     public List<String> cache(List<CacheDesign> wanted) {
-        ClusterSchema schema = ClusterSchema.read(home);
+        ClusterSchema schema = ClusterSchema.read(plans.home());
         List<CacheDesign> designs = spelled(wanted, schema);
         Obstacle.refuseIfAny(
                 "cache that",
@@ -46,11 +36,11 @@ public final class Remedies {
                         designs,
                         schema.schema(),
                         schema.placed().stream().map(Placed::table).toList()));
-        return Caches.follow(cluster, home, designs).orElse(List.of());
+        return Caches.follow(cluster, plans.home(), designs).orElse(List.of());
     }
 
     public List<String> uncache(List<TableName> tables) {
-        ClusterSchema schema = ClusterSchema.read(home);
+        ClusterSchema schema = ClusterSchema.read(plans.home());
         List<CacheDesign> designs = spelled(tables.stream().map(CacheDesign::of).toList(), schema);
         List<TableName> names = designs.stream().map(CacheDesign::table).toList();
         Obstacle.refuseIfAny("stop caching that", CacheCheck.obstacles(designs, schema.schema(), names));
@@ -66,25 +56,25 @@ public final class Remedies {
     }
 
     private List<String> remove(List<Entry> entries) {
-        return entries.isEmpty() ? List.of() : Caches.remove(cluster, home, entries);
+        return entries.isEmpty() ? List.of() : Caches.remove(cluster, plans.home(), entries);
     }
 
     public Optional<AdaptiveSettings> adaptive() {
-        return AdaptiveSettings.TABLE.read(home);
+        return AdaptiveSettings.TABLE.read(plans.home());
     }
 
     /** What adaptive mode last did, or could not do. */
     public Optional<String> adaptiveNote() {
-        return AdaptiveSettings.TABLE.note(home);
+        return AdaptiveSettings.TABLE.note(plans.home());
     }
 
     public void turnOn(AdaptiveSettings settings) {
-        AdaptiveSettings.TABLE.write(home, settings);
+        AdaptiveSettings.TABLE.write(plans.home(), settings);
     }
 
     /** The caches that adaptive mode has made end at once. The coordinator undoes its moves by plans. */
     public List<String> turnOff() {
-        AdaptiveSettings.TABLE.remove(home);
+        AdaptiveSettings.TABLE.remove(plans.home());
         return remove(cached().stream().filter(Entry::adaptive).toList());
     }
 }

@@ -56,14 +56,10 @@ public final class ForeignKeys {
         for (Key key : keys(nodes.get(0), "true")) {
             progress.step("Checking foreign key " + key.name);
             if (key.validated) {
-                problems.addAll(nodes.parallelStream()
-                        .flatMap(node -> orphans(key, node).stream())
-                        .toList());
+                nodes.parallelStream().map(node -> orphans(key, node)).forEachOrdered(problems::addAll);
             }
             if (key.isLink) {
-                problems.addAll(nodes.parallelStream()
-                        .flatMap(node -> strays(key, node).stream())
-                        .toList());
+                nodes.parallelStream().map(node -> strays(key, node)).forEachOrdered(problems::addAll);
             }
         }
         return problems;

@@ -25,9 +25,7 @@ import io.shardwright.core.schema.TableName;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Collectors;
 
 /**
@@ -72,7 +70,9 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
             }
             throw e.state() == SqlState.UNIQUE_VIOLATION ? duplicates(index.name(), e) : e;
         }
-        change(index.table(), dropSql(replaced) + IndexCatalog.putSql(index.withReady(true)));
+        String dropReplaced =
+                replaced.stream().map(old -> new IndexSql(old).drop()).collect(Collectors.joining());
+        change(index.table(), dropReplaced + IndexCatalog.putSql(index.withReady(true)));
     }
 
     static ShardwrightException duplicates(String index, ShardwrightException cause) {
@@ -100,10 +100,6 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
         everywhere(table, sql + "; SELECT shardwright.refresh_keys()", () -> {});
         maintenance.publish(maintenance.state());
         IndexGroups.settle(maintenance.cluster(), maintenance::node);
-    }
-
-    private static String dropSql(List<GlobalIndex> indexes) {
-        return indexes.stream().map(index -> new IndexSql(index).drop()).collect(Collectors.joining());
     }
 
     private Group group(GlobalIndex index) {
@@ -150,10 +146,9 @@ record IndexBuild(Maintenance maintenance, Progress progress) {
             long done = 0;
             for (NodeSession reader : readers) {
                 for (List<Entry> batch = fetch(reader, index); !batch.isEmpty(); batch = fetch(reader, index)) {
-                    Map<String, List<Entry>> byNode = new HashMap<>();
-                    batch.forEach(entry -> byNode.computeIfAbsent(entry.nodeIn(group), node -> new ArrayList<>())
-                            .add(entry));
-                    byNode.forEach((node, its) -> OwnTransaction.write(maintenance.node(node), its));
+                    batch.stream()
+                            .collect(Collectors.groupingBy(entry -> entry.nodeIn(group)))
+                            .forEach((node, its) -> OwnTransaction.write(maintenance.node(node), its));
                     done += batch.size();
                     progress.report(task, done, Math.max(expected, done + 1));
                 }

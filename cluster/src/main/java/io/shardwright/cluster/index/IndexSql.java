@@ -114,10 +114,6 @@ public record IndexSql(GlobalIndex index) {
         return pendEntries(entriesAsOwner(condition), sign) + "; SELECT shardwright.owe_entries();";
     }
 
-    private String pend(String rows, int sign) {
-        return pendEntries(entriesOf(rows), sign);
-    }
-
     private String pendEntries(String entries, int sign) {
         return "INSERT INTO shardwright.pending_entry SELECT pg_current_xact_id(), '%s', %d, e.* FROM (%s) e"
                 .formatted(index.id(), sign, entries);
@@ -234,7 +230,7 @@ public record IndexSql(GlobalIndex index) {
                         used.stream().map(name -> "NEW." + identifier(name)).collect(joining(", ")),
                         recordRow("OLD", -1),
                         recordRow("NEW", 1),
-                        literal(pend(marker, -1)),
+                        literal(pendEntries(entriesOf(marker), -1)),
                         marker);
     }
 
@@ -244,7 +240,7 @@ public record IndexSql(GlobalIndex index) {
                 .map(name -> row + "." + name + " AS " + name)
                 .collect(joining(", ", "(SELECT ", ")"));
         if (index.sync()) {
-            return pend(rows, sign) + "; IF FOUND THEN PERFORM shardwright.owe_entries(); END IF;";
+            return pendEntries(entriesOf(rows), sign) + "; IF FOUND THEN PERFORM shardwright.owe_entries(); END IF;";
         }
         String insert = "INSERT INTO %s_backlog SELECT %d, e.* FROM (%s) e".formatted(entries(), sign, entriesOf(rows));
         return sign < 0

@@ -14,12 +14,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes work on indexes that takes several transactions end whole or not at all. The home node keeps a note of it until it
  * is done. If its process goes first, a router or the next command drops what it has left half made or half dropped.
  */
-public final class IndexWork implements AutoCloseable {
+public record IndexWork(NodeSession home, String id) implements AutoCloseable {
     /** Shared by the sessions of work that is going on. */
     private static final String LOCK = "1398231636, 61";
 
@@ -37,31 +38,23 @@ public final class IndexWork implements AutoCloseable {
             RETURNING id""";
 
     /** An ordinary index, which some nodes may lack. */
-    private record Local(TableName table, String name) {}
-
-    private final NodeSession home;
-    private final String id;
-
-    private IndexWork(NodeSession home, String id) {
-        this.home = home;
-        this.id = id;
+    private record Local(TableName table, String name) {
+        static Local of(LocalIndex index) {
+            return new Local(index.table(), index.name());
+        }
     }
 
     /** For work that makes or drops an ordinary index by a client's DDL, or that concerns global ones only. */
     public static IndexWork begin(Cluster cluster) {
-        return begin(cluster, "", "");
+        return begin(cluster, null, "");
     }
 
     /** For work on an ordinary index that exists only for the sake of a global one. */
-    static IndexWork begin(Cluster cluster, TableName table, String index) {
-        return begin(cluster, table.sql(), index);
-    }
-
-    private static IndexWork begin(Cluster cluster, String table, String index) {
+    static IndexWork begin(Cluster cluster, @Nullable TableName table, String index) {
         NodeSession home = cluster.homeSession();
         try {
             home.execute("SELECT pg_advisory_lock_shared(" + LOCK + ")");
-            return new IndexWork(home, home.text(BEGIN, table.isEmpty() ? null : table, index));
+            return new IndexWork(home, home.text(BEGIN, table == null ? null : table.sql(), index));
         } catch (RuntimeException e) {
             home.close();
             throw e;
@@ -122,8 +115,11 @@ public final class IndexWork implements AutoCloseable {
         Set<Local> halfDone = new LinkedHashSet<>();
         for (LocalIndex index : byNode.stream().flatMap(List::stream).toList()) {
             String name = index.table().schema() + "." + index.name();
-            List<Boolean> valid =
-                    Lists.transform(byNode, its -> its.stream().anyMatch(each -> each.valid() && isSame(each, index)));
+            Local local = Local.of(index);
+            List<Boolean> valid = Lists.transform(
+                    byNode,
+                    its -> its.stream()
+                            .anyMatch(each -> each.valid() && Local.of(each).equals(local)));
             // Both CREATE and DROP begin on the home node.
             boolean halfDropped = validBefore.contains(name) && !valid.get(0);
             boolean halfMade = !validBefore.contains(name)
@@ -133,9 +129,9 @@ public final class IndexWork implements AutoCloseable {
                             || (index.needsGlobal(
                                             current.table(index.table()),
                                             Objects.requireNonNull(keys.get(index.table())))
-                                    && !hasGlobal(current, index.table(), index.name())));
+                                    && !hasGlobal(current, local)));
             if (halfDropped || halfMade) {
-                halfDone.add(new Local(index.table(), index.name()));
+                halfDone.add(local);
             }
         }
         home
@@ -143,7 +139,7 @@ public final class IndexWork implements AutoCloseable {
                         SELECT nspname, relname, own_index FROM shardwright.index_work
                         JOIN pg_class c ON c.oid = own_table JOIN pg_namespace n ON n.oid = relnamespace WHERE id = ?::uuid""", row -> new Local(new TableName(row.getString(1), row.getString(2)), row.getString(3)), work)
                 .stream()
-                .filter(own -> !hasGlobal(current, own.table, own.name))
+                .filter(own -> !hasGlobal(current, own))
                 .forEach(halfDone::add);
         return halfDone;
     }
@@ -152,14 +148,9 @@ public final class IndexWork implements AutoCloseable {
         return home.texts("SELECT unnest(" + column + ") FROM shardwright.index_work WHERE id = ?::uuid", work);
     }
 
-    private static boolean isSame(LocalIndex one, LocalIndex other) {
-        return one.table().equals(other.table()) && one.name().equals(other.name());
-    }
-
-    private static boolean hasGlobal(ClusterSchema current, TableName table, String local) {
+    private static boolean hasGlobal(ClusterSchema current, Local local) {
         return current.indexes().stream()
                 .anyMatch(index -> index.ready()
-                        && index.table().equals(table)
-                        && index.source().localIndex().equals(local));
+                        && local.equals(new Local(index.table(), index.source().localIndex())));
     }
 }

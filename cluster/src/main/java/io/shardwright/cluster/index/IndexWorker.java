@@ -107,7 +107,11 @@ public final class IndexWorker implements AutoCloseable {
             boolean chores = round % POLLS_BETWEEN_CHORES == 0;
             if (chores) {
                 home.execute("SELECT");
-                attempt(() -> IndexGroups.settleIfIdle(cluster, home));
+                try {
+                    IndexGroups.settleIfIdle(cluster, home);
+                } catch (ShardwrightException e) {
+                    failed(e);
+                }
             }
             behind = false;
             for (String node : nodes) {
@@ -123,14 +127,6 @@ public final class IndexWorker implements AutoCloseable {
                     }
                 }
             }
-        }
-    }
-
-    private void attempt(Runnable chore) {
-        try {
-            chore.run();
-        } catch (ShardwrightException e) {
-            failed(e);
         }
     }
 

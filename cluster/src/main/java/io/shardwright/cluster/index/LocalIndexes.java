@@ -34,13 +34,10 @@ record LocalIndexes(Maintenance maintenance, Schema schema, Progress progress) {
                         + Quoting.identifier(ofLeaf(leaf, name).name())
                         + on.formatted(leaf.name().sql()));
             }
-            LockWaits.withTables(
-                    node,
-                    List.of(table.name()),
-                    progress,
-                    () -> node.execute(create
-                            + Quoting.identifier(name)
-                            + on.formatted(table.name().sql())));
+            String onParent = create
+                    + Quoting.identifier(name)
+                    + on.formatted(table.name().sql());
+            LockWaits.withTables(node, List.of(table.name()), progress, () -> node.execute(onParent));
         }
     }
 

@@ -1,7 +1,6 @@
 package io.shardwright.cluster.inspect;
 
 import com.google.common.collect.Maps;
-import com.google.common.collect.Streams;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
@@ -52,21 +51,12 @@ public final class RunningDesign {
     private static GroupDesign describe(Group group, Layout layout) {
         Map<TableName, ShardedTable> members =
                 Maps.filterValues(layout.shardedTables(), table -> table.group().equals(group.name()));
-        return new GroupDesign(
-                group.name(),
-                group.placement(),
-                Maps.transformValues(
-                        members,
-                        table -> new ShardKey(Streams.zip(
-                                        table.keyColumns().stream(),
-                                        group.fields().stream(),
-                                        (column, field) -> new ShardKey.Field(column, field.hashed()))
-                                .toList())),
-                List.of(),
-                members.values().stream()
-                        .map(ShardedTable::saltColumns)
-                        .filter(salt -> !salt.isEmpty())
-                        .findFirst()
-                        .orElse(List.of()));
+        Map<TableName, ShardKey> keys = Maps.transformValues(members, table -> group.keyIn(table.keyColumns()));
+        List<String> salt = members.values().stream()
+                .map(ShardedTable::saltColumns)
+                .filter(columns -> !columns.isEmpty())
+                .findFirst()
+                .orElse(List.of());
+        return new GroupDesign(group.name(), group.placement(), keys, List.of(), salt);
     }
 }

@@ -14,6 +14,7 @@ import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.rollout.Rollouts;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.TwinGroup;
@@ -165,26 +166,23 @@ public record Status(
         }
     }
 
+    private static DirectiveStatus describe(Directive directive, Group group) {
+        String kind = group.salts(directive) ? "salt" : directive.kind().label();
+        List<String> nodes = group.map().shardsOf(directive.tokens()).stream()
+                .map(Shard::node)
+                .distinct()
+                .toList();
+        return new DirectiveStatus(kind, directive.key(), directive.place().orElse(null), nodes);
+    }
+
     private static GroupStatus describe(Group group, ClusterState state) {
         Map<String, Integer> shards = new LinkedHashMap<>();
         state.nodeNames().forEach(node -> shards.put(node, 0));
         group.map().shards().forEach(shard -> shards.merge(shard.node(), 1, Integer::sum));
-        return new GroupStatus(
-                group.name(),
-                group.placement().kind().label(),
-                shards,
-                group.directives().stream()
-                        .map(directive -> new DirectiveStatus(
-                                group.salts(directive)
-                                        ? "salt"
-                                        : directive.kind().label(),
-                                directive.key(),
-                                directive.place().orElse(null),
-                                group.map().shardsOf(directive.tokens()).stream()
-                                        .map(Shard::node)
-                                        .distinct()
-                                        .toList()))
-                        .toList());
+        List<DirectiveStatus> directives = group.directives().stream()
+                .map(directive -> describe(directive, group))
+                .toList();
+        return new GroupStatus(group.name(), group.placement().kind().label(), shards, directives);
     }
 
     private static TableStatus describe(Placed table, ClusterState state, Map<String, Count> counts) {
@@ -194,7 +192,7 @@ public record Status(
         return new TableStatus(
                 table.table().toString(),
                 table.group().orElse(null),
-                group == null ? null : table.key(group).toMap(),
+                group == null ? null : group.keyIn(table.keyColumns()).toMap(),
                 !table.pending() && table.group().filter(TwinGroup::isTwin).isEmpty(),
                 rows,
                 counts.values().stream().anyMatch(Count::estimated));

@@ -11,21 +11,9 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /** The statements a second on one key, or on all keys with one prefix, through all routers. */
-public final class KeyLoad {
+public record KeyLoad(List<KeyValue> key, List<LoadReport.KeyRate> rates) {
     /** A table that has less of the statements is too incidental to be named. */
     private static final double TELLING_SHARE = 0.1;
-
-    private final List<KeyValue> key;
-    private final List<LoadReport.KeyRate> rates;
-
-    KeyLoad(List<KeyValue> key, List<LoadReport.KeyRate> rates) {
-        this.key = key;
-        this.rates = rates;
-    }
-
-    public List<KeyValue> key() {
-        return key;
-    }
 
     /** Those that a cache answers among them. */
     public double reads() {

@@ -43,7 +43,13 @@ public final class KeyMeter {
         }
     }
 
-    private record Item(String group, String fields, List<KeyValue> key, Use use, Set<TableName> tables) {}
+    private record Item(String group, String fields, List<KeyValue> key, Use use, Set<TableName> tables) {
+        LoadReport.KeyRate at(double rate) {
+            List<String> names =
+                    tables.stream().map(TableName::toString).sorted().toList();
+            return new LoadReport.KeyRate(group, fields, Token.of(key).encode(), use, names, rate);
+        }
+    }
 
     private final FrequentItems<Item> reads = new FrequentItems<>(COUNTERS);
     private final FrequentItems<Item> writes = new FrequentItems<>(COUNTERS);
@@ -90,20 +96,10 @@ public final class KeyMeter {
             sketch.weights().entrySet().stream()
                     .sorted(Map.Entry.<Item, Double>comparingByValue().reversed())
                     .limit(REPORTED)
-                    .forEach(entry -> rates.add(rate(entry.getKey(), entry.getValue() / seconds)));
+                    .forEach(entry -> rates.add(entry.getKey().at(entry.getValue() / seconds)));
             sketch.fade(fading, LEAST_WEIGHT);
         }
         seconds *= fading;
         return rates;
-    }
-
-    private static LoadReport.KeyRate rate(Item item, double rate) {
-        return new LoadReport.KeyRate(
-                item.group,
-                item.fields,
-                Token.of(item.key).encode(),
-                item.use,
-                item.tables.stream().map(TableName::toString).sorted().toList(),
-                rate);
     }
 }

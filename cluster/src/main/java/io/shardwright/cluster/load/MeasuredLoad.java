@@ -13,15 +13,9 @@ import java.util.Map;
 import java.util.Objects;
 
 /** The running routers' reports, added up. */
-public final class MeasuredLoad {
+public record MeasuredLoad(List<LoadReport> reports) {
     /** A report that is older is of a router that is gone or idle. */
     private static final String FRESH = "written > now() - interval '30 seconds'";
-
-    private final List<LoadReport> reports;
-
-    private MeasuredLoad(List<LoadReport> reports) {
-        this.reports = reports;
-    }
 
     public static MeasuredLoad read(NodeSession home) {
         return new MeasuredLoad(home.query(
@@ -34,10 +28,6 @@ public final class MeasuredLoad {
                 INSERT INTO shardwright.router_load VALUES (?, ?, now(), ?) ON CONFLICT (router)
                 DO UPDATE SET format = excluded.format, written = excluded.written, report = excluded.report""", router, StoredJson.FORMAT, Json.write(report));
         home.execute("DELETE FROM shardwright.router_load WHERE NOT " + FRESH);
-    }
-
-    List<LoadReport> reports() {
-        return reports;
     }
 
     /** Statements a second, in the last two seconds. */

@@ -2,19 +2,18 @@ package io.shardwright.cluster.local;
 
 import static java.nio.file.StandardOpenOption.APPEND;
 
+import io.shardwright.cluster.node.TextStatements;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 import java.util.Set;
 
 /** Makes the data directories of local nodes. Each appears under its name only when it is whole and on disk. */
-public final class DataDirectories {
+public record DataDirectories(PostgresBinaries binaries) {
     private static final String SETTINGS = """
 
             # Set by Shardwright
@@ -33,12 +32,6 @@ public final class DataDirectories {
             Set.of("postmaster.pid", "postmaster.opts", "pg_internal.init", LocalNode.REPLICATION_SETTINGS);
     private static final Set<String> EMPTY_IN_A_BACKUP =
             Set.of("pg_wal", "pg_replslot", "pg_dynshmem", "pg_stat_tmp", "pgsql_tmp");
-
-    private final PostgresBinaries binaries;
-
-    public DataDirectories(PostgresBinaries binaries) {
-        this.binaries = binaries;
-    }
 
     /** Makes empty databases as copies of one, so that every role has the same SCRAM verifier in all of them. */
     public void create(List<Path> targets, LocalRoles roles) throws IOException {
@@ -95,22 +88,21 @@ public final class DataDirectories {
      */
     Path draftFromBackup(Path source, Connection administrator, Path target) throws IOException, SQLException {
         Path draft = freshDraft(target);
-        try (Statement statement = administrator.createStatement()) {
-            statement.execute("SELECT pg_create_physical_replication_slot('copy_' || pg_backend_pid(), true, true)");
-            statement.execute("SELECT pg_backup_start('shardwright', true)");
-            FileTrees.copy(
-                    source,
-                    draft,
-                    path -> !NOT_IN_A_BACKUP.contains(path.getFileName().toString())
-                            && !EMPTY_IN_A_BACKUP.contains(
-                                    path.getName(path.getNameCount() - 2).toString()));
-            try (ResultSet end = statement.executeQuery("SELECT labelfile FROM pg_backup_stop(false)")) {
-                end.next();
-                Files.writeString(draft.resolve("backup_label"), end.getString(1));
-            }
-            FileTrees.copy(source.resolve("pg_wal"), draft.resolve("pg_wal"), path -> true);
-        }
+        TextStatements.execute(
+                administrator, "SELECT pg_create_physical_replication_slot('copy_' || pg_backend_pid(), true, true)");
+        TextStatements.execute(administrator, "SELECT pg_backup_start('shardwright', true)");
+        FileTrees.copy(source, draft, DataDirectories::belongsInBackup);
+        List<String> end = TextStatements.rows(administrator, "SELECT labelfile FROM pg_backup_stop(false)")
+                .get(0);
+        Files.writeString(draft.resolve("backup_label"), end.get(0));
+        FileTrees.copy(source.resolve("pg_wal"), draft.resolve("pg_wal"), path -> true);
         return draft;
+    }
+
+    private static boolean belongsInBackup(Path path) {
+        return !NOT_IN_A_BACKUP.contains(path.getFileName().toString())
+                && !EMPTY_IN_A_BACKUP.contains(
+                        path.getName(path.getNameCount() - 2).toString());
     }
 
     void finish(Path draft, Path target) throws IOException {

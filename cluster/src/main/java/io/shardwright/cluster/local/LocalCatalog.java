@@ -10,19 +10,11 @@ import org.apache.zookeeper.server.ZooKeeperServer;
 import org.apache.zookeeper.server.persistence.FileTxnLog;
 
 /** A one-server ZooKeeper inside this process. */
-public final class LocalCatalog implements AutoCloseable {
+public record LocalCatalog(ZooKeeperServer server, ServerCnxnFactory listener) implements AutoCloseable {
     private static final int TICK_MILLIS = 1_000;
     private static final int SNAPSHOTS_KEPT = 3;
     private static final int LOG_GROWTH_BYTES = 1 << 20;
     private static final int UNLIMITED_CLIENTS = 0;
-
-    private final ZooKeeperServer server;
-    private final ServerCnxnFactory listener;
-
-    private LocalCatalog(ZooKeeperServer server, ServerCnxnFactory listener) {
-        this.server = server;
-        this.listener = listener;
-    }
 
     /** @param wantedPort used if it is free; 0 for any */
     public static LocalCatalog start(Path directory, int wantedPort) throws IOException {

@@ -43,7 +43,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * node1-1/ ...   those of further servers of a node, of which any may have become its primary
  * </pre>
  */
-public final class LocalFolder {
+public record LocalFolder(Path root) {
     private static final int FORMAT = 1;
     private static final String DESCRIPTION = "cluster.json";
     private static final String LOCK = "up.lock";
@@ -102,14 +102,8 @@ public final class LocalFolder {
         }
     }
 
-    private final Path root;
-
-    public LocalFolder(Path root) {
-        this.root = root.toAbsolutePath().normalize();
-    }
-
-    public Path root() {
-        return root;
+    public LocalFolder {
+        root = root.toAbsolutePath().normalize();
     }
 
     public Path catalog() {

@@ -14,7 +14,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -86,11 +85,9 @@ public final class LocalNodeAdder {
     }
 
     private static void empty(Connection connection) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            statement.execute("SET search_path = pg_catalog; SET session_replication_role = replica");
-            for (List<String> command : TextStatements.rows(connection, EMPTYING)) {
-                statement.execute(command.get(0));
-            }
+        TextStatements.execute(connection, "SET search_path = pg_catalog; SET session_replication_role = replica");
+        for (List<String> command : TextStatements.rows(connection, EMPTYING)) {
+            TextStatements.execute(connection, command.get(0));
         }
     }
 

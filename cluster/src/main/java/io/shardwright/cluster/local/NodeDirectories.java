@@ -15,18 +15,10 @@ import java.util.stream.IntStream;
  * The data directories of one local node. The files alone tell which is the primary's, so that a crash at any step of a
  * promotion leaves exactly one: the old primary is marked as fenced before a standby loses its standby.signal.
  */
-public final class NodeDirectories {
+public record NodeDirectories(LocalFolder folder, int number) {
     public static final int MOST_REPLICAS = 3;
     static final String STANDBY_SIGNAL = "standby.signal";
     private static final String FENCE = "shardwright.fenced";
-
-    private final LocalFolder folder;
-    private final int number;
-
-    public NodeDirectories(LocalFolder folder, int number) {
-        this.folder = folder;
-        this.number = number;
-    }
 
     /** The directories of a node that has this many standbys. */
     List<Path> all(int replicas) {

@@ -23,17 +23,9 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.tukaani.xz.XZInputStream;
 
 /** The PostgreSQL programs that the build put on the class path, unpacked once into the user's cache. */
-public final class PostgresBinaries {
+public record PostgresBinaries(Path directory, RunAs runAs) {
     private static final List<String> PLATFORMS =
             List.of("linux-x86_64", "linux-arm_64", "darwin-x86_64", "darwin-arm_64");
-
-    private final Path directory;
-    private final RunAs runAs;
-
-    private PostgresBinaries(Path directory, RunAs runAs) {
-        this.directory = directory;
-        this.runAs = runAs;
-    }
 
     /** An installation of the machine's own, by the folder that holds {@code initdb}. */
     public static PostgresBinaries installedIn(Path directory) {
@@ -97,10 +89,6 @@ public final class PostgresBinaries {
                 }
             }
         }
-    }
-
-    public RunAs runAs() {
-        return runAs;
     }
 
     /** A command that ignores the caller's PostgreSQL and locale variables. */

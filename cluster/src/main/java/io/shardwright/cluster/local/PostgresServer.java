@@ -19,24 +19,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A PostgreSQL server that is a child of this process and listens on the loopback address only. */
-public final class PostgresServer implements AutoCloseable {
+public record PostgresServer(PostgresBinaries binaries, Path data, Process process, int port) implements AutoCloseable {
     private static final String LOCK_FILE = "postmaster.pid";
     private static final int PORT_LINE = 3;
     private static final int STATUS_LINE = 7;
     private static final int ATTEMPTS = 8;
     private static final Duration POLL = Duration.ofMillis(20);
-
-    private final PostgresBinaries binaries;
-    private final Path data;
-    private final Process process;
-    private final int port;
-
-    private PostgresServer(PostgresBinaries binaries, Path data, Process process, int port) {
-        this.binaries = binaries;
-        this.data = data;
-        this.process = process;
-        this.port = port;
-    }
 
     /**
      * Starts a server and waits until it has recovered. One that an earlier process left running there is stopped first.
@@ -153,10 +141,6 @@ public final class PostgresServer implements AutoCloseable {
                 throw e;
             }
         }
-    }
-
-    public int port() {
-        return port;
     }
 
     boolean isRunning() {

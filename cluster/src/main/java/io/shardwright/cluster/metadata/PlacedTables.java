@@ -2,14 +2,11 @@ package io.shardwright.cluster.metadata;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.shardwright.cluster.node.NodeSession;
-import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.GlobalIndex;
-import io.shardwright.core.layout.Group;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Json;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -66,14 +63,6 @@ public final class PlacedTables {
 
         public boolean isReference() {
             return group.isEmpty();
-        }
-
-        /** The key as a design spells it, given the table's group. */
-        public ShardKey key(Group its) {
-            return new ShardKey(IntStream.range(0, keyColumns.size())
-                    .mapToObj(field -> new ShardKey.Field(
-                            keyColumns.get(field), its.fields().get(field).hashed()))
-                    .toList());
         }
 
         public boolean isIn(String groupName) {

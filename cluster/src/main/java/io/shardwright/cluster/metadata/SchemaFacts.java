@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
  * A node's schema as a list of objects, for comparing nodes. Expressions are compared only by their presence, as a dump
  * and restore may respell them.
  */
-public final class SchemaFacts {
+public record SchemaFacts(Map<String, Fact> facts) {
     private static final int SHOWN = 5;
 
     private static final String QUERY = """
@@ -76,12 +76,6 @@ public final class SchemaFacts {
 
     /** @param table the table that the object belongs to, by its root */
     private record Fact(String object, Optional<TableName> table, String definition) {}
-
-    private final Map<String, Fact> facts;
-
-    private SchemaFacts(Map<String, Fact> facts) {
-        this.facts = facts;
-    }
 
     public static SchemaFacts of(NodeSession node) {
         Map<String, Fact> facts = new LinkedHashMap<>();

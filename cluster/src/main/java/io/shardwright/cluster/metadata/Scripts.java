@@ -1,9 +1,9 @@
 package io.shardwright.cluster.metadata;
 
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.core.text.Resource;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 
 /**
@@ -48,11 +48,8 @@ public final class Scripts {
 
     /** Creates the tables that a node lacks, and creates or replaces every function and view. It changes no row. */
     public static void define(Connection connection) throws SQLException {
-        try (Statement statement = connection.createStatement()) {
-            statement.setEscapeProcessing(false);
-            for (String script : ON_EVERY_NODE) {
-                statement.execute(read(script));
-            }
+        for (String script : ON_EVERY_NODE) {
+            TextStatements.execute(connection, read(script));
         }
     }
 

@@ -198,12 +198,11 @@ public final class Holdings {
                     .max()
                     .orElseThrow();
             for (List<Change> some : Lists.partition(ofNode, Math.max(1, ENTRIES_PER_TRANSACTION / widest))) {
-                if (!replace(
-                        some.stream()
-                                .flatMap(change -> change.removed().stream())
-                                .toList(),
-                        some.stream().flatMap(change -> change.added().stream()).toList(),
-                        goOn)) {
+                List<Shard> removed = new ArrayList<>();
+                List<Shard> added = new ArrayList<>();
+                some.forEach(change -> removed.addAll(change.removed()));
+                some.forEach(change -> added.addAll(change.added()));
+                if (!replace(removed, added, goOn)) {
                     return false;
                 }
             }

@@ -16,15 +16,12 @@ import java.util.List;
  * @param weight an estimate for the tables and views
  */
 public record HomeContents(List<TableName> tables, List<TableName> sequences, List<TableName> views, Weight weight) {
-    private static final String USERS = """
+    /** The users' relations. Of an extension's own, only those count whose contents a dump would keep. */
+    private static final String KEPT = """
             FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE c.oid >= 16384 AND c.relpersistence <> 't' AND n.nspname NOT IN ('shardwright', 'information_schema')
-                AND c.oid NOT IN (SELECT relation::oid FROM shardwright.member_part)
-            """;
-
-    /** Of an extension's own relations, only those count whose contents a dump would keep. */
-    private static final String KEPT = USERS + """
-            AND (c.oid IN (SELECT unnest(extconfig) FROM pg_extension) OR NOT EXISTS (
+              AND c.oid NOT IN (SELECT relation::oid FROM shardwright.member_part)
+              AND (c.oid IN (SELECT unnest(extconfig) FROM pg_extension) OR NOT EXISTS (
                 SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'))
             """;
 

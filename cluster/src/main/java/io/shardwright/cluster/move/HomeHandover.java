@@ -105,15 +105,11 @@ public final class HomeHandover {
 
     /** Drops the triggers that a handover has only disabled, one table at a time, and the stand-ins for sequences. */
     public static void tidy(NodeSession home, Progress progress) {
-        for (String[] trigger :
-                home.query("SELECT nspname, relname, tgname " + UNWANTED_TRIGGERS + " AND tgparentid = 0", row ->
-                        new String[] {row.getString(1), row.getString(2), row.getString(3)})) {
-            TableName table = new TableName(trigger[0], trigger[1]);
-            LockWaits.withTables(
-                    home,
-                    List.of(table),
-                    progress,
-                    () -> home.execute("DROP TRIGGER " + trigger[2] + " ON " + table.sql()));
+        String query = "SELECT nspname, relname, tgname " + UNWANTED_TRIGGERS + " AND tgparentid = 0";
+        for (List<String> trigger : home.query(query, NodeSession::columns)) {
+            TableName table = new TableName(trigger.get(0), trigger.get(1));
+            String drop = "DROP TRIGGER " + trigger.get(2) + " ON " + table.sql();
+            LockWaits.withTables(home, List.of(table), progress, () -> home.execute(drop));
         }
         LockWaits.withTables(home, List.of(), progress, () -> NodeRules.refresh(home));
     }
@@ -198,20 +194,19 @@ public final class HomeHandover {
 
     /** The new home node goes on where the old one stops, so that no value comes twice. */
     private void exchange(TableName sequence) {
-        List<String[]> positions = new ArrayList<>();
+        List<List<String>> positions = new ArrayList<>();
         for (NodeSession node : List.of(from, to)) {
+            long cache = node.number("SELECT seqcache FROM pg_sequence WHERE seqrelid = ?::regclass", sequence.sql());
             // This changes nothing, but locks the sequence and gives it new storage, which makes setval transactional.
-            node.execute("ALTER SEQUENCE %s CACHE %d"
-                    .formatted(
-                            sequence.sql(),
-                            node.number(
-                                    "SELECT seqcache FROM pg_sequence WHERE seqrelid = ?::regclass", sequence.sql())));
-            positions.addAll(node.query("SELECT last_value::text, is_called::text FROM " + sequence.sql(), row ->
-                    new String[] {row.getString(1), row.getString(2)}));
+            node.execute("ALTER SEQUENCE " + sequence.sql() + " CACHE " + cache);
+            positions.add(
+                    node.row("SELECT last_value::text, is_called::text FROM " + sequence.sql(), NodeSession::columns));
         }
         String set = "SELECT setval(?::regclass, ?::int8, ?::boolean)";
-        to.execute(set, sequence.sql(), positions.get(0)[0], positions.get(0)[1]);
-        from.execute(set, sequence.sql(), positions.get(1)[0], positions.get(1)[1]);
+        to.execute(
+                set, sequence.sql(), positions.get(0).get(0), positions.get(0).get(1));
+        from.execute(
+                set, sequence.sql(), positions.get(1).get(0), positions.get(1).get(1));
     }
 
     /** The copies of the reference tables become the originals, and the reverse. */

@@ -99,8 +99,13 @@ public final class Reshaper implements AutoCloseable {
         tidy(holdings, group, wanted);
         if (result.finished()) {
             TargetMaps.forget(maintenance.home(), name);
+            if (result.rows() > 0) {
+                toVacuum.add(name);
+            }
+        } else {
+            toVacuum.clear();
         }
-        return noted(name, result);
+        return result;
     }
 
     /** Makes the catalog's map of a group agree with the ownership lists, as after a crash it may not, and returns it. */
@@ -129,15 +134,6 @@ public final class Reshaper implements AutoCloseable {
         return map;
     }
 
-    private Result noted(String name, Result result) {
-        if (result.finished() && result.rows() > 0) {
-            toVacuum.add(name);
-        } else if (!result.finished()) {
-            toVacuum.clear();
-        }
-        return result;
-    }
-
     private Group group(String name) {
         Group group = maintenance.state().groups().get(name);
         if (group == null) {
@@ -152,7 +148,7 @@ public final class Reshaper implements AutoCloseable {
     public void close() {
         maintenance.promiseGaps(false);
         maintenance.releaseClients();
-        maintenance.nodes().forEach(TokenIndexes::dropAll);
+        maintenance.nodes().forEach(node -> TokenIndexes.drop(node, /* evenIfValid= */ true));
         for (String group : toVacuum) {
             progress.step("Vacuuming group " + group);
             for (Placed placed : maintenance.members(group)) {

@@ -75,7 +75,11 @@ final class SliceMover {
             OwnershipLocks.lockShards(source, group.name(), entries);
             Stopwatch held = Stopwatch.createStarted();
             new OwnershipList(source, group.name()).remove(entries);
-            moved = commit(moveRows(OwnershipList.ranges(entries), withCode), held);
+            Amount amount = moveRows(OwnershipList.ranges(entries), withCode);
+            // The source decides, so that it keeps no lock while the target is down. Statements need not wait
+            // for this commit at the barrier, as the ownership lists tell them where the rows are.
+            maintenance.cluster().commit(List.of(source, target), AccessSet.NOTHING);
+            moved = new Moved(amount, held.elapsed());
         } finally {
             source.end();
             target.end();
@@ -87,10 +91,10 @@ final class SliceMover {
     /** A command that froze and lost its rights could wake and allow ownership leases. The row's lock keeps it from that. */
     private static void begin(NodeSession node, int lockTimeout, String statements) {
         node.begin();
-        String quiet =
+        String leases =
                 node.lastText("SET LOCAL lock_timeout = %d; %s; SELECT quiet::text FROM shardwright.guard FOR UPDATE"
                         .formatted(lockTimeout, statements));
-        if (Boolean.parseBoolean(quiet)) {
+        if (Boolean.parseBoolean(leases)) {
             throw OwnershipLocks.leasesAllowed(node);
         }
     }
@@ -111,12 +115,5 @@ final class SliceMover {
                     .move(IndexedRanges.predicate(table.tokens(), ranges), withCode.contains(table.name())));
         }
         return amount;
-    }
-
-    /** The source decides, so that it keeps no lock while the target is down. */
-    private Moved commit(Amount amount, Stopwatch held) {
-        // Statements need not wait for it at the barrier, as the ownership lists tell them where the rows are.
-        maintenance.cluster().commit(List.of(source, target), AccessSet.NOTHING);
-        return new Moved(amount, held.elapsed());
     }
 }

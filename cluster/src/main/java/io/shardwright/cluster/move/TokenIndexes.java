@@ -56,12 +56,8 @@ final class TokenIndexes {
         }
     }
 
-    /** Also drops those that an interrupted move left. */
-    static void dropAll(NodeSession node) {
-        drop(node, true);
-    }
-
-    private static void drop(NodeSession node, boolean evenIfValid) {
+    /** Drops the invalid ones or all, including those that an interrupted move left. */
+    static void drop(NodeSession node, boolean evenIfValid) {
         node.texts(INDEXES, PREFIX, evenIfValid)
                 .forEach(index -> node.execute("DROP INDEX CONCURRENTLY IF EXISTS " + index));
     }

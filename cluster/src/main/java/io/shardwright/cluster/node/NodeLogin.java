@@ -5,7 +5,6 @@ import io.shardwright.core.error.SqlState;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Optional;
 import java.util.Properties;
 
@@ -39,11 +38,11 @@ public record NodeLogin(NodeAddress address, String password) {
         // A table's code, which some commands run, could put a statement of its own in the place of a named one.
         properties.setProperty("prepareThreshold", "0");
         Connection connection = connect(properties);
-        try (Statement statement = connection.createStatement()) {
+        try {
             Optional<String> rest =
                     PinnedSettings.afterLogin(connection.getMetaData().getDatabaseProductVersion());
             if (rest.isPresent()) {
-                statement.execute(rest.get());
+                TextStatements.execute(connection, rest.get());
             }
             return connection;
         } catch (SQLException e) {

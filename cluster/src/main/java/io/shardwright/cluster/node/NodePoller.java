@@ -94,7 +94,7 @@ public final class NodePoller implements AutoCloseable {
         return connection;
     }
 
-    private <T> Optional<T> run(String node, Task<T> task) throws SQLException {
+    private <T> Optional<T> run(String node, Task<T> task) {
         Connection connection = idle.remove(node);
         try {
             connection = connection == null ? connect(node) : connection;
@@ -110,9 +110,7 @@ public final class NodePoller implements AutoCloseable {
             return Optional.empty();
         } finally {
             busy.remove(node);
-            if (connection != null) {
-                connection.close();
-            }
+            TextStatements.closeQuietly(connection);
         }
     }
 
@@ -120,15 +118,6 @@ public final class NodePoller implements AutoCloseable {
     public void close() {
         timer.shutdownNow();
         workers.shutdownNow();
-        for (String node : Set.copyOf(idle.keySet())) {
-            try {
-                Connection connection = idle.remove(node);
-                if (connection != null) {
-                    connection.close();
-                }
-            } catch (SQLException broken) {
-                LOG.debug("Cannot close the connection to {}", node, broken);
-            }
-        }
+        idle.keySet().forEach(node -> TextStatements.closeQuietly(idle.remove(node)));
     }
 }

@@ -10,6 +10,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -23,7 +24,7 @@ import org.postgresql.copy.CopyManager;
  * A connection of the router's role to one node, for Shardwright's own work. It ignores the search path, timeouts and
  * isolation level that the database sets for applications. Its failures name the node.
  */
-public final class NodeSession implements AutoCloseable {
+public record NodeSession(Node node, Connection connection) implements AutoCloseable {
     /** Reads one row of a result. */
     @FunctionalInterface
     public interface RowReader<T> {
@@ -36,14 +37,6 @@ public final class NodeSession implements AutoCloseable {
         void run(Connection connection) throws SQLException;
     }
 
-    private final Node node;
-    private final Connection connection;
-
-    private NodeSession(Node node, Connection connection) {
-        this.node = node;
-        this.connection = connection;
-    }
-
     public static NodeSession open(Node node, Passwords passwords) {
         NodeLogin login = passwords.login(node.address());
         try {
@@ -53,16 +46,8 @@ public final class NodeSession implements AutoCloseable {
         }
     }
 
-    public Node node() {
-        return node;
-    }
-
     public String name() {
         return node.name();
-    }
-
-    public Connection connection() {
-        return connection;
     }
 
     public CopyManager copies() throws SQLException {
@@ -208,12 +193,10 @@ public final class NodeSession implements AutoCloseable {
 
     static ShardwrightException failure(String node, SQLException cause) {
         String code = String.valueOf(cause.getSQLState());
-        SqlState state = code.startsWith("08") ? SqlState.CONNECTION_FAILURE : SqlState.INTERNAL_ERROR;
-        for (SqlState known : SqlState.values()) {
-            if (known.code().equals(code)) {
-                state = known;
-            }
-        }
+        SqlState state = Arrays.stream(SqlState.values())
+                .filter(known -> known.code().equals(code))
+                .findFirst()
+                .orElse(code.startsWith("08") ? SqlState.CONNECTION_FAILURE : SqlState.INTERNAL_ERROR);
         return new ShardwrightException(state, node + " answered: " + cause.getMessage(), null, cause);
     }
 
@@ -232,10 +215,6 @@ public final class NodeSession implements AutoCloseable {
 
     @Override
     public void close() {
-        try {
-            connection.close();
-        } catch (SQLException e) {
-            // The server rolls back and unlocks when it finds the connection gone.
-        }
+        TextStatements.closeQuietly(connection);
     }
 }

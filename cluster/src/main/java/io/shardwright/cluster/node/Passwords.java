@@ -7,14 +7,8 @@ import java.util.function.Function;
 import org.postgresql.jdbcurlresolver.PgPassParser;
 
 /** Finds the password of a role on a node. The catalog never holds one. */
-public final class Passwords {
+public record Passwords(Function<NodeAddress, Optional<String>> lookup) {
     private static final String VARIABLE = "PGPASSWORD";
-
-    private final Function<NodeAddress, Optional<String>> lookup;
-
-    private Passwords(Function<NodeAddress, Optional<String>> lookup) {
-        this.lookup = lookup;
-    }
 
     /** As psql does: {@code PGPASSWORD}, else the file named by {@code PGPASSFILE}, else {@code ~/.pgpass}. */
     public static Passwords fromEnvironment() {

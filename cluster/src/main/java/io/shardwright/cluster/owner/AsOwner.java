@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.joining;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -19,16 +18,7 @@ import java.util.stream.IntStream;
  * <p>The statement runs as the table's owner, and sees every row. Its result is complete before the first row comes, and passes as text. In a read-only transaction it fails for a table that has both
  * code and forced row security.
  */
-public final class AsOwner {
-    private final List<String> tables;
-    private final String source;
-    private final boolean hasOwnCode;
-
-    private AsOwner(List<String> tables, String source, boolean hasOwnCode) {
-        this.tables = tables;
-        this.source = source;
-        this.hasOwnCode = hasOwnCode;
-    }
+public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
 
     /** Whether reading, deleting or storing whole rows of a table may run a user's code, with triggers silenced. */
     public static boolean isNeeded(NodeSession node, TableName table) {
@@ -154,11 +144,13 @@ public final class AsOwner {
 
     private String call(String head, String tail, String parameter) {
         return "shardwright.rows_as_owner(ARRAY[%s]::regclass[], %s, %s, %s, %s, %s) r"
-                .formatted(literals(tables), literal(head), literal(source), literal(tail), parameter, hasOwnCode);
-    }
-
-    private static String literals(Collection<String> texts) {
-        return texts.stream().map(text -> literal(text)).collect(joining(", "));
+                .formatted(
+                        tables.stream().map(Quoting::literal).collect(joining(", ")),
+                        literal(head),
+                        literal(source),
+                        literal(tail),
+                        parameter,
+                        hasOwnCode);
     }
 
     private static String names(int count) {

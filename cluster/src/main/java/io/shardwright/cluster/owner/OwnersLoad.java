@@ -8,7 +8,6 @@ import com.google.common.base.Splitter;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.schema.TableName;
 import java.io.ByteArrayOutputStream;
-import java.io.OutputStream;
 import java.util.List;
 
 /**
@@ -18,7 +17,7 @@ import java.util.List;
  * <p>A batch travels as JSON whose values are all strings, which PostgreSQL reads with the columns' input functions, just
  * as COPY does. A cast from text could be a user's own, or cut a value short.
  */
-public final class OwnersLoad extends OutputStream {
+public final class OwnersLoad {
     private static final int BATCH_CHARACTERS = 512 << 10;
 
     /** JSON would keep a string for a JSON column as a string, so those are read as text and cast. */
@@ -73,12 +72,6 @@ public final class OwnersLoad extends OutputStream {
                                 written.isEmpty() ? "" : "(" + written + ")", written, given, condition, keepsValues));
     }
 
-    @Override
-    public void write(int oneByte) {
-        write(new byte[] {(byte) oneByte}, 0, 1);
-    }
-
-    @Override
     public void write(byte[] bytes, int offset, int length) {
         int start = offset;
         for (int at = offset; at < offset + length; at++) {

@@ -1,6 +1,7 @@
 package io.shardwright.cluster.ownership;
 
 import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.NodeSessions;
@@ -10,8 +11,8 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.map.Shard;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /**
@@ -137,15 +138,13 @@ public final class OwnershipLocks {
 
     /** Waits until all that a query lists now have ended. */
     private static void waitOut(Cluster cluster, NodeSession node, String query) {
-        List<String> left = new ArrayList<>(node.texts(query));
-        Poll poll = Poll.every(POLL);
-        for (int round = 1; !left.isEmpty(); round++) {
-            poll.pause();
-            if (round % 100 == 0) {
+        AtomicInteger rounds = new AtomicInteger();
+        LockWaits.outlast(node, query, () -> {
+            if (rounds.incrementAndGet() % 100 == 0) {
                 cluster.resolveDoubts(Duration.ofSeconds(2));
             }
-            left.retainAll(node.texts(query));
-        }
+            return true;
+        });
     }
 
     /** @param work gets a session on each node, the home node first */

@@ -42,11 +42,7 @@ public final class KeyPlanner {
         this.edits = new DirectiveEdits(group, state.nodeNames(), state.sites());
     }
 
-    /** What keeps the group's keys from being salted. It measures nothing. */
-    List<Obstacle> saltObstacles() {
-        return saltObstacles(schema, state, group);
-    }
-
+    /** What keeps a group's keys from being salted. It measures nothing. */
     public static List<Obstacle> saltObstacles(ClusterSchema schema, ClusterState state, Group group) {
         if (state.groups().containsKey(TwinGroup.nameFor(group.name()))) {
             return List.of(new Obstacle(
@@ -81,12 +77,12 @@ public final class KeyPlanner {
     public ProposedPlan spread(List<KeyValue> key, OptionalInt nodes) {
         boolean salts = key.size() == group.fields().size();
         if (salts) {
-            Obstacle.refuseIfAny("salt the key " + group.describeKey(key), saltObstacles());
+            Obstacle.refuseIfAny("salt the key " + group.describeKey(key), saltObstacles(schema, state, group));
         }
         GroupMeasurement fine = planner.survey(edits.spreading(key));
         GroupMeasurement measured = new GroupMeasurement(group, fine.census(), fine.storedBytes(), fine.statements());
         Group spread = edits.spread(key, nodes, measured.census());
-        ProposedPlan proposal = propose(salts ? "salt" : "spread", key, measured, spread);
+        ProposedPlan proposal = propose((salts ? "salt " : "spread ") + group.describeKey(key), measured, spread);
         TokenRange tokens = group.tokensOf(key);
         int values = measured.census()
                 .points(new Shard(0, tokens.lower(), tokens.upper(), ""))
@@ -162,11 +158,7 @@ public final class KeyPlanner {
     }
 
     private ProposedPlan propose(String verb, List<KeyValue> key, Group changed) {
-        return propose(verb, key, measure(group), changed);
-    }
-
-    private ProposedPlan propose(String verb, List<KeyValue> key, GroupMeasurement measured, Group changed) {
-        return propose(verb + " " + group.describeKey(key), measured, changed);
+        return propose(verb + " " + group.describeKey(key), measure(group), changed);
     }
 
     /** The other groups go first, so that a node is empty when its key arrives. */

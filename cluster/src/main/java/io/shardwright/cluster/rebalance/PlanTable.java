@@ -14,7 +14,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -110,15 +109,9 @@ public record PlanTable(NodeSession home) {
     }
 
     /** The plan's rate, if it is still approved. */
-    OptionalLong allowedRate(long id) {
-        return home
-                .query(
-                        "SELECT rate FROM shardwright.plan WHERE id = ? AND state = 'approved'",
-                        row -> row.getLong(1),
-                        id)
-                .stream()
-                .mapToLong(Long::longValue)
-                .findFirst();
+    Optional<Long> allowedRate(long id) {
+        return home.find(
+                "SELECT rate FROM shardwright.plan WHERE id = ? AND state = 'approved'", row -> row.getLong(1), id);
     }
 
     /** The speed of the last plan that moved enough to tell. */

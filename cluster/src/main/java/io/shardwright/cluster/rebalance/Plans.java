@@ -21,12 +21,10 @@ public final class Plans implements AutoCloseable {
     private static final Duration POLL = Duration.ofMillis(200);
 
     private final Cluster cluster;
-    private NodeSession home;
     private PlanTable table;
 
     private Plans(Cluster cluster, NodeSession home) {
         this.cluster = cluster;
-        this.home = home;
         this.table = new PlanTable(home);
     }
 
@@ -35,12 +33,12 @@ public final class Plans implements AutoCloseable {
     }
 
     public RebalancePlanner drafts(Progress progress) {
-        IndexGroups.settleIfIdle(cluster, home);
-        return new RebalancePlanner(cluster, home, progress);
+        IndexGroups.settleIfIdle(cluster, home());
+        return new RebalancePlanner(cluster, home(), progress);
     }
 
     public MeasuredLoad load() {
-        return MeasuredLoad.read(home);
+        return MeasuredLoad.read(home());
     }
 
     public KeyLoads keyLoads() {
@@ -91,14 +89,13 @@ public final class Plans implements AutoCloseable {
             Staleness.reason(cluster, table, plan)
                     .ifPresent(reason -> table.change(id, State.STALE, reason, plan.state()));
         }
-        HomeTables.exclusively(home, () -> {
+        HomeTables.exclusively(home(), () -> {
             if (table.change(id, State.APPROVED, null, State.PROPOSED, State.PAUSED, State.APPROVED)) {
-                table.all().stream()
-                        .filter(other -> other.id() != id && (other.needsRunner() || other.state() == State.PAUSED))
-                        .findFirst()
-                        .ifPresent(other -> {
-                            throw busy(other);
-                        });
+                for (Plan other : table.all()) {
+                    if (other.id() != id && (other.needsRunner() || other.state() == State.PAUSED)) {
+                        throw busy(other);
+                    }
+                }
                 table.setTerms(id, rate.orElse(plan.rate()), automatic);
             } else {
                 throw unable(table.get(id), "approved");
@@ -143,16 +140,15 @@ public final class Plans implements AutoCloseable {
 
     /** Says whether the plans have gone to another home node, where this now finds them. */
     private boolean followHandover(ShardwrightException failure) {
-        NodeSession former = home;
+        NodeSession former = home();
         try {
-            home = HomeTables.open(cluster);
+            table = new PlanTable(HomeTables.open(cluster));
         } catch (ShardwrightException e) {
             failure.addSuppressed(e);
             return false;
         }
-        table = new PlanTable(home);
         former.close();
-        return !home.name().equals(former.name());
+        return !home().name().equals(former.name());
     }
 
     private Plan followOnThisHome(long id, Progress progress) {
@@ -179,22 +175,22 @@ public final class Plans implements AutoCloseable {
     }
 
     public Optional<AutomaticSettings> automatic() {
-        return ModeTable.AUTOMATIC.read(home);
+        return ModeTable.AUTOMATIC.read(home());
     }
 
     /** What automatic mode last said of why it does nothing. */
     public Optional<String> automaticNote() {
-        return ModeTable.AUTOMATIC.note(home);
+        return ModeTable.AUTOMATIC.note(home());
     }
 
     public void turnOn(AutomaticSettings settings) {
-        ModeTable.AUTOMATIC.write(home, settings);
+        ModeTable.AUTOMATIC.write(home(), settings);
         table.unfinished().filter(Plan::automatic).ifPresent(plan -> table.setTerms(plan.id(), settings.rate(), true));
     }
 
     /** Also cancels the plan that automatic mode has left unfinished. */
     public void turnOff(Progress progress) {
-        ModeTable.AUTOMATIC.remove(home);
+        ModeTable.AUTOMATIC.remove(home());
         table.unfinished().filter(Plan::automatic).ifPresent(plan -> {
             table.change(plan.id(), State.CANCELLED, null, State.APPROVED, State.PAUSED);
             follow(plan.id(), progress);
@@ -202,7 +198,7 @@ public final class Plans implements AutoCloseable {
     }
 
     public NodeSession home() {
-        return home;
+        return table.home();
     }
 
     /** Marks a proposal that the layout has overtaken. Its sizes are checked when it is approved. */
@@ -244,6 +240,6 @@ public final class Plans implements AutoCloseable {
 
     @Override
     public void close() {
-        home.close();
+        home().close();
     }
 }

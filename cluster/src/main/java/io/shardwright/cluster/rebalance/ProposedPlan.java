@@ -30,8 +30,7 @@ public final class ProposedPlan {
     private static final double RELATION_SECONDS = 0.01;
 
     private final String purpose;
-    private final List<String> nodes;
-    private final Map<String, List<String>> zones;
+    private final ClusterState state;
     private final Optional<String> leaving;
     private final double rowsASecond;
     private final List<PlanTarget.Step> steps = new ArrayList<>();
@@ -43,8 +42,7 @@ public final class ProposedPlan {
 
     ProposedPlan(String purpose, ClusterState state, Optional<String> leaving, double rowsASecond) {
         this.purpose = purpose;
-        this.nodes = state.nodeNames();
-        this.zones = state.zones();
+        this.state = state;
         this.leaving = leaving;
         this.rowsASecond = rowsASecond;
     }
@@ -70,6 +68,7 @@ public final class ProposedPlan {
         changes.moves().stream()
                 .flatMap(move -> census.points(move.piece()).stream())
                 .forEach(key -> slowestKeySeconds = Math.max(slowestKeySeconds, seconds(key.weight())));
+        List<String> nodes = state.nodeNames();
         List<String> staying = nodes.stream()
                 .filter(node -> !leaving.equals(Optional.of(node)))
                 .toList();
@@ -130,7 +129,7 @@ public final class ProposedPlan {
     }
 
     PlanTarget target() {
-        return new PlanTarget(nodes, zones, List.copyOf(steps), leaving);
+        return new PlanTarget(state.nodeNames(), state.zones(), List.copyOf(steps), leaving);
     }
 
     private double seconds(Weight weight) {

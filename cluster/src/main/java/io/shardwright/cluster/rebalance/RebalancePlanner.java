@@ -69,8 +69,7 @@ public final class RebalancePlanner {
                     "It takes %d on one group, within the last minute and since its shards last changed. Wait for traffic, or balance by size."
                             .formatted(STATEMENTS_TO_JUDGE_LOAD * nodes.size()));
         }
-        ProposedPlan proposal = new ProposedPlan(
-                "rebalance by " + rules.goal().name().toLowerCase(Locale.ROOT), state, Optional.empty(), rowsASecond);
+        ProposedPlan proposal = empty("rebalance by " + rules.goal().name().toLowerCase(Locale.ROOT));
         for (Group group : groups) {
             GroupMeasurement measured = survey(group);
             Balancer balancer = new Balancer(group, nodes, state.sites(), measured.census(), rules);

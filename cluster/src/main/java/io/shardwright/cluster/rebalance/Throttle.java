@@ -5,7 +5,6 @@ import io.shardwright.cluster.move.Pace;
 import io.shardwright.core.concurrent.Poll;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.function.Supplier;
 
 /** Between the slices of one step: records progress, keeps to the plan's rate, and stops when the plan is to stop. */
@@ -31,13 +30,13 @@ final class Throttle implements Pace {
         record(rows);
         Stopwatch slept = Stopwatch.createStarted();
         while (true) {
-            OptionalLong rate = table.allowedRate(plan);
+            Optional<Long> rate = table.allowedRate(plan);
             Optional<String> reason = objection.get();
             if (rate.isEmpty() || reason.isPresent()) {
                 reason.ifPresent(text -> table.setWaiting(plan, text));
                 return false;
             }
-            Duration due = Duration.ofMillis(rate.getAsLong() == 0 ? 0 : 1000 * newRows / rate.getAsLong());
+            Duration due = Duration.ofMillis(rate.get() == 0 ? 0 : 1000 * newRows / rate.get());
             Duration left = due.minus(worked).minus(slept.elapsed());
             if (left.isNegative() || left.isZero()) {
                 busy.reset().start();

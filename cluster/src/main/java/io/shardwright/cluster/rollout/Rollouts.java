@@ -27,7 +27,7 @@ import java.util.Optional;
  * Starts, continues and cancels a {@link Rollout}. No node changes before every router knows of the rollout and every
  * transaction that did not has ended. Meanwhile no row moves and no other DDL runs.
  */
-public final class Rollouts {
+public record Rollouts(Maintenance maintenance, Progress progress) {
     private static final String ROW_TYPE_USERS = """
             SELECT attrelid::regclass FROM pg_attribute JOIN pg_type t ON atttypid IN (t.oid, t.typarray)
             WHERE NOT attisdropped AND t.typrelid IN (
@@ -48,27 +48,14 @@ public final class Rollouts {
         }
     }
 
-    private final Maintenance maintenance;
-    private final Progress progress;
-
-    private Rollouts(Maintenance maintenance, Progress progress) {
-        this.maintenance = maintenance;
-        this.progress = progress;
-    }
-
     /** Makes a change on the tenant's nodes. If it fails there, nothing is left of it. */
     public static State start(Cluster cluster, Tenant tenant, String statement, Progress progress) {
         try (Maintenance maintenance = Maintenance.begin(cluster)) {
             Rollouts rollouts = new Rollouts(maintenance, progress);
             Rollout rollout = rollouts.plan(tenant, statement);
-            Tenant current = new Tenant(
-                    ClusterSchema.read(maintenance.home())
-                            .layout(maintenance.state())
-                            .group(tenant.group().name()),
-                    tenant.value());
-            List<String> first = maintenance.state().nodeNames().stream()
-                    .filter(current.group().nodes(KeyCondition.equal(0, tenant.value()))::contains)
-                    .toList();
+            Layout layout = ClusterSchema.read(maintenance.home()).layout(maintenance.state());
+            List<String> first =
+                    layout.inOrder(layout.group(tenant.group().name()).nodes(KeyCondition.equal(0, tenant.value())));
             rollouts.store(Optional.of(rollout));
             try {
                 return rollouts.change(rollout, first);
@@ -124,14 +111,13 @@ public final class Rollouts {
                     "Start with a tenant of its own group.");
         }
         if (addition.kind() == Addition.Kind.COLUMN) {
-            home.texts(ROW_TYPE_USERS, addition.table().sql()).stream()
-                    .findFirst()
-                    .ifPresent(user -> {
-                        throw ShardwrightException.refusal(
-                                "%s has a column of the row type of %s, which would differ between nodes."
-                                        .formatted(user, addition.table()),
-                                "Add the column through a router, on all nodes at once.");
-                    });
+            List<String> users = home.texts(ROW_TYPE_USERS, addition.table().sql());
+            if (!users.isEmpty()) {
+                throw ShardwrightException.refusal(
+                        "%s has a column of the row type of %s, which would differ between nodes."
+                                .formatted(users.get(0), addition.table()),
+                        "Add the column through a router, on all nodes at once.");
+            }
         }
         DdlPlan plan = DdlPlanner.plan(statement, Parser.parse(statement), context);
         Rollout rollout = new Rollout(

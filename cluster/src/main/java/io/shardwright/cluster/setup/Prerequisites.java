@@ -20,12 +20,15 @@ final class Prerequisites {
     }
 
     static List<Obstacle> missingOn(NodeSession node) {
-        Prerequisites check = new Prerequisites(node);
-        if (check.version()) {
-            check.settings();
-            check.grants();
-            check.memberships();
+        if (!isRecentEnough(node)) {
+            return List.of(new Obstacle(
+                    "The server is PostgreSQL " + node.text("SHOW server_version") + ".",
+                    "Upgrade it to PostgreSQL 15 or later."));
         }
+        Prerequisites check = new Prerequisites(node);
+        check.settings();
+        check.grants();
+        check.memberships();
         return check.missing;
     }
 
@@ -36,13 +39,6 @@ final class Prerequisites {
     /** Whether the router's role can read what the comparison of roles needs. */
     static boolean readsVerifiers(NodeSession node) {
         return node.test("SELECT has_table_privilege('pg_authid', 'SELECT')");
-    }
-
-    private boolean version() {
-        return require(
-                isRecentEnough(node),
-                "The server is PostgreSQL " + node.text("SHOW server_version") + ".",
-                "Upgrade it to PostgreSQL 15 or later.");
     }
 
     private void settings() {
@@ -111,10 +107,9 @@ final class Prerequisites {
         }
     }
 
-    private boolean require(boolean met, String cause, String remedy) {
+    private void require(boolean met, String cause, String remedy) {
         if (!met) {
             missing.add(new Obstacle(cause, remedy));
         }
-        return met;
     }
 }

@@ -26,7 +26,7 @@ import java.util.List;
  * from starting by a lock. It ends the connections of any that it cannot see, and an upgraded node turns their new ones
  * away.
  */
-public final class Upgrade {
+public record Upgrade(Cluster cluster, Progress progress) {
     private static final String AGAIN = "and run this command again.";
 
     private static final String BEGIN = """
@@ -51,14 +51,6 @@ public final class Upgrade {
 
     private static final String HAS_PREPARED = """
             SELECT EXISTS (SELECT FROM pg_prepared_xacts WHERE database = current_database() AND starts_with(gid, 'shardwright'))""";
-
-    private final Cluster cluster;
-    private final Progress progress;
-
-    private Upgrade(Cluster cluster, Progress progress) {
-        this.cluster = cluster;
-        this.progress = progress;
-    }
 
     /** @return the names of the nodes that had an earlier format */
     public static List<String> run(CatalogUrl url, Passwords passwords, Progress progress) {

@@ -21,8 +21,7 @@ public final class Zones {
 
     private Zones() {}
 
-    /** Refuses what {@link #set} would for any node. */
-    static void requireValid(List<String> zones) {
+    private static void requireValid(List<String> zones) {
         if (zones.size() > MOST_PER_NODE) {
             throw ShardwrightException.badInput("A node can be in " + MOST_PER_NODE + " zones at most.", "Name fewer.");
         }
@@ -47,14 +46,14 @@ public final class Zones {
             for (Group group : before.groups().values()) {
                 List<Shard> owned = new OwnershipList(maintenance.node(node), group.name()).read();
                 Set<String> known = Set.copyOf(new Constraints(group, before.sites()).brokenPins(owned));
-                new Constraints(group, after.sites())
-                        .brokenPins(owned).stream()
-                                .filter(problem -> !known.contains(problem))
-                                .forEach(
-                                        problem -> obstacles.add(
-                                                new Obstacle(
-                                                        "The change would break a pin: " + problem,
-                                                        "Move those shards to another node of the zone, or use: shardwright tenant pin --undo")));
+                for (String problem : new Constraints(group, after.sites()).brokenPins(owned)) {
+                    if (!known.contains(problem)) {
+                        obstacles.add(
+                                new Obstacle(
+                                        "The change would break a pin: " + problem,
+                                        "Move those shards to another node of the zone, or use: shardwright tenant pin --undo"));
+                    }
+                }
             }
             Obstacle.refuseIfAny("change the zones of " + node, obstacles);
             if (!after.equals(before)) {

@@ -19,8 +19,11 @@ import java.util.Optional;
 /**
  * Makes a standby its node's primary. A commit is acknowledged once any synchronous standby has it, so all must be asked,
  * after the old primary has stopped, and the one with the longest log has every such commit. It needs no other node.
+ *
+ * @param acceptLoss whether to go on with a server that may lack commits
+ * @param primaryIsStopped the operator's word for a primary that does not answer
  */
-public final class Promotion {
+public record Promotion(Cluster cluster, boolean acceptLoss, boolean primaryIsStopped) {
     private static final int LOOKS_FOR_STREAMS_TO_END = 20;
     private static final Duration PAUSE = Duration.ofMillis(100);
 
@@ -28,20 +31,6 @@ public final class Promotion {
     @FunctionalInterface
     public interface Fence {
         void stop(NodeAddress primary) throws IOException;
-    }
-
-    private final Cluster cluster;
-    private final boolean acceptLoss;
-    private final boolean primaryIsStopped;
-
-    /**
-     * @param acceptLoss whether to go on with a server that may lack commits
-     * @param primaryIsStopped the operator's word for a primary that does not answer
-     */
-    public Promotion(Cluster cluster, boolean acceptLoss, boolean primaryIsStopped) {
-        this.cluster = cluster;
-        this.acceptLoss = acceptLoss;
-        this.primaryIsStopped = primaryIsStopped;
     }
 
     /** @param fence used only once nothing else stands in the way; without one, the old primary must have stopped */
@@ -71,15 +60,12 @@ public final class Promotion {
             session.execute("SELECT pg_promote(true, 300)");
         }
         List<ProbeResult> after = cluster.primaries().look(node);
-        return record(
-                node,
-                ProbeResult.only(Primary.class, after).stream()
-                        .filter(primary -> primary.server().equals(chosen.server()))
-                        .findFirst()
-                        .orElseThrow(() -> refusal(
-                                node,
-                                ProbeResult.describe(after),
-                                "See the standby's log, and run this command again.")));
+        for (Primary primary : ProbeResult.only(Primary.class, after)) {
+            if (primary.server().equals(chosen.server())) {
+                return record(node, primary);
+            }
+        }
+        throw refusal(node, ProbeResult.describe(after), "See the standby's log, and run this command again.");
     }
 
     private Standby choose(Node node, List<ProbeResult> probes) {

@@ -26,12 +26,15 @@ public final class Erase {
 
     static List<TableRows> count(Tenant tenant, List<TenantTable> tables, List<NodeSession> owners) {
         return tables.stream()
-                .map(table -> new TableRows(
-                        table.name().toString(),
-                        owners.stream()
-                                .mapToLong(node -> node.number(table.asOwner().count(table.belongsTo(tenant))))
-                                .sum()))
+                .map(table -> total(table, owners, table.asOwner().count(table.belongsTo(tenant))))
                 .toList();
+    }
+
+    /** Adds up the number of rows that a query gives on each node. */
+    private static TableRows total(TenantTable table, List<NodeSession> nodes, String query) {
+        return new TableRows(
+                table.name().toString(),
+                nodes.stream().mapToLong(node -> node.number(query)).sum());
     }
 
     public static Outcome run(Cluster cluster, Tenant tenant, Progress progress) {
@@ -53,11 +56,7 @@ public final class Erase {
         transaction.updateIndexes(-1);
         for (TenantTable table : transaction.tables()) {
             progress.step("Erasing from " + table.name());
-            long rows = 0;
-            for (NodeSession node : transaction.owners()) {
-                rows += node.number(table.asOwner().delete(table.belongsTo(tenant)));
-            }
-            tables.add(new TableRows(table.name().toString(), rows));
+            tables.add(total(table, transaction.owners(), table.asOwner().delete(table.belongsTo(tenant))));
         }
         return tables;
     }

@@ -1,6 +1,7 @@
 package io.shardwright.cluster.tenant;
 
 import com.google.common.collect.Streams;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.tenant.ExportFormat.Header;
@@ -60,7 +61,7 @@ public final class Export {
             Tenant tenant, GroupSnapshot snapshot, List<NodeSession> owners, FileChannel channel, Progress progress) {
         String taken = Instant.now().toString();
         List<TenantTable> tables = snapshot.tables();
-        Sequences sequences = new Sequences(snapshot.home());
+        Sequences sequences = new Sequences(snapshot.home(), ClusterSchema.read(snapshot.home()));
         List<Section> sections = tables.stream()
                 .map(table -> new Section(
                         table.name().schema(),

@@ -11,7 +11,6 @@ import io.shardwright.core.error.ShardwrightException;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -23,6 +22,13 @@ import java.util.List;
 final class ExportReader {
     private static final int LONGEST_JSON = 16 << 20;
     private static final int END_LENGTH = ExportFormat.END_OF_ROWS.length;
+
+    /** Takes the bytes of rows, in pieces of any length. */
+    interface Sink {
+        Sink NONE = (bytes, offset, length) -> {};
+
+        void write(byte[] bytes, int offset, int length);
+    }
 
     private final InputStream in;
     private final String name;
@@ -61,13 +67,13 @@ final class ExportReader {
     }
 
     /** Copies the next table's rows, and counts them. */
-    long copyTable(OutputStream sink) throws IOException {
+    long copyTable(Sink sink) throws IOException {
         long rows = 0;
         while (!atEndOfRows()) {
             copyLine(sink, Long.MAX_VALUE);
             rows++;
         }
-        copyLine(OutputStream.nullOutputStream(), END_LENGTH);
+        copyLine(Sink.NONE, END_LENGTH);
         counts.add(rows);
         return rows;
     }
@@ -75,7 +81,7 @@ final class ExportReader {
     /** Passes the tables that are left, makes sure that the file is as it was written, and gives all tables' counts. */
     List<Long> finish() throws IOException {
         while (counts.size() < header.tables().size()) {
-            copyTable(OutputStream.nullOutputStream());
+            copyTable(Sink.NONE);
         }
         Trailer expected = new Trailer(counts, hasher.hash().toString());
         hasher = Hashing.sha256().newHasher();
@@ -96,11 +102,11 @@ final class ExportReader {
 
     private byte[] jsonLine() throws IOException {
         ByteArrayOutputStream line = new ByteArrayOutputStream();
-        copyLine(line, LONGEST_JSON);
+        copyLine(line::write, LONGEST_JSON);
         return line.toByteArray();
     }
 
-    private void copyLine(OutputStream sink, long longest) throws IOException {
+    private void copyLine(Sink sink, long longest) throws IOException {
         long length = 0;
         boolean ended = false;
         while (!ended) {

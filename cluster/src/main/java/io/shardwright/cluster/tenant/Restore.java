@@ -1,5 +1,6 @@
 package io.shardwright.cluster.tenant;
 
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
@@ -13,7 +14,6 @@ import io.shardwright.core.layout.Tenant;
 import io.shardwright.sql.design.Obstacle;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -65,7 +65,7 @@ public final class Restore {
         Restore restore = new Restore(tenant, file, progress);
         // This may wait for clients, so it must come before they can be waiting for the tenant.
         try (NodeSession home = cluster.homeSession()) {
-            Sequences sequences = new Sequences(home);
+            Sequences sequences = new Sequences(home, ClusterSchema.read(home));
             restore.header.tables().forEach(table -> sequences.advance(table.table(), table.sequences(), progress));
         }
         Outcome restored =
@@ -121,7 +121,7 @@ public final class Restore {
                 if (counts.get(index) > 0) {
                     load(reader, section, tableFor(section, transaction).orElseThrow(), transaction);
                 } else {
-                    reader.copyTable(OutputStream.nullOutputStream());
+                    reader.copyTable(ExportReader.Sink.NONE);
                 }
                 restored.add(new TableRows(section.table().toString(), counts.get(index)));
             }
@@ -148,7 +148,8 @@ public final class Restore {
         }
         long strangers;
         try {
-            strangers = CopyToNodes.run(loads, reader);
+            long rows = reader.copyTable((bytes, at, length) -> loads.forEach(load -> load.write(bytes, at, length)));
+            strangers = rows - loads.stream().mapToLong(OwnersLoad::finish).sum();
         } catch (ShardwrightException e) {
             throw new ShardwrightException(
                     e.state(), "Cannot restore " + table.name() + ". " + e.getMessage(), "Nothing was restored.", e);

@@ -9,35 +9,28 @@ import io.shardwright.core.schema.TableName;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** The sequences of serial and identity columns. After a restore, none may give a value that the rows already have. */
-final class Sequences {
+record Sequences(NodeSession home, ClusterSchema schema) {
     private static final String IS_BEHIND = """
             SELECT CASE WHEN seqincrement > 0 THEN coalesce(last < wanted, seqstart <= wanted)
                         ELSE coalesce(last > wanted, seqstart >= wanted) END AND NOT seqcycle
             FROM (SELECT ?::regclass, ?::int8) given (sequence, wanted)
             JOIN pg_sequence ON seqrelid = sequence, pg_sequence_last_value(sequence) last""";
 
-    private final NodeSession home;
-    private final ClusterSchema schema;
-
-    Sequences(NodeSession home) {
-        this.home = home;
-        this.schema = ClusterSchema.read(home);
-    }
-
     /** By column, for those whose sequence has given a value. */
     Map<String, Long> lastValues(TableName table) {
         Map<String, Long> values = new LinkedHashMap<>();
         for (Column column : schema.table(table).columns()) {
-            column.sequence()
-                    .ifPresent(sequence -> home.query(
-                                    "SELECT last FROM pg_sequence_last_value(?::regclass) last WHERE last IS NOT NULL",
-                                    row -> row.getLong(1),
-                                    sequence.sql())
-                            .forEach(value -> values.put(column.name(), value)));
+            column.sequence().flatMap(this::lastValue).ifPresent(value -> values.put(column.name(), value));
         }
         return values;
+    }
+
+    private Optional<Long> lastValue(TableName sequence) {
+        String query = "SELECT last FROM pg_sequence_last_value(?::regclass) last WHERE last IS NOT NULL";
+        return home.find(query, row -> row.getLong(1), sequence.sql());
     }
 
     /** Moves the sequences on that are behind these values, as in another cluster they may be. None goes back. */

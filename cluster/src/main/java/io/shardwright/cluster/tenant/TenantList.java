@@ -78,16 +78,15 @@ public final class TenantList {
 
     /** The tenants of each group in turn. The groups of indexes have none. */
     public static List<Entry> read(Cluster cluster, Collection<Group> groups, KeyLoads loads, Order order, int most) {
-        return groups.stream()
-                .filter(group -> !GlobalIndex.isIndexGroup(group.name()))
-                .flatMap(group -> read(cluster, group, loads, order, most).stream())
-                .toList();
-    }
-
-    private static List<Entry> read(Cluster cluster, Group group, KeyLoads loads, Order order, int most) {
-        try (NodeSession home = cluster.homeSession()) {
-            return new TenantList(group, home, loads).entries(cluster, order, most);
+        List<Entry> entries = new ArrayList<>();
+        for (Group group : groups) {
+            if (!GlobalIndex.isIndexGroup(group.name())) {
+                try (NodeSession home = cluster.homeSession()) {
+                    entries.addAll(new TenantList(group, home, loads).entries(cluster, order, most));
+                }
+            }
         }
+        return entries;
     }
 
     private List<Entry> entries(Cluster cluster, Order order, int most) {

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** Binds roles to tenants. The nodes enforce a binding by row security; tenants.sql says how. */
@@ -131,21 +132,18 @@ public final class TenantRoles {
     private static List<Binding> change(Cluster cluster, Progress progress, Consumer<List<NodeSession>> edit) {
         try (NodeSession home = cluster.homeSession()) {
             List<Binding> before = read(home);
-            LockWaits.retry(
-                    home,
-                    USERS_OF_TABLES,
-                    LockWaits.reporting("Waiting for open transactions on the group's tables", progress),
-                    timeout -> {
-                        try (NodesTransaction transaction = new NodesTransaction(cluster, "")) {
-                            transaction.join(home.name()).execute(ClusterSchema.CHANGE);
-                            List<NodeSession> nodes = transaction.joinAll();
-                            edit.accept(nodes);
-                            nodes.forEach(node ->
-                                    node.execute("SET LOCAL lock_timeout = %d; %s; SET LOCAL lock_timeout = '5s'"
-                                            .formatted(timeout, REFRESH_POLICIES)));
-                            transaction.commit();
-                        }
-                    });
+            BooleanSupplier waiting =
+                    LockWaits.reporting("Waiting for open transactions on the group's tables", progress);
+            LockWaits.retry(home, USERS_OF_TABLES, waiting, timeout -> {
+                try (NodesTransaction transaction = new NodesTransaction(cluster, "")) {
+                    transaction.join(home.name()).execute(ClusterSchema.CHANGE);
+                    List<NodeSession> nodes = transaction.joinAll();
+                    edit.accept(nodes);
+                    nodes.forEach(node -> node.execute("SET LOCAL lock_timeout = %d; %s; SET LOCAL lock_timeout = '5s'"
+                            .formatted(timeout, REFRESH_POLICIES)));
+                    transaction.commit();
+                }
+            });
             RouterBarrier.await(home, cluster.catalog(), 0, ROUTER_PATIENCE);
             return before;
         }

@@ -199,8 +199,7 @@ final class TenantTransaction implements AutoCloseable {
      */
     void updateIndexes(int sign) {
         for (TenantTable table : tables) {
-            owners().forEach(
-                            node -> IndexUpkeep.note(node, table.name(), tenant.predicate(table.tenantColumn()), sign));
+            owners().forEach(node -> IndexUpkeep.note(node, table.name(), table.belongsTo(tenant), sign));
         }
         IndexUpkeep.carry(cluster, owners(), nodes::join);
     }

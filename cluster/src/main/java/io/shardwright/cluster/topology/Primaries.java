@@ -71,7 +71,8 @@ public final class Primaries implements AutoCloseable {
         Node listed = state.node(name);
         Verdict verdict = verdicts.get(name);
         if (watchers.isEmpty() || verdict == null || !verdict.node.servers().equals(listed.servers())) {
-            return listed.standbys().isEmpty() ? listed : choose(known(listed));
+            Node known = known(listed);
+            return listed.standbys().isEmpty() ? listed : PrimaryChoice.of(known, look(known));
         }
         ShardwrightException refusal = verdict.refusal;
         if (refusal != null) {
@@ -79,10 +80,6 @@ public final class Primaries implements AutoCloseable {
                     refusal.state(), refusal.getMessage(), refusal.remedy().orElse(null), null);
         }
         return verdict.node;
-    }
-
-    private Node choose(Node known) {
-        return PrimaryChoice.of(known, probe.of(known));
     }
 
     /** What each of a node's standbys is now, in words. */

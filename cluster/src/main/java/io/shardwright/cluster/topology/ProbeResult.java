@@ -2,6 +2,7 @@ package io.shardwright.cluster.topology;
 
 import io.shardwright.cluster.node.NodeAddress;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** What one of a node's servers was at one moment. */
 public sealed interface ProbeResult {
@@ -69,10 +70,8 @@ public sealed interface ProbeResult {
     }
 
     static String describe(List<? extends ProbeResult> probes) {
-        return String.join(
-                ", ",
-                probes.stream()
-                        .map(seen -> seen.server().location() + " " + seen.describe())
-                        .toList());
+        return probes.stream()
+                .map(seen -> seen.server().location() + " " + seen.describe())
+                .collect(Collectors.joining(", "));
     }
 }

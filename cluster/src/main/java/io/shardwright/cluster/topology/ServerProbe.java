@@ -4,6 +4,7 @@ import com.google.common.base.Throwables;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.Passwords;
+import io.shardwright.cluster.node.TextStatements;
 import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
 import java.net.ConnectException;
@@ -19,7 +20,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import org.jspecify.annotations.Nullable;
 
 /** Asks all servers of a node at once what they are. It keeps a connection to each for the next time. */
 final class ServerProbe implements AutoCloseable {
@@ -62,13 +62,13 @@ final class ServerProbe implements AutoCloseable {
         try {
             connection = old == null ? connect(server) : old;
             ProbeResult seen = ask(connection, node, server);
-            close(kept.put(server, connection));
+            TextStatements.closeQuietly(kept.put(server, connection));
             if (closed) {
                 close();
             }
             return seen;
         } catch (SQLException e) {
-            close(connection);
+            TextStatements.closeQuietly(connection);
             Throwable cause = Throwables.getRootCause(e);
             if (old != null && !(cause instanceof SocketTimeoutException)) {
                 return of(node, server);
@@ -116,17 +116,7 @@ final class ServerProbe implements AutoCloseable {
     void keepOnly(Set<NodeAddress> servers) {
         kept.keySet().stream()
                 .filter(server -> !servers.contains(server))
-                .forEach(server -> close(kept.remove(server)));
-    }
-
-    private static void close(@Nullable Connection connection) {
-        try {
-            if (connection != null) {
-                connection.close();
-            }
-        } catch (SQLException expected) {
-            // It was broken already.
-        }
+                .forEach(server -> TextStatements.closeQuietly(kept.remove(server)));
     }
 
     @Override

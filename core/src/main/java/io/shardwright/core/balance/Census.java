@@ -6,10 +6,10 @@ import io.shardwright.core.map.ShardMap;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.IntToDoubleFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -38,18 +38,10 @@ public final class Census {
 
     /** Takes points in any order, and adds up those of one token. */
     public static Census of(Collection<Point> sample) {
+        Map<Token, Weight> weights = new TreeMap<>();
+        sample.forEach(point -> weights.merge(point.token(), point.weight(), Weight::plus));
         List<Point> distinct = new ArrayList<>();
-        for (Point point :
-                sample.stream().sorted(Comparator.comparing(Point::token)).toList()) {
-            int last = distinct.size() - 1;
-            if (last >= 0 && distinct.get(last).token().equals(point.token())) {
-                distinct.set(
-                        last,
-                        new Point(point.token(), distinct.get(last).weight().plus(point.weight())));
-            } else {
-                distinct.add(point);
-            }
-        }
+        weights.forEach((token, weight) -> distinct.add(new Point(token, weight)));
         return new Census(distinct);
     }
 

@@ -2,6 +2,7 @@ package io.shardwright.core.balance;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyField;
+import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.layout.Group;
@@ -49,18 +50,13 @@ public record ShardEdits(Group group, List<String> nodes, Sites sites) {
         List<KeyValue> values = new ArrayList<>();
         for (String text : texts) {
             KeyField field = group.fields().get(values.size());
-            values.add(
-                    field.tokenType()
-                            .parse(text, ZoneOffset.UTC)
-                            .orElseThrow(
-                                    () -> ShardwrightException.badInput(
-                                            "Cannot read \"%s\" as a value of type %s."
-                                                    .formatted(
-                                                            text,
-                                                            field.tokenType().catalogName()),
-                                            field.hashed()
-                                                    ? "The field is hashed, so give a hash: a whole number of 64 bits."
-                                                    : "Write it as PostgreSQL prints it; times as 2024-03-15 or 2024-03-15 08:00+00.")));
+            KeyType type = field.tokenType();
+            String remedy = field.hashed()
+                    ? "The field is hashed, so give a hash: a whole number of 64 bits."
+                    : "Write it as PostgreSQL prints it; times as 2024-03-15 or 2024-03-15 08:00+00.";
+            values.add(type.parse(text, ZoneOffset.UTC)
+                    .orElseThrow(() -> ShardwrightException.badInput(
+                            "Cannot read \"%s\" as a value of type %s.".formatted(text, type.catalogName()), remedy)));
         }
         return Token.of(values);
     }

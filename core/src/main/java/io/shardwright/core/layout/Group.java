@@ -6,6 +6,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.key.Token;
 import io.shardwright.core.key.Tokenizer;
 import io.shardwright.core.map.ShardMap;
@@ -94,6 +95,14 @@ public final class Group {
     /** The shard key, without the salt. */
     public List<KeyField> fields() {
         return fields;
+    }
+
+    /** The key as a design spells it, for a table that has it in these columns. */
+    public ShardKey keyIn(List<String> columns) {
+        return new ShardKey(IntStream.range(0, columns.size())
+                .mapToObj(field ->
+                        new ShardKey.Field(columns.get(field), fields.get(field).hashed()))
+                .toList());
     }
 
     /** All are hashed. */

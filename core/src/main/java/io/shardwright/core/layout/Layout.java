@@ -123,9 +123,4 @@ public record Layout(
     public List<String> inOrder(Collection<String> some) {
         return nodes.stream().filter(some::contains).toList();
     }
-
-    /** The same cluster after DDL has renamed or dropped tables. */
-    public Layout withTables(Map<TableName, ShardedTable> sharded, Set<TableName> reference) {
-        return new Layout(nodes, groups, sharded, reference, localFunctions, feedsAnyWrite, indexes);
-    }
 }

@@ -48,7 +48,8 @@ final class EvenShares {
 
     /** Evens out the width of hashes, and splits a shard where a share ends inside it. */
     static ShardMap byWidth(ShardMap map, List<String> nodes) {
-        Map<String, Long> room = widthShares(map, nodes);
+        long share = (position(Token.MAX) - position(Token.MIN)) / nodes.size();
+        Map<String, Long> room = new HashMap<>(Maps.toMap(nodes, node -> share));
         long slack = (1L << (Long.SIZE - UNIT_BITS)) / nodes.size() / TOLERANCE;
         TreeMap<Token, String> owners = new TreeMap<>();
         TreeMap<Token, Token> leftOver = new TreeMap<>();
@@ -125,15 +126,6 @@ final class EvenShares {
             }
         }
         return shares;
-    }
-
-    private static Map<String, Long> widthShares(ShardMap map, List<String> nodes) {
-        long share = map.shards().stream().mapToLong(EvenShares::width).sum() / nodes.size();
-        return new HashMap<>(Maps.toMap(nodes, node -> share));
-    }
-
-    private static long width(Shard shard) {
-        return position(shard.upper()) - position(shard.lower());
     }
 
     private static long position(Token bound) {

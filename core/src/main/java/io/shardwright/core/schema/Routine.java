@@ -39,38 +39,6 @@ public record Routine(
         settings = List.copyOf(settings);
     }
 
-    /** A routine that belongs to no extension, is not strict, and has no {@code OUT} argument and no default. */
-    public Routine(
-            TableName name,
-            Kind kind,
-            String language,
-            Volatility volatility,
-            String returnType,
-            boolean returnsSet,
-            boolean securityDefiner,
-            List<Argument> arguments,
-            boolean variadic,
-            String body,
-            List<String> settings) {
-        this(
-                name,
-                kind,
-                language,
-                volatility,
-                returnType,
-                returnsSet,
-                securityDefiner,
-                arguments,
-                0,
-                variadic,
-                body,
-                settings,
-                "",
-                false,
-                List.of(),
-                "");
-    }
-
     /** The routine's {@code prokind}. */
     public enum Kind {
         FUNCTION,

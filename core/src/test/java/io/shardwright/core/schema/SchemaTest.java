@@ -67,7 +67,7 @@ class SchemaTest {
         Layout layout = Layout.of(List.of("node1"));
         assertThat(schema.descendants(root.name())).containsExactly(middle, leaf);
         assertThat(layout.distribution(schema, leaf)).isEqualTo(new Distribution.Unsharded());
-        assertThat(layout.withTables(Map.of(), Set.of(root.name())).distribution(schema, leaf))
-                .isEqualTo(new Distribution.Reference());
+        Layout copied = new Layout(layout.nodes(), Map.of(), Map.of(), Set.of(root.name()), List.of());
+        assertThat(copied.distribution(schema, leaf)).isEqualTo(new Distribution.Reference());
     }
 }
