@@ -75,13 +75,7 @@ public final class Router implements AutoCloseable {
     }
 
     public static Router start(Cluster cluster, InetSocketAddress address, Limits limits, Optional<ClientTls> tls) {
-        Closer resources = Closer.create();
-        try {
-            return new Router(resources, cluster, address, limits, tls);
-        } catch (RuntimeException e) {
-            RouterCore.close(resources);
-            throw e;
-        }
+        return RouterCore.opening(resources -> new Router(resources, cluster, address, limits, tls));
     }
 
     private static ServerSocket listen(InetSocketAddress address) {

@@ -35,6 +35,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** All of a router but its clients: what their sessions share, and the work in the background that they rely on. */
@@ -121,9 +122,14 @@ public final class RouterCore implements AutoCloseable {
 
     /** @param address where it runs, for people to read */
     public static RouterCore start(Cluster cluster, String address, Router.Limits limits, Place place) {
+        return opening(resources -> new RouterCore(resources, cluster, address, limits, place));
+    }
+
+    /** Opens something of many parts. If that fails, the parts that it has registered so far are closed. */
+    static <T> T opening(Function<Closer, T> open) {
         Closer resources = Closer.create();
         try {
-            return new RouterCore(resources, cluster, address, limits, place);
+            return open.apply(resources);
         } catch (RuntimeException e) {
             close(resources);
             throw e;

@@ -36,9 +36,9 @@ record Api(Cluster cluster, Readings readings, Logins logins) {
         routes.get("/api/traffic", request -> request.json(readings.traffic()));
         routes.get("/api/shards", request -> request.json(readings.shards()));
         routes.get("/api/heat", request -> request.json(readings.heat()));
-        routes.get("/api/hot", request -> request.json(readings.hot()));
-        routes.get("/api/tenants", request -> request.json(Map.of("tenants", readings.tenants())));
-        routes.get("/api/indexes", request -> request.json(Map.of("indexes", readings.indexes())));
+        routes.get("/api/hot", request -> request.json(readings.hot.get()));
+        routes.get("/api/tenants", request -> request.json(Map.of("tenants", readings.tenants.get())));
+        routes.get("/api/indexes", request -> request.json(Map.of("indexes", readings.indexes.get())));
         routes.get("/api/plans", request -> request.json(Map.of("plans", readings.plans())));
 
         routes.post("/api/plans", this::propose);

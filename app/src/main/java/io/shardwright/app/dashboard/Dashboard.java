@@ -32,7 +32,6 @@ public final class Dashboard implements AutoCloseable {
     private final Javalin server;
     private final ScheduledExecutorService recorder = Threads.scheduler("heat map");
 
-    /** Starts to serve. */
     public Dashboard(Cluster cluster, Router router, String host, int port, Optional<SSLContext> tls) {
         Health health = new Health(cluster);
         Readings readings = new Readings(cluster, health);

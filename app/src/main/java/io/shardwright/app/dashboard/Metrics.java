@@ -33,7 +33,7 @@ final class Metrics {
                 sample -> sample.call(cluster.catalog().isConnected() ? 1 : 0));
 
         Supplier<List<IndexStatus>> indexes =
-                () -> Readings.attempt(readings::indexes).orElse(List.of());
+                () -> Readings.attempt(readings.indexes).orElse(List.of());
         gauge(
                 "index_lag_seconds",
                 "The age of the oldest change that a global index has yet to get",
@@ -43,7 +43,7 @@ final class Metrics {
         gauge(
                 "plan_rows_left",
                 "About how many rows the unfinished plan has yet to move",
-                sample -> Readings.attempt(readings::unfinishedPlan)
+                sample -> Readings.attempt(readings.unfinishedPlan)
                         .orElse(Optional.empty())
                         .ifPresent(plan -> sample.call(
                                 (double) Math.max(0, plan.forecast().rows() - plan.rowsMoved()), plan.status())),

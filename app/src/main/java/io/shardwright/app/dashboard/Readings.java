@@ -55,10 +55,11 @@ final class Readings {
     private final HeatMap heat = new HeatMap();
     private final Map<String, Sizes> sizes = new HashMap<>();
     private final Supplier<MeasuredLoad> load = recent(LIVE, Plans::load);
-    private final Supplier<Optional<Plan>> unfinishedPlan = recent(Duration.ofSeconds(2), Plans::unfinished);
-    private final Supplier<HotReport> hot;
-    private final Supplier<List<TenantList.Entry>> tenants = recent(SLOW, this::readTenants);
-    private final Supplier<List<IndexStatus>> indexes;
+
+    final Supplier<Optional<Plan>> unfinishedPlan = recent(Duration.ofSeconds(2), Plans::unfinished);
+    final Supplier<HotReport> hot;
+    final Supplier<List<TenantList.Entry>> tenants = recent(SLOW, this::readTenants);
+    final Supplier<List<IndexStatus>> indexes;
 
     Readings(Cluster cluster, Health health) {
         this.cluster = cluster;
@@ -155,25 +156,9 @@ final class Readings {
                 cluster.state().groups().values().stream().map(heat::draw).toList());
     }
 
-    HotReport hot() {
-        return hot.get();
-    }
-
-    List<TenantList.Entry> tenants() {
-        return tenants.get();
-    }
-
     private List<TenantList.Entry> readTenants(Plans plans) {
         return TenantList.read(
                 cluster, cluster.state().groups().values(), plans.keyLoads(), TenantList.Order.SIZE, MOST_LISTED);
-    }
-
-    List<IndexStatus> indexes() {
-        return indexes.get();
-    }
-
-    Optional<Plan> unfinishedPlan() {
-        return unfinishedPlan.get();
     }
 
     /** The oldest first. */

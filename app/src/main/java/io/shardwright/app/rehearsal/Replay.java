@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
 import org.postgresql.PGProperty;
 
 /** Runs a script through a router, one statement at a time, and notes what becomes of each. */
-final class Replay {
+record Replay(NodeLogin router, List<String> searchPath, Visits visits) {
     /** The batches share this time by weight. One that has used its part gets no further run. */
     private static final Duration TIME = Duration.ofMinutes(2);
 
@@ -33,16 +33,6 @@ final class Replay {
 
     /** One run of one statement. */
     record Result(ReplaySample.Statement statement, Visits.Seen seen, Optional<SQLException> failure) {}
-
-    private final NodeLogin router;
-    private final List<String> searchPath;
-    private final Visits visits;
-
-    Replay(NodeLogin router, List<String> searchPath, Visits visits) {
-        this.router = router;
-        this.searchPath = searchPath;
-        this.visits = visits;
-    }
 
     /** What has become of a batch so far. */
     private static final class BatchState {

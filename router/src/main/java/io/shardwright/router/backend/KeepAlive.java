@@ -1,6 +1,7 @@
 package io.shardwright.router.backend;
 
 import io.shardwright.router.wire.Frontend;
+import io.shardwright.router.wire.Streams;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayDeque;
@@ -11,7 +12,7 @@ import java.util.Deque;
  * timeouts and does nothing else. The node echoes it with a ReadyForQuery, which is told from those of real requests
  * by counting.
  */
-final class KeepAlive extends OutputStream {
+final class KeepAlive extends Streams.Output {
     private static final byte[] SYNC = {Frontend.SYNC, 0, 0, 0, 4};
 
     private final OutputStream output;
@@ -28,11 +29,6 @@ final class KeepAlive extends OutputStream {
 
     KeepAlive(OutputStream output) {
         this.output = output;
-    }
-
-    @Override
-    public void write(int value) throws IOException {
-        write(new byte[] {(byte) value}, 0, 1);
     }
 
     @Override

@@ -42,19 +42,15 @@ public final class NodePool implements AutoCloseable {
     private boolean closed;
 
     public NodePool(Endpoint endpoint, int limit) {
-        this(endpoint.node(), () -> endpoint, limit);
-    }
-
-    /** @param primary where the node is now; it throws if the node may not be used */
-    NodePool(String node, Supplier<Endpoint> primary, int limit) {
-        this(node, primary, false, limit);
+        this(endpoint.node(), () -> endpoint, false, limit);
     }
 
     public static NodePool ofStandby(Endpoint endpoint, int limit) {
         return new NodePool(endpoint.node(), () -> endpoint, true, limit);
     }
 
-    private NodePool(String node, Supplier<Endpoint> primary, boolean standby, int limit) {
+    /** @param primary where the node is now; it throws if the node may not be used */
+    NodePool(String node, Supplier<Endpoint> primary, boolean standby, int limit) {
         this.standby = standby;
         this.node = node;
         this.primary = primary;
@@ -208,19 +204,17 @@ public final class NodePool implements AutoCloseable {
         permits.release();
     }
 
-    private void putBack(@Nullable NodeConnection connection) {
-        synchronized (this) {
-            lent--;
-            long now = System.nanoTime();
-            if (connection != null && connection.isBroken()) {
-                lastFailure = now;
-            } else if (connection != null) {
-                idle.add(new Idle(connection, now));
-            }
-            while (!idle.isEmpty()
-                    && (closed || lent + idle.size() > limit || now - idle.get(0).since > CLOSE_AFTER_NANOS)) {
-                idle.remove(0).connection.terminate();
-            }
+    private synchronized void putBack(@Nullable NodeConnection connection) {
+        lent--;
+        long now = System.nanoTime();
+        if (connection != null && connection.isBroken()) {
+            lastFailure = now;
+        } else if (connection != null) {
+            idle.add(new Idle(connection, now));
+        }
+        while (!idle.isEmpty()
+                && (closed || lent + idle.size() > limit || now - idle.get(0).since > CLOSE_AFTER_NANOS)) {
+            idle.remove(0).connection.terminate();
         }
     }
 

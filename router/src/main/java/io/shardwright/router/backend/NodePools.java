@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * A router's connections to all nodes. Those of its own role are pooled apart from the clients', so that a client
@@ -77,17 +78,22 @@ public final class NodePools implements AutoCloseable {
         return asRouter(node, connection -> connection.select(sql, values));
     }
 
+    /** The same for a query that gives one value. */
+    public String selectValue(String node, String sql, Value... values) {
+        return select(node, sql, values).get(0).string(0);
+    }
+
     private Pools pools(String node) {
         Pools known = nodes.get(node);
         return known != null ? known : nodes.computeIfAbsent(node, this::create);
     }
 
     private Pools create(String node) {
-        Access access = directory.apply(node);
+        Supplier<Endpoint> primary = () -> directory.apply(node).endpoint;
         return new Pools(
-                access.login,
-                new NodePool(node, () -> directory.apply(node).endpoint, clientConnections),
-                new NodePool(node, () -> directory.apply(node).endpoint, OWN_CONNECTIONS),
+                directory.apply(node).login,
+                new NodePool(node, primary, false, clientConnections),
+                new NodePool(node, primary, false, OWN_CONNECTIONS),
                 new CommitLease());
     }
 

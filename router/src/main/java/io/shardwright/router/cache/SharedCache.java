@@ -34,7 +34,7 @@ public final class SharedCache implements AutoCloseable {
             String home = cluster.state().home().name();
             adopt(
                     latest,
-                    CachedTables.read(sql -> pools.select(home, sql).get(0).string(0)).stream()
+                    CachedTables.read(sql -> pools.selectValue(home, sql)).stream()
                             .map(CachedTables.Entry::design)
                             .collect(toUnmodifiableMap(CacheDesign::table, design -> design)));
             version = latest;

@@ -21,9 +21,11 @@ final class CursorPlans {
         Step step = steps.get(0);
         return steps.size() == 1
                 && step.combine().equals(Combine.CONCATENATE)
-                && step.tasks().stream()
-                        .flatMap(task -> task.sql().parts().stream())
-                        .allMatch(SqlText.Text.class::isInstance);
+                && step.tasks().stream().allMatch(CursorPlans::hasNoGaps);
+    }
+
+    static boolean hasNoGaps(Step.Task task) {
+        return task.sql().parts().stream().allMatch(SqlText.Text.class::isInstance);
     }
 
     /** The SQL of a task that has no gaps. */

@@ -78,11 +78,9 @@ public final class Cursors {
             if (!declare.hold() && !Boolean.TRUE.equals(declare.scroll()) && CursorPlans.canStayOnNodes(steps)) {
                 nodes = executor.accessing(route, () -> declareOnEach(route, declare.name(), head, steps.get(0)));
             } else {
-                Description description = requireNonNull(query.binding()).description();
                 executor.runSilently(
                         route,
-                        CursorPlans.declareOnHome(
-                                head, steps, requireNonNull(description.columns()), transaction.home()));
+                        CursorPlans.declareOnHome(head, steps, requireNonNull(query.columns()), transaction.home()));
             }
         }
         cursors.put(declare.name(), new DistributedCursor(transaction, executor, nodes));
@@ -97,12 +95,7 @@ public final class Cursors {
             if (!declared.add(task.node())) {
                 transaction.join(task.node()).run("CLOSE " + Quoting.identifier(name));
             }
-            Request request = new Request(
-                    ClientStatement.of(head + CursorPlans.text(task)),
-                    route.request().binding(),
-                    0,
-                    false);
-            executor.forward(route, task.node(), request, Answer.DISCARD);
+            executor.forward(route, task.node(), route.request().part(head + CursorPlans.text(task)), Answer.DISCARD);
         });
         nodes.forEach(node -> transaction.joinForRows(node, route.writes()));
         if (transaction.snapshots().areNeeded(nodes.size())) {

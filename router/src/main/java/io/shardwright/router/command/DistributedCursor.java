@@ -2,13 +2,12 @@ package io.shardwright.router.command;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.text.Quoting;
+import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.statement.Answer;
-import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Row;
 import io.shardwright.sql.syntax.SessionCommand;
 import java.util.List;
 
@@ -40,19 +39,14 @@ final class DistributedCursor {
                     "this cursor streams from several nodes, so it only moves forward, by whole fetches",
                     "Declare it with SCROLL, which gathers its rows on one node.");
         }
-        Answer rowsOnly = new Answer() {
-            @Override
-            public void row(Row row) {
-                answer.row(row);
-            }
-        };
+        // Only the first node gives the columns.
+        Answer rowsOnly = row -> answer.row(row);
         long count = 0;
         for (Answer target = answer; ; current++, target = rowsOnly) {
             String wanted = fetch.count() == Long.MAX_VALUE ? "ALL" : String.valueOf(fetch.count() - count);
-            ClientStatement sql = ClientStatement.of(
-                    (fetch.move() ? "MOVE " : "FETCH ") + wanted + " FROM " + Quoting.identifier(fetch.cursor()));
-            Outcome.Done done = (Outcome.Done) executor.forward(
-                    new Request(sql, request.binding(), 0, false), transaction.join(nodes.get(current)), target);
+            String sql = (fetch.move() ? "MOVE " : "FETCH ") + wanted + " FROM " + Quoting.identifier(fetch.cursor());
+            NodeConnection node = transaction.join(nodes.get(current));
+            Outcome.Done done = (Outcome.Done) executor.forward(request.part(sql), node, target);
             count += done.count();
             if (count == fetch.count() || current == nodes.size() - 1) {
                 return done.withCount(count);

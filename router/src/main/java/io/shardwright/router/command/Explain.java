@@ -15,7 +15,6 @@ import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.PlanText;
-import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.SessionCommand;
@@ -47,8 +46,7 @@ public record Explain(Executor executor, PreparedStatements prepared, CachedRead
         if (node != null && !explain.isOn("shards")) {
             String head =
                     request.sql().text().substring(0, explain.statement().span().start());
-            Request.Binding binding = new Request.Binding(
-                    new Description(query.parameterTypes(), COLUMNS), query.values(), request.formats(), false);
+            Request.Binding binding = binding(query, request.formats());
             ClientStatement sql = ClientStatement.of(head + query.sql().text());
             return executor.forward(route, node, new Request(sql, binding, request.maxRows(), request.last()), answer);
         }
@@ -96,18 +94,19 @@ public record Explain(Executor executor, PreparedStatements prepared, CachedRead
     private void addNodePlans(Route route, List<Step> steps, List<String> lines) {
         for (int index = 0; index < steps.size(); index++) {
             Step.Task task = steps.get(index).tasks().get(0);
-            if (task.sql().parts().stream().allMatch(SqlText.Text.class::isInstance)) {
+            if (CursorPlans.hasNoGaps(task)) {
                 lines.add("Step " + (index + 1) + " on " + task.node() + ":");
-                Request.Binding binding = new Request.Binding(
-                        new Description(route.request().parameterTypes(), COLUMNS),
-                        route.request().values(),
-                        Formats.TEXT,
-                        false);
+                Request.Binding binding = binding(route.request(), Formats.TEXT);
                 Request request =
                         new Request(ClientStatement.of("EXPLAIN " + CursorPlans.text(task)), binding, 0, false);
                 executor.forward(route, task.node(), request, row -> lines.add("  " + row.string(0)));
             }
         }
+    }
+
+    /** For the EXPLAIN of a query, which has that query's parameters. */
+    private static Request.Binding binding(Request query, Formats formats) {
+        return new Request.Binding(new Description(query.parameterTypes(), COLUMNS), query.values(), formats, false);
     }
 
     private static void addCounts(List<Integer> counts, List<String> lines) {

@@ -4,10 +4,8 @@ import io.shardwright.router.setting.Settings;
 import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Request;
 import io.shardwright.sql.syntax.FromItem;
-import io.shardwright.sql.syntax.Node;
-import java.util.ArrayList;
+import io.shardwright.sql.syntax.Splice;
 import java.util.Comparator;
-import java.util.List;
 import java.util.Map;
 
 /**
@@ -37,25 +35,14 @@ public final class PgDump {
         if (!"pg_dump".equals(settings.reported().get("application_name"))) {
             return request;
         }
-        List<FromItem.TableRef> references = new ArrayList<>();
-        collect(request.sql().statement(), references);
-        references.sort(Comparator.comparing(reference -> -reference.span().start()));
-        StringBuilder sql = new StringBuilder(request.sql().text());
-        for (FromItem.TableRef reference : references) {
-            String name = reference.name().simple();
-            sql.replace(
-                    reference.relation().start(),
-                    reference.relation().end(),
-                    CATALOGS.get(name) + (reference.alias() == null ? " " + name : ""));
-        }
-        return new Request(ClientStatement.of(sql.toString()), request.binding(), request.maxRows(), request.last());
-    }
-
-    private static void collect(Node node, List<FromItem.TableRef> references) {
-        if (node instanceof FromItem.TableRef table
-                && CATALOGS.keySet().stream().anyMatch(table.name()::isBuiltIn)) {
-            references.add(table);
-        }
-        node.children().forEach(child -> collect(child, references));
+        Splice sql = new Splice(request.sql().text());
+        request.sql().statement().findAll(FromItem.TableRef.class).stream()
+                .filter(table -> CATALOGS.keySet().stream().anyMatch(table.name()::isBuiltIn))
+                .sorted(Comparator.comparing(table -> table.span().start()))
+                .forEach(table -> {
+                    String name = table.name().simple();
+                    sql.replace(table.relation(), CATALOGS.get(name) + (table.alias() == null ? " " + name : ""));
+                });
+        return request.reworded(ClientStatement.of(sql.toString()));
     }
 }

@@ -6,6 +6,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.effects.SettingEffects;
 import io.shardwright.router.execute.Executor;
+import io.shardwright.router.schema.NodeCatalog;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.schema.StatementWatch;
 import io.shardwright.router.statement.ClientStatement;
@@ -103,11 +104,9 @@ public final class PreparedStatements {
             beforeDescribing.accept(sql);
         }
         if (statement instanceof SessionCommand.Execute execute) {
-            return new Prepared(
-                    sql,
-                    new Description(types, current(execute.name()).description.columns()),
-                    null,
-                    false);
+            Description description =
+                    new Description(types, current(execute.name()).description.columns());
+            return new Prepared(sql, description, null, false);
         }
         if (statement instanceof SessionCommand.Fetch fetch) {
             return new Prepared(sql, cursors.describe(sql, fetch), null, false);
@@ -200,10 +199,13 @@ public final class PreparedStatements {
         }
         List<Value> values = new ArrayList<>();
         if (types.length > 0) {
-            boolean binary = IntStream.of(types).allMatch(schema::hasBinaryForm);
+            NodeCatalog home = schema.catalog(transaction.home());
+            boolean binary =
+                    IntStream.of(types).allMatch(type -> home.baseType(type).binary());
             String query = IntStream.range(0, types.length)
-                    .mapToObj(i -> "CAST("
-                            + request.sql().text(execute.arguments().get(i)) + " AS " + schema.typeName(types[i]) + ")")
+                    .mapToObj(i ->
+                            "CAST(" + request.sql().text(execute.arguments().get(i)) + " AS "
+                                    + home.type(types[i]).name() + ")")
                     .collect(joining(", ", "SELECT ", ""));
             executor.select(
                     request,

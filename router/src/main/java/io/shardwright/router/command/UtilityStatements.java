@@ -20,7 +20,6 @@ import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.schema.SharedSchema;
 import io.shardwright.router.setting.Settings;
 import io.shardwright.router.statement.Answer;
-import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.transaction.Connections;
@@ -37,7 +36,6 @@ import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -136,7 +134,7 @@ public record UtilityStatements(
         }
         lockAhead.run();
         sideEffects.before(plan.effects());
-        IndexDdl indexes = plan.changesSchema() ? sideEffects.beforeDdl(request.sql(), home) : null;
+        IndexDdl indexes = plan.changesSchema() ? new IndexDdl(sideEffects.indexes(), request.sql(), home) : null;
         Outcome outcome = runOn(home, request, plan, plan.home());
         for (NodeConnection other : nodes.subList(1, nodes.size())) {
             connections.notices().silence(other);
@@ -180,8 +178,7 @@ public record UtilityStatements(
         }
         Outcome outcome = request.values().isEmpty()
                 ? new Outcome.Done(node.run(sql))
-                : executor.forward(
-                        new Request(ClientStatement.of(sql), request.binding(), 0, false), node, Answer.DISCARD);
+                : executor.forward(request.part(sql), node, Answer.DISCARD);
         plan.after().forEach(node::run);
         if (plan.changesSchema()) {
             node.run(NodeRules.REFRESH);
@@ -196,27 +193,26 @@ public record UtilityStatements(
                 request,
                 request.sql().statement() instanceof Statement.Utility utility ? utility.command() : "this statement");
         NodeConnection home = transaction.alone(transaction.home());
-        if (plan.changesSchema()) {
-            change.takeNextVersion(home);
+        if (!plan.changesSchema()) {
+            return runNodeByNode(home, plan);
         }
-        return plan.changesSchema()
-                ? sideEffects
-                        .beforeDdl(request.sql(), home)
-                        .runConcurrent(cluster, () -> runNodeByNode(home, plan), () -> {
-                            transaction.joinForSchema(transaction.home(), true).run(ClusterSchema.CHANGE);
-                            change.note();
-                        })
-                : runNodeByNode(home, plan);
+        change.takeNextVersion(home);
+        IndexDdl indexes = new IndexDdl(sideEffects.indexes(), request.sql(), home);
+        return indexes.runConcurrent(cluster, () -> runNodeByNode(home, plan), () -> {
+            transaction.joinForSchema(transaction.home(), true).run(ClusterSchema.CHANGE);
+            change.note();
+        });
     }
 
     private Outcome runNodeByNode(NodeConnection home, DdlPlan plan) {
         plan.before().forEach(home::run);
         String tag = home.run(plan.home());
         try {
-            List<NodeConnection> others = new ArrayList<>();
-            plan.others()
-                    .ifPresent(
-                            sql -> otherNodes(schema.context()).forEach(node -> others.add(transaction.alone(node))));
+            List<NodeConnection> others = plan.others().isEmpty()
+                    ? List.of()
+                    : otherNodes(schema.context()).stream()
+                            .map(transaction::alone)
+                            .toList();
             others.forEach(connections.notices()::silence);
             plan.before().forEach(sql -> NodeChannel.run(others, sql));
             plan.others().ifPresent(sql -> NodeChannel.run(others, sql));

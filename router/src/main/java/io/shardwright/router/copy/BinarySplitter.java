@@ -1,5 +1,6 @@
 package io.shardwright.router.copy;
 
+import io.shardwright.router.wire.Row;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -9,7 +10,6 @@ import java.util.function.Consumer;
 final class BinarySplitter extends CopySplitter {
     private static final int SIGNATURE_LENGTH = 11;
 
-    private final BinaryRow row = new BinaryRow();
     private boolean started;
     private boolean marked;
 
@@ -31,8 +31,7 @@ final class BinarySplitter extends CopySplitter {
             if (rowEnd < 0) {
                 break;
             } else if (!marked) {
-                row.point(bytes, start, rowEnd);
-                consumer.accept(row);
+                consumer.accept(new BinaryRow(new Row(buffer, start, rowEnd - start)));
             }
             start = rowEnd;
         }
@@ -83,10 +82,5 @@ final class BinarySplitter extends CopySplitter {
     @Override
     public byte[] preamble(List<String> appendedColumns) {
         return CopyFormat.BINARY_HEADER.clone();
-    }
-
-    @Override
-    public byte[] trailer() {
-        return CopyFormat.BINARY_TRAILER.clone();
     }
 }

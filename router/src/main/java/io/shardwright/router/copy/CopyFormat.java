@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** The options of a COPY that decide how its rows are written. */
 public final class CopyFormat {
     static final byte[] BINARY_HEADER = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0".getBytes(ISO_8859_1);
-    static final byte[] BINARY_TRAILER = {-1, -1};
+    private static final byte[] BINARY_TRAILER = {-1, -1};
 
     private static final Set<String> CSV_ONLY =
             Set.of("quote", "escape", "force_quote", "force_not_null", "force_null");
@@ -84,6 +84,11 @@ public final class CopyFormat {
 
     public boolean isBinary() {
         return binary;
+    }
+
+    /** What comes after the rows, which may be nothing. */
+    byte[] trailer() {
+        return binary ? BINARY_TRAILER.clone() : new byte[0];
     }
 
     /** A value in UTF-8, as the stream encodes it. */

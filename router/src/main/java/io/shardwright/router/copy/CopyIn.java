@@ -47,12 +47,12 @@ public record CopyIn(
     public Outcome run(ClientStatement sql, Statement.Copy copy) {
         FromItem.TableRef name = requireNonNull(copy.table());
         // The planner refuses an INSERT, and finds its side effects, for all the reasons that hold for a COPY.
-        Route insert = route("INSERT INTO " + sql.text(name.name()) + " DEFAULT VALUES");
+        Route insert = executor.route("INSERT INTO " + sql.text(name.name()) + " DEFAULT VALUES");
         insert.routing().obstacle().ifPresent(refusal -> {
             throw refusal;
         });
         copy.where().items().forEach(condition -> {
-            if (route("SELECT " + sql.text(condition)).node() == null) {
+            if (executor.route("SELECT " + sql.text(condition)).node() == null) {
                 throw ShardwrightException.refusal(
                         "the WHERE of this COPY depends on other nodes", "Filter the rows before or after the COPY.");
             }
@@ -108,10 +108,6 @@ public record CopyIn(
         };
         return new SplitCopy(
                 transaction, executor, schema.context(), settings.zone(), request, copy, table, sharded, connections);
-    }
-
-    private Route route(String statement) {
-        return executor.route(Request.simple(ClientStatement.of(statement), false));
     }
 
     private Outcome relay(ClientStatement sql, NodeConnection home) {

@@ -31,7 +31,7 @@ public record CopyOut(Client client, Transaction transaction, SchemaView schema,
             // The home node says what is wrong, or copies a system table.
             return executor.forward(request, transaction.joinForRows(transaction.home(), false), client.undescribed);
         }
-        Route route = executor.route(Request.simple(ClientStatement.of(query.get()), false));
+        Route route = executor.route(query.get());
         String node = route.node();
         if (node != null && (copy.client() || node.equals(transaction.home()))) {
             return executor.forward(route, node, request, client.undescribed);

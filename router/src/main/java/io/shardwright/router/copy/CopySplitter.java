@@ -65,7 +65,9 @@ public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
     public abstract byte[] preamble(List<String> appendedColumns);
 
     /** What ends each node's stream. */
-    public abstract byte[] trailer();
+    public final byte[] trailer() {
+        return format.trailer();
+    }
 
     /** Hands on the whole rows from {@code start}, and moves it past them. */
     abstract void split();

@@ -2,9 +2,13 @@ package io.shardwright.router.copy;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Lists;
+import io.shardwright.router.wire.Row;
 import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a query's rows into the bytes that PostgreSQL's COPY TO would send. Not thread-safe. */
 public final class CopyWriter {
@@ -20,52 +24,35 @@ public final class CopyWriter {
         if (!format.header) {
             return format.binary ? CopyFormat.BINARY_HEADER.clone() : new byte[0];
         }
-        for (int column = 0; column < format.columns.size(); column++) {
-            separate(column);
-            FieldWriter.write(
-                    line, format, format.encode(format.columns.get(column).getBytes(UTF_8)), false);
-        }
-        return endLine();
+        return line(Lists.transform(format.columns, name -> name.getBytes(UTF_8)), new BitSet());
     }
 
     /** One row, from the body of a DataRow whose values are binary if the format is, and UTF-8 text otherwise. */
     public byte[] row(byte[] dataRow, int offset, int length) {
-        if (format.binary) {
-            return Arrays.copyOfRange(dataRow, offset, offset + length);
-        }
-        ByteBuffer values = ByteBuffer.wrap(dataRow, offset, length);
-        int count = values.getShort();
-        for (int column = 0; column < count; column++) {
-            separate(column);
-            int size = values.getInt();
-            if (size < 0) {
-                line.writeBytes(format.nullMarker);
-            } else {
-                byte[] value = new byte[size];
-                values.get(value);
-                FieldWriter.write(line, format, format.encode(value), format.forceQuote.get(column));
-            }
-        }
-        return endLine();
+        return format.binary
+                ? Arrays.copyOfRange(dataRow, offset, offset + length)
+                : line(new Row(dataRow, offset, length).values(), format.forceQuote);
     }
 
     /** What comes after the rows, which may be nothing. */
     public byte[] trailer() {
-        return format.binary ? CopyFormat.BINARY_TRAILER.clone() : new byte[0];
+        return format.trailer();
     }
 
-    private void separate(int column) {
-        if (column > 0) {
-            line.write(format.delimiter);
-        } else {
-            line.reset();
-        }
-    }
-
-    private byte[] endLine() {
-        line.write('\n');
-        byte[] bytes = line.toByteArray();
+    private byte[] line(List<byte @Nullable []> values, BitSet forceQuote) {
         line.reset();
-        return bytes;
+        for (int column = 0; column < values.size(); column++) {
+            if (column > 0) {
+                line.write(format.delimiter);
+            }
+            byte[] value = values.get(column);
+            if (value == null) {
+                line.writeBytes(format.nullMarker);
+            } else {
+                FieldWriter.write(line, format, format.encode(value), forceQuote.get(column));
+            }
+        }
+        line.write('\n');
+        return line.toByteArray();
     }
 }

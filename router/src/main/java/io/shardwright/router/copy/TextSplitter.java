@@ -171,11 +171,6 @@ final class TextSplitter extends CopySplitter {
         return out.toByteArray();
     }
 
-    @Override
-    public byte[] trailer() {
-        return new byte[0];
-    }
-
     private ShardwrightException malformed(String message, String remedy) {
         return new ShardwrightException(SqlState.BAD_COPY_FILE_FORMAT, message + ", in row " + (lines + 1), remedy);
     }

@@ -121,7 +121,6 @@ public final class DdlInCode {
         watched.forEach(name -> seen.put(name, CatalogWrites.read(transaction.joinForSchema(name, false))));
     }
 
-    /** Follows a statement. */
     public void follow(Route route) {
         if (isPossible(route)) {
             follow();

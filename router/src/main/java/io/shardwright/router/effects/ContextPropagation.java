@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * transaction id. The clock is that of the node that the transaction used first, and the id is the home node's. The
  * values travel ahead of the statement, in its own round trip, and {@code clock.sql} keeps them.
  */
-final class ContextPropagation {
+public final class ContextPropagation {
     private static final String PIN = "SELECT shardwright.pin($1, $2, $3, $4)";
     private static final String PIN_QUERY = "SELECT pg_catalog.set_config('shardwright.query', $1, true),"
             + " pg_catalog.set_config('shardwright.query_signature', $2, true)";
@@ -30,7 +30,7 @@ final class ContextPropagation {
     private @Nullable Request timed;
     private String statementStart = "";
 
-    ContextPropagation(Transaction transaction, SchemaView schema, ChangeFeed feed) {
+    public ContextPropagation(Transaction transaction, SchemaView schema, ChangeFeed feed) {
         this.transaction = transaction;
         this.schema = schema;
         this.feed = feed;

@@ -6,6 +6,7 @@ import io.shardwright.router.statement.Request;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
+import io.shardwright.sql.syntax.Splice;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -17,19 +18,18 @@ import java.util.Optional;
 public record OldestTransaction(Transaction transaction) {
     /** Empty if the request does not ask for it. */
     public Optional<Request> writeOut(Request request) {
-        List<Expression.Call> snapshots = request.sql().statement().descendants().stream()
+        List<Expression> snapshots = request.sql().statement().findAll(Expression.Call.class).stream()
                 .filter(node -> calls(node, "pg_snapshot_xmin") || calls(node, "txid_snapshot_xmin"))
-                .flatMap(xmin -> ((Expression.Call) xmin).arguments().items().stream())
+                .flatMap(xmin -> xmin.arguments().items().stream())
                 .filter(node -> calls(node, "pg_current_snapshot") || calls(node, "txid_current_snapshot"))
-                .map(Expression.Call.class::cast)
-                .sorted(Comparator.comparing(call -> -call.span().start()))
+                .sorted(Comparator.comparing(call -> call.span().start()))
                 .toList();
         if (snapshots.isEmpty()) {
             return Optional.empty();
         }
         String snapshot = transaction.askHome(home -> home.selectValue("SELECT pg_catalog.pg_current_snapshot()"));
-        StringBuilder text = new StringBuilder(request.sql().text());
-        snapshots.forEach(call -> text.replace(call.span().start(), call.span().end(), Quoting.literal(snapshot)));
+        Splice text = new Splice(request.sql().text());
+        snapshots.forEach(call -> text.replace(call.span(), Quoting.literal(snapshot)));
         return Optional.of(request.forOneRun(ClientStatement.of(text.toString()), request.values()));
     }
 

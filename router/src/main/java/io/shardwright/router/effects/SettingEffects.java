@@ -18,14 +18,12 @@ import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import io.shardwright.sql.syntax.TransactionCommand;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -50,7 +48,7 @@ public final class SettingEffects {
     /** Where the client has set names that it computed. */
     private final Set<NodeConnection> computedOn = new HashSet<>();
 
-    SettingEffects(Transaction transaction, Connections connections, Settings settings, SchemaView schema) {
+    public SettingEffects(Transaction transaction, Connections connections, Settings settings, SchemaView schema) {
         this.transaction = transaction;
         this.connections = connections;
         this.settings = settings;
@@ -129,20 +127,14 @@ public final class SettingEffects {
     }
 
     private Set<String> fetch(NodeConnection source, Set<String> names) {
-        Map<String, String> found = new HashMap<>();
-        Consumer<NodeConnection> ask = connection -> {
-            if (connection == source) {
-                found.putAll(code.fetch(source, names));
-            } else {
-                code.lose(source);
-            }
-        };
+        Map<String, String> found;
         if (source.isBroken()) {
             code.lose(source);
+            found = Map.of();
         } else if (transaction.isAbsent()) {
-            connections.betweenTransactions(source.node(), ask);
+            found = connections.betweenTransactions(source.node(), lent -> code.fetch(source, lent, names));
         } else {
-            ask.accept(transaction.joinForSchema(source.node(), false));
+            found = code.fetch(source, transaction.joinForSchema(source.node(), false), names);
             spread(source, found);
         }
         return found.keySet();

@@ -1,21 +1,18 @@
 package io.shardwright.router.effects;
 
 import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.cache.CacheWrites;
 import io.shardwright.router.ddl.DdlInCode;
-import io.shardwright.router.ddl.IndexDdl;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.index.KeyChecks;
 import io.shardwright.router.index.KeyErrors;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
-import io.shardwright.router.setting.Settings;
-import io.shardwright.router.statement.ClientStatement;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Connections;
-import io.shardwright.router.transaction.SequenceLender;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
@@ -25,51 +22,19 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Follows up what a statement does besides giving its answer. */
-public final class SideEffects {
-    private final Transaction transaction;
-    private final Connections connections;
-    private final SettingEffects settings;
-    private final SchemaView schema;
-    private final ChangeFeed feed;
-    private final OwnershipCheck ownership;
-    private final IndexWrites indexes;
-    private final CacheWrites cacheWrites;
-    private final KeyChecks keys;
-    private final KeyErrors keyErrors;
-    private final ContextPropagation propagation;
-    private final SequenceLender sequences;
-    private final DdlInCode ddlInCode;
-
-    public SideEffects(
-            Transaction transaction,
-            Connections connections,
-            Settings settings,
-            SchemaView schema,
-            ChangeFeed feed,
-            OwnershipCheck ownership,
-            CacheWrites cacheWrites) {
-        this.cacheWrites = cacheWrites;
-        this.ownership = ownership;
-        this.feed = feed;
-        this.propagation = new ContextPropagation(transaction, schema, feed);
-        this.sequences = connections.sequences();
-        this.keys = new KeyChecks(transaction, connections, schema, feed, ownership);
-        this.indexes = new IndexWrites(transaction, connections, schema, feed, ownership, keys);
-        this.keyErrors = new KeyErrors(transaction, schema, keys);
-        this.transaction = transaction;
-        this.connections = connections;
-        this.settings = new SettingEffects(transaction, connections, settings, schema);
-        this.schema = schema;
-        this.ddlInCode = new DdlInCode(transaction, connections, schema, ownership);
-    }
-
-    public DdlInCode ddlInCode() {
-        return ddlInCode;
-    }
-
-    public SettingEffects settings() {
-        return settings;
-    }
+public record SideEffects(
+        Transaction transaction,
+        Connections connections,
+        SchemaView schema,
+        ChangeFeed feed,
+        OwnershipCheck ownership,
+        CacheWrites cacheWrites,
+        KeyChecks keys,
+        KeyErrors keyErrors,
+        IndexWrites indexes,
+        ContextPropagation propagation,
+        SettingEffects settings,
+        DdlInCode ddlInCode) {
 
     /** Whether there is more to do between the statement and its commit. */
     public static boolean needTransaction(Route route) {
@@ -92,8 +57,9 @@ public final class SideEffects {
     public void before(Route route, NodeConnection connection) {
         keyErrors.running(route);
         propagation.before(route.routing().code(), connection, spanning(route));
-        if (route.has(Effect.USES_SEQUENCES) && connection.node().equals(connections.home())) {
-            sequences.beforeUse(connection);
+        boolean onHome = connection.node().equals(connections.home());
+        if (onHome && route.has(Effect.USES_SEQUENCES)) {
+            connections.sequences().beforeUse(connection);
         }
         if (route.has(Effect.WRITES)) {
             cacheWrites.before(route);
@@ -101,11 +67,10 @@ public final class SideEffects {
         }
         ddlInCode.watch(route, connection);
         settings.before(route, connection);
-        if ((route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES))
-                && connection.node().equals(connections.home())) {
+        if (onHome && (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES))) {
             connection.state().noteSequenceUse();
         }
-        if (route.has(Effect.HOLDS_SESSION_STATE) && connection.node().equals(connections.home())) {
+        if (onHome && route.has(Effect.HOLDS_SESSION_STATE)) {
             connections.keepHome();
             ownership.mayUnlockAll(connection);
         }
@@ -128,10 +93,13 @@ public final class SideEffects {
 
     public void after(Route route) {
         if (route.node() == null && route.has(Effect.WRITES) && route.has(Effect.USES_SEQUENCES)) {
-            sequences.afterWrite(
-                    route.request().sql().text(),
-                    route.routing().tables().writes(),
-                    schema.context().schema());
+            Set<TableName> written = route.routing().tables().writes();
+            connections
+                    .sequences()
+                    .afterWrite(
+                            route.request().sql().text(),
+                            written,
+                            schema.context().schema());
         }
         drainFeed(node -> {
             settings.before(route, node);
@@ -175,23 +143,5 @@ public final class SideEffects {
             connections.notices().takeNodesWithChanges();
         }
         indexes.drain();
-    }
-
-    /** Follows the writes that a batch has held back. */
-    public void afterHeldWrites() {
-        indexes.drain();
-    }
-
-    public KeyChecks keys() {
-        return keys;
-    }
-
-    public KeyErrors keyErrors() {
-        return keyErrors;
-    }
-
-    /** Precedes DDL that goes to every node. */
-    public IndexDdl beforeDdl(ClientStatement sql, NodeConnection home) {
-        return new IndexDdl(indexes, sql, home);
     }
 }

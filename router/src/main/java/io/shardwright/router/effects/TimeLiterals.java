@@ -15,6 +15,7 @@ import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
+import io.shardwright.sql.syntax.Splice;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -137,15 +138,8 @@ public record TimeLiterals(Transaction transaction, SchemaView schema) {
     }
 
     private static String replace(Tokens tokens, List<Integer> some, IntFunction<String> replacement) {
-        StringBuilder text = new StringBuilder();
-        int done = 0;
-        for (int index : some) {
-            text.append(tokens.text(), done, tokens.start(index))
-                    .append(' ')
-                    .append(replacement.apply(index))
-                    .append(' ');
-            done = tokens.end(index);
-        }
-        return text.append(tokens.text(), done, tokens.text().length()).toString();
+        Splice text = new Splice(tokens.text());
+        some.forEach(index -> text.replace(tokens.span(index), " " + replacement.apply(index) + " "));
+        return text.toString();
     }
 }

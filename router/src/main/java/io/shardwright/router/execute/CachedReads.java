@@ -41,7 +41,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one client's statements, and answers its hot one-key reads of cached tables from the cache. */
+/** Answers one client's hot one-key reads of cached tables from the cache. */
 public final class CachedReads {
     /** Texts that PostgreSQL reads as the present time, if it wants a time. */
     private static final Pattern RELATIVE_TIME =
@@ -75,11 +75,12 @@ public final class CachedReads {
         this.schema = schema;
     }
 
-    Outcome run(Route route, Answer answer) {
+    /** Gives null if the statement is not one for the cache. On a miss it has the {@link Executor} run the statement. */
+    public @Nullable Outcome tryRun(Route route, Answer answer) {
         CachePolicy policy = cache.policy();
         ResultCache.Question question = policy == null ? null : question(policy, route, answer);
         if (policy == null || question == null) {
-            return executor.run(route, answer);
+            return null;
         }
         Recording recording = new Recording(answer);
         CachedResult result = policy.results()
@@ -205,8 +206,7 @@ public final class CachedReads {
             digest.putInt(types[index]).putBoolean(value.binary()).putInt(value.length());
             digest.putBytes(value.array(), 0, Math.max(0, value.length()));
         }
-        Request.Binding binding = request.binding();
-        List<Field> columns = binding == null ? null : binding.description().columns();
+        List<Field> columns = request.columns();
         for (int column = 0; columns != null && column < columns.size(); column++) {
             digest.putBoolean(request.formats().isBinary(column));
         }

@@ -145,6 +145,10 @@ public final class Executor {
         return route;
     }
 
+    public Route route(String query) {
+        return route(Request.simple(ClientStatement.of(query), false));
+    }
+
     /** A query that is part of a request's statement, with that request's parameters. */
     public Request inner(Request outer, String query, Formats formats) {
         schema.refresh();
@@ -226,7 +230,7 @@ public final class Executor {
         PlanCache.Key key = route.onlyReads() ? PlanCache.key(route, schema.context()) : null;
         Plan.Steps known = key == null ? null : plans.find(key);
         Plan plan = known != null ? known : plan(route);
-        if (key == null || !(plan instanceof Plan.Steps read) || !PlanCache.onlyRead(read.steps())) {
+        if (key == null || !(plan instanceof Plan.Steps read) || !onlyRead(read.steps())) {
             return run(route, plan, answer, rows -> {});
         }
         if (known == null) {
@@ -244,6 +248,10 @@ public final class Executor {
                 route,
                 read.steps(),
                 run -> run.taking(shortcuts).run(description, request.formats(), request.maxRows(), answer));
+    }
+
+    private static boolean onlyRead(List<Step> steps) {
+        return steps.stream().allMatch(step -> step.access() == Step.Access.READ);
     }
 
     /** Sends a node a statement that is the routed one, or holds it. */
@@ -299,7 +307,8 @@ public final class Executor {
 
     /** Sends a statement that reads no table to a connection. */
     public Outcome forward(Request statement, NodeConnection connection, Answer answer) {
-        return Forward.run(statement, connection, schema.oids(connection.node()), settings.parsing(), answer);
+        return Forward.run(
+                statement, connection, schema.oids(connection.node()), settings.parsing(), AccessSet.NOTHING, answer);
     }
 
     /** Has PostgreSQL check the statement, so that any error in it is PostgreSQL's own, and then plans it. */
@@ -340,7 +349,7 @@ public final class Executor {
     public List<Step> resolve(Route route, Plan plan) {
         Plan rest = plan;
         while (rest instanceof Plan.Deferred deferred) {
-            if (deferred.lookup().steps().stream().anyMatch(step -> step.access() != Step.Access.READ)) {
+            if (!onlyRead(deferred.lookup().steps())) {
                 // After a lookup that writes, the statement cannot start again.
                 ownership.verify(schema.context().layout().nodes());
             }
@@ -356,6 +365,7 @@ public final class Executor {
     }
 
     private Outcome runSteps(Route route, List<Step> steps, Function<PlanRun, Outcome> action) {
+
         sideEffects.verifyOwnership(route, steps.get(0).tasks().get(0).node());
         List<String> nodes = steps.stream()
                 .flatMap(step -> step.tasks().stream())

@@ -8,9 +8,7 @@ import io.shardwright.core.layout.Group;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.schema.SchemaView;
-import io.shardwright.router.statement.Answer;
 import io.shardwright.router.statement.ClientStatement;
-import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Route;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.PlanningContext;
@@ -21,40 +19,45 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Runs clients' statements so that the cluster learns which shards and keys they use, and how long they take. */
+/** Measures clients' statements, so that the cluster learns which shards and keys they use, and how long they take. */
 public record Metering(LoadMeter meter, CachedReads reads, Executor executor, SchemaView schema) {
     private static final int LONGEST_SHOWN = 1_000;
     private static final int LONGEST_ANALYZED = 10_000;
 
-    public Outcome run(Route route, Answer answer) {
+    /**
+     * What is known as a statement begins.
+     *
+     * @param statements how many it stands for
+     */
+    public record Sample(
+            int statements, Map<Group, KeyCondition> keys, Use use, PlanningContext context, long hits, long start) {}
+
+    /** Precedes a statement, and gives null if it is not one that is measured. */
+    public @Nullable Sample begin(Route route) {
         int statements = meter.sample();
         if (statements == 0) {
-            return reads.run(route, answer);
+            return null;
         }
         Map<Group, KeyCondition> keys = Map.copyOf(route.keys());
         Use use = keys.isEmpty() ? Use.READ : use(route);
-        PlanningContext context = schema.context();
-        long hits = reads.hits();
-        long start = System.nanoTime();
-        Outcome outcome = null;
-        try {
-            outcome = reads.run(route, answer);
-            return outcome;
-        } finally {
-            long nanos = System.nanoTime() - start;
-            boolean cached = reads.hits() > hits;
-            if (outcome != null) {
-                countReach(route, context, cached, nanos, statements);
-                meter.traffic().count(route.request().sql().shape(), nanos, statements);
+        return new Sample(statements, keys, use, schema.context(), reads.hits(), System.nanoTime());
+    }
+
+    public void end(Route route, Sample sample, boolean succeeded) {
+        long nanos = System.nanoTime() - sample.start;
+        boolean cached = reads.hits() > sample.hits;
+        if (succeeded) {
+            countReach(route, sample.context, cached, nanos, sample.statements);
+            meter.traffic().count(route.request().sql().shape(), nanos, sample.statements);
+        }
+        if (!sample.keys.isEmpty()) {
+            String node = route.node();
+            if (node != null && !cached) {
+                meter.time(node, nanos);
             }
-            if (!keys.isEmpty()) {
-                String node = route.node();
-                if (node != null && !cached) {
-                    meter.time(node, nanos);
-                }
-                count(route, keys, cached ? Use.CACHED_READ : use, statements);
-            }
+            count(route, sample.keys, cached ? Use.CACHED_READ : sample.use, sample.statements);
         }
     }
 
@@ -83,9 +86,9 @@ public record Metering(LoadMeter meter, CachedReads reads, Executor executor, Sc
     private void count(Route route, Map<Group, KeyCondition> keys, Use use, int statements) {
         TableUse all = route.routing().tables();
         Set<TableName> tables = route.has(Effect.WRITES) ? all.writes() : all.reads();
-        keys.forEach((group, condition) -> {
-            meter.keys().count(group, condition, use, tables, statements);
-        });
+        for (Map.Entry<Group, KeyCondition> key : keys.entrySet()) {
+            meter.keys().count(key.getKey(), key.getValue(), use, tables, statements);
+        }
         if (use != Use.CACHED_READ) {
             route.shards().forEach((group, shards) -> meter.count(group, shards, statements));
         }

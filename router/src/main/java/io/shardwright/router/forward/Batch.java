@@ -12,7 +12,6 @@ import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.wire.Field;
-import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
@@ -199,11 +198,10 @@ public final class Batch {
         writes.forEach(write -> write.forward().queue(write.request, write));
         for (NodeConnection node : nodes) {
             if (onTrial) {
-                node.parse("", END_TRIAL, new int[0]);
-                node.bind("", "", List.of(), Formats.TEXT);
-                node.execute("", 0);
+                node.request(END_TRIAL);
+            } else {
+                node.sync();
             }
-            node.sync();
         }
         for (Place write : writes) {
             write.outcome = write.forward().relayOne(write);
@@ -264,8 +262,7 @@ public final class Batch {
                     && !route.has(Effect.LOCKS_ROWS)
                     && tables.writes().size() == 1;
             // Rows wait in memory, so there must be no more of them than the client has sent.
-            return insert != null
-                    || requireNonNull(request.binding()).description().columns() == null;
+            return insert != null || request.columns() == null;
         }
 
         /**

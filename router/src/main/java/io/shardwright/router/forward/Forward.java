@@ -36,11 +36,6 @@ public final class Forward implements Outcome.Suspended {
         this.settings = settings;
     }
 
-    public static Outcome run(
-            Request request, NodeConnection connection, HomeOids oids, Object settings, Answer answer) {
-        return run(request, connection, oids, settings, AccessSet.NOTHING, answer);
-    }
-
     /**
      * @param settings equal wherever literals mean the same
      * @param commits the rows that it writes, if it commits by itself: it then passes the barrier before its commit

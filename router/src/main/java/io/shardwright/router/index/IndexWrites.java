@@ -1,7 +1,6 @@
 package io.shardwright.router.index;
 
 import io.shardwright.cluster.commit.AccessSet;
-import io.shardwright.cluster.feed.ChangeFeed;
 import io.shardwright.cluster.index.IdCheck;
 import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.core.layout.Group;
@@ -17,12 +16,7 @@ import java.util.function.Consumer;
 
 /** Changes global indexes within a client's transaction. */
 public record IndexWrites(
-        Transaction transaction,
-        Connections connections,
-        SchemaView schema,
-        ChangeFeed feed,
-        OwnershipCheck ownership,
-        KeyChecks keys) {
+        Transaction transaction, Connections connections, SchemaView schema, OwnershipCheck ownership, KeyChecks keys) {
     /** Carries the entries of the statement that has just ended. */
     public void drain() {
         Set<String> sources = connections.notices().takeNodesWithEntries();
@@ -50,7 +44,7 @@ public record IndexWrites(
                             verifier.accept(node);
                         }
                         transaction.joinForEntries(node, entries);
-                        String result = IndexWrites.this.call(node, payload);
+                        String result = keys.callSigned(node, IndexFeed.FUNCTION, payload);
                         if (!entries.isEmpty() && !schema.catalog(node).defers) {
                             transaction.readyToPrepare(node);
                         }
@@ -65,17 +59,8 @@ public record IndexWrites(
         String payload = IndexFeed.define(sql);
         schema.context().layout().nodes().forEach(node -> {
             transaction.joinForSchema(node, true);
-            call(node, payload);
+            keys.callSigned(node, IndexFeed.FUNCTION, payload);
         });
-    }
-
-    private String call(String node, String payload) {
-        return feed.<RuntimeException>call(
-                node,
-                IndexFeed.FUNCTION,
-                payload,
-                (name, sql, parameters) ->
-                        transaction.joinForSchema(name, false).selectValue(sql, parameters));
     }
 
     /** An index whose DDL committed while the statement waited. Nothing can move while its transaction is open. */

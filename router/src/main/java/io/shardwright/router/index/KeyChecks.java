@@ -85,9 +85,14 @@ public record KeyChecks(
 
     @Override
     public String inTransaction(String node, String payload) {
+        return callSigned(node, SIGNED, payload);
+    }
+
+    /** Calls, in the client's transaction, a function that takes a payload which the router has signed. */
+    String callSigned(String node, String function, String payload) {
         return feed.<RuntimeException>call(
                 node,
-                SIGNED,
+                function,
                 payload,
                 (name, sql, parameters) ->
                         transaction.joinForSchema(name, false).selectValue(sql, parameters));
@@ -95,10 +100,6 @@ public record KeyChecks(
 
     @Override
     public String aside(String node, String payload) {
-        return connections
-                .pools()
-                .select(node, "SELECT " + OWN + "($1)", Value.text(payload))
-                .get(0)
-                .string(0);
+        return connections.pools().selectValue(node, "SELECT " + OWN + "($1)", Value.text(payload));
     }
 }

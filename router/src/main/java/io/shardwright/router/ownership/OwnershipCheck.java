@@ -85,7 +85,7 @@ public final class OwnershipCheck {
      * An error of that round trip must go through {@link #explain}.
      */
     public boolean verifyInline(Route route, NodeConnection connection) {
-        if (isLeased(connection, schema.snapshot())) {
+        if (isLeased(connection)) {
             return true;
         }
         Claim claim = transaction.isReadCommitted() ? claim(route, connection.node()) : null;
@@ -104,7 +104,7 @@ public final class OwnershipCheck {
     /** Checks the shards of a forwarded statement, within the transaction. */
     public void verify(Route route, String node) {
         NodeConnection connection = transaction.joinForSchema(node, false);
-        if (isLeased(connection, schema.snapshot())) {
+        if (isLeased(connection)) {
             return;
         }
         Claim claim = transaction.isReadCommitted() && !verified.containsKey(node) ? claim(route, node) : null;

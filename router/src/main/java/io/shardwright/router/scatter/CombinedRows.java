@@ -4,17 +4,16 @@ import io.shardwright.router.statement.Answer;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.Combine;
-import java.util.HashMap;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The answer of a plan's last step, streamed from its nodes. */
 final class CombinedRows implements Outcome.Suspended {
     private final List<NodeRows> nodes;
-    private final Map<NodeRows, Consumer<Row>> rewriters = new HashMap<>();
-    private final RowOrder order;
+    private final Supplier<@Nullable Row> order;
     private final int visibleColumns;
     private final boolean returnsRows;
     private final Runnable afterLast;
@@ -26,8 +25,9 @@ final class CombinedRows implements Outcome.Suspended {
         this.afterLast = afterLast;
         this.nodes = nodes;
         this.returnsRows = returnsRows;
-        nodes.forEach(node -> rewriters.put(node, node.oids().rewriter(node.columns())));
-        this.order = RowOrder.of(combine, nodes, this::read);
+        nodes.forEach(NodeRows::awaitColumnsForClient);
+        List<Combine.SortColumn> sort = ((Combine.Merge) combine).order();
+        this.order = sort.isEmpty() ? inTurn(new ArrayDeque<>(nodes)) : new SortedRows(nodes, sort)::next;
         this.visibleColumns = nodes.get(0).columns().size() - hiddenColumns(combine);
         if (combine instanceof Combine.Merge merge) {
             toSkip = merge.offset();
@@ -39,12 +39,17 @@ final class CombinedRows implements Outcome.Suspended {
         return combine instanceof Combine.Merge merge ? merge.hiddenColumns() : 0;
     }
 
-    private @Nullable Row read(NodeRows node) {
-        Row row = node.next();
-        if (row != null) {
-            rewriters.getOrDefault(node, unchanged -> {}).accept(row);
-        }
-        return row;
+    /** Gives the rows of one node after another. */
+    private static Supplier<@Nullable Row> inTurn(Deque<NodeRows> nodes) {
+        return () -> {
+            for (; !nodes.isEmpty(); nodes.remove()) {
+                Row row = nodes.element().nextForClient();
+                if (row != null) {
+                    return row;
+                }
+            }
+            return null;
+        };
     }
 
     @Override
@@ -55,7 +60,7 @@ final class CombinedRows implements Outcome.Suspended {
                 nodes.forEach(NodeRows::park);
                 return this;
             }
-            Row row = order.next();
+            Row row = order.get();
             if (row == null) {
                 break;
             }
@@ -69,14 +74,11 @@ final class CombinedRows implements Outcome.Suspended {
         }
         List<Outcome.Done> tags = nodes.stream().map(NodeRows::finish).toList();
         afterLast.run();
-        return tags.get(0)
-                .withCount(
-                        returnsRows
-                                ? given
-                                : tags.stream()
-                                        .filter(Outcome.Done::hasCount)
-                                        .mapToLong(Outcome.Done::count)
-                                        .sum());
+        long counted = tags.stream()
+                .filter(Outcome.Done::hasCount)
+                .mapToLong(Outcome.Done::count)
+                .sum();
+        return tags.get(0).withCount(returnsRows ? given : counted);
     }
 
     @Override

@@ -14,6 +14,7 @@ import io.shardwright.router.wire.Row;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,7 @@ final class NodeRows {
     private Outcome.@Nullable Done done;
     private @Nullable Object meaning;
     private @Nullable String statementName;
+    private Consumer<Row> rewriter = row -> {};
     private String portal = "";
     private boolean bound;
     private boolean inFlight;
@@ -222,6 +224,21 @@ final class NodeRows {
                 return row;
             }
         }
+    }
+
+    /** Precedes {@link #nextForClient}. */
+    void awaitColumnsForClient() {
+        rewriter = oids.rewriter(columns());
+    }
+
+    /** As {@link #next}, with the home node's OIDs inside the values. */
+    @Nullable
+    Row nextForClient() {
+        Row row = next();
+        if (row != null) {
+            rewriter.accept(row);
+        }
+        return row;
     }
 
     private @Nullable Row read() {

@@ -183,10 +183,8 @@ public final class PlanRun {
         }
         if (step.access() == Step.Access.WRITE
                 && step.inputs().stream().anyMatch(input -> steps.get(input).combine() instanceof Combine.Keep)) {
-            Map<String, NodeStatement> samples = new LinkedHashMap<>();
-            step.tasks()
-                    .forEach(task ->
-                            samples.put(task.node(), rows.sample(task.node()).append(task.sql())));
+            Map<String, NodeStatement> samples =
+                    byNode(step.tasks(), task -> rows.sample(task.node()).append(task.sql()));
             open(index, samples, Formats.TEXT, 0).forEach(snapshot::lockTablesOf);
         }
     }
@@ -316,10 +314,8 @@ public final class PlanRun {
     /** The same query on each of a step's nodes, in the statement's snapshot. It need not be read to its end. */
     private List<NodeRows> portals(
             CommonBind snapshot, int index, Formats formats, UnaryOperator<NodeStatement> query) {
-        Map<String, NodeStatement> statements = new LinkedHashMap<>();
-        steps.get(index)
-                .tasks()
-                .forEach(task -> statements.put(task.node(), query.apply(statement(index, task.node(), true))));
+        Map<String, NodeStatement> statements =
+                byNode(steps.get(index).tasks(), task -> query.apply(statement(index, task.node(), true)));
         List<NodeRows> nodes = bindAhead(snapshot, open(index, statements, formats, 0));
         portals.addAll(nodes);
         return nodes;
@@ -344,10 +340,14 @@ public final class PlanRun {
     }
 
     private Map<String, NodeStatement> statements(int index, boolean ahead) {
+        return byNode(
+                tasks(index, ahead),
+                task -> statement(index, task.node(), ahead).append(task.sql()));
+    }
+
+    private static Map<String, NodeStatement> byNode(List<Step.Task> tasks, Function<Step.Task, NodeStatement> writer) {
         Map<String, NodeStatement> statements = new LinkedHashMap<>();
-        for (Step.Task task : tasks(index, ahead)) {
-            statements.put(task.node(), statement(index, task.node(), ahead).append(task.sql()));
-        }
+        tasks.forEach(task -> statements.put(task.node(), writer.apply(task)));
         return statements;
     }
 

@@ -48,8 +48,7 @@ public record OriginalCode(Request request, Answer answer) implements Answer {
     }
 
     private boolean isText(int column) {
-        Request.Binding binding = request.binding();
-        List<Field> columns = binding == null ? null : binding.description().columns();
+        List<Field> columns = request.columns();
         return !request.formats().isBinary(column)
                 || (columns != null && TEXT_TYPES.contains(columns.get(column).type()));
     }

@@ -6,7 +6,6 @@ import io.shardwright.router.statement.Route;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.PlanningContext;
-import io.shardwright.sql.plan.Step;
 import java.nio.ByteBuffer;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -60,10 +59,6 @@ public final class PlanCache {
 
     public void put(Key key, Plan.Steps plan) {
         plans.put(key, plan);
-    }
-
-    public static boolean onlyRead(List<Step> steps) {
-        return steps.stream().allMatch(step -> step.access() == Step.Access.READ);
     }
 
     private static int weigh(Key key, Plan.Steps plan) {

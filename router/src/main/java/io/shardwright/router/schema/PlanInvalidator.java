@@ -55,7 +55,7 @@ public final class PlanInvalidator {
         this.cluster = cluster;
         this.pools = pools;
         this.reloadSchema = reloadSchema;
-        this.claims = new LockClaims(pools, () -> cluster.state().home().name(), this::wakeRouters);
+        this.claims = new LockClaims(pools, this::home, this::wakeRouters);
     }
 
     /** The other thing that a schema change asks of all routers. */
@@ -138,9 +138,8 @@ public final class PlanInvalidator {
      */
     public void clearTheWay(NodeConnection home, ChangedNames changed, List<String> nodes) {
         String transaction = home.selectValue(InvalidationSql.OWN_TRANSACTION);
-        Value number = Value.text(askHome(InvalidationSql.announce(changed.names()), Value.text(transaction))
-                .get(0)
-                .string(0));
+        Value number = Value.text(
+                pools.selectValue(home(), InvalidationSql.announce(changed.names()), Value.text(transaction)));
         nodes.forEach(node -> pools.select(node, InvalidationSql.SPREAD, number));
         heed();
         if (isAnyUnready(nodes, InvalidationSql.UNREADY)) {
@@ -183,7 +182,11 @@ public final class PlanInvalidator {
     }
 
     private List<Row> askHome(String sql, Value... values) {
-        return pools.select(cluster.state().home().name(), sql, values);
+        return pools.select(home(), sql, values);
+    }
+
+    private String home() {
+        return cluster.state().home().name();
     }
 
     private static Value number(long number) {

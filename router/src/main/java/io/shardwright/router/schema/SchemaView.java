@@ -225,13 +225,7 @@ public final class SchemaView {
     /** While a column is being rolled out, puts a request in words that mean the same on every node. */
     public Request adapt(Request request) {
         MixedNodes mixed = snapshot.mixed;
-        return mixed == null
-                ? request
-                : new Request(
-                        mixed.adapt(request.sql(), context.searchPath()),
-                        request.binding(),
-                        request.maxRows(),
-                        request.last());
+        return mixed == null ? request : request.reworded(mixed.adapt(request.sql(), context.searchPath()));
     }
 
     /** Refuses a statement that needs a column on a node which does not have it yet. */
@@ -241,27 +235,17 @@ public final class SchemaView {
         }
     }
 
-    private Description describeAsHome(NodeConnection node, String sql, int[] types) {
-        HomeOids oids = oids(node.node());
-        Description own = describe(node, sql, oids.toNode(types));
-        List<Field> columns = own.columns();
-        return new Description(
-                Arrays.stream(own.parameterTypes()).map(oids::toHome).toArray(),
-                columns == null ? null : oids.toHome(columns));
-    }
-
     /** Describes a statement whose meaning depends on one connection, such as FETCH. */
     public Description describeOn(NodeConnection node, String sql) {
-        HomeOids oids = oids(node.node());
-        List<Field> columns = describe(node, sql, new int[0]).columns();
-        return new Description(new int[0], columns == null ? null : oids.toHome(columns));
+        return describeAsHome(node, sql, new int[0]);
     }
 
-    private static Description describe(NodeConnection node, String sql, int[] declared) {
-        node.parse("", sql, declared);
+    private Description describeAsHome(NodeConnection node, String sql, int[] declared) {
+        HomeOids oids = oids(node.node());
+        int[] types = oids.toNode(declared);
+        node.parse("", sql, types);
         node.describe(Frontend.STATEMENT, "");
         node.sync();
-        int[] types = declared;
         List<Field> columns = null;
         for (char type = node.next(); type != Backend.READY; type = node.next()) {
             if (type == Backend.PARAMETER_DESCRIPTION) {
@@ -270,17 +254,8 @@ public final class SchemaView {
                 columns = Field.read(node.in());
             }
         }
-        return new Description(types, columns);
-    }
-
-    /** The name of a type, for use in SQL. */
-    public String typeName(int oid) {
-        return catalog(transaction.home()).type(oid).name();
-    }
-
-    /** Whether values of a type have a binary form. */
-    public boolean hasBinaryForm(int oid) {
-        return catalog(transaction.home()).baseType(oid).binary();
+        return new Description(
+                Arrays.stream(types).map(oids::toHome).toArray(), columns == null ? null : oids.toHome(columns));
     }
 
     public int baseType(int oid) {

@@ -18,7 +18,6 @@ import io.shardwright.core.map.Claims;
 import io.shardwright.core.map.Shard;
 import io.shardwright.router.backend.HomeFallback;
 import io.shardwright.router.backend.NodePools;
-import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -173,15 +172,10 @@ public final class SharedSchema implements Membership.Listener {
 
     private void reloadFromHome() {
         long known = requireNonNull(latest.get()).version;
-        Row version = pools.select(home(), ClusterSchema.VERSION).get(0);
-        if (Long.parseLong(version.string(0)) > known) {
+        if (Long.parseLong(pools.selectValue(home(), ClusterSchema.VERSION)) > known) {
             ClusterSchema tables = pools.asRouter(home(), SchemaSnapshot::read);
-            update(stateFor(tables), tables);
+            update(tables.catalogRevision() > cluster.state().revision() ? cluster.refresh() : cluster.state(), tables);
         }
-    }
-
-    private ClusterState stateFor(ClusterSchema tables) {
-        return tables.catalogRevision() > cluster.state().revision() ? cluster.refresh() : cluster.state();
     }
 
     NodeCatalog readCatalog(String node) {

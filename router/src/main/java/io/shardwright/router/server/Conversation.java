@@ -1,7 +1,5 @@
 package io.shardwright.router.server;
 
-import static java.util.Objects.requireNonNull;
-
 import io.shardwright.cluster.deadlock.Waiter;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
@@ -17,7 +15,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.security.SecureRandom;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,7 +31,7 @@ public final class Conversation {
     private final int cancelKey = RANDOM.nextInt();
     private final MessageReader in;
     private final MessageWriter out;
-    private volatile @Nullable Session session;
+    private volatile Optional<Session> session = Optional.empty();
 
     /** @param id differs from that of every other client of the router */
     public Conversation(int id, InputStream input, OutputStream output) {
@@ -62,7 +59,7 @@ public final class Conversation {
         Login login = authentication.perform(connect, in, out);
         transport.afterLogin();
         Session opened = sessions.open(login, in, out, transport::endInput);
-        session = opened;
+        session = Optional.of(opened);
         opened.start();
         out.begin(Backend.BACKEND_KEY).int32(id).int32(cancelKey).end();
         opened.ready();
@@ -71,13 +68,13 @@ public final class Conversation {
 
     /** The session of a client that has logged in. */
     public Session session() {
-        return requireNonNull(session);
+        return session.orElseThrow();
     }
 
     /** Tells the client why the conversation ends, if this is a failure that clients are told of; else throws it. */
     public void sayGoodbye(Exception failure) {
         SqlError error;
-        Optional<SqlError> expiry = Optional.ofNullable(session).flatMap(Session::expiry);
+        Optional<SqlError> expiry = session.flatMap(Session::expiry);
         if (expiry.isPresent()) {
             error = expiry.get();
         } else if (failure instanceof SqlError own) {
@@ -99,30 +96,20 @@ public final class Conversation {
 
     /** Stops the statement that is running, if there is one, with this error. */
     public void interrupt(SqlError reason) {
-        Session current = session;
-        if (current != null) {
-            current.connections().cancellation().interrupt(reason);
-        }
+        session.ifPresent(open -> open.connections().cancellation().interrupt(reason));
     }
 
     public Optional<Waiter> waiter() {
-        Session current = session;
-        return current == null ? Optional.empty() : current.connections().waiter(id);
+        return session.flatMap(open -> open.connections().waiter(id));
     }
 
     /** Breaks the client's connections to the nodes, so that the driving thread stops waiting for them. */
     public void sever() {
-        Session current = session;
-        if (current != null) {
-            current.connections().cancellation().sever();
-        }
+        session.ifPresent(open -> open.connections().cancellation().sever());
     }
 
     /** Ends the session, which rolls back what it has left open. It is for the driving thread. */
     public void end() {
-        Session current = session;
-        if (current != null) {
-            current.close();
-        }
+        session.ifPresent(Session::close);
     }
 }

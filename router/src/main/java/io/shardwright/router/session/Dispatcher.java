@@ -6,6 +6,7 @@ import io.shardwright.router.command.PreparedStatements;
 import io.shardwright.router.command.TransactionCommands;
 import io.shardwright.router.ddl.LockQueue;
 import io.shardwright.router.effects.SideEffects;
+import io.shardwright.router.execute.CachedReads;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.execute.Metering;
 import io.shardwright.router.forward.Batch;
@@ -25,8 +26,9 @@ import io.shardwright.sql.syntax.TransactionCommand;
 import java.util.function.Supplier;
 
 /**
- * Runs a statement under its timeout and retries, and ends the implicit transaction after the last. A query or write goes
- * to the {@link Executor}, by way of the load meter and the result cache. Any other statement goes to {@link Commands}.
+ * Runs a statement under its timeout and retries, and ends the implicit transaction after the last. A query or write is
+ * routed and sent by the {@link Executor}, unless the result cache has its answer. Any other statement goes to
+ * {@link Commands}.
  */
 record Dispatcher(
         Transaction transaction,
@@ -39,6 +41,7 @@ record Dispatcher(
         SideEffects sideEffects,
         Executor executor,
         Metering metering,
+        CachedReads cache,
         PreparedStatements prepared,
         Commands commands) {
     /** Runs a statement. If it is the last, the outcome is known only once its implicit transaction has committed. */
@@ -62,7 +65,7 @@ record Dispatcher(
     }
 
     Batch newBatch(Request first) {
-        return new Batch(connections, first, sideEffects::afterHeldWrites);
+        return new Batch(connections, first, sideEffects.indexes()::drain);
     }
 
     /** Runs a batch, which a change of the schema treats as one statement. */
@@ -93,13 +96,27 @@ record Dispatcher(
                 answer = place.answerFor(route);
             }
             if (route != null) {
-                sideEffects.settings().prepare(route);
-                return metering.run(route, answer);
+                return execute(route, answer);
             }
         }
         sideEffects.settings().prepare(request);
         return request.sql().statement() instanceof SessionCommand.Execute execute
                 ? dispatch(prepared.bind(request, execute), answer)
                 : commands.run(request, answer);
+    }
+
+    private Outcome execute(Route route, Answer answer) {
+        sideEffects.settings().prepare(route);
+        Metering.Sample sample = metering.begin(route);
+        Outcome outcome = null;
+        try {
+            Outcome cached = cache.tryRun(route, answer);
+            outcome = cached != null ? cached : executor.run(route, answer);
+            return outcome;
+        } finally {
+            if (sample != null) {
+                metering.end(route, sample, outcome != null);
+            }
+        }
     }
 }

@@ -28,8 +28,9 @@ import org.slf4j.LoggerFactory;
 /**
  * One client, from login to goodbye. It is plain blocking code, driven by one thread that hands it the client's messages.
  *
- * <p>A statement goes from here, or from {@link ExtendedQuery}, to the {@link Dispatcher}, and if it is a query or a
- * write on to the {@link Executor}, which gets its nodes from the {@link Transaction}.
+ * <p>A statement goes from here, or from {@link ExtendedQuery}, to the {@link Dispatcher}. If it is a query or a write,
+ * the {@link Executor} routes it. For one node it then takes a connection from the {@link Transaction}, and has
+ * {@link io.shardwright.router.forward.Forward} send the statement and relay the reply.
  */
 public final class Session implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Session.class);
@@ -130,7 +131,6 @@ public final class Session implements AutoCloseable {
         }
         atRest = false;
         timeouts.active();
-        boolean whole = type == Frontend.QUERY || type == Frontend.FUNCTION_CALL;
         if (!skippingToSync && !attempt(() -> extended.settle(type))) {
             skippingToSync = true;
         }
@@ -143,7 +143,7 @@ public final class Session implements AutoCloseable {
         } else if (skippingToSync || Frontend.isOfCopy(type)) {
             // The rest of a pipeline, or of a COPY, that has failed.
             return;
-        } else if (whole) {
+        } else if (type == Frontend.QUERY || type == Frontend.FUNCTION_CALL) {
             attempt(type == Frontend.QUERY ? this::query : this::callFunction);
             ready();
         } else if (ExtendedQuery.handles(type)) {

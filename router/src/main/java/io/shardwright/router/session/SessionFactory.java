@@ -19,13 +19,19 @@ import io.shardwright.router.command.TransactionCommands;
 import io.shardwright.router.command.UtilityStatements;
 import io.shardwright.router.copy.CopyIn;
 import io.shardwright.router.copy.CopyOut;
+import io.shardwright.router.ddl.DdlInCode;
 import io.shardwright.router.ddl.LockQueue;
 import io.shardwright.router.ddl.SchemaChange;
+import io.shardwright.router.effects.ContextPropagation;
+import io.shardwright.router.effects.SettingEffects;
 import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.execute.CachedReads;
 import io.shardwright.router.execute.Client;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.execute.Metering;
+import io.shardwright.router.index.IndexWrites;
+import io.shardwright.router.index.KeyChecks;
+import io.shardwright.router.index.KeyErrors;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.ownership.StatementRetry;
 import io.shardwright.router.scatter.GatherBudget;
@@ -109,7 +115,20 @@ public final class SessionFactory {
         // Queries and writes.
         var ownership = new OwnershipCheck(transaction, schema, shared, watch);
         var cacheWrites = new CacheWrites(cache, schema);
-        var effects = new SideEffects(transaction, connections, settings, schema, feed, ownership, cacheWrites);
+        var keys = new KeyChecks(transaction, connections, schema, feed, ownership);
+        var effects = new SideEffects(
+                transaction,
+                connections,
+                schema,
+                feed,
+                ownership,
+                cacheWrites,
+                keys,
+                new KeyErrors(transaction, schema, keys),
+                new IndexWrites(transaction, connections, schema, ownership, keys),
+                new ContextPropagation(transaction, schema, feed),
+                new SettingEffects(transaction, connections, settings, schema),
+                new DdlInCode(transaction, connections, schema, ownership));
         var turn = new TenantTurn(tenants, login.user(), settings, connections);
         var standbyReads = new StandbyReads(standbys, shared, transaction, connections, settings, schema);
         var executor =
@@ -174,6 +193,7 @@ public final class SessionFactory {
                 effects,
                 executor,
                 metering,
+                reads,
                 prepared,
                 commands);
         var extended = new ExtendedQuery(client, dispatcher, transaction, prepared, cursors);

@@ -138,8 +138,16 @@ public final class CodeSettings {
                 .collect(Collectors.toSet());
     }
 
-    /** Asks a source for names, and gives those that have a value. */
-    public Map<String, String> fetch(NodeConnection source, Set<String> names) {
+    /**
+     * Asks a source for names, and gives those that have a value.
+     *
+     * @param lent the client's connection to that node now; if it is another, the source is lost
+     */
+    public Map<String, String> fetch(NodeConnection source, NodeConnection lent, Set<String> names) {
+        if (lent != source) {
+            lose(source);
+            return Map.of();
+        }
         Map<String, String> values = read(source, names, false);
         settings.sync().defined(source, values.keySet());
         Map<String, String> found = Map.copyOf(Maps.filterValues(values, value -> !value.isEmpty()));
@@ -239,7 +247,7 @@ public final class CodeSettings {
                 .collect(Collectors.joining(",", "{", "}"));
         Map<String, String> values = new HashMap<>();
         for (Row row : connection.select(listed ? NAMED_AND_LISTED : NAMED, Value.text(array))) {
-            String value = row.texts().get(1);
+            String value = row.text(1);
             if (value != null && !isRoutersOwn(row.string(0))) {
                 values.put(row.string(0), value);
             }

@@ -19,7 +19,7 @@ final class StandbyLag {
         if (value.isEmpty() || value.equalsIgnoreCase("off")) {
             return null;
         }
-        Duration lag = TimeSetting.parse(value)
+        Duration lag = TimeLimits.parse(value)
                 .orElseThrow(() -> new ShardwrightException(
                         SqlState.INVALID_PARAMETER_VALUE,
                         "invalid value for parameter \"" + SETTING + "\": \"" + value + "\"",

@@ -1,5 +1,6 @@
 package io.shardwright.router.standby;
 
+import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.NodeConnection;
@@ -18,14 +19,11 @@ import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
-import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.EnumSet;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +41,6 @@ public record StandbyReads(
         Settings settings,
         SchemaView schema) {
     private static final String OWNERSHIP_CHECK = "SELECT shardwright.guard_standby($1, $2, $3, $4)";
-    private static final Set<Effect> FOR_PRIMARIES = EnumSet.complementOf(EnumSet.of(Effect.READS_NOW));
 
     /** Null if the primary must run the statement; the client has then heard nothing. */
     public @Nullable Outcome run(Route route, String node, Duration allowedLag, Answer answer) {
@@ -68,7 +65,7 @@ public record StandbyReads(
                 && request.sql().beginsAsQuery()
                 && settings.defaultIsolation() != Isolation.SERIALIZABLE
                 && !connections.keepsHome()
-                && FOR_PRIMARIES.stream().noneMatch(route::has);
+                && route.onlyReads();
     }
 
     private @Nullable Outcome run(Route route, String node, Standby standby, Standby.Mark mark, LateColumns attempt) {
@@ -86,7 +83,7 @@ public record StandbyReads(
                         Value.text(ownership == null ? null : ownership.toString()),
                         Value.text(String.valueOf(mark.position())),
                         Value.text(lag(mark) + "ms"));
-                return Forward.run(route.request(), connection, oids, settings.parsing(), attempt);
+                return Forward.run(route.request(), connection, oids, settings.parsing(), AccessSet.NOTHING, attempt);
             });
             attempt.begin();
             return outcome;

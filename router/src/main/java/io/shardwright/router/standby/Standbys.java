@@ -1,7 +1,6 @@
 package io.shardwright.router.standby;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.concurrent.Threads;
@@ -46,14 +45,10 @@ public final class Standbys implements AutoCloseable {
     }
 
     private List<Key> listed(String name) {
-        for (Node node : cluster.state().nodes()) {
-            if (node.name().equals(name)) {
-                return node.standbys().stream()
-                        .map(standby -> new Key(name, node.address(), standby))
-                        .toList();
-            }
-        }
-        return List.of();
+        return cluster.state().nodes().stream()
+                .filter(node -> node.name().equals(name))
+                .flatMap(node -> node.standbys().stream().map(standby -> new Key(name, node.address(), standby)))
+                .toList();
     }
 
     private Standby start(Key key) {

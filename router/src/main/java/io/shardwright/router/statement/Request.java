@@ -1,5 +1,6 @@
 package io.shardwright.router.statement;
 
+import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Value;
 import java.util.List;
@@ -24,6 +25,16 @@ public record Request(ClientStatement sql, @Nullable Binding binding, int maxRow
         return new Request(sql, null, 0, last);
     }
 
+    /** The same statement in other words. */
+    public Request reworded(ClientStatement words) {
+        return new Request(words, binding, maxRows, last);
+    }
+
+    /** A statement of the router's that does a part of this one's work, with its parameters. It gives all its rows. */
+    public Request part(String text) {
+        return new Request(ClientStatement.of(text), binding, 0, false);
+    }
+
     /** The same statement in words, or with values, that hold only for this run. */
     public Request forOneRun(ClientStatement reworded, List<Value> values) {
         return new Request(
@@ -35,6 +46,11 @@ public record Request(ClientStatement sql, @Nullable Binding binding, int maxRow
 
     public int[] parameterTypes() {
         return (binding == null ? Description.NOTHING : binding.description).parameterTypes();
+    }
+
+    /** Null for a simple query, which has not been described, and for a statement that returns no rows. */
+    public @Nullable List<Field> columns() {
+        return binding == null ? null : binding.description.columns();
     }
 
     public List<Value> values() {

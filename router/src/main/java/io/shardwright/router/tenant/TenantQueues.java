@@ -66,7 +66,7 @@ public final class TenantQueues {
         String home = state.home().name();
         Rules read = new Rules(new HashMap<>(), new HashMap<>());
         for (Row row : pools.select(home, TenantLimits.QUERY)) {
-            read.limits().put(new TenantId(row.string(0), row.texts().get(1)), Integer.parseInt(row.string(2)));
+            read.limits().put(new TenantId(row.string(0), row.text(1)), Integer.parseInt(row.string(2)));
         }
         if (!read.limits().isEmpty()) {
             for (Row row : pools.select(home, TenantRoles.QUERY)) {

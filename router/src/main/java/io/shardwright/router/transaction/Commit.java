@@ -16,15 +16,9 @@ import java.util.List;
  * <p>The first in the cluster's order decides, so the home node, which alone can have used what PREPARE refuses, is never
  * prepared. Nodes that were only read end last: their locks and notifications then follow the outcome.
  */
-public final class Commit {
+public record Commit(TwoPhaseCommit protocol) {
     private static final String SETTLE_AND_ASK =
             TransactionId.SETTLE + "; SELECT pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL";
-
-    private final TwoPhaseCommit protocol;
-
-    public Commit(TwoPhaseCommit protocol) {
-        this.protocol = protocol;
-    }
 
     /**
      * If this throws, the caller rolls back what is still open.

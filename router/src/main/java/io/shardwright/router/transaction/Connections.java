@@ -186,9 +186,10 @@ public final class Connections {
     }
 
     /** Runs a request of the router's own on a node, while the client has no transaction. */
-    public void betweenTransactions(String node, Consumer<NodeConnection> request) {
-        request.accept(to(node));
+    public <T> T betweenTransactions(String node, Function<NodeConnection, T> request) {
+        T answer = request.apply(to(node));
         release();
+        return answer;
     }
 
     /** Lends a connection to a standby for one request, all of which has one snapshot. */

@@ -1,5 +1,6 @@
 package io.shardwright.router.transaction;
 
+import com.google.common.collect.Streams;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
@@ -8,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,13 +79,7 @@ final class ReplayLog {
     }
 
     Optional<String> latestSavepoint() {
-        for (int i = entries.size() - 1; i >= 0; i--) {
-            String name = entries.get(i).savepoint;
-            if (name != null) {
-                return Optional.of(name);
-            }
-        }
-        return Optional.empty();
+        return Streams.findLast(entries.stream().flatMap(entry -> Stream.ofNullable(entry.savepoint)));
     }
 
     private int find(String name) {

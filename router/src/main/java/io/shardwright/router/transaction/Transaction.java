@@ -245,7 +245,9 @@ public final class Transaction {
 
     /** Asks the home node about the catalogs, as this transaction sees them if there is one. */
     public <T> T askHome(Function<NodeConnection, T> question) {
-        return isAbsent() ? askOutside(home(), question) : question.apply(joinForSchema(home(), false));
+        return isAbsent()
+                ? connections.betweenTransactions(home(), question)
+                : question.apply(joinForSchema(home(), false));
     }
 
     /**
@@ -254,17 +256,11 @@ public final class Transaction {
      */
     public <T> T askHomeOrFallback(Function<NodeConnection, T> question) {
         if (participants.isEmpty()) {
-            return HomeFallback.ask(fallbacks(), node -> askOutside(node, question), node -> true);
+            return HomeFallback.ask(fallbacks(), node -> connections.betweenTransactions(node, question));
         }
         snapshots.pin();
         return HomeFallback.ask(
                 fallbacks(), node -> question.apply(joinForSchema(node, false)), node -> !hasJoined(node));
-    }
-
-    private <T> T askOutside(String node, Function<NodeConnection, T> question) {
-        T answer = question.apply(connections.to(node));
-        connections.release();
-        return answer;
     }
 
     Participant participant(String node) {

@@ -30,7 +30,6 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -89,7 +88,7 @@ public final class AdviseCommand extends ReportingSubcommand {
     private long lastProgress = System.nanoTime() - PROGRESS_INTERVAL_NANOS;
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         Advice advice;
         try (ProgressLine line = new ProgressLine(err())) {
             advice = Advisor.advise(request(), step -> show(step, line));
@@ -108,7 +107,6 @@ public final class AdviseCommand extends ReportingSubcommand {
             Files.writeString(html, HtmlReport.render(advice));
             err().println("Wrote " + html + ".");
         }
-        return ExitCode.OK;
     }
 
     private AdviceRequest request() throws IOException {

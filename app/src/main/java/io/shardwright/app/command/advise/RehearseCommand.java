@@ -14,7 +14,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -53,7 +52,7 @@ public final class RehearseCommand extends ReportingSubcommand {
     private int runs = 2_000;
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         requireWithin("--nodes", nodes, 2, MOST_NODES);
         requireWithin("--sample", sampleRows, 100, 10_000_000);
         requireWithin("--runs", runs, 1, 100_000);
@@ -69,6 +68,5 @@ public final class RehearseCommand extends ReportingSubcommand {
             report = rehearsal.run(TemporaryCluster.make("shardwright-rehearsal-", false, lifetime, err()), progress);
         }
         print(report, RehearsalText.of(report));
-        return ExitCode.OK;
     }
 }

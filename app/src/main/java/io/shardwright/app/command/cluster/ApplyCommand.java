@@ -10,7 +10,6 @@ import io.shardwright.core.design.DesignFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -25,7 +24,7 @@ public final class ApplyCommand extends ClusterSubcommand {
     private boolean rekey;
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         options.requireGiven();
         Design design = DesignFile.read(file);
         try (Cluster cluster = options.open()) {
@@ -45,6 +44,5 @@ public final class ApplyCommand extends ClusterSubcommand {
                                         : "The cluster already follows this design.");
             }
         }
-        return ExitCode.OK;
     }
 }

@@ -10,7 +10,6 @@ import io.shardwright.cluster.node.Passwords;
 import io.shardwright.cluster.setup.CatalogRebuild;
 import java.io.IOException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -31,7 +30,7 @@ public final class CatalogCommand {
         private String node = "";
 
         @Override
-        public Integer call() throws IOException {
+        protected void execute() throws IOException {
             CatalogUrl url = CatalogUrl.parse(catalog);
             NodeUrl home = NodeUrl.parse(node);
             CatalogRebuild.Outcome outcome =
@@ -48,7 +47,6 @@ public final class CatalogCommand {
                     "The catalog at " + url + (outcome.changed() ? " has been rebuilt: " : " lacks nothing: ")
                             + Words.count(state.nodes().size(), "node") + " and "
                             + Words.count(state.groups().size(), "group") + ".");
-            return ExitCode.OK;
         }
     }
 }

@@ -9,7 +9,6 @@ import io.shardwright.cluster.node.Passwords;
 import io.shardwright.cluster.setup.Init;
 import java.io.IOException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 
 @Command(name = "init", description = "Make a cluster on your own servers. The first node keeps its data.")
@@ -29,7 +28,7 @@ public final class InitCommand extends ReportingSubcommand {
     private String node = "";
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         CatalogUrl url = CatalogUrl.parse(catalog);
         NodeUrl first = NodeUrl.parse(node);
         Node home = Init.run(url, first.address(), first.before(Passwords.fromEnvironment()))
@@ -40,6 +39,5 @@ public final class InitCommand extends ReportingSubcommand {
                     Next: shardwright node add URL --catalog %3$s
                           shardwright router --catalog %3$s""".formatted(
                         home.name(), home.address(), url));
-        return ExitCode.OK;
     }
 }

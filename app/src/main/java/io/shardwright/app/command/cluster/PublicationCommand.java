@@ -8,7 +8,6 @@ import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -23,7 +22,7 @@ public final class PublicationCommand {
         abstract void change(Cluster cluster, String publication);
 
         @Override
-        public Integer call() throws IOException {
+        protected void execute() throws IOException {
             List<String> allowed;
             try (Cluster cluster = options.open();
                     NodeSession home = cluster.homeSession()) {
@@ -34,7 +33,6 @@ public final class PublicationCommand {
                     ImmutableMap.of("allowed", allowed),
                     "Publications whose tables' rows may move: "
                             + (allowed.isEmpty() ? "none" : String.join(", ", allowed)));
-            return ExitCode.OK;
         }
     }
 

@@ -5,17 +5,15 @@ import io.shardwright.cluster.inspect.Status;
 import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 
 @Command(name = "status", description = "Show the nodes, the routers, and where each table's rows are.")
 public final class StatusCommand extends ClusterSubcommand {
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         try (Cluster cluster = options.open()) {
             Status status = Status.read(cluster, options::shownUrl);
             print(status, StatusText.whole(status));
-            return ExitCode.OK;
         }
     }
 }

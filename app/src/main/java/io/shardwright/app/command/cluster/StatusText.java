@@ -11,6 +11,7 @@ import io.shardwright.cluster.inspect.Status.GroupStatus;
 import io.shardwright.cluster.inspect.Status.NodeStatus;
 import io.shardwright.cluster.inspect.Status.TableStatus;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -62,6 +63,7 @@ public final class StatusText {
             return "Nothing is sharded: every table is on the home node.";
         }
         List<String> nodes = status.nodes().stream().map(NodeStatus::name).toList();
+        List<String> blank = Collections.nCopies(nodes.size(), "");
         TextTable table = new TextTable(2);
         table.add(List.of("TABLE", "KEY"), nodes);
         for (GroupStatus group : status.groups()) {
@@ -74,16 +76,14 @@ public final class StatusText {
                         .sum();
                 table.add(
                         List.of("group " + group.name(), group.placement() + ", " + Words.count(shards, "shard")),
-                        nodes.stream().map(node -> "").toList());
+                        blank);
                 members.forEach(member -> add(table, member, key(Objects.requireNonNull(member.key())), nodes));
             }
         }
         List<TableStatus> copies =
                 status.tables().stream().filter(copy -> copy.group() == null).toList();
         if (!copies.isEmpty()) {
-            table.add(
-                    List.of("reference", "a copy on every node"),
-                    nodes.stream().map(node -> "").toList());
+            table.add(List.of("reference", "a copy on every node"), blank);
             copies.forEach(copy -> add(table, copy, "", nodes));
         }
         boolean ready = status.tables().stream().allMatch(TableStatus::ready);

@@ -8,13 +8,12 @@ import io.shardwright.cluster.setup.Upgrade;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 
 @Command(name = "upgrade", description = "Bring a cluster that an earlier release set up to this release.")
 public final class UpgradeCommand extends ClusterSubcommand {
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         List<String> upgraded;
         try (ProgressLine progress = new ProgressLine(err())) {
             upgraded = Upgrade.run(options.catalog(), options.passwords(), progress);
@@ -25,6 +24,5 @@ public final class UpgradeCommand extends ClusterSubcommand {
                         ? "The cluster is up to date."
                         : "Upgraded " + String.join(", ", upgraded)
                                 + ". Start the routers of this release, then run \"shardwright verify\".");
-        return ExitCode.OK;
     }
 }

@@ -11,20 +11,21 @@ import java.io.IOException;
 import java.util.List;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 
 @Command(name = "verify", description = "Check that every row is on its owner and that reference copies agree.")
 public final class VerifyCommand extends ClusterSubcommand {
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         Report report;
         try (Cluster cluster = options.open();
                 ProgressLine progress = new ProgressLine(err())) {
             report = Verification.run(cluster, progress);
         }
         print(report, summary(report));
-        return report.ok() ? ExitCode.OK : ExitCode.SOFTWARE;
+        if (!report.ok()) {
+            fail();
+        }
     }
 
     public static String summary(Report report) {

@@ -6,4 +6,7 @@ import picocli.CommandLine.Mixin;
 public abstract class ClusterSubcommand extends ReportingSubcommand {
     @Mixin
     protected ClusterOptions options = new ClusterOptions();
+
+    /** Throws for wrong usage, before the cluster is reached. */
+    public void checkUsage() {}
 }

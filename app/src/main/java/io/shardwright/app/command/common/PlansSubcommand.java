@@ -9,25 +9,20 @@ import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import java.util.OptionalLong;
 import java.util.function.Function;
-import picocli.CommandLine.ExitCode;
 
 /** A command that makes, shows or runs plans. */
 public abstract class PlansSubcommand extends ClusterSubcommand {
 
-    /** Throws for wrong usage, before the cluster is reached. */
-    public void checkUsage() {}
-
     public abstract void run(Cluster cluster, Plans plans) throws IOException;
 
     @Override
-    public final Integer call() throws IOException {
+    protected final void execute() throws IOException {
         options.requireGiven();
         checkUsage();
         try (Cluster cluster = options.open();
                 Plans plans = Plans.open(cluster)) {
             run(cluster, plans);
         }
-        return ExitCode.OK;
     }
 
     /** Makes a plan, stores and prints it, and perhaps runs it to its end. */

@@ -1,12 +1,14 @@
 package io.shardwright.app.command.common;
 
 import io.shardwright.core.error.ShardwrightException;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
@@ -15,6 +17,21 @@ import picocli.CommandLine.Spec;
 public abstract class Subcommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec spec;
+
+    private int exitCode = ExitCode.OK;
+
+    protected abstract void execute() throws IOException;
+
+    @Override
+    public final Integer call() throws IOException {
+        execute();
+        return exitCode;
+    }
+
+    /** Ends the program with status 1 once the command is done. It is for a failure that the command has printed. */
+    protected final void fail() {
+        exitCode = ExitCode.SOFTWARE;
+    }
 
     public final PrintWriter out() {
         return commandLine().getOut();

@@ -9,7 +9,7 @@ import picocli.CommandLine.Command;
             HotListCommand.class,
             HotCacheCommand.class,
             HotAutoCommand.class,
-            HotSaltCommand.class,
-            HotUnsaltCommand.class
+            HotSaltCommand.Salt.class,
+            HotSaltCommand.Unsalt.class
         })
 public final class HotCommand {}

@@ -11,8 +11,8 @@ import io.shardwright.core.schema.TableName;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -30,14 +30,13 @@ public final class IndexCommand {
     @Command(name = "list", description = "List the global indexes, with their entries and lag.")
     static final class ListAll extends ClusterSubcommand {
         @Override
-        public Integer call() throws IOException {
+        protected void execute() throws IOException {
             try (Cluster cluster = options.open()) {
                 List<IndexStatus> indexes = IndexStatus.read(cluster);
                 print(
                         Map.of("indexes", indexes),
                         indexes.isEmpty() ? "There is no global index." : IndexText.table(indexes));
             }
-            return ExitCode.OK;
         }
     }
 
@@ -54,23 +53,17 @@ public final class IndexCommand {
 
         abstract Indexes.Outcome run(Cluster cluster, Progress progress);
 
-        void checkUsage() {}
-
         @Override
-        public Integer call() throws IOException {
+        protected void execute() throws IOException {
             checkUsage();
             Indexes.Outcome outcome;
             try (Cluster cluster = options.open();
                     ProgressLine progress = new ProgressLine(err())) {
                 outcome = run(cluster, progress);
             }
-            if (json) {
-                printJson(outcome);
-            } else {
-                outcome.notes().forEach(note -> out().println("Note: " + note));
-                out().println("Index " + name + (outcome.changed() ? " is " + done + "." : " is there already."));
-            }
-            return ExitCode.OK;
+            String notes =
+                    outcome.notes().stream().map(note -> "Note: " + note + "\n").collect(Collectors.joining());
+            print(outcome, notes + "Index " + name + (outcome.changed() ? " is " + done + "." : " is there already."));
         }
     }
 
@@ -96,7 +89,7 @@ public final class IndexCommand {
         }
 
         @Override
-        void checkUsage() {
+        public void checkUsage() {
             if (unique && async) {
                 throw wrongUsage("An index that follows its rows later cannot keep them unique. Leave out --async.");
             } else if (name.isBlank()) {

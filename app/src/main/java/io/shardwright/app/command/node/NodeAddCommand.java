@@ -14,7 +14,6 @@ import java.io.IOException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "add", description = "Add a node. It gets the schema and the reference tables; apply gives it rows.")
@@ -26,7 +25,7 @@ final class NodeAddCommand extends ClusterSubcommand {
     private @Nullable String url;
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         Node node;
         try (ProgressLine progress = new ProgressLine(err())) {
             node = add(progress);
@@ -35,7 +34,6 @@ final class NodeAddCommand extends ClusterSubcommand {
         print(
                 ImmutableMap.of("name", node.name(), "url", shown),
                 node.name() + " has joined: " + shown + "\nRun apply with your design to spread rows onto it.");
-        return ExitCode.OK;
     }
 
     private Node add(Progress progress) throws IOException {

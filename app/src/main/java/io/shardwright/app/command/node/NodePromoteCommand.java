@@ -11,7 +11,6 @@ import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import java.util.Optional;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -33,7 +32,7 @@ final class NodePromoteCommand extends ReportingSubcommand {
     private ClusterOptions options = new ClusterOptions();
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         try (Cluster cluster = options.open()) {
             int number = Standbys.requireNode(cluster.state(), name).number();
             Optional<Promotion.Fence> fence =
@@ -47,6 +46,5 @@ final class NodePromoteCommand extends ReportingSubcommand {
                                     ? "Commits there wait until \"up\" has made it a new standby."
                                     : "Keep the old one stopped until you have made it a standby. Commits may wait for one."));
         }
-        return ExitCode.OK;
     }
 }

@@ -13,7 +13,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -36,7 +35,7 @@ final class NodeStandbysCommand extends ReportingSubcommand {
     private ClusterOptions options = new ClusterOptions();
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         if (options.folder().isPresent()) {
             throw wrongUsage("A local cluster makes its own standbys: start \"up\" with --replicas.");
         }
@@ -58,6 +57,5 @@ final class NodeStandbysCommand extends ReportingSubcommand {
                     ImmutableMap.of("name", name, "standbys", listed),
                     "Standbys of " + name + ": " + (none ? "none" : String.join(", ", listed)));
         }
-        return ExitCode.OK;
     }
 }

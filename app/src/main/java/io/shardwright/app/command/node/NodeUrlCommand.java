@@ -8,7 +8,6 @@ import io.shardwright.cluster.standby.Relocation;
 import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -30,7 +29,7 @@ final class NodeUrlCommand extends ReportingSubcommand {
     private ClusterOptions options = new ClusterOptions();
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         if (options.folder().isPresent()) {
             throw wrongUsage("A local cluster keeps its nodes' URLs itself.");
         }
@@ -39,6 +38,5 @@ final class NodeUrlCommand extends ReportingSubcommand {
             Relocation.run(cluster, name, given.address(), primaryIsStopped);
         }
         print(ImmutableMap.of("name", name, "url", given.address().url()), name + " is at " + given.address() + ".");
-        return ExitCode.OK;
     }
 }

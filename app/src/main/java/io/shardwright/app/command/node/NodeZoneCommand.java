@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -31,7 +30,7 @@ final class NodeZoneCommand extends ReportingSubcommand {
     private ClusterOptions options = new ClusterOptions();
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         if (none != zones.isEmpty()) {
             throw wrongUsage("Give either zones or --none.");
         }
@@ -43,6 +42,5 @@ final class NodeZoneCommand extends ReportingSubcommand {
         print(
                 ImmutableMap.of("name", node, "zones", its),
                 node + " is in " + (its.isEmpty() ? "no zone" : String.join(", ", its)) + ".");
-        return ExitCode.OK;
     }
 }

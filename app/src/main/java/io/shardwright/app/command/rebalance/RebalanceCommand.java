@@ -103,9 +103,7 @@ public final class RebalanceCommand extends PlansSubcommand {
                     .filter(plan -> yes && plan.state() == Plan.State.APPROVED && !plan.automatic())
                     .ifPresent(plan -> {
                         err().println("First finishing plan " + plan.id() + ", which was approved earlier.");
-                        try (ProgressLine progress = new ProgressLine(err())) {
-                            plans.follow(plan.id(), progress);
-                        }
+                        withProgress(progress -> plans.follow(plan.id(), progress));
                     });
             submit(plans, planner -> planner.rebalance(rules), rate.value().orElse(0), yes);
         }

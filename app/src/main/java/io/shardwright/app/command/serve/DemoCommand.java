@@ -11,7 +11,6 @@ import io.shardwright.router.Router;
 import java.io.IOException;
 import java.sql.SQLException;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 
 @Command(name = "demo", description = "Make a payments database, find its key, shard it over three nodes and query it.")
@@ -22,7 +21,7 @@ public final class DemoCommand extends Subcommand {
     private boolean keep;
 
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         try (Lifetime lifetime = Lifetime.begin()) {
             LocalCluster local = TemporaryCluster.make("shardwright-demo-", keep, lifetime, err());
             DemoTour tour = new DemoTour(out(), err());
@@ -32,11 +31,11 @@ public final class DemoCommand extends Subcommand {
             Router router = options.start(local);
             NodeLogin login = local.description().roles().user(router.port());
             if (!tour.run(local, login)) {
-                return ExitCode.SOFTWARE;
+                fail();
+                return;
             }
             if (keep) {
-                new DashboardOptions().start(local.cluster(), router, options.tls(), lifetime, err());
-                options.drainAtEnd(router, lifetime);
+                options.serve(local.cluster(), router, lifetime, err());
                 lifetime.serveUntilStopped(
                         () -> out().println("""
 
@@ -46,7 +45,6 @@ public final class DemoCommand extends Subcommand {
                         ready: %s""".formatted(local.folder().root(), login.urlWithPassword())));
             }
             out().println("\nThe cluster is now removed. \"./shardwright demo --keep\" leaves it serving, for psql.");
-            return ExitCode.OK;
         } catch (SQLException e) {
             throw new ShardwrightException(SqlState.INTERNAL_ERROR, "A statement failed: " + e.getMessage(), null, e);
         }

@@ -32,6 +32,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 
 /** The demo's story. It does what a user would, and everything that it shows comes from the running cluster. */
 final class DemoTour {
@@ -65,10 +66,7 @@ final class DemoTour {
             query(sql);
 
             heading("Check it");
-            Verification.Report report;
-            try (ProgressLine progress = new ProgressLine(err, false)) {
-                report = Verification.run(cluster, progress);
-            }
+            Verification.Report report = withProgress(progress -> Verification.run(cluster, progress));
             say(VerifyCommand.summary(report));
             boolean same = rows(sql, REPORT).equals(reportOnOneNode);
             say(
@@ -99,14 +97,13 @@ final class DemoTour {
         NodeLogin home = local.description()
                 .roles()
                 .user(local.cluster().state().home().address().port());
+        AdviceRequest request = AdviceRequest.of(
+                home.urlWithPassword(),
+                List.of(workload),
+                local.cluster().state().nodes().size());
         Advice advice;
         try (ProgressLine progress = new ProgressLine(err, false)) {
-            advice = Advisor.advise(
-                    AdviceRequest.of(
-                            home.urlWithPassword(),
-                            List.of(workload),
-                            local.cluster().state().nodes().size()),
-                    progress::step);
+            advice = Advisor.advise(request, progress::step);
         }
         say(Summary.recommendation(advice));
         Files.writeString(local.folder().root().resolve("design.yaml"), DesignText.render(advice));
@@ -115,9 +112,7 @@ final class DemoTour {
 
     private void shard(Cluster cluster, Advice advice) {
         heading("Shard the tables and spread their rows  (shardwright apply)");
-        try (ProgressLine progress = new ProgressLine(err, false)) {
-            Apply.run(cluster, advice.applicableDesign(), progress);
-        }
+        withProgress(progress -> Apply.run(cluster, advice.applicableDesign(), progress));
         say(StatusText.rows(Status.read(cluster, NodeAddress::url)));
     }
 
@@ -159,6 +154,12 @@ final class DemoTour {
                 rows.add(row);
             }
             return rows;
+        }
+    }
+
+    private <T> T withProgress(Function<ProgressLine, T> work) {
+        try (ProgressLine progress = new ProgressLine(err, false)) {
+            return work.apply(progress);
         }
     }
 

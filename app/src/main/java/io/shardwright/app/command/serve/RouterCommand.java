@@ -12,7 +12,6 @@ import io.shardwright.router.Router;
 import java.io.IOException;
 import java.util.Optional;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -29,13 +28,9 @@ public final class RouterCommand extends Subcommand {
     @Mixin
     private RouterOptions routerOptions = new RouterOptions();
 
-    @Mixin
-    private DashboardOptions dashboard = new DashboardOptions();
-
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         routerOptions.check(this);
-        dashboard.check(this);
         try (Lifetime lifetime = Lifetime.begin()) {
             Cluster cluster = options.open();
             lifetime.atEnd(cluster::close);
@@ -43,12 +38,10 @@ public final class RouterCommand extends Subcommand {
             cluster.state().nodeNames().forEach(cluster::login);
             Router router = routerOptions.start(cluster, host);
             lifetime.atEnd(router::close);
-            dashboard.start(cluster, router, routerOptions.tls(), lifetime, err());
-            routerOptions.drainAtEnd(router, lifetime);
+            routerOptions.serve(cluster, router, lifetime, err());
             String url = url(cluster, router.port());
             lifetime.serveUntilStopped(() -> out().println("ready: " + url));
         }
-        return ExitCode.OK;
     }
 
     /** Clients of the user's own servers log in with roles that only the user knows. */

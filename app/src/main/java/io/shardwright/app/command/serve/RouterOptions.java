@@ -8,6 +8,7 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.router.Router;
 import io.shardwright.router.server.ClientTls;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The mixin of the commands that run a router. */
+/** The mixin of the commands that run a router, with its dashboard. */
 final class RouterOptions {
     private static final int USUAL_PORT = 6432;
 
@@ -50,6 +51,9 @@ final class RouterOptions {
     @Mixin
     private TlsOptions tlsOptions = new TlsOptions();
 
+    @Mixin
+    private DashboardOptions dashboard = new DashboardOptions();
+
     private Optional<ClientTls> tls = Optional.empty();
 
     void check(Subcommand command) {
@@ -59,14 +63,12 @@ final class RouterOptions {
         command.requireWithin("--gather-limit", gatherMegabytes, 1, 1_000);
         command.requireWithin("--max-clients", clients, 1, 100_000);
         tls = tlsOptions.read(command);
+        dashboard.check(command);
     }
 
-    Optional<ClientTls> tls() {
-        return tls;
-    }
-
-    /** Has the router's transactions finish before anything that has been started so far stops. */
-    void drainAtEnd(Router router, Lifetime lifetime) {
+    /** Starts the dashboard, and has the router's transactions finish before anything that has been started so far stops. */
+    void serve(Cluster cluster, Router router, Lifetime lifetime, PrintWriter err) {
+        dashboard.start(cluster, router, tls, lifetime, err);
         lifetime.atEnd(() -> router.drain(Duration.ofSeconds(shutdownSeconds)));
     }
 

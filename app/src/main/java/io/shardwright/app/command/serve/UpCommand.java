@@ -13,7 +13,6 @@ import java.nio.file.Path;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -41,16 +40,12 @@ public final class UpCommand extends Subcommand {
     @Mixin
     private RouterOptions router = new RouterOptions();
 
-    @Mixin
-    private DashboardOptions dashboard = new DashboardOptions();
-
     @Override
-    public Integer call() throws IOException {
+    protected void execute() throws IOException {
         int wanted = Objects.requireNonNullElse(nodes, USUAL_NODES);
         requireWithin("--nodes", wanted, 1, MOST_NODES);
         requireWithin("--replicas", replicas, 0, NodeDirectories.MOST_REPLICAS);
         router.check(this);
-        dashboard.check(this);
         try (Lifetime lifetime = Lifetime.begin()) {
             LocalCluster local = new LocalCluster(new LocalFolder(directory), err()::println);
             lifetime.atEnd(local::close);
@@ -61,11 +56,9 @@ public final class UpCommand extends Subcommand {
                         + "; --nodes counts only for a new one. \"shardwright node add\" adds more.");
             }
             Router serving = router.start(local);
-            dashboard.start(local.cluster(), serving, router.tls(), lifetime, err());
-            router.drainAtEnd(serving, lifetime);
+            router.serve(local.cluster(), serving, lifetime, err());
             NodeLogin login = local.description().roles().user(serving.port());
             lifetime.serveUntilStopped(() -> out().println("ready: " + login.urlWithPassword()));
         }
-        return ExitCode.OK;
     }
 }

@@ -30,7 +30,7 @@ final class TenantLimitCommand extends TenantSubcommand {
     private int statements;
 
     @Override
-    void checkUsage() {
+    public void checkUsage() {
         requireWithin("--statements", statements, 0, 1_000_000);
     }
 

@@ -8,20 +8,16 @@ import io.shardwright.cluster.tenant.TableRows;
 import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import java.util.List;
-import picocli.CommandLine.ExitCode;
 
 /** A tenant command that needs no plan. */
 abstract class TenantSubcommand extends ClusterSubcommand {
     /** What a command has to say, as JSON and for people. */
     record Report(Object json, String text) {}
 
-    /** Throws for wrong usage, before the cluster is reached. */
-    void checkUsage() {}
-
     abstract Report run(Cluster cluster, ProgressLine progress) throws IOException;
 
     @Override
-    public final Integer call() throws IOException {
+    protected final void execute() throws IOException {
         options.requireGiven();
         checkUsage();
         Report report;
@@ -30,7 +26,6 @@ abstract class TenantSubcommand extends ClusterSubcommand {
             report = run(cluster, progress);
         }
         print(report.json(), report.text());
-        return ExitCode.OK;
     }
 
     static long total(List<TableRows> tables) {
