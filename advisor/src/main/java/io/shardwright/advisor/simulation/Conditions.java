@@ -25,7 +25,7 @@ public final class Conditions {
     }
 
     /** The fields that it {@link #fixes}, left to right. */
-    public static List<String> fixedFields(Condition condition) {
+    static List<String> fixedFields(Condition condition) {
         return condition
                 .comparisons()
                 .map(Condition.Comparison::field)

@@ -77,7 +77,7 @@ public final class KeyedRows {
     }
 
     /** The token of the row that arrived in this place. */
-    public Token token(int row) {
+    Token token(int row) {
         KeyValue[] values = new KeyValue[columns.length];
         Arrays.setAll(values, position -> columns[position].value(row));
         return Token.of(values);

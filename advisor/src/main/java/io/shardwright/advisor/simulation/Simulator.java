@@ -53,7 +53,7 @@ public final class Simulator {
         }
     }
 
-    public Simulator(Samples samples, int nodes) {
+    Simulator(Samples samples, int nodes) {
         this.routes = new Routes(samples, nodes);
         this.nodes = nodes;
         this.home = Spread.onHome(nodes);
@@ -83,7 +83,7 @@ public final class Simulator {
     }
 
     /** How many nodes a statement reaches. Fragments are taken to fall on nodes independently. */
-    public Reach reach(Query query, Function<TableName, Role> roles) {
+    Reach reach(Query query, Function<TableName, Role> roles) {
         List<Spread> spreads = spreads(query, roles);
         if (spreads.size() == 1) {
             return spreads.get(0).reach();
@@ -121,7 +121,7 @@ public final class Simulator {
     }
 
     /** The share of a transaction's runs that use more than one node: counted, if a log shows enough of them. */
-    public double spanning(Demand.Batch batch, Function<TableName, Role> roles) {
+    double spanning(Demand.Batch batch, Function<TableName, Role> roles) {
         List<List<Transaction.Statement>> runs = batch.transaction().runs();
         if (runs.size() >= QueryPattern.FEWEST_TELLING_RUNS) {
             long spanning =

@@ -41,7 +41,7 @@ public record Field(
     }
 
     /** The value of a cell of {@link #column}, as JDBC's {@code getObject} gave it. */
-    public KeyValue value(@Nullable Object cell) throws SQLException {
+    KeyValue value(@Nullable Object cell) throws SQLException {
         if (cell == null) {
             return target.missing();
         }
@@ -52,7 +52,7 @@ public record Field(
     }
 
     /** Text as a value of this field; empty if it is none. Times without a zone are UTC. */
-    public Optional<KeyValue> parse(String text) {
+    Optional<KeyValue> parse(String text) {
         return keyType.flatMap(known -> known.parse(text, ZoneOffset.UTC)).flatMap(this::adopt);
     }
 

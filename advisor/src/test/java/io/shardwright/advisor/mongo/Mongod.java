@@ -65,7 +65,7 @@ public final class Mongod implements AutoCloseable {
         return client.getDatabase(database).runCommand(Document.parse(command));
     }
 
-    public Path log() {
+    Path log() {
         return folder.resolve("mongod.log");
     }
 

@@ -75,7 +75,7 @@ record Api(Cluster cluster, Readings readings, Logins logins) {
         Rules usual = Rules.DEFAULT;
         try (Plans plans = Plans.open(cluster)) {
             plans.requireIdle();
-            ProposedPlan proposed = plans.drafts(Progress.NONE)
+            ProposedPlan proposed = plans.planner(Progress.NONE)
                     .rebalance(new Rules(goal, usual.tolerance(), usual.mostBytes(), usual.mostLoad()));
             request.json(
                     proposed.isEmpty()

@@ -139,7 +139,7 @@ final class Readings {
     }
 
     private static Map<Integer, Weight> weigh(Plans plans, Group group) {
-        Census census = plans.drafts(Progress.NONE).survey(group).census();
+        Census census = plans.planner(Progress.NONE).measure(group).census();
         return group.map().shards().stream().collect(Collectors.toMap(Shard::id, census::of));
     }
 

@@ -58,7 +58,7 @@ public final class Barrier {
         return "SELECT shardwright.pass_barrier('" + toPass(written) + "')";
     }
 
-    public static String enter(AccessSet written) {
+    static String enter(AccessSet written) {
         return "SELECT shardwright.enter_barrier('" + written.publishedBy(COMMITTER) + "', '" + toPass(written) + "')";
     }
 

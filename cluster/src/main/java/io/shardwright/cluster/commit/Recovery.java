@@ -37,7 +37,7 @@ public final class Recovery implements AutoCloseable {
     private static final Set<String> FINISHED_BY_ANOTHER = Set.of("42704", "55000");
 
     /** What became of a transaction. */
-    public enum Outcome {
+    enum Outcome {
         COMMITTED,
         ABORTED,
         /** The decider cannot be reached, or has not ended its transaction yet. */
@@ -66,7 +66,7 @@ public final class Recovery implements AutoCloseable {
     }
 
     /** Settles a commit whose decider did not reply. Close the connection to the decider first. */
-    public Outcome outcome(TransactionId id) {
+    Outcome outcome(TransactionId id) {
         try (Connection decider = poller.connect(id.decider())) {
             Outcome outcome = decide(decider, id.name(id.decider()));
             // Much later, "abort" may only mean that the commit's row has been pruned.

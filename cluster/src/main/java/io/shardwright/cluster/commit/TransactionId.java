@@ -42,7 +42,7 @@ public final class TransactionId {
         return new TransactionId(cluster, decider, HexFormat.of().formatHex(secret));
     }
 
-    public String decider() {
+    String decider() {
         return decider;
     }
 
@@ -67,7 +67,7 @@ public final class TransactionId {
         return "COMMIT PREPARED " + quotedName(node);
     }
 
-    public String rollbackPreparedSql(String node) {
+    String rollbackPreparedSql(String node) {
         return "ROLLBACK PREPARED " + quotedName(node);
     }
 

@@ -56,7 +56,7 @@ final class AutomaticMode {
         plannedAt = Instant.now();
         ProposedPlan proposal;
         try {
-            proposal = plans.drafts(Progress.NONE).rebalance(settings.get().rules());
+            proposal = plans.planner(Progress.NONE).rebalance(settings.get().rules());
         } catch (ShardwrightException e) {
             LOG.info("Automatic mode made no plan: {}", e.getMessage());
             return;

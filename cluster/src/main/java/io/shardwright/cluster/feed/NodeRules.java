@@ -42,14 +42,14 @@ public final class NodeRules {
     }
 
     /** Makes a table a member of a group, and has the node accept only the rows that the group's map gives it. */
-    public static void shard(Connection connection, TableName table, List<String> keyColumns, Group group, String node)
+    static void shard(Connection connection, TableName table, List<String> keyColumns, Group group, String node)
             throws SQLException {
         own(connection, group, node);
         enlist(connection, table, keyColumns, group);
     }
 
     /** Makes a table a member of a group, of which the node has been told what it owns. */
-    public static void enlist(Connection connection, TableName table, List<String> keyColumns, Group group)
+    static void enlist(Connection connection, TableName table, List<String> keyColumns, Group group)
             throws SQLException {
         TextStatements.rows(
                 connection,

@@ -228,7 +228,7 @@ public final class AdaptiveMode {
         }
         Instant later = Instant.now().plusSeconds(mode.cool());
         try {
-            ProposedPlan proposal = planning.apply(plans.drafts(Progress.NONE).keys(group));
+            ProposedPlan proposal = planning.apply(plans.planner(Progress.NONE).keys(group));
             if (proposal.isEmpty() || move.undoing()) {
                 notBefore.put(attempt(move), later);
             }

@@ -22,7 +22,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Picks the hot keys from the routers' counts, and chooses their remedies. */
-public final class HotKeys {
+final class HotKeys {
     /** A key is hot with this share of its group's reads or writes, given the least rate, or with the sure rate. */
     private static final double HOT_SHARE = 0.05;
 
@@ -44,7 +44,7 @@ public final class HotKeys {
     }
 
     /** The busiest first. */
-    public static List<HotKey> find(
+    static List<HotKey> find(
             ClusterState state, ClusterSchema schema, List<CachedTables.Entry> cached, KeyLoads loads) {
         HotKeys finder = new HotKeys(state, schema, cached, loads);
         return state.groups().values().stream()

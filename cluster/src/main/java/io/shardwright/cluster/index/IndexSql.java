@@ -41,7 +41,7 @@ public record IndexSql(GlobalIndex index) {
             END IF;""".formatted(LARGEST_ASYNC_BYTES);
 
     /** Makes the tables and functions. It does not touch the indexed table, which need not exist yet. */
-    public String create() {
+    String create() {
         String columns = eachTerm(
                 ", ",
                 field -> column(field) + " " + type(field).sqlName()
@@ -59,12 +59,12 @@ public record IndexSql(GlobalIndex index) {
     }
 
     /** Stores the definition, and brings the functions up to date with it. */
-    public String define() {
+    String define() {
         return IndexCatalog.putSql(index) + ";" + functions();
     }
 
     /** Gives the table and its partitions the triggers that they lack. It waits for the table's writers. */
-    public String attach() {
+    String attach() {
         String trigger = "shardwright_index_" + index.id();
         String block = """
                 DECLARE
@@ -96,7 +96,7 @@ public record IndexSql(GlobalIndex index) {
                         index.source().nullsEqual() ? "NULLS NOT DISTINCT" : "");
     }
 
-    public String drop() {
+    String drop() {
         return drop(index.id());
     }
 
@@ -110,7 +110,7 @@ public record IndexSql(GlobalIndex index) {
     }
 
     /** Has the transaction owe the index an entry, counting {@code sign}, for each row that meets a condition. */
-    public String note(String condition, int sign) {
+    String note(String condition, int sign) {
         return pendEntries(entriesAsOwner(condition), sign) + "; SELECT shardwright.owe_entries();";
     }
 
@@ -120,7 +120,7 @@ public record IndexSql(GlobalIndex index) {
     }
 
     /** As {@link #entriesOf} the table's rows that meet a condition, for a session of the router's role. */
-    public String entriesAsOwner(String condition) {
+    String entriesAsOwner(String condition) {
         String table = index.table().sql();
         return AsOwner.over(table, table)
                 .query(entriesOf("(SELECT * FROM source WHERE " + condition + ")"), "text[]", "text");

@@ -40,7 +40,7 @@ public record LocalIndex(
         boolean callsUserCode,
         List<Element> elements) {
     /** For the indexes of all sharded tables: a SELECT of one text, for {@link #parse}. Any role can run it. */
-    public static final String QUERY = """
+    static final String QUERY = """
             SELECT shardwright.local_indexes(ARRAY(
                 SELECT relation FROM shardwright.placed_table WHERE NOT pg_catalog.starts_with(group_name, 'index:')))""";
 
@@ -50,13 +50,13 @@ public record LocalIndex(
      * @param type below all domains
      * @param plainEquality whether values are equal only as the type's own operator and a deterministic collation say
      */
-    public record Element(String text, boolean expression, String type, boolean plainEquality) {}
+    record Element(String text, boolean expression, String type, boolean plainEquality) {}
 
-    public static List<LocalIndex> parse(String encoded) {
+    static List<LocalIndex> parse(String encoded) {
         return Base64Json.decode(encoded, new TypeReference<>() {});
     }
 
-    public static List<LocalIndex> read(NodeSession home, Collection<TableName> tables) {
+    static List<LocalIndex> read(NodeSession home, Collection<TableName> tables) {
 
         return parse(home.text(
                 """
@@ -89,7 +89,7 @@ public record LocalIndex(
      * Whether it is unique and only a global index can make that hold across nodes. An {@link IdCheck} keeps a
      * primary key with a generated id unique, as does any key with one that could not have a global index.
      */
-    public boolean needsGlobal(Table described, List<String> keyColumns) {
+    boolean needsGlobal(Table described, List<String> keyColumns) {
         List<String> columns = elements.stream()
                 .filter(element -> !element.expression && element.plainEquality)
                 .map(Element::text)
@@ -104,7 +104,7 @@ public record LocalIndex(
     }
 
     /** Why no global index can be made from it. */
-    public Optional<Obstacle> obstacle(boolean enforced) {
+    Optional<Obstacle> obstacle(boolean enforced) {
         String cause = elements.stream()
                 .filter(element ->
                         !element.plainEquality || KeyType.named(element.type).isEmpty())
@@ -128,7 +128,7 @@ public record LocalIndex(
     }
 
     /** What a global index takes from it. It must have no {@link #obstacle}. */
-    public GlobalIndex.Source source(List<String> keyColumns) {
+    GlobalIndex.Source source(List<String> keyColumns) {
         return new GlobalIndex.Source(
                 name,
                 elements.stream()

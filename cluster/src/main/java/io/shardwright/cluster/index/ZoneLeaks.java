@@ -23,7 +23,7 @@ public final class ZoneLeaks {
     }
 
     /** The warning for one index, which need not exist yet. */
-    public static Optional<String> of(ClusterState state, ClusterSchema current, String index, TableName table) {
+    static Optional<String> of(ClusterState state, ClusterSchema current, String index, TableName table) {
         return state.groups().values().stream()
                 .filter(group -> isIn(current, table, group))
                 .findFirst()

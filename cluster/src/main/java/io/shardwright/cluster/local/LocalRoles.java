@@ -17,7 +17,7 @@ public record LocalRoles(String administratorPassword, String routerPassword, St
 
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    public static LocalRoles random() {
+    static LocalRoles random() {
         return new LocalRoles(randomPassword(), randomPassword(), randomPassword());
     }
 

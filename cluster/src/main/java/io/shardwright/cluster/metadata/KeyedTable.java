@@ -15,7 +15,7 @@ public record KeyedTable(Table table, TokenSql tokens) {
     }
 
     /** The tokens have their salt only if it can matter. */
-    public static KeyedTable of(Table table, Group group, Placed placed) {
+    static KeyedTable of(Table table, Group group, Placed placed) {
         return new KeyedTable(
                 table,
                 group.salted() ? group.sql(placed.keyColumns(), placed.saltColumns()) : group.sql(placed.keyColumns()));

@@ -76,7 +76,7 @@ public final class PlacedTables {
         return parse(home.text(QUERY));
     }
 
-    public static List<Placed> parse(String json) {
+    static List<Placed> parse(String json) {
         return Json.tree(json).valueStream().map(PlacedTables::entry).toList();
     }
 

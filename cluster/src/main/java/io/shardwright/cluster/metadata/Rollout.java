@@ -26,12 +26,12 @@ public record Rollout(
         Addition addition,
         List<String> nodes) {
     /** A SELECT of one text, for {@link #parseColumn}. Any role can run it. */
-    public static final String COLUMN_QUERY = """
+    static final String COLUMN_QUERY = """
             SELECT coalesce((SELECT pg_catalog.to_json(ARRAY[table_schema, table_name, name, column_type] || nodes)::text
                              FROM shardwright.rollout WHERE kind = 'COLUMN'), '')""";
 
     /** The column that is being rolled out, if one is. */
-    public static Optional<PartialColumn> parseColumn(String json) {
+    static Optional<PartialColumn> parseColumn(String json) {
         if (json.isEmpty()) {
             return Optional.empty();
         }

@@ -19,7 +19,7 @@ public record Node(String name, int number, NodeAddress address, Replication rep
      * @param synchronous whether a standby had every commit that the primary acknowledged
      */
     public record Replication(List<NodeAddress> standbys, long timeline, boolean synchronous) {
-        public static final Replication NONE = new Replication(List.of(), 0, false);
+        static final Replication NONE = new Replication(List.of(), 0, false);
 
         public Replication {
             standbys = List.copyOf(standbys);

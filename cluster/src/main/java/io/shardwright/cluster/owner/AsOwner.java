@@ -73,7 +73,7 @@ public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
     }
 
     /** For a statement with code that {@link #isNeeded} does not look for, such as defaults. */
-    public AsOwner withOwnCode() {
+    AsOwner withOwnCode() {
         return new AsOwner(tables, source, true);
     }
 

@@ -43,7 +43,7 @@ public record Forecast(
             List<NodeChange> nodes) {}
 
     /** A node's part of a group, in bytes or in statements a second. */
-    public record NodeChange(String name, long before, long after) {}
+    record NodeChange(String name, long before, long after) {}
 
     /** A shard, or the piece of it between two tokens. */
     public record Move(int shard, String lower, String upper, String from, String to, long rows, long bytes) {}

@@ -79,7 +79,7 @@ public final class KeyPlanner {
         if (salts) {
             Obstacle.refuseIfAny("salt the key " + group.describeKey(key), saltObstacles(schema, state, group));
         }
-        GroupMeasurement fine = planner.survey(edits.spreading(key));
+        GroupMeasurement fine = planner.measure(edits.spreading(key));
         GroupMeasurement measured = new GroupMeasurement(group, fine.census(), fine.storedBytes(), fine.statements());
         Group spread = edits.spread(key, nodes, measured.census());
         ProposedPlan proposal = propose((salts ? "salt " : "spread ") + group.describeKey(key), measured, spread);
@@ -183,6 +183,6 @@ public final class KeyPlanner {
     }
 
     private GroupMeasurement measure(Group of) {
-        return measurements.computeIfAbsent(of.name(), name -> planner.survey(of));
+        return measurements.computeIfAbsent(of.name(), name -> planner.measure(of));
     }
 }

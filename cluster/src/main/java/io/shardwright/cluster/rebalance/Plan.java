@@ -35,7 +35,7 @@ public record Plan(
         STALE;
 
         /** The name that is stored and shown. */
-        public String label() {
+        String label() {
             return name().toLowerCase(Locale.ROOT);
         }
     }

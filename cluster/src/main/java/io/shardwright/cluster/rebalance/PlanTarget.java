@@ -14,8 +14,7 @@ import java.util.stream.Stream;
  *
  * @param leaving the node that is taken out of the cluster at the end
  */
-public record PlanTarget(
-        List<String> nodes, Map<String, List<String>> zones, List<Step> steps, Optional<String> leaving) {
+record PlanTarget(List<String> nodes, Map<String, List<String>> zones, List<Step> steps, Optional<String> leaving) {
     /**
      * One group's part.
      *
@@ -23,7 +22,7 @@ public record PlanTarget(
      * @param had the group's directives when the plan was made
      * @param wanted those that it is to have
      */
-    public record Step(
+    record Step(
             String group,
             ShardMap before,
             ShardMap target,

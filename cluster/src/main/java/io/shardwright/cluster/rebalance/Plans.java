@@ -32,7 +32,7 @@ public final class Plans implements AutoCloseable {
         return new Plans(cluster, HomeTables.open(cluster));
     }
 
-    public RebalancePlanner drafts(Progress progress) {
+    public RebalancePlanner planner(Progress progress) {
         IndexGroups.settleIfIdle(cluster, home());
         return new RebalancePlanner(cluster, home(), progress);
     }

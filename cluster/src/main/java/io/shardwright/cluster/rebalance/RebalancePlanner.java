@@ -46,7 +46,7 @@ public final class RebalancePlanner {
         return state;
     }
 
-    public GroupMeasurement survey(Group group) {
+    public GroupMeasurement measure(Group group) {
         progress.step("Measuring group " + group.name());
         Sampler sampler = new Sampler(cluster, schema, group);
         return new GroupMeasurement(
@@ -71,7 +71,7 @@ public final class RebalancePlanner {
         }
         ProposedPlan proposal = empty("rebalance by " + rules.goal().name().toLowerCase(Locale.ROOT));
         for (Group group : groups) {
-            GroupMeasurement measured = survey(group);
+            GroupMeasurement measured = measure(group);
             Balancer balancer = new Balancer(group, nodes, state.sites(), measured.census(), rules);
             proposal.add(measured, balancer.balance(), rules.goal(), balancer.jumboKeys());
         }
@@ -96,7 +96,7 @@ public final class RebalancePlanner {
         }
         for (Group group : state.groups().values()) {
             if (group.map().nodes().contains(node) || !group.directives().isEmpty()) {
-                GroupMeasurement measured = survey(group);
+                GroupMeasurement measured = measure(group);
                 Balancer balancer = new Balancer(group, staying, state.sites(), measured.census(), Rules.DEFAULT);
                 proposal.add(measured, balancer.drain(), Goal.SIZE, balancer.jumboKeys());
             }

@@ -14,7 +14,7 @@ import io.shardwright.core.text.Resource;
  * Only a change to a table that exists, or to its rows, needs a step. The step to format N is the resource {@code
  * format-N.sql}. It runs while the code is gone, so it can call none.
  */
-public final class Migrations {
+final class Migrations {
     private Migrations() {}
 
     /**
@@ -22,7 +22,7 @@ public final class Migrations {
      *
      * @param isOnlyNode whether the node is all of its cluster
      */
-    public static void run(NodeSession node, int from, boolean isOnlyNode) {
+    static void run(NodeSession node, int from, boolean isOnlyNode) {
         node.execute(Resource.text(Migrations.class, "drop-code.sql"));
         for (int format = from + 1; format <= NodeMetadata.FORMAT; format++) {
             node.execute(Resource.text(Migrations.class, "format-" + format + ".sql"));

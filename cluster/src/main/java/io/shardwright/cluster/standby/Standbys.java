@@ -1,6 +1,5 @@
 package io.shardwright.cluster.standby;
 
-import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.node.NodeAddress;
@@ -55,11 +54,6 @@ public final class Standbys {
             }
         }
         return node.ledBy(node.address(), primary.timeline(), true);
-    }
-
-    /** The node that a user has named. */
-    public static Node requireNode(ClusterState state, String name) {
-        return state.requireNode(name);
     }
 
     private static ShardwrightException refusal(Node node, String cause, String remedy) {

@@ -21,7 +21,7 @@ public final class TenantLimits {
 
     private TenantLimits() {}
 
-    public static List<Limit> read(NodeSession home) {
+    static List<Limit> read(NodeSession home) {
         return home.query(QUERY, row -> new Limit(row.getString(1), row.getString(2), row.getInt(3)));
     }
 

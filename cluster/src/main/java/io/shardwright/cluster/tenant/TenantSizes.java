@@ -33,7 +33,7 @@ final class TenantSizes {
     private static final double MOST_BYTES_READ = 64 << 20;
 
     /** @param bytes of the live rows as they are stored, without indexes */
-    public record Size(KeyValue tenant, long rows, long bytes, List<String> nodes) {}
+    record Size(KeyValue tenant, long rows, long bytes, List<String> nodes) {}
 
     private final Group group;
     private boolean sampled;

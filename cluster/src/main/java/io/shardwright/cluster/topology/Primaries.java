@@ -51,7 +51,7 @@ public final class Primaries implements AutoCloseable {
     private final List<Consumer<String>> watchers = new CopyOnWriteArrayList<>();
     private final Map<Connection, String> tracked = new MapMaker().weakKeys().makeMap();
 
-    public Primaries(Cluster cluster, String clusterId, Passwords passwords) {
+    Primaries(Cluster cluster, String clusterId, Passwords passwords) {
         this.cluster = cluster;
         this.probe = new ServerProbe(clusterId, passwords);
     }
@@ -96,7 +96,7 @@ public final class Primaries implements AutoCloseable {
     }
 
     /** Has a connection cut when its server may no longer be used. */
-    public void track(String node, Connection connection) {
+    void track(String node, Connection connection) {
         tracked.put(connection, node);
     }
 

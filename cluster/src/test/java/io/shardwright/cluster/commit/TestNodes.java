@@ -74,7 +74,7 @@ public final class TestNodes implements NodeConnector, AutoCloseable {
         return connect(node, "router");
     }
 
-    public Connection connect(String node, String role) throws SQLException {
+    Connection connect(String node, String role) throws SQLException {
         return DriverManager.getConnection(
                 "jdbc:postgresql://127.0.0.1:" + SERVER.getPort() + "/" + prefix + node, role, "");
     }
@@ -112,7 +112,7 @@ public final class TestNodes implements NodeConnector, AutoCloseable {
     }
 
     /** Makes a node refuse connections and drops those it has, or lets it serve again. */
-    public void setDown(String node, boolean down) throws SQLException {
+    void setDown(String node, boolean down) throws SQLException {
         administer("ALTER DATABASE " + prefix + node + " ALLOW_CONNECTIONS " + !down);
         if (down) {
             administer("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '" + prefix + node

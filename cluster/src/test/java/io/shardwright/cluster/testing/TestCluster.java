@@ -121,7 +121,7 @@ public final class TestCluster implements AutoCloseable {
     private void runPlan(Function<RebalancePlanner, ProposedPlan> planning) {
         cluster().refresh();
         try (Plans plans = Plans.open(cluster())) {
-            ProposedPlan proposed = planning.apply(plans.drafts(Progress.NONE));
+            ProposedPlan proposed = planning.apply(plans.planner(Progress.NONE));
             if (!proposed.isEmpty()) {
                 long id = plans.propose(proposed, 0).id();
                 plans.approve(id, OptionalLong.empty());

@@ -50,7 +50,7 @@ public final class Transcript {
             return connect(login::connect);
         }
 
-        public Connection connect(Door door) throws SQLException {
+        Connection connect(Door door) throws SQLException {
             Properties properties = new Properties();
             properties.setProperty(property, value);
             properties.setProperty("socketTimeout", "60");

@@ -46,7 +46,7 @@ public final class Balancer {
     private final Constraints constraints;
 
     /** For a cluster without zones, in which no other group has dedicated a node. */
-    public Balancer(Group group, List<String> nodes, Census census, Rules rules) {
+    Balancer(Group group, List<String> nodes, Census census, Rules rules) {
         this(group, nodes, Sites.NONE, census, rules);
     }
 

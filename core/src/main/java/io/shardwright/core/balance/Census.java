@@ -66,13 +66,13 @@ public final class Census {
     }
 
     /** The same rows under other tokens, such as those without the salt. */
-    public Census by(UnaryOperator<Token> token) {
+    Census by(UnaryOperator<Token> token) {
         return of(IntStream.range(0, tokens.length)
                 .mapToObj(index -> new Point(token.apply(tokens[index]), between(index, index + 1)))
                 .toList());
     }
 
-    public Weight total() {
+    Weight total() {
         return sums[tokens.length];
     }
 
@@ -88,7 +88,7 @@ public final class Census {
     }
 
     /** The cuts that divide a shard's bytes most evenly. A key cannot be cut, so there may be fewer pieces, or one. */
-    public List<Token> cuts(Shard shard, int pieces) {
+    List<Token> cuts(Shard shard, int pieces) {
         double bytes = (double) of(shard).bytes();
         List<Token> cuts = new ArrayList<>();
         for (int piece = 1; piece < pieces; piece++) {

@@ -71,11 +71,11 @@ public final class Constraints {
     }
 
     /** Those of some nodes that no key has to itself. */
-    public List<String> open(List<String> nodes) {
+    List<String> open(List<String> nodes) {
         return nodes.stream().filter(node -> !dedicated.contains(node)).toList();
     }
 
-    public boolean allows(Token token, String node) {
+    boolean allows(Token token, String node) {
         return isEmpty() || (brokenPin(token, node).isEmpty() && keepsApart(token, node));
     }
 

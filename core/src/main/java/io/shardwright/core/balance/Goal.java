@@ -5,7 +5,7 @@ public enum Goal {
     SIZE,
     LOAD;
 
-    public double of(Weight weight) {
+    double of(Weight weight) {
         return this == SIZE ? (double) weight.bytes() : weight.load();
     }
 }

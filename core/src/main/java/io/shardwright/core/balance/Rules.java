@@ -16,7 +16,7 @@ public record Rules(Goal goal, double tolerance, long mostBytes, double mostLoad
         checkArgument(tolerance > 0 && mostBytes > 0 && mostLoad > 0, "thresholds must be positive");
     }
 
-    public Rules by(Goal other) {
+    Rules by(Goal other) {
         return new Rules(other, tolerance, mostBytes, mostLoad);
     }
 }

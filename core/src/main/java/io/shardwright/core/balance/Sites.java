@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
  * @param dedicated the nodes that an isolated key of any group has to itself
  */
 public record Sites(Map<String, List<String>> zones, Set<String> dedicated) {
-    public static final Sites NONE = new Sites(Map.of(), Set.of());
+    static final Sites NONE = new Sites(Map.of(), Set.of());
 
     public static Sites of(Map<String, List<String>> zones, Collection<Group> groups) {
         return new Sites(

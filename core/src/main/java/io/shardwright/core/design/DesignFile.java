@@ -20,7 +20,7 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
  */
 public final class DesignFile {
     /** The newest format, and the one that is written. */
-    public static final int VERSION = 1;
+    static final int VERSION = 1;
 
     private DesignFile() {}
 

@@ -58,7 +58,7 @@ public record TokenSql(List<KeyField> fields, List<String> operands) {
     }
 
     /** Selects the rows from {@code lower} up to, but without, {@code upper}. An index can serve it. */
-    public String within(Token lower, Token upper) {
+    String within(Token lower, Token upper) {
         // NULLs pass any lower bound. Where the upper bound keeps them out, not naming them lets an index use both.
         boolean reachesNulls = upper.size() > 0 && upper.get(0).compareTo(KeyValue.NULL) >= 0;
         return and(atLeast(lower, 0, reachesNulls), below(upper, 0));

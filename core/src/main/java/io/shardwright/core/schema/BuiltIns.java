@@ -9,7 +9,7 @@ public record BuiltIns(
         Set<String> volatiles,
         Set<String> stables,
         Set<String> immutables) {
-    public static final BuiltIns NONE = new BuiltIns(Set.of(), Set.of(), Set.of(), Set.of(), Set.of());
+    static final BuiltIns NONE = new BuiltIns(Set.of(), Set.of(), Set.of(), Set.of(), Set.of());
 
     public BuiltIns {
         aggregates = Set.copyOf(aggregates);

@@ -61,7 +61,7 @@ public record Table(
      * @param policyExpressions the {@code USING} and {@code WITH CHECK} expressions of all its policies
      */
     public record RowSecurity(boolean enabled, boolean forced, List<String> policyExpressions) {
-        public static final RowSecurity NONE = new RowSecurity(false, false, List.of());
+        static final RowSecurity NONE = new RowSecurity(false, false, List.of());
 
         public RowSecurity {
             policyExpressions = List.copyOf(policyExpressions);
@@ -149,17 +149,17 @@ public record Table(
             this.name = name;
         }
 
-        public Builder kind(Kind value) {
+        Builder kind(Kind value) {
             kind = value;
             return this;
         }
 
-        public Builder temporary() {
+        Builder temporary() {
             temporary = true;
             return this;
         }
 
-        public Builder partitionOf(TableName parent) {
+        Builder partitionOf(TableName parent) {
             parents.add(parent);
             return this;
         }
@@ -190,7 +190,7 @@ public record Table(
             return this;
         }
 
-        public Builder foreignKey(ForeignKey key) {
+        Builder foreignKey(ForeignKey key) {
             foreignKeys.add(key);
             return this;
         }

@@ -21,7 +21,7 @@ import javax.net.ssl.SSLSocket;
 public record Endpoint(String node, String host, int port, String database, NodeTls tls, boolean byChannel) {
     private static final int CONNECT_MILLISECONDS = 5_000;
 
-    public Endpoint(String node, String host, int port, String database) {
+    Endpoint(String node, String host, int port, String database) {
         this(node, host, port, database, NodeTls.IF_OFFERED, true);
     }
 

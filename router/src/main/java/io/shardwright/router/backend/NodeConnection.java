@@ -400,7 +400,7 @@ public final class NodeConnection implements NodeChannel {
     }
 
     /** As {@link #finish}, for a request that only a frozen or cut-off node can be slow to answer. */
-    public void finishPromptly() {
+    void finishPromptly() {
         awaitPromptly();
         finish();
     }

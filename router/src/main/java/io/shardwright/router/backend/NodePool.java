@@ -237,7 +237,7 @@ public final class NodePool implements AutoCloseable {
     }
 
     /** Ends a client's claim on the idle connections that it used, and closes those that no other may have. */
-    public synchronized void forget(Object client) {
+    synchronized void forget(Object client) {
         for (Iterator<Idle> entries = idle.iterator(); entries.hasNext(); ) {
             NodeConnection connection = entries.next().connection;
             if (connection.state().wasLastUsedBy(client)) {

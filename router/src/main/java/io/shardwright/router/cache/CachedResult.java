@@ -20,10 +20,10 @@ import org.jspecify.annotations.Nullable;
  */
 public record CachedResult(@Nullable List<Field> columns, List<Row> rows, String tag) {
     /** The most that one may weigh. */
-    public static final int LARGEST = 1 << 20;
+    static final int LARGEST = 1 << 20;
 
     /** Roughly the bytes that a row takes in memory. */
-    public static int weight(Row row) {
+    static int weight(Row row) {
         return 48 + row.length();
     }
 

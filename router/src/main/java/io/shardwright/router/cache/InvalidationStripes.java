@@ -14,7 +14,7 @@ public final class InvalidationStripes {
     public static final int ALL = 0;
 
     /** A transaction that touches more stripes outdates {@link #ALL}. */
-    public static final int MOST_AT_ONCE = 1000;
+    static final int MOST_AT_ONCE = 1000;
 
     static final int COUNT = 1 << 16;
 

@@ -179,7 +179,7 @@ public final class ResultCache implements AutoCloseable {
     }
 
     /** Follows the end of a transaction that may have written these stripes, and precedes the reply to its client. */
-    public void written(int[] stripes) {
+    void written(int[] stripes) {
         for (int stripe : stripes) {
             outdate(stripe);
         }

@@ -57,7 +57,7 @@ public final class Cursors {
         this.executor = executor;
     }
 
-    public Outcome declare(Request request, SessionCommand.Declare declare) {
+    Outcome declare(Request request, SessionCommand.Declare declare) {
         if (!declare.hold() && transaction.isAlone(request)) {
             throw TransactionCommands.outsideBlock("DECLARE CURSOR");
         }
@@ -122,7 +122,7 @@ public final class Cursors {
         return schema.describeOn(transaction.join(find(fetch.cursor()).nodes().get(0)), sql.text());
     }
 
-    public Outcome fetch(Request request, SessionCommand.Fetch fetch, Answer answer) {
+    Outcome fetch(Request request, SessionCommand.Fetch fetch, Answer answer) {
         return find(fetch.cursor()).fetch(request, fetch, answer);
     }
 
@@ -166,7 +166,7 @@ public final class Cursors {
         }
     }
 
-    public Outcome close(Request request, SessionCommand.Close close) {
+    Outcome close(Request request, SessionCommand.Close close) {
         Set<String> nodes = new HashSet<>();
         if (close.cursor() == null) {
             nodes.add(transaction.home());

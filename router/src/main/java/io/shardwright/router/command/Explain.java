@@ -38,7 +38,7 @@ public record Explain(Executor executor, PreparedStatements prepared, CachedRead
                 || explain.options().stream().anyMatch(option -> option.name().equals("shards"));
     }
 
-    public Outcome run(Request request, Statement.Explain explain, Answer answer) {
+    Outcome run(Request request, Statement.Explain explain, Answer answer) {
         Request query = query(request, explain.statement());
         List<String> lines = new ArrayList<>();
         Route route = executor.explainLookups(executor.route(query), lines);

@@ -173,7 +173,7 @@ public final class PreparedStatements {
         statements.remove(name);
     }
 
-    public void prepare(ClientStatement sql, SessionCommand.Prepare prepare) {
+    void prepare(ClientStatement sql, SessionCommand.Prepare prepare) {
         schema.refresh();
         String casts = IntStream.range(0, prepare.types().size())
                 .mapToObj(i ->
@@ -223,7 +223,7 @@ public final class PreparedStatements {
     }
 
     /** @param name null for all */
-    public void deallocate(@Nullable String name) {
+    void deallocate(@Nullable String name) {
         if (name == null) {
             statements.removeIf(other -> !other.isEmpty());
         } else if (statements.remove(name) == null) {

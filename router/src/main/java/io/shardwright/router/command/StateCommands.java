@@ -23,7 +23,7 @@ public record StateCommands(
         SettingEffects effects,
         Executor executor,
         PreparedStatements prepared) {
-    public Outcome run(Request request, SessionCommand command, Answer answer) {
+    Outcome run(Request request, SessionCommand command, Answer answer) {
         if (command instanceof SessionCommand.Discard discard && discard.target() == SessionCommand.Discarded.ALL) {
             return discardAll(request);
         }

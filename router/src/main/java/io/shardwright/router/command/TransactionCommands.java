@@ -29,7 +29,7 @@ public record TransactionCommands(Client client, Transaction transaction) {
     }
 
     /** Gives the command's tag. */
-    public String run(Request request, TransactionCommand command) {
+    String run(Request request, TransactionCommand command) {
         if (command instanceof TransactionCommand.Begin begin) {
             if (inBlock()) {
                 client.warn(SqlState.ACTIVE_SQL_TRANSACTION, "there is already a transaction in progress");

@@ -58,7 +58,7 @@ public record UtilityStatements(
 
     private record Ran(Outcome outcome, @Nullable IndexDdl indexes) {}
 
-    public Outcome run(Request request, Answer answer) {
+    Outcome run(Request request, Answer answer) {
         Statement statement = request.sql().statement();
         if (statement instanceof Statement.Lock lock) {
             return lock(request, lock);

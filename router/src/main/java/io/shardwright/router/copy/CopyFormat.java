@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The options of a COPY that decide how its rows are written. */
-public final class CopyFormat {
+final class CopyFormat {
     static final byte[] BINARY_HEADER = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0".getBytes(ISO_8859_1);
     private static final byte[] BINARY_TRAILER = {-1, -1};
 
@@ -78,7 +78,7 @@ public final class CopyFormat {
      * @param columns the names of the columns in each row, in order
      * @throws ShardwrightException if the options contradict each other
      */
-    public static CopyFormat of(Statement.Copy copy, List<String> columns) {
+    static CopyFormat of(Statement.Copy copy, List<String> columns) {
         return new CopyFormat(copy, columns);
     }
 
@@ -126,7 +126,7 @@ public final class CopyFormat {
     }
 
     /** Whether a row with an invalid value is passed over. */
-    public boolean skipsInvalidRows() {
+    boolean skipsInvalidRows() {
         return !text("on_error", "stop").equalsIgnoreCase("stop");
     }
 

@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One row of a COPY FROM. It is a view of the splitter's buffer, valid until the consumer returns. */
-public sealed interface CopyRow permits TextRow, BinaryRow {
+sealed interface CopyRow permits TextRow, BinaryRow {
     /**
      * A column's value as PostgreSQL will read it: UTF-8 text, or its binary form. Null for NULL and for the DEFAULT
      * marker.

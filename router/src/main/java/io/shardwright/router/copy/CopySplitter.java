@@ -14,7 +14,7 @@ import java.util.function.Consumer;
  * <p>Methods throw {@link ShardwrightException} with 22P04 where PostgreSQL would, and with 54000 for a row that is too
  * long.
  */
-public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
+abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
     final CopyFormat format;
     final Consumer<CopyRow> consumer;
     byte[] buffer = new byte[8192];
@@ -29,12 +29,12 @@ public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
         this.consumer = consumer;
     }
 
-    public static CopySplitter of(CopyFormat format, Consumer<CopyRow> consumer) {
+    static CopySplitter of(CopyFormat format, Consumer<CopyRow> consumer) {
         return format.binary ? new BinarySplitter(format, consumer) : new TextSplitter(format, consumer);
     }
 
     /** Takes the next chunk, and hands on each row that it completes. */
-    public final void feed(byte[] bytes, int offset, int length) {
+    final void feed(byte[] bytes, int offset, int length) {
         if (length > buffer.length - end) {
             int pending = end - start;
             // Keeping half of the buffer free makes the copying linear.
@@ -52,7 +52,7 @@ public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
     }
 
     /** Ends the data, and hands on a last row that lacks its line break. */
-    public final void finish() {
+    final void finish() {
         finished = true;
         split();
     }
@@ -62,10 +62,10 @@ public abstract sealed class CopySplitter permits TextSplitter, BinarySplitter {
      *
      * @param appendedColumns the names of the columns whose values are added to each row
      */
-    public abstract byte[] preamble(List<String> appendedColumns);
+    abstract byte[] preamble(List<String> appendedColumns);
 
     /** What ends each node's stream. */
-    public final byte[] trailer() {
+    final byte[] trailer() {
         return format.trailer();
     }
 

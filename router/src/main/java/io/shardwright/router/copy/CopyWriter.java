@@ -11,16 +11,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a query's rows into the bytes that PostgreSQL's COPY TO would send. Not thread-safe. */
-public final class CopyWriter {
+final class CopyWriter {
     private final CopyFormat format;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
 
-    public CopyWriter(CopyFormat format) {
+    CopyWriter(CopyFormat format) {
         this.format = format;
     }
 
     /** What comes before the rows, which may be nothing. */
-    public byte[] header() {
+    byte[] header() {
         if (!format.header) {
             return format.binary ? CopyFormat.BINARY_HEADER.clone() : new byte[0];
         }
@@ -28,14 +28,14 @@ public final class CopyWriter {
     }
 
     /** One row, from the body of a DataRow whose values are binary if the format is, and UTF-8 text otherwise. */
-    public byte[] row(byte[] dataRow, int offset, int length) {
+    byte[] row(byte[] dataRow, int offset, int length) {
         return format.binary
                 ? Arrays.copyOfRange(dataRow, offset, offset + length)
                 : line(new Row(dataRow, offset, length).values(), format.forceQuote);
     }
 
     /** What comes after the rows, which may be nothing. */
-    public byte[] trailer() {
+    byte[] trailer() {
         return format.trailer();
     }
 

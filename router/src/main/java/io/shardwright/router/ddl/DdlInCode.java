@@ -99,7 +99,7 @@ public final class DdlInCode {
      *
      * @return whether code has changed the schema in this transaction
      */
-    public boolean committing() {
+    boolean committing() {
         for (String name : watched) {
             NodeConnection node = transaction.joinForSchema(name, false);
             seen.computeIfAbsent(name, any -> CatalogWrites.read(node));
@@ -111,7 +111,7 @@ public final class DdlInCode {
         return changedSchema;
     }
 
-    public void ended() {
+    void ended() {
         watched.clear();
         seen.clear();
         changedSchema = false;

@@ -151,7 +151,7 @@ public final class SettingEffects {
     }
 
     /** Precedes a routed statement's use of a connection. */
-    public void before(Route route, NodeConnection connection) {
+    void before(Route route, NodeConnection connection) {
         if (route.has(Effect.RUNS_UNKNOWN_CODE)) {
             settings.sync().reserve(connection);
         }

@@ -19,7 +19,7 @@ import org.slf4j.LoggerFactory;
  * One standby: the clients' connections to it, and the latest moment up to which it is known to have every commit. That
  * is found by noting where the primary's log ends and seeing the standby replay as far, so no two clocks are compared.
  */
-public final class Standby implements AutoCloseable {
+final class Standby implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Standby.class);
     private static final int MOST_MARKS = 10_000;
     private static final String WRITTEN = "SELECT pg_current_wal_flush_lsn() - '0/0'";
@@ -30,7 +30,7 @@ public final class Standby implements AutoCloseable {
             WHERE cluster_id = $1 AND name = $2 AND status = 'streaming'""";
 
     /** Every commit that the primary had acknowledged at a {@link System#nanoTime} lies before this position. */
-    public record Mark(long nanos, long position) {}
+    record Mark(long nanos, long position) {}
 
     private final String clusterId;
     private final String node;
@@ -50,12 +50,13 @@ public final class Standby implements AutoCloseable {
         this.clients = NodePool.ofStandby(access.endpoint(), connections);
     }
 
-    public NodePool pool() {
+    NodePool pool() {
         return clients;
     }
 
     /** Null while the standby is not known to be up. */
-    public @Nullable Mark reached() {
+    @Nullable
+    Mark reached() {
         return reached;
     }
 

@@ -38,7 +38,7 @@ public final class Standbys implements AutoCloseable {
         this.connections = connections;
     }
 
-    public List<Standby> of(String node) {
+    List<Standby> of(String node) {
         return listed(node).stream()
                 .map(key -> measured.computeIfAbsent(key, this::start))
                 .toList();

@@ -317,7 +317,7 @@ public final class Connections {
     }
 
     /** Tells the nodes that the client is not idle. Any thread may call this. */
-    public void keepAlive() {
+    void keepAlive() {
         synchronized (cancellation) {
             held.forEach(NodeConnection::keepAlive);
         }

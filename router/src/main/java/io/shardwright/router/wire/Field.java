@@ -46,7 +46,7 @@ public record Field(String name, int table, int column, int type, int size, int 
         writer.end();
     }
 
-    public Field inFormat(boolean asBinary) {
+    Field inFormat(boolean asBinary) {
         return new Field(name, table, column, type, size, modifier, asBinary);
     }
 }

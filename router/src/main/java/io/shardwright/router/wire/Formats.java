@@ -52,11 +52,11 @@ public final class Formats {
     }
 
     /** The number of bytes that {@link #write} writes. */
-    public int size() {
+    int size() {
         return 2 + 2 * binary.length;
     }
 
-    public void write(MessageWriter writer) {
+    void write(MessageWriter writer) {
         writer.int16(binary.length);
         for (boolean value : binary) {
             writer.int16(value ? 1 : 0);

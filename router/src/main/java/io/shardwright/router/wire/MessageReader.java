@@ -215,10 +215,6 @@ public final class MessageReader {
         return end - start;
     }
 
-    public boolean hasRemaining() {
-        return position < end;
-    }
-
     public int int8() {
         return buffer[take(1)] & 0xff;
     }

@@ -63,7 +63,7 @@ public final class MessageWriter {
     }
 
     /** Bytes of a message that began with {@link #header}. A long run is sent without being copied. */
-    public MessageWriter stream(byte[] bytes, int offset, int length) {
+    MessageWriter stream(byte[] bytes, int offset, int length) {
         if (length < FULL) {
             bytes(bytes, offset, length).flushIfFull();
         } else {

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-public class DumpSuite {
+class DumpSuite {
     private static final List<String> TABLES =
             List.of("customers", "transactions", "refunds", "events", "sessions", "merchants", "settings");
 

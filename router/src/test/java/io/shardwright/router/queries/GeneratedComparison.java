@@ -26,7 +26,7 @@ import java.util.regex.Pattern;
  *
  * @param invalid how many statements one PostgreSQL refused too, with the same SQLSTATE
  */
-public record GeneratedComparison(int withRows, int invalid, List<String> differences) {
+record GeneratedComparison(int withRows, int invalid, List<String> differences) {
     private static final int MOST_DIFFERENCES = 25;
 
     /**
@@ -61,12 +61,11 @@ public record GeneratedComparison(int withRows, int invalid, List<String> differ
         }
     }
 
-    public static String file(String name) {
+    static String file(String name) {
         return Resource.text(GeneratedComparison.class, "/queries/" + name);
     }
 
-    public static GeneratedComparison compare(Connection plain, Connection routed, long first, int count)
-            throws SQLException {
+    static GeneratedComparison compare(Connection plain, Connection routed, long first, int count) throws SQLException {
         int withRows = 0;
         int invalid = 0;
         List<String> differences = new ArrayList<>();

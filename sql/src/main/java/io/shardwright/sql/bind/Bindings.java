@@ -53,7 +53,7 @@ public final class Bindings {
         return schema;
     }
 
-    public List<String> searchPath() {
+    List<String> searchPath() {
         return searchPath;
     }
 

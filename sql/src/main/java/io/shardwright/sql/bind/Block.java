@@ -103,7 +103,7 @@ public final class Block {
     }
 
     /** How many blocks are around it. */
-    public int depth() {
+    int depth() {
         return depth;
     }
 

@@ -174,7 +174,7 @@ public final class Shape {
     }
 
     /** Where a literal lies in {@link #text}. */
-    public Span literalSpan(int ordinal) {
+    Span literalSpan(int ordinal) {
         return new Span(literals[3 * ordinal] - start, literals[3 * ordinal + 1] - start);
     }
 

@@ -82,7 +82,7 @@ public final class Cursor {
     }
 
     /** The current token's {@linkplain Tokens#symbol symbol}. */
-    public String peek() {
+    String peek() {
         return tokens.symbol(index);
     }
 
@@ -273,7 +273,7 @@ public final class Cursor {
     }
 
     /** An error at the current token. It does not quote a string, which might be a password. */
-    public SyntaxException unexpected() {
+    SyntaxException unexpected() {
         String place = switch (kind()) {
             case END -> "at end of input";
             case STRING -> "at or near a string";

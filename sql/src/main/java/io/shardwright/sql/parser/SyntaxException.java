@@ -10,7 +10,7 @@ public final class SyntaxException extends RuntimeException {
     }
 
     /** The index of the character at which parsing stopped. */
-    public int position() {
+    int position() {
         return position;
     }
 

@@ -10,5 +10,5 @@ import java.util.function.Predicate;
  */
 public record Privileges(String role, Predicate<String> holds) {
     /** For plans that are not run. */
-    public static final Privileges ALL = new Privileges("", condition -> true);
+    static final Privileges ALL = new Privileges("", condition -> true);
 }

@@ -37,7 +37,7 @@ public final class Flows {
     private final Bindings bindings;
     private final ListMultimap<Field, Field> inflows = ArrayListMultimap.create();
 
-    public Flows(Bindings bindings) {
+    Flows(Bindings bindings) {
         this.bindings = bindings;
         for (Block block : bindings.blocks()) {
             block.conjuncts().forEach(this::throughCondition);

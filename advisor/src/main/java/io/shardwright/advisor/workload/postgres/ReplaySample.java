@@ -50,8 +50,7 @@ public final class ReplaySample {
             double share,
             boolean realValues) {}
 
-    public record Line(
-            Shape shape, List<Arguments.Parameter> parameters, SqlStatements.Meaning meaning, double weight) {}
+    record Line(Shape shape, List<Arguments.Parameter> parameters, SqlStatements.Meaning meaning, double weight) {}
 
     private static final class KindTally {
         final Reservoir<List<Line>> runs;
@@ -67,7 +66,7 @@ public final class ReplaySample {
     private long leftOut;
 
     /** @param lines the first has the weight of the whole */
-    public void add(List<Line> lines) {
+    void add(List<Line> lines) {
         double weight = lines.get(0).weight;
         // Runs of one kind are sampled evenly, so they must weigh the same.
         Object key = List.of(

@@ -29,7 +29,7 @@ public abstract class PlansSubcommand extends ClusterSubcommand {
     public final void submit(Plans plans, Function<RebalancePlanner, ProposedPlan> proposing, long rate, boolean runNow)
             throws IOException {
         plans.requireIdle();
-        ProposedPlan proposed = withProgress(progress -> proposing.apply(plans.drafts(progress)));
+        ProposedPlan proposed = withProgress(progress -> proposing.apply(plans.planner(progress)));
         if (proposed.isEmpty()) {
             print(
                     PlanReport.nothingToDo(proposed.forecast()),

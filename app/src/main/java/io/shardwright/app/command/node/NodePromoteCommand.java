@@ -6,7 +6,6 @@ import io.shardwright.app.command.common.ReportingSubcommand;
 import io.shardwright.cluster.local.NodeDirectories;
 import io.shardwright.cluster.node.Node;
 import io.shardwright.cluster.standby.Promotion;
-import io.shardwright.cluster.standby.Standbys;
 import io.shardwright.cluster.topology.Cluster;
 import java.io.IOException;
 import java.util.Optional;
@@ -34,7 +33,7 @@ final class NodePromoteCommand extends ReportingSubcommand {
     @Override
     protected void execute() throws IOException {
         try (Cluster cluster = options.open()) {
-            int number = Standbys.requireNode(cluster.state(), name).number();
+            int number = cluster.state().requireNode(name).number();
             Optional<Promotion.Fence> fence =
                     options.folder().map(folder -> new NodeDirectories(folder, number)::fence);
             Node node = new Promotion(cluster, acceptLoss, primaryIsStopped).run(name, fence);

@@ -47,7 +47,7 @@ public final class ShardCommand {
         @Override
         public final ProposedPlan propose(RebalancePlanner planner) {
             Group group = groups.one(planner.state());
-            GroupMeasurement measurement = planner.survey(group);
+            GroupMeasurement measurement = planner.measure(group);
             ShardMap target = target(
                     new ShardEdits(
                             group, planner.state().nodeNames(), planner.state().sites()),

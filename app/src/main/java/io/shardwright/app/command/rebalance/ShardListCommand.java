@@ -29,9 +29,9 @@ final class ShardListCommand extends PlansSubcommand {
     public void run(Cluster cluster, Plans plans) throws IOException {
         List<ShardReport> rows = new ArrayList<>();
         try (ProgressLine progress = new ProgressLine(err())) {
-            RebalancePlanner planner = plans.drafts(progress);
+            RebalancePlanner planner = plans.planner(progress);
             for (Group group : groups.all(planner.state())) {
-                Census census = planner.survey(group).census();
+                Census census = planner.measure(group).census();
                 group.map().shards().forEach(shard -> rows.add(ShardReport.of(group, shard, census.of(shard))));
             }
         }

@@ -55,7 +55,7 @@ public final class Analysis {
         this.prefix = new CommonTablePrefix(text, partNeeds, names);
     }
 
-    public static Analysis of(String text, PlanningContext context, Arguments arguments) {
+    static Analysis of(String text, PlanningContext context, Arguments arguments) {
         Statement statement = Parser.parse(text);
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             String problem = statement instanceof Statement.Unparsed unparsed ? ": " + unparsed.problem() : "";
