@@ -113,7 +113,8 @@ public record ClusterSchema(
                 sharded.put(table.name(), new ShardedTable(unfinished.name(), List.of(anyColumn)));
             }
         }
-        return new Layout(state.nodeNames(), groups, sharded, reference, state.functions(), copying, indexes);
+        return new Layout(
+                state.nodeNames(), groups, sharded, reference, state.functions(), copying, indexes, List.of());
     }
 
     /** A table that is known to exist, which may hold an index's entries. */

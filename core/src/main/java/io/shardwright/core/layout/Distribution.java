@@ -4,6 +4,7 @@ import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Where a table's rows are. */
@@ -12,15 +13,17 @@ public sealed interface Distribution {
      * Each row is on the node that owns its token.
      *
      * @param saltColumns none if the group has no salt, or the table lacks it
+     * @param parent as in {@link ShardedTable}; a child table has no key columns
      */
-    record Sharded(Group group, List<String> keyColumns, List<String> saltColumns) implements Distribution {
+    record Sharded(Group group, List<String> keyColumns, List<String> saltColumns, Optional<Link> parent)
+            implements Distribution {
         public Sharded {
             keyColumns = List.copyOf(keyColumns);
             saltColumns = List.copyOf(saltColumns);
         }
 
         public Sharded(Group group, List<String> keyColumns) {
-            this(group, keyColumns, List.of());
+            this(group, keyColumns, List.of(), Optional.empty());
         }
 
         /** The columns that decide a row's node: the key's and, while some key is salted, the salt's. */

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * All that routing needs to know of a cluster.
@@ -23,6 +24,7 @@ import java.util.Set;
  * @param feedsAnyWrite whether tables are becoming reference tables: they count as unsharded until they are copied, but
  *     a write may leave changes in the feed before that is known
  * @param indexes the global ones, each with its group among {@code groups}
+ * @param links all references that keep to one shard key without naming it, those that place child tables among them
  */
 public record Layout(
         List<String> nodes,
@@ -31,8 +33,12 @@ public record Layout(
         Set<TableName> referenceTables,
         List<LocalFunction> localFunctions,
         boolean feedsAnyWrite,
-        List<GlobalIndex> indexes) {
+        List<GlobalIndex> indexes,
+        List<Link> links) {
     public Layout {
+        links = Stream.concat(shardedTables.values().stream().flatMap(table -> table.parent().stream()), links.stream())
+                .distinct()
+                .toList();
         indexes = List.copyOf(indexes);
         nodes = List.copyOf(nodes);
         groups = ImmutableMap.copyOf(groups);
@@ -44,7 +50,9 @@ public record Layout(
             Group group = groups.get(table.getValue().group());
             checkArgument(
                     group != null
-                            && group.fields().size()
+                            && (table.getValue().parent().isPresent()
+                                            ? 0
+                                            : group.fields().size())
                                     == table.getValue().keyColumns().size(),
                     "%s does not fit a group: %s",
                     table.getKey(),
@@ -58,7 +66,7 @@ public record Layout(
             Map<TableName, ShardedTable> shardedTables,
             Set<TableName> referenceTables,
             List<LocalFunction> localFunctions) {
-        this(nodes, groups, shardedTables, referenceTables, localFunctions, false, List.of());
+        this(nodes, groups, shardedTables, referenceTables, localFunctions, false, List.of(), List.of());
     }
 
     /** A cluster with nothing sharded yet. */
@@ -96,7 +104,8 @@ public record Layout(
     public Distribution distribution(TableName root) {
         ShardedTable sharded = shardedTables.get(root);
         if (sharded != null) {
-            return new Distribution.Sharded(group(sharded.group()), sharded.keyColumns(), sharded.saltColumns());
+            return new Distribution.Sharded(
+                    group(sharded.group()), sharded.keyColumns(), sharded.saltColumns(), sharded.parent());
         }
         return referenceTables.contains(root) ? new Distribution.Reference() : new Distribution.Unsharded();
     }

@@ -1,18 +1,28 @@
 package io.shardwright.core.layout;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
  * A table's membership of a group.
  *
- * @param keyColumns the table's columns that hold the group's key fields, in the key's order
+ * @param keyColumns the table's columns that hold the group's key fields, in the key's order; none if it has a parent
  * @param saltColumns those that hold its salt; none if the group has no salt, or the table lacks it
+ * @param parent for a child table, the link to the rows whose key its own rows have. A row without a parent has a NULL key
  */
-public record ShardedTable(String group, List<String> keyColumns, List<String> saltColumns) {
+public record ShardedTable(String group, List<String> keyColumns, List<String> saltColumns, Optional<Link> parent) {
     public ShardedTable {
         keyColumns = List.copyOf(keyColumns);
         saltColumns = List.copyOf(saltColumns);
+    }
+
+    public ShardedTable(String group, List<String> keyColumns, List<String> saltColumns) {
+        this(group, keyColumns, saltColumns, Optional.empty());
+    }
+
+    public ShardedTable(String group, Link parent) {
+        this(group, List.of(), List.of(), Optional.of(parent));
     }
 
     public ShardedTable(String group, List<String> keyColumns) {
