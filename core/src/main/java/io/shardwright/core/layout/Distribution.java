@@ -1,5 +1,7 @@
 package io.shardwright.core.layout;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import java.util.Collections;
@@ -33,13 +35,19 @@ public sealed interface Distribution {
                     : keyColumns;
         }
 
+        /** Rows of the table that are equal in these columns lie on one node: its placing columns, or its placing link's. */
+        public List<String> decidingColumns() {
+            return parent.map(Link::columns).orElseGet(this::placingColumns);
+        }
+
         /** The fields after the {@link #placingColumns} that are NULL in every row, as the table has no salt. */
         public List<KeyField> absentSalt() {
-            return group.salted() && saltColumns.isEmpty() ? group.saltFields() : List.of();
+            return group.salted() && saltColumns.isEmpty() && parent.isEmpty() ? group.saltFields() : List.of();
         }
 
         /** The node of a row with these values in its {@link #placingColumns}. */
         public String nodeFor(List<KeyValue> values) {
+            checkState(parent.isEmpty(), "a child table's row does not tell its node");
             int absent = absentSalt().size();
             return group.nodeFor(
                     absent == 0

@@ -29,6 +29,11 @@ public record ShardedTable(String group, List<String> keyColumns, List<String> s
         this(group, keyColumns, List.of());
     }
 
+    /** The columns whose values decide a row's key: the key's own, or those that refer to its parent. */
+    public List<String> decidingColumns() {
+        return parent.map(Link::columns).orElse(keyColumns);
+    }
+
     /** The key's columns, then the salt's. */
     public List<String> tokenColumns() {
         return Stream.concat(keyColumns.stream(), saltColumns.stream()).toList();

@@ -92,7 +92,7 @@ final class SplitCopy {
         keyColumns = sharded.placingColumns().stream()
                 .map(name -> table.column(name).orElseThrow())
                 .toList();
-        if (keyColumns.stream().anyMatch(Column::generated)) {
+        if (keyColumns.isEmpty() || keyColumns.stream().anyMatch(Column::generated)) {
             throw keyUnknown();
         }
         appended = table.columns().stream()

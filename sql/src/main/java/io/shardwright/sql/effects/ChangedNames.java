@@ -8,6 +8,7 @@ import com.google.common.collect.Streams;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Layout;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
@@ -143,9 +144,14 @@ public record ChangedNames(Set<String> names) {
             if (!(distribution instanceof Distribution.Sharded sharded)) {
                 return distribution instanceof Distribution.Unsharded ? HOME : distribution;
             }
-            List<String> key = sharded.keyColumns();
+            List<String> key = sharded.parent().map(Link::columns).orElse(sharded.keyColumns());
             return List.of(
                     sharded.group().name(),
+                    // A plan may rest on any link that leads to or from the table.
+                    layout.links().stream()
+                            .filter(link -> List.of(link.child(), link.parent())
+                                    .contains(schema.root(table).name()))
+                            .collect(Collectors.toSet()),
                     // A write that was routed before its table had such an index would not commit.
                     layout.indexesOf(schema.root(table).name()).stream()
                             .filter(GlobalIndex::sync)

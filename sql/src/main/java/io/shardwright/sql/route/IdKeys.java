@@ -172,7 +172,7 @@ public record IdKeys(PlanningContext context) {
         List<Key> keys = new ArrayList<>();
         for (Table holder : family) {
             for (UniqueIndex index : holder.uniqueIndexes()) {
-                if (!index.columns().containsAll(sharded.keyColumns())) {
+                if (!index.columns().containsAll(sharded.decidingColumns())) {
                     index.columns().stream()
                             .flatMap(name -> Stream.of(table, holder).flatMap(each -> each.column(name).stream()))
                             .filter(Column::isGeneratedId)

@@ -47,7 +47,7 @@ public record Scatter(Cause cause, String table, String key, String column) {
             return Optional.empty();
         }
         String name = access.table().toString();
-        String key = sharded.keyColumns().get(0);
+        String key = sharded.decidingColumns().get(0);
         if (access.kind() == Footprint.Kind.INSERT || picks(access, key)) {
             return Optional.of(new Scatter(Cause.SEVERAL_KEYS, name, key, ""));
         }

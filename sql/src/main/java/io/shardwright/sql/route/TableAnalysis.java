@@ -76,6 +76,7 @@ final class TableAnalysis {
         }
         ShardedTable sharded = sharded(context.rootName(target.table()));
         keyed &= sharded != null
+                && sharded.parent().isEmpty()
                 && !mayReachOtherKeys(write, target, sharded.keyColumns().get(0));
     }
 
@@ -128,6 +129,9 @@ final class TableAnalysis {
             return true;
         }
         ShardedTable parent = sharded(target);
+        if (child.parent().isPresent() || (parent != null && parent.parent().isPresent())) {
+            return false;
+        }
         int position = key.columns().indexOf(child.keyColumns().get(0));
         return parent != null
                 && position >= 0

@@ -30,6 +30,6 @@ public record Spread<T>(Group group, List<Key<T>> keys) {
     }
 
     public static Spread<Field> of(Group group, List<Field> key) {
-        return new Spread<>(group, List.of(new Key<>(key, true)));
+        return new Spread<>(group, key.isEmpty() ? List.of() : List.of(new Key<>(key, true)));
     }
 }

@@ -44,6 +44,11 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         }
         Remainder remainder = new Remainder(analysis.withStepsEverywhere(), planning.builder);
         List<Insertion> insertions = Insertion.of(write, target);
+        if (sharded.parent().isPresent() && !insertions.isEmpty()) {
+            throw ShardwrightException.refusal(
+                    "The parents of the new rows of " + target.table().name() + " may be on several nodes.",
+                    "Insert the rows of one parent at a time.");
+        }
         return write.core() instanceof Dml.Insert insert
                 ? insert(remainder, insert, insertions.get(0), sharded)
                 : change(remainder, insertions, sharded);
