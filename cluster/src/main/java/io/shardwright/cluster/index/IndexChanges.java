@@ -99,6 +99,7 @@ public final class IndexChanges {
         Options options = automatic ? index.options().named(local.enforcing().name()) : index.options();
         GlobalIndex followed = index.with(local.table(), options, local.source(key(local)));
         if (same.isEmpty()
+                || local.lostLabelsOf(was)
                 || !followed.describeEntries().equals(index.describeEntries())
                 || (!partitionsEmptied && !local.partitions().containsAll(was.partitions()))) {
             sql.append(new IndexSql(index).drop());

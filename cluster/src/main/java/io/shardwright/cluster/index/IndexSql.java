@@ -308,7 +308,15 @@ public record IndexSql(GlobalIndex index) {
 
     private String value(int field) {
         Term term = index.source().terms().get(field);
-        return term.expression() ? "(" + term.text() + ")" : identifier(term.text());
+        String value = term.expression() ? "(" + term.text() + ")" : identifier(term.text());
+        if (term.spelling() == null) {
+            return value;
+        }
+        return switch (term.spelling()) {
+            case AS_PRINTED -> "shardwright.value_text(" + value + ")";
+            case LOWER_CASE -> "lower(shardwright.value_text(" + value + ") COLLATE \"default\")";
+            case HEX -> "(E'\\\\x' || encode(" + value + ", 'hex'))";
+        };
     }
 
     /** Equal values get equal texts. */

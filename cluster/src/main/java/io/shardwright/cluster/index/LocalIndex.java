@@ -1,6 +1,7 @@
 package io.shardwright.cluster.index;
 
 import com.fasterxml.jackson.core.type.TypeReference;
+import com.google.common.collect.Streams;
 import io.shardwright.cluster.node.Base64Json;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyType;
@@ -49,8 +50,22 @@ public record LocalIndex(
      *
      * @param type below all domains
      * @param plainEquality whether values are equal only as the type's own operator and a deterministic collation say
+     * @param spelling how its values can be compared as text, if its type is no key's
+     * @param labels those of its enum, in their order
      */
-    record Element(String text, boolean expression, String type, boolean plainEquality) {}
+    record Element(
+            String text,
+            boolean expression,
+            String type,
+            boolean plainEquality,
+            GlobalIndex.@Nullable Spelling spelling,
+            List<String> labels) {
+        Optional<KeyType> termType() {
+            return spelling != null
+                    ? Optional.of(KeyType.TEXT)
+                    : KeyType.named(type).map(KeyType::widest);
+        }
+    }
 
     static List<LocalIndex> parse(String encoded) {
         return Base64Json.decode(encoded, new TypeReference<>() {});
@@ -70,6 +85,13 @@ public record LocalIndex(
     /** Whether both are one index, of the same values. A change of type that rewrites no row keeps the storage. */
     public boolean continues(LocalIndex other) {
         return oid == other.oid || (storage != 0 && storage == other.storage);
+    }
+
+    /** Whether an enum's label has been renamed since, which changes the entries though no row has changed. */
+    boolean lostLabelsOf(LocalIndex earlier) {
+        return Streams.zip(
+                        elements.stream(), earlier.elements.stream(), (now, was) -> now.labels.containsAll(was.labels))
+                .anyMatch(kept -> !kept);
     }
 
     public boolean isBehind(GlobalIndex index) {
@@ -106,10 +128,10 @@ public record LocalIndex(
     /** Why no global index can be made from it. */
     Optional<Obstacle> obstacle(boolean enforced) {
         String cause = elements.stream()
-                .filter(element ->
-                        !element.plainEquality || KeyType.named(element.type).isEmpty())
+                .filter(element -> !element.plainEquality || element.termType().isEmpty())
                 .map(element -> element.plainEquality
-                        ? element.text + " is of type " + element.type + ", which cannot be a shard key"
+                        ? element.text + " is of type " + element.type
+                                + ", whose values cannot be compared across nodes"
                         : element.text + " has a nondeterministic collation or an operator class of its own")
                 .findFirst()
                 .orElse(null);
@@ -135,7 +157,8 @@ public record LocalIndex(
                         .map(element -> new GlobalIndex.Term(
                                 element.text,
                                 element.expression,
-                                KeyType.named(element.type).orElseThrow().widest()))
+                                element.termType().orElseThrow(),
+                                element.spelling))
                         .toList(),
                 predicate,
                 nullsEqual,

@@ -38,8 +38,8 @@ public final class Scripts {
             "feed/stand-ins.sql",
             "tenant/tenants.sql",
             "owner/owners.sql",
-            "index/index.sql",
             "index/keys.sql",
+            "index/index.sql",
             "index/ids.sql",
             "index/links.sql",
             "metadata/commit-checks.sql");

@@ -216,16 +216,20 @@ SET standard_conforming_strings = on SET quote_all_identifiers = off SET jit = o
         'elements', (
             SELECT json_agg(json_build_object(
                 'text', coalesce(a.attname, pg_get_indexdef(x.oid, k.place::int, false)), 'expression', k.attnum = 0,
-                'type', (WITH RECURSIVE base AS (
-                             SELECT t.* FROM pg_type t WHERE t.oid = coalesce(a.atttypid, own.atttypid)
-                             UNION ALL SELECT t.* FROM base JOIN pg_type t ON t.oid = base.typbasetype)
-                         SELECT format_type(oid, -1) FROM base WHERE typtype <> 'd'),
-                'plainEquality', k.class < 16384 AND x.relam = (SELECT oid FROM pg_am WHERE amname = 'btree') AND NOT EXISTS (
+                'type', format_type(t.oid, -1),
+                'labels', ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+                'spelling', CASE WHEN t.typtype = 'e' OR t.oid = ANY ('{inet, cidr, macaddr, macaddr8, time, bit, varbit}'::regtype[])
+                                 THEN 'AS_PRINTED' WHEN t.oid = 'bytea'::regtype THEN 'HEX' WHEN is_citext THEN 'LOWER_CASE' END,
+                'plainEquality', (k.class < 16384 OR is_citext) AND x.relam = (SELECT oid FROM pg_am WHERE amname = 'btree') AND NOT EXISTS (
                     SELECT FROM pg_collation WHERE oid IN (k.collation_oid, a.attcollation) AND NOT collisdeterministic))
                 ORDER BY k.place)
             FROM unnest(i.indkey::int2[], i.indclass::oid[], i.indcollation::oid[]) WITH ORDINALITY k (attnum, class, collation_oid, place)
             LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
             JOIN pg_attribute own ON own.attrelid = x.oid AND own.attnum = k.place
+            JOIN pg_type t ON t.oid = shardwright.base_type(coalesce(a.atttypid, own.atttypid)),
+            LATERAL (SELECT EXISTS (
+                SELECT FROM pg_opclass c JOIN pg_depend d ON (d.classid, d.objid) = (c.tableoid, c.oid) JOIN pg_extension e ON e.oid = d.refobjid
+                WHERE c.oid = k.class AND c.opcintype = t.oid AND d.deptype = 'e' AND e.extname = 'citext')) citext (is_citext)
             WHERE k.place <= i.indnkeyatts)) ORDER BY x.relname), '[]')::text, 'UTF8'), 'base64')
     FROM pg_class r JOIN pg_namespace n ON n.oid = r.relnamespace
     CROSS JOIN LATERAL (SELECT r.oid UNION SELECT relid FROM pg_partition_tree(r.oid)) part (oid)

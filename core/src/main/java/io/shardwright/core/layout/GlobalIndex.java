@@ -56,8 +56,22 @@ public record GlobalIndex(String id, String groupName, TableName table, Options 
         }
     }
 
-    /** @param text a column's name, or an expression in SQL */
-    public record Term(String text, boolean expression, KeyType type) {}
+    /**
+     * @param text a column's name, or an expression in SQL
+     * @param spelling null unless its own type is no key's, so that entries hold its values as text
+     */
+    public record Term(
+            String text,
+            boolean expression,
+            KeyType type,
+            @Nullable Spelling spelling) {}
+
+    /** A way to write values as text, such that two are equal exactly if their texts are. */
+    public enum Spelling {
+        AS_PRINTED,
+        LOWER_CASE,
+        HEX
+    }
 
     /** An index that has yet to be built. */
     public static GlobalIndex create(String id, TableName table, Options options, Source source) {
@@ -85,9 +99,11 @@ public record GlobalIndex(String id, String groupName, TableName table, Options 
         return source.terms().stream().map(Term::text).toList();
     }
 
-    /** Whether statements can be routed by it: it is complete, has every row, and is on plain columns. */
+    /** Whether statements can be routed by it: it is complete, has every row, and is on plain columns of keys' types. */
     public boolean servesLookups() {
-        return ready && source.predicate() == null && source.terms().stream().noneMatch(Term::expression);
+        return ready
+                && source.predicate() == null
+                && source.terms().stream().noneMatch(term -> term.expression || term.spelling != null);
     }
 
     public TableName entryTable() {

@@ -41,6 +41,7 @@ public record SideEffects(
         return ContextPropagation.needTransaction(route.routing().code())
                 || route.routing().ids().needsTransaction()
                 || route.has(Effect.FEEDS)
+                || route.has(Effect.CONFLICTS_ANYWHERE)
                 || route.has(Effect.CHANGES_SETTINGS)
                 || DdlInCode.isPossible(route);
     }

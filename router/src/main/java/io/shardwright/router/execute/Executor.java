@@ -183,6 +183,14 @@ public final class Executor {
         Answer answer = route.routing().showsCode() && !route.has(Effect.WRITES)
                 ? new OriginalCode(route.request(), client)
                 : client;
+        return route.has(Effect.CONFLICTS_ANYWHERE)
+                        && schema.context().layout().nodes().size() > 1
+                ? new Upserts(this, transaction, schema, ownership, budget).run(route, answer)
+                : runNarrowed(route, answer);
+    }
+
+    /** On the nodes that its keys and global indexes name. */
+    Outcome runNarrowed(Route route, Answer answer) {
         return route.node() != null || schema.context().layout().indexes().isEmpty()
                 ? runAsRouted(route, answer)
                 : indexes.run(route, answer);
@@ -349,15 +357,20 @@ public final class Executor {
     public List<Step> resolve(Route route, Plan plan) {
         Plan rest = plan;
         while (rest instanceof Plan.Deferred deferred) {
-            if (!onlyRead(deferred.lookup().steps())) {
-                // After a lookup that writes, the statement cannot start again.
-                ownership.verify(schema.context().layout().nodes());
-            }
-            List<List<@Nullable String>> rows = new ArrayList<>();
-            run(route, deferred.lookup().steps(), run -> run.run(null, Formats.TEXT, 0, row -> rows.add(row.texts())));
-            rest = deferred.resume().apply(rows);
+            rest = deferred.resume().apply(lookUp(route, deferred.lookup().steps()));
         }
         return ((Plan.Steps) rest).steps();
+    }
+
+    /** Gives the rows of some steps as text. */
+    List<List<@Nullable String>> lookUp(Route route, List<Step> steps) {
+        if (!onlyRead(steps)) {
+            // After a lookup that writes, the statement cannot start again.
+            ownership.verify(schema.context().layout().nodes());
+        }
+        List<List<@Nullable String>> rows = new ArrayList<>();
+        run(route, steps, run -> run.run(null, Formats.TEXT, 0, row -> rows.add(row.texts())));
+        return rows;
     }
 
     private Outcome run(Route route, List<Step> steps, Function<PlanRun, Outcome> action) {

@@ -17,7 +17,6 @@ import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Value;
-import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.IndexQuery;
 import io.shardwright.sql.route.Effect;
 import java.util.ArrayList;
@@ -164,8 +163,9 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         for (IndexQuery query : queries) {
             lookUp(query, alone).ifPresent(keys -> found.put(query, keys));
         }
-        Arguments given = route.arguments();
-        return executor.route(route.request(), route.routing(), new Arguments(given.parameters(), given.zone(), found));
+
+        return executor.route(
+                route.request(), route.routing(), route.arguments().withFound(found));
     }
 
     private Optional<List<List<KeyValue>>> lookUp(IndexQuery query, boolean mayBeAlone) {

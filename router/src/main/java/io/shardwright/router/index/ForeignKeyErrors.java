@@ -33,8 +33,6 @@ record ForeignKeyErrors(Transaction transaction, SchemaView schema, KeyCalls cal
 
     private static final Pattern LAST_QUOTED = Pattern.compile("[\"»«] ?([^\"»«]+?) ?[\"»«][^\"»«]*$");
 
-    static final char CONSTRAINT = 'n';
-
     private record Parent(Table table, TableName root, List<String> columns) {}
 
     /**
@@ -114,7 +112,7 @@ record ForeignKeyErrors(Transaction transaction, SchemaView schema, KeyCalls cal
             return Optional.empty();
         }
         Optional<ForeignKey> known = child.foreignKeys().stream()
-                .filter(key -> key.name().equals(error.field(CONSTRAINT)))
+                .filter(key -> key.name().equals(error.constraint()))
                 .findFirst();
         // A child's detail names the parent, which is all that is known of a foreign key that is just being added.
         Matcher named = LAST_QUOTED.matcher(error.field(SqlError.DETAIL));
@@ -138,7 +136,7 @@ record ForeignKeyErrors(Transaction transaction, SchemaView schema, KeyCalls cal
     private static SqlError refusal(SqlError error, Parent parent, String finding) {
         return SqlError.of(ShardwrightException.refusal(
                 "by foreign key %s, a row of %s points at a row of %s that %s, and only its own node's rows can be referenced"
-                        .formatted(error.field(CONSTRAINT), error.field(SqlError.TABLE), parent.table.name(), finding),
+                        .formatted(error.constraint(), error.field(SqlError.TABLE), parent.table.name(), finding),
                 "Give the row the shard key of the row that it points at. If rows must point across keys, make "
                         + parent.root + " a reference table or drop the foreign key."));
     }

@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Replaces the errors that come from holding keys across nodes, where one server would have raised none. */
 public final class KeyErrors {
-    private static final char WHERE = 'W';
 
     private final Transaction transaction;
     private final SchemaView schema;
@@ -100,11 +99,11 @@ public final class KeyErrors {
     private boolean missedConflict(Route route, SqlError error) {
         if (!(route.request().sql().statement() instanceof Dml.Insert insert)
                 || !route.routing().ids().draws()
-                || !error.field(WHERE).contains("shardwright.refuse_id")) {
+                || !error.where().contains("shardwright.refuse_id")) {
             return false;
         }
         Dml.OnConflict conflict = insert.onConflict();
-        String key = error.field(ForeignKeyErrors.CONSTRAINT);
+        String key = error.constraint();
         return conflict != null
                 && (conflict.constraint() != null
                         ? conflict.constraint().equals(key)

@@ -44,7 +44,7 @@ public final class GatherBudget {
             }
         }
 
-        void spend(long bytes) {
+        public void spend(long bytes) {
             spent += bytes;
             if (spent <= reserved) {
                 return;

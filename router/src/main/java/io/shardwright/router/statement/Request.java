@@ -44,6 +44,10 @@ public record Request(ClientStatement sql, @Nullable Binding binding, int maxRow
                 last);
     }
 
+    public Request withAllRows() {
+        return new Request(sql, binding, 0, last);
+    }
+
     public int[] parameterTypes() {
         return (binding == null ? Description.NOTHING : binding.description).parameterTypes();
     }

@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +46,9 @@ public final class Transaction {
         /** It was undone back to a savepoint, and the transaction goes on. */
         SAVEPOINT
     }
+
+    /** No client can give this name. */
+    private static final String OWN_SAVEPOINT = "\0";
 
     private final Connections connections;
     private final Settings settings;
@@ -404,6 +408,34 @@ public final class Transaction {
             participants.values().forEach(participant -> participant.settings = null);
         }
         listener.accept(Ending.SAVEPOINT);
+    }
+
+    /** Runs a part of a statement, and undoes it if it fails, so that the statement can go on. */
+    public <T> T attempt(Supplier<T> work) {
+        return withSavepoint(work, true);
+    }
+
+    /** Runs a part of a statement only to learn something, and undoes it. */
+    public <T> T undone(Supplier<T> work) {
+        return withSavepoint(work, false);
+    }
+
+    private <T> T withSavepoint(Supplier<T> work, boolean keeps) {
+        savepoint(OWN_SAVEPOINT);
+        boolean kept = false;
+        try {
+            T result = work.get();
+            kept = keeps;
+            return result;
+        } finally {
+            if (!kept) {
+                Status before = status;
+                connections.abandonReplies();
+                rollBackTo(OWN_SAVEPOINT);
+                status = before;
+            }
+            release(OWN_SAVEPOINT);
+        }
     }
 
     /** Commits on every node or, throwing, on none. Either way the transaction is over. */

@@ -17,6 +17,8 @@ public final class SqlError extends RuntimeException {
     public static final char TABLE = 't';
     static final char POSITION = 'P';
     public static final char ROUTINE = 'R';
+    private static final char WHERE = 'W';
+    private static final char CONSTRAINT = 'n';
     private static final char SEVERITY = 'S';
     private static final char UNTRANSLATED_SEVERITY = 'V';
     private static final char STATE = 'C';
@@ -72,6 +74,19 @@ public final class SqlError extends RuntimeException {
     /** Empty if it is absent. */
     public String field(char field) {
         return fields.getOrDefault(field, "");
+    }
+
+    /** The functions that were running; empty if there were none. */
+    public String where() {
+        return field(WHERE);
+    }
+
+    public String constraint() {
+        return field(CONSTRAINT);
+    }
+
+    public boolean violatesConstraint() {
+        return state().startsWith("23");
     }
 
     public String state() {

@@ -194,7 +194,7 @@ class IndexSuite {
                 "INSERT INTO users (id, email) VALUES (2000, 'user70') ON CONFLICT (email) DO NOTHING",
                 "INSERT INTO users (id) VALUES (2000) ON CONFLICT DO NOTHING",
                 "ALTER TABLE users ADD UNIQUE (nick) DEFERRABLE",
-                "ALTER TABLE users ADD address inet UNIQUE",
+                "ALTER TABLE users ADD pause interval UNIQUE",
                 "CREATE UNIQUE INDEX ON visits_early (token)",
                 "CREATE FUNCTION same(text) RETURNS text IMMUTABLE RETURN $1; CREATE UNIQUE INDEX ON users (same(email))",
                 "BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNIQUE INDEX ON users (born)")) {

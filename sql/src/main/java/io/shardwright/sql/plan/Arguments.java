@@ -12,11 +12,23 @@ import org.jspecify.annotations.Nullable;
  *
  * @param zone the session's time zone, unless it is one that only PostgreSQL can interpret
  * @param found the shard keys that global indexes have given for this run of the statement
+ * @param rowNodes by their positions, the rows of an INSERT's VALUES that go to other nodes than those of their keys
  */
 public record Arguments(
-        List<Parameter> parameters, Optional<ZoneId> zone, Map<IndexQuery, List<List<KeyValue>>> found) {
+        List<Parameter> parameters,
+        Optional<ZoneId> zone,
+        Map<IndexQuery, List<List<KeyValue>>> found,
+        Map<Integer, String> rowNodes) {
     public Arguments(List<Parameter> parameters, Optional<ZoneId> zone) {
-        this(parameters, zone, Map.of());
+        this(parameters, zone, Map.of(), Map.of());
+    }
+
+    public Arguments withFound(Map<IndexQuery, List<List<KeyValue>>> keys) {
+        return new Arguments(parameters, zone, keys, rowNodes);
+    }
+
+    public Arguments withRowNodes(Map<Integer, String> nodes) {
+        return new Arguments(parameters, zone, found, nodes);
     }
 
     /**

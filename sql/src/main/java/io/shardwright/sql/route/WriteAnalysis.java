@@ -8,7 +8,6 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.core.schema.Trigger.Event;
-import io.shardwright.core.schema.UniqueIndex;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Source;
@@ -136,8 +135,8 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
                 needs.add(Effect.FEEDS);
             }
         }
-        if (write.core() instanceof Dml.Insert insert && insert.onConflict() != null) {
-            checkArbiter(insert.onConflict(), Insertion.of(write, target).get(0), key, needs);
+        if (!Arbiters.acrossNodes(write, context).isEmpty()) {
+            needs.add(Effect.CONFLICTS_ANYWHERE);
         }
         if (write.where().stream()
                 .anyMatch(condition -> condition.expression() instanceof Expression.Special special
@@ -145,41 +144,6 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
             needs.refuse(
                     "WHERE CURRENT OF cannot name a row of the sharded table " + table.name() + ".",
                     "Fetch the row's primary key, and name the row by that.");
-        }
-    }
-
-    /** A unique index without the key finds no conflict with a row on another node. */
-    private void checkArbiter(Dml.OnConflict conflict, Insertion insertion, List<String> key, Needs needs) {
-        Table table = insertion.target().table();
-        List<String> named = conflict.target().items().stream()
-                .map(item -> item instanceof Expression.ColumnRef column
-                        ? column.name().simple()
-                        : "")
-                .toList();
-        List<GlobalIndex> indexes = context.layout().indexesOf(context.rootName(table)).stream()
-                .filter(GlobalIndex::unique)
-                .toList();
-        if (conflict.constraint() == null && named.isEmpty() && !indexes.isEmpty()) {
-            needs.refuse(
-                    "ON CONFLICT would use the global index " + indexes.get(0).name() + ", which it cannot do.",
-                    "Name a unique index that includes " + String.join(", ", key) + ", or handle error 23505.");
-        }
-        for (UniqueIndex index : table.uniqueIndexes()) {
-            boolean arbitrates = conflict.constraint() != null
-                    ? index.name().equals(conflict.constraint())
-                    : named.isEmpty() || named.containsAll(index.columns());
-            boolean global =
-                    indexes.stream().anyMatch(each -> each.source().localIndex().equals(index.name()));
-            boolean fresh = !global
-                    && index.columns().stream()
-                            .anyMatch(name ->
-                                    insertion.valuePosition(table.column(name).orElseThrow()) < 0);
-            if (arbitrates && !fresh && !index.columns().containsAll(key) && !named.containsAll(key)) {
-                needs.refuse(
-                        "ON CONFLICT would use " + index.name() + ", which lacks the shard key of " + table.name()
-                                + ", so it would miss a conflicting row on another node.",
-                        "Name a unique index that includes " + String.join(", ", key) + ".");
-            }
         }
     }
 

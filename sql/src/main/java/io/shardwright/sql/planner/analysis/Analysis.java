@@ -11,6 +11,7 @@ import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.prune.Constants;
+import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.route.NeedsAnalysis;
@@ -55,7 +56,7 @@ public final class Analysis {
         this.prefix = new CommonTablePrefix(text, partNeeds, names);
     }
 
-    static Analysis of(String text, PlanningContext context, Arguments arguments) {
+    public static Analysis of(String text, PlanningContext context, Arguments arguments) {
         Statement statement = Parser.parse(text);
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             String problem = statement instanceof Statement.Unparsed unparsed ? ": " + unparsed.problem() : "";
@@ -106,7 +107,10 @@ public final class Analysis {
 
     /** The one node that has all that a part needs. */
     public Optional<String> onlyNode(Needs needs) {
-        if (needs.obstacle().isPresent() || (needs.has(Mark.STEP) && !stepsEverywhere)) {
+        if (needs.obstacle().isPresent()
+                || (needs.has(Mark.STEP) && !stepsEverywhere)
+                || (needs.has(Effect.WRITES)
+                        && !constants.arguments().rowNodes().isEmpty())) {
             return Optional.empty();
         }
         List<String> nodes = nodes(needs);

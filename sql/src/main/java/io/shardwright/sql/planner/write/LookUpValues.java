@@ -119,26 +119,36 @@ public record LookUpValues(
         if (!insert.returning().isPresent() || !hasOrder(analysis, query)) {
             return Optional.empty();
         }
+        return Optional.of(deferred(
+                "the rows to insert", rowsQuery(analysis, insertion), found -> withRows(analysis, insertion, found)));
+    }
+
+    /** A query for the rows that an INSERT takes from its own query, in a form that survives being written as text. */
+    public static String rowsQuery(Analysis analysis, Insertion insertion) {
         List<Column> listed = Casts.listed(insertion);
         List<String> names = analysis.names.columns(listed.size());
-        String lookup = IntStream.range(0, listed.size())
+        return analysis.withPrefix()
+                + IntStream.range(0, listed.size())
                         .mapToObj(index -> Casts.toPortable(listed.get(index), names.get(index)))
                         .collect(joining(", ", "SELECT ", " FROM ("))
                 + PartitionInsert.rowsOf(analysis, insertion) + ") AS " + analysis.names.relation() + " ("
                 + String.join(", ", names) + ")";
-        return Optional.of(deferred("the rows to insert", lookup, found -> {
-            Edits edits = new Edits(analysis.text);
-            edits.replace(
-                    insert.sourceSpan(),
-                    found.isEmpty()
-                            ? names.stream().map(name -> "NULL").collect(joining(", ", "SELECT ", " WHERE false"))
-                            : found.stream()
-                                    .map(row -> row.stream()
-                                            .map(LookUpValues::constant)
-                                            .collect(joining(", ")))
-                                    .collect(joining("), (", "VALUES (", ")")));
-            return edits.render(analysis.root().span());
-        }));
+    }
+
+    /** The INSERT with the rows of that query in place of the query and its WITH. */
+    public static String withRows(Analysis analysis, Insertion insertion, List<List<@Nullable String>> rows) {
+        Edits edits = new Edits(analysis.text);
+        edits.replace(
+                ((Dml.Insert) analysis.root().core()).sourceSpan(),
+                rows.isEmpty()
+                        ? insertion.listed().stream()
+                                .map(name -> "NULL")
+                                .collect(joining(", ", "SELECT ", " WHERE false"))
+                        : rows.stream()
+                                .map(row ->
+                                        row.stream().map(LookUpValues::constant).collect(joining(", ")))
+                                .collect(joining("), (", "VALUES (", ")")));
+        return edits.render(analysis.afterWith());
     }
 
     /** Whether clients can rely on the order of a query's rows. */

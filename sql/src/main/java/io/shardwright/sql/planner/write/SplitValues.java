@@ -13,6 +13,7 @@ import io.shardwright.sql.planner.analysis.PlanBuilder;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.route.Arbiters;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.QueryBody;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * Sends each row of an INSERT's VALUES to the node of its key.
@@ -43,13 +45,13 @@ final class SplitValues {
         List<String> nodes = new ArrayList<>();
         for (Set<String> candidates : nodesOfRows(analysis, insertion, sharded)) {
             if (candidates.size() != 1) {
-                return Optional.empty();
+                return unsplit(analysis);
             }
             nodes.add(candidates.iterator().next());
         }
         Block write = analysis.root();
         if (!write.branches().stream().allMatch(source -> runsAnywhere(analysis, source))) {
-            return Optional.empty();
+            return unsplit(analysis);
         }
         Edits edits = remainder.finish();
         boolean numbered =
@@ -81,6 +83,13 @@ final class SplitValues {
         return Optional.of(numbered ? step.combining(NumberRows.merging(write)) : step);
     }
 
+    private static Optional<PlanBuilder.Pending> unsplit(Analysis analysis) {
+        if (!analysis.constants.arguments().rowNodes().isEmpty()) {
+            throw Arbiters.refusal();
+        }
+        return Optional.empty();
+    }
+
     /** Rows that go to different nodes have a key column in their list, and that is certain to be evaluated. */
     private static void number(Analysis analysis, Insertion insertion, Distribution.Sharded sharded, Edits edits) {
         Column key = insertion.placingColumns(sharded).stream()
@@ -100,8 +109,12 @@ final class SplitValues {
     static List<Set<String>> nodesOfRows(Analysis analysis, Insertion insertion, Distribution.Sharded sharded) {
         List<ColumnCondition> rows = new InsertedKeys(analysis.bindings, analysis.partNeeds.restrictions())
                 .rows(insertion, sharded.placingColumns());
-        return rows.stream()
-                .map(row -> sharded.group().nodes(analysis.constants.resolve(row.placing(sharded))))
+        Map<Integer, String> given = analysis.constants.arguments().rowNodes();
+        return IntStream.range(0, rows.size())
+                .mapToObj(row -> given.containsKey(row)
+                        ? Set.of(given.get(row))
+                        : sharded.group()
+                                .nodes(analysis.constants.resolve(rows.get(row).placing(sharded))))
                 .toList();
     }
 

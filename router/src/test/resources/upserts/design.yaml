@@ -1,0 +1,7 @@
+groups:
+  shop:
+    tables:
+      shops: {shop: hashed}
+      members: {shop: hashed}
+      tokens: {shop: hashed}
+      profiles: {shop: hashed}
