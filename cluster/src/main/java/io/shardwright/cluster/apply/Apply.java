@@ -91,7 +91,7 @@ public final class Apply {
 
     private void undoChangedGroups(Design given) {
         ClusterSchema current = ClusterSchema.read(maintenance.home());
-        Design design = given.spelledAs(current.schema());
+        Design design = given.spelledAs(current.schema(), current.placingLinks());
         Rekeying rekeying = new Rekeying(maintenance, design, progress);
         if (rekeying.isNeeded()) {
             DesignChange request = DesignChange.of(design, maintenance.state(), rekeying.after(current));
@@ -110,7 +110,7 @@ public final class Apply {
     private Outcome run(Design design) {
         progress.step("Checking the design");
         ClusterSchema current = ClusterSchema.read(maintenance.home());
-        Design spelled = design.spelledAs(current.schema());
+        Design spelled = design.spelledAs(current.schema(), current.placingLinks());
         DesignChange request = DesignChange.of(spelled, maintenance.state(), current);
         DesignCheck.Result result = DesignCheck.check(request.design(), current.schema());
         SaltChanges salt = new SaltChanges(spelled, result.salts());
@@ -140,9 +140,10 @@ public final class Apply {
 
     private IndexPlan planIndexes(DesignChange request, ClusterSchema current) {
         Map<TableName, List<String>> keys = new LinkedHashMap<>();
-        request.design()
-                .groups()
-                .forEach(group -> group.tables().forEach((table, key) -> keys.put(table, key.names())));
+        for (GroupDesign group : request.design().groups()) {
+            group.tables().forEach((table, key) -> keys.put(table, key.names()));
+            group.children().forEach((table, parent) -> keys.put(table, parent.by()));
+        }
         return IndexPlan.of(maintenance, current, keys, request.design().indexes());
     }
 
@@ -177,6 +178,14 @@ public final class Apply {
             }
         });
         obstacles.addAll(obstacles(result, indexes));
+        for (Placed added : request.added()) {
+            if (added.parent().filter(link -> !request.adds(link.parent())).isPresent()
+                    && !OwnershipList.coverAllTokens(
+                            new OwnershipList(maintenance.home(), added.group().orElseThrow()).read())) {
+                obstacles.add(
+                        new Obstacle(added.table() + " cannot join a parent that is spread.", "Apply both at once."));
+            }
+        }
         obstacles.addAll(LiveCheck.run(maintenance, current, request, result.linksById()));
         Obstacle.refuseIfAny("apply the design", obstacles);
         notes.addAll(request.notes());
@@ -249,10 +258,11 @@ public final class Apply {
             targets.forEach((group, target) -> TargetMaps.put(home, group, target));
             resalted.forEach(placed -> PlacedTables.put(home, placed));
             for (Placed added : request.added()) {
-                Placed placed =
-                        salt.of(new Placed(added.table(), added.group(), added.keyColumns(), added.isReference()));
+                Placed placed = added.isReference()
+                        ? new Placed(added.table(), added.group(), List.of(), true)
+                        : salt.of(added);
                 Group twin = added.group().map(twins::get).orElse(null);
-                PlacedTables.put(home, twin == null ? placed : Joining.inGroup(placed, twin.name()));
+                PlacedTables.put(home, twin == null ? placed : placed.inGroup(twin.name()));
             }
         });
     }

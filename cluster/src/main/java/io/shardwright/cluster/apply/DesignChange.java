@@ -5,6 +5,7 @@ import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.design.ParentDesign;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
@@ -16,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A design laid over what the cluster already has. Tables and groups that the design leaves out stay as they are.
@@ -81,6 +83,9 @@ record DesignChange(
             group.tables()
                     .forEach((table, key) ->
                             placements.put(table, new Placed(table, Optional.of(group.name()), key.names(), false)));
+            group.children()
+                    .forEach((table, parent) ->
+                            placements.put(table, Placed.child(group.name(), parent.linkFrom(table))));
         }
         design.reference()
                 .forEach(table -> placements.put(table, new Placed(table, Optional.empty(), List.of(), false)));
@@ -88,9 +93,14 @@ record DesignChange(
     }
 
     private static String describe(Placed placed) {
-        return placed.group()
-                .map(group -> "sharded by (" + String.join(", ", placed.keyColumns()) + ") in group " + group)
-                .orElse("a reference table");
+        String how = placed.parent()
+                .map(link -> "placed with %s (%s) by (%s)"
+                        .formatted(
+                                link.parent(),
+                                String.join(", ", link.parentColumns()),
+                                String.join(", ", link.columns())))
+                .orElseGet(() -> "sharded by (" + String.join(", ", placed.keyColumns()) + ")");
+        return placed.group().map(group -> how + " in group " + group).orElse("a reference table");
     }
 
     private static Design withOmitted(
@@ -102,27 +112,33 @@ record DesignChange(
                 .filter(function -> existing.containsKey(function.group()) && !groups.containsKey(function.group()))
                 .forEach(functions::add);
         List<TableName> reference = new ArrayList<>(given.reference());
-        for (Placed placed : omitted) {
-            Group group = placed.group().map(existing::get).orElse(null);
-            if (group != null) {
-                GroupDesign alone = new GroupDesign(
-                        group.name(),
-                        group.placement(),
-                        Map.of(placed.table(), group.keyIn(placed.keyColumns())),
-                        List.of(),
-                        List.of());
-                groups.merge(group.name(), alone, DesignChange::withTablesOf);
-            } else if (placed.isReference()) {
-                reference.add(placed.table());
+        omitted.stream().filter(Placed::isReference).forEach(placed -> reference.add(placed.table()));
+        for (Group group : existing.values()) {
+            List<Placed> staying =
+                    omitted.stream().filter(placed -> placed.isIn(group.name())).toList();
+            if (!staying.isEmpty()) {
+                groups.compute(group.name(), (name, asked) -> with(asked, group, staying));
             }
         }
         return new Design(List.copyOf(groups.values()), reference, given.indexes(), functions);
     }
 
-    private static GroupDesign withTablesOf(GroupDesign group, GroupDesign other) {
-        Map<TableName, ShardKey> tables = new LinkedHashMap<>(group.tables());
-        tables.putAll(other.tables());
-        return new GroupDesign(group.name(), group.placement(), tables, group.splitAt(), group.salt());
+    /** Null if no table with a key is left to the group, which is a conflict. */
+    private static @Nullable GroupDesign with(@Nullable GroupDesign asked, Group group, List<Placed> staying) {
+        Map<TableName, ShardKey> keys = new LinkedHashMap<>(asked == null ? Map.of() : asked.tables());
+        Map<TableName, ParentDesign> children = new LinkedHashMap<>(asked == null ? Map.of() : asked.children());
+        for (Placed placed : staying) {
+            placed.parent()
+                    .ifPresentOrElse(
+                            link -> children.put(placed.table(), ParentDesign.of(link)),
+                            () -> keys.put(placed.table(), group.keyIn(placed.keyColumns())));
+        }
+        if (asked != null) {
+            return new GroupDesign(asked.name(), asked.placement(), keys, asked.splitAt(), asked.salt(), children);
+        }
+        return keys.isEmpty()
+                ? null
+                : new GroupDesign(group.name(), group.placement(), keys, List.of(), List.of(), children);
     }
 
     boolean adds(TableName table) {

@@ -7,7 +7,6 @@ import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables;
-import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Reshaper;
 import io.shardwright.cluster.node.Progress;
@@ -15,7 +14,6 @@ import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.TwinGroup;
 import io.shardwright.sql.design.Obstacle;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -35,10 +33,6 @@ final class Joining {
                         group.map().reassign(shard -> home))
                 .withSalt(group.saltFields())
                 .withDirectives(group.directives());
-    }
-
-    static Placed inGroup(Placed table, String group) {
-        return new Placed(table.table(), Optional.of(group), table.keyColumns(), table.saltColumns(), false);
     }
 
     /** As {@link #finish}, after an interruption, which may have come before unique keys were made to hold across nodes. */
@@ -82,7 +76,7 @@ final class Joining {
                     maintenance.state(),
                     () -> maintenance
                             .members(twin)
-                            .forEach(table -> PlacedTables.put(maintenance.home(), inGroup(table, group.name()))));
+                            .forEach(table -> PlacedTables.put(maintenance.home(), table.inGroup(group.name()))));
             return moved;
         }
     }

@@ -48,7 +48,7 @@ final class LiveCheck {
             Maintenance maintenance, ClusterSchema current, DesignChange request, List<LinkById> links) {
         LiveCheck check = new LiveCheck(maintenance, current, request);
         List<TableName> names = new ArrayList<>(request.design().reference());
-        request.design().groups().forEach(group -> names.addAll(group.tables().keySet()));
+        request.design().groups().forEach(group -> names.addAll(group.members()));
         List<Table> tables = names.stream()
                 .flatMap(name -> current.schema().table(name).stream())
                 .filter(Table::isTable)
@@ -64,7 +64,7 @@ final class LiveCheck {
                     group.name(),
                     tables.stream()
                             .map(Table::name)
-                            .filter(name -> group.tables().containsKey(name) && !check.unreadable.contains(name))
+                            .filter(name -> group.members().contains(name) && !check.unreadable.contains(name))
                             .toList()));
         }
         return check.obstacles;

@@ -1,5 +1,7 @@
 package io.shardwright.cluster.apply;
 
+import static java.util.Objects.requireNonNull;
+
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.KeyedTable;
@@ -13,10 +15,12 @@ import io.shardwright.core.balance.Sites;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.Token;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
 import io.shardwright.core.placement.Boundaries;
 import io.shardwright.core.placement.Placement;
+import io.shardwright.core.schema.TableName;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -54,11 +58,14 @@ record MapDrawing(
                 .toList();
     }
 
+    private KeyedTable keyed(TableName member) {
+        Ancestry ancestry = design.ancestry(member);
+        List<String> key = requireNonNull(design.tables().get(ancestry.root())).names();
+        return KeyedTable.of(current.table(ancestry.root()), fields, key).descendant(current.table(member), ancestry);
+    }
+
     private List<Token> quantiles() {
-        List<KeyedTable> tables = design.tables().entrySet().stream()
-                .map(table -> KeyedTable.of(
-                        current.table(table.getKey()), fields, table.getValue().names()))
-                .toList();
+        List<KeyedTable> tables = design.members().stream().map(this::keyed).toList();
         long rows = 0;
         for (NodeSession node : maintenance.nodes()) {
             for (KeyedTable table : tables) {

@@ -13,6 +13,7 @@ import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.design.ParentDesign;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.LocalFunction;
@@ -21,6 +22,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Undoes the groups to which a design gives another key, placement or set of groups, so that it can shard their tables
@@ -54,10 +56,12 @@ final class Rekeying {
     private boolean changes(Placed table, Group group) {
         for (GroupDesign asked : design.groups()) {
             ShardKey key = asked.tables().get(table.table());
-            if (key != null) {
+            ParentDesign parent = asked.children().get(table.table());
+            if (asked.members().contains(table.table())) {
                 return !asked.name().equals(group.name())
                         || !asked.placement().equals(group.placement())
-                        || !key.equals(group.keyIn(table.keyColumns()));
+                        || !table.parent().map(ParentDesign::of).equals(Optional.ofNullable(parent))
+                        || (key != null && !key.equals(group.keyIn(table.keyColumns())));
             }
         }
         return design.reference().contains(table.table());
@@ -115,7 +119,9 @@ final class Rekeying {
     /** Makes the gathered tables unsharded. Routers are right after each step, and so is whatever runs after a crash. */
     void release() {
         // DDL may have renamed or dropped some between two slices.
-        List<Placed> gathered = members(maintenance.placed());
+        List<Placed> gathered = members(maintenance.placed()).stream()
+                .sorted(PlacedTables.parentsFirst(tables).reversed())
+                .toList();
         for (NodeSession node : maintenance.nodes()) {
             for (Placed placed : gathered) {
                 LockWaits.withTables(

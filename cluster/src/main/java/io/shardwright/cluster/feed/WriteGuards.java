@@ -2,16 +2,19 @@ package io.shardwright.cluster.feed;
 
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.schema.TableName;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Has a node enforce the layout on whoever writes to it. */
 public final class WriteGuards {
@@ -31,15 +34,17 @@ public final class WriteGuards {
     /** Gives the node the {@link NodeRules} of the sharded tables that lack them or have another group or salt. Writers hardly wait. */
     public static void install(NodeSession node, ClusterState state, List<Placed> tables, Progress progress) {
         for (Group group : state.groups().values()) {
+            // A table's rules are derived from its ancestors'.
             List<Placed> outdated = tables.stream()
                     .filter(placed -> placed.isIn(group.name())
                             && !placed.isIndex()
-                            && !isEnlisted(node, group, placed.table(), placed.tokenColumns()))
+                            && !isEnlisted(node, group, placed, placed.tokenColumns()))
+                    .sorted(PlacedTables.parentsFirst(tables))
                     .toList();
             // The test for an earlier salt would make calls ambiguous, and can go only when no trigger uses it.
             for (Placed placed : outdated) {
-                if (isMember(node, placed.table()) && !isEnlisted(node, group, placed.table(), placed.keyColumns())) {
-                    enlist(node, group, placed.table(), placed.keyColumns(), progress);
+                if (isMember(node, placed.table()) && !isEnlisted(node, group, placed, placed.keyColumns())) {
+                    enlist(node, group, placed, placed.keyColumns(), progress);
                 }
             }
             node.texts(
@@ -55,25 +60,26 @@ public final class WriteGuards {
                                             String.valueOf(field.type().widest().oid()))
                                     .collect(Collectors.joining(" ")))
                     .forEach(test -> node.execute("DROP FUNCTION " + test));
-            outdated.forEach(placed -> enlist(node, group, placed.table(), placed.tokenColumns(), progress));
+            outdated.forEach(placed -> enlist(node, group, placed, placed.tokenColumns(), progress));
         }
     }
 
-    private static void enlist(
-            NodeSession node, Group group, TableName table, List<String> columns, Progress progress) {
+    private static void enlist(NodeSession node, Group group, Placed placed, List<String> columns, Progress progress) {
+        TableName table = placed.table();
         List<TokenRange> owned = OwnershipList.ranges(new OwnershipList(node, group.name()).read());
-        LockWaits.withTables(node, List.of(table), progress, () -> {
+        List<TableName> changing = Stream.concat(placed.parent().map(Link::parent).stream(), Stream.of(table))
+                .toList();
+        LockWaits.withTables(node, changing, progress, () -> {
+            placed.parent().ifPresent(link -> PlacedTables.setParent(node, link));
             node.execute(NodeRules.ownSql(group, owned));
             node.run(connection -> NodeRules.enlist(connection, table, columns, group));
         });
     }
 
-    private static boolean isEnlisted(NodeSession node, Group group, TableName table, List<String> columns) {
-        return node.test(
-                "SELECT EXISTS (SELECT FROM shardwright.member WHERE relation = to_regclass(?) AND group_name = ? AND key_columns = ?::text[])",
-                table.sql(),
-                group.name(),
-                columns.toArray(String[]::new));
+    private static boolean isEnlisted(NodeSession node, Group group, Placed placed, List<String> columns) {
+        return node.test("""
+                SELECT EXISTS (SELECT FROM shardwright.member WHERE relation = to_regclass(?) AND group_name = ?
+                               AND key_columns = ?::text[] AND (key_columns <> '{}' OR parent IS NOT NULL))""", placed.table().sql(), group.name(), columns.toArray(String[]::new));
     }
 
     public static boolean isMember(NodeSession node, TableName table) {

@@ -90,12 +90,12 @@ public final class Indexes {
         }
     }
 
-    /** The shard key of each sharded table. */
+    /** The shard key of each sharded table, for which a child table has its link. */
     public static Map<TableName, List<String>> keys(ClusterSchema current) {
         Map<TableName, List<String>> keys = new LinkedHashMap<>();
         for (Placed placed : current.placed()) {
             if (!placed.isReference() && !placed.isIndex()) {
-                keys.put(placed.table(), placed.keyColumns());
+                keys.put(placed.table(), placed.decidingColumns());
             }
         }
         return keys;

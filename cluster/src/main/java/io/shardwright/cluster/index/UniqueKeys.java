@@ -68,7 +68,7 @@ public final class UniqueKeys {
         for (Placed placed : current.placed()) {
             if (placed.isIn(group) && !placed.isIndex()) {
                 for (LocalIndex local : LocalIndex.read(home, List.of(placed.table()))) {
-                    if (local.needsGlobal(current.table(placed.table()), placed.keyColumns())
+                    if (local.needsGlobal(current.table(placed.table()), placed.decidingColumns())
                             && current.indexes().stream()
                                     .noneMatch(index -> local.isBehind(index) && index.ready() && index.unique())) {
                         throw ShardwrightException.notReady(

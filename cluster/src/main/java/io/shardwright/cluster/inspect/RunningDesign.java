@@ -7,12 +7,14 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.design.IndexDesign;
+import io.shardwright.core.design.ParentDesign;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.TableName;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,12 +53,17 @@ public final class RunningDesign {
     private static GroupDesign describe(Group group, Layout layout) {
         Map<TableName, ShardedTable> members =
                 Maps.filterValues(layout.shardedTables(), table -> table.group().equals(group.name()));
-        Map<TableName, ShardKey> keys = Maps.transformValues(members, table -> group.keyIn(table.keyColumns()));
+        Map<TableName, ShardKey> keys = new LinkedHashMap<>();
+        Map<TableName, ParentDesign> children = new LinkedHashMap<>();
+        members.forEach((name, table) -> table.parent()
+                .ifPresentOrElse(
+                        link -> children.put(name, ParentDesign.of(link)),
+                        () -> keys.put(name, group.keyIn(table.keyColumns()))));
         List<String> salt = members.values().stream()
                 .map(ShardedTable::saltColumns)
                 .filter(columns -> !columns.isEmpty())
                 .findFirst()
                 .orElse(List.of());
-        return new GroupDesign(group.name(), group.placement(), keys, List.of(), salt);
+        return new GroupDesign(group.name(), group.placement(), keys, List.of(), salt, children);
     }
 }

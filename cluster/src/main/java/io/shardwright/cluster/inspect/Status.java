@@ -74,6 +74,7 @@ public record Status(
      * A sharded or reference table.
      *
      * @param group null for a reference table, as is its key
+     * @param parent only a child table has one, and it has no key
      * @param ready false while it is being copied, or is joining a group that is already spread
      * @param rows by node, for those that answered
      * @param estimated whether some of the rows come from statistics
@@ -82,6 +83,10 @@ public record Status(
             String name,
             @Nullable String group,
             @Nullable Map<String, Object> key,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String parent,
+
             boolean ready,
             Map<String, Long> rows,
             boolean estimated) {}
@@ -192,7 +197,10 @@ public record Status(
         return new TableStatus(
                 table.table().toString(),
                 table.group().orElse(null),
-                group == null ? null : group.keyIn(table.keyColumns()).toMap(),
+                group == null || table.parent().isPresent()
+                        ? null
+                        : group.keyIn(table.keyColumns()).toMap(),
+                table.parent().map(link -> link.parent().toString()).orElse(null),
                 !table.pending() && table.group().filter(TwinGroup::isTwin).isEmpty(),
                 rows,
                 counts.values().stream().anyMatch(Count::estimated));

@@ -8,6 +8,7 @@ import io.shardwright.cluster.index.IndexCheck;
 import io.shardwright.cluster.index.ZoneLeaks;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.HomeRole;
+import io.shardwright.cluster.metadata.KeyedTable;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.Rollout;
@@ -20,6 +21,7 @@ import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Constraints;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
@@ -161,12 +163,13 @@ public final class Verification {
                             "The catalog's map of group " + group.name() + " disagrees with what " + node + " owns."));
         }
         for (Placed placed : members) {
+            KeyedTable table = current.keyedTable(group, placed.table(), /* withSalt= */ true);
             Map<String, Scan> scans = scan(
-                    current.table(placed.table()),
+                    table.ancestry(),
+                    table.keys(""),
                     group.name(),
                     node -> "count(*) FILTER (WHERE (%s) IS NOT TRUE)"
-                            .formatted(group.sql(placed.keyColumns(), placed.saltColumns())
-                                    .withinAny(owned.getOrDefault(node, List.of()))));
+                            .formatted(table.tokens().withinAny(owned.getOrDefault(node, List.of()))));
             scans.forEach((node, scan) -> {
                 if (!scan.check().equals("0")) {
                     problems.add("%s holds %s %s of %s that it does not own."
@@ -188,7 +191,8 @@ public final class Verification {
         Table table = current.table(placed.table());
         String digest = "coalesce(sum(hashtextextended(ROW(%s)::text COLLATE \"C\", 0)), 0)"
                 .formatted(Quoting.identifiers(table.columnNames()));
-        Map<String, Scan> scans = scan(table, null, node -> digest);
+        Map<String, Scan> scans =
+                scan(current.ancestry(table.name()), table.name().sql(), null, node -> digest);
         Scan original = scans.values().iterator().next();
         scans.forEach((node, copy) -> {
             if (!copy.equals(original)) {
@@ -210,19 +214,18 @@ public final class Verification {
         }
     }
 
-    private Map<String, Scan> scan(Table table, @Nullable String group, UnaryOperator<String> check) {
-        progress.step("Reading " + table.name());
+    private Map<String, Scan> scan(Ancestry read, String from, @Nullable String group, UnaryOperator<String> check) {
+        progress.step("Reading " + read.table());
         Map<String, Scan> scans = snapshots.onEachNode(node -> node.row(
                 AsOwner.select(
-                        table.name(),
-                        "SELECT count(*), " + check.apply(node.name()) + " FROM "
-                                + table.name().sql(),
+                        read.tables().stream().map(TableName::sql).toList(),
+                        "SELECT count(*), " + check.apply(node.name()) + " FROM " + from,
                         "bigint",
                         "text"),
                 row -> new Scan(row.getLong(1), row.getString(2))));
         Map<String, Long> rows = new LinkedHashMap<>();
         scans.forEach((node, scan) -> rows.put(node, scan.rows()));
-        tables.add(new TableRows(table.name().toString(), group, rows));
+        tables.add(new TableRows(read.table().toString(), group, rows));
         return scans;
     }
 }

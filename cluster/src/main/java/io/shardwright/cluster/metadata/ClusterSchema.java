@@ -4,9 +4,11 @@ import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.key.KeyField;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Schema;
@@ -14,6 +16,7 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.planner.rewrite.PartialColumn;
 import io.shardwright.sql.schema.SchemaReader;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -99,11 +102,11 @@ public record ClusterSchema(
                 copying = true;
             } else if (certain && entry.isReference()) {
                 reference.add(table.name());
-            } else if (group != null && fits(table, entry.keyColumns(), group.fields()) && certain) {
+            } else if (group != null && hasKey(entry, group) && certain) {
                 // An apply that changes the salt stores it in two steps, and no key is salted meanwhile.
                 List<String> salt =
                         fits(table, entry.saltColumns(), group.saltFields()) ? entry.saltColumns() : List.of();
-                sharded.put(table.name(), new ShardedTable(group.name(), entry.keyColumns(), salt));
+                sharded.put(table.name(), new ShardedTable(group.name(), entry.keyColumns(), salt, entry.parent()));
             } else {
                 Group unfinished = Group.placeholder(state.home().name());
                 groups.put(unfinished.name(), unfinished);
@@ -132,11 +135,54 @@ public record ClusterSchema(
         return placed.stream().filter(entry -> entry.isIn(group.name())).toList();
     }
 
-    /** The same, each with the SQL for its tokens. */
+    /** The same, each with the SQL for its tokens. Children come before their parents, through which they are found. */
     public List<KeyedTable> keyedTables(Group group) {
         return members(group).stream()
-                .map(entry -> KeyedTable.of(table(entry.table()), group, entry))
+                .map(entry -> keyedTable(group, entry.table()))
+                .sorted(Comparator.comparing(table -> -table.ancestry().links().size()))
                 .toList();
+    }
+
+    /** The tokens have their salt only if it can matter. */
+    public KeyedTable keyedTable(Group group, TableName member) {
+        return keyedTable(group, member, group.salted());
+    }
+
+    public KeyedTable keyedTable(Group group, TableName member, boolean withSalt) {
+        Ancestry ancestry = ancestry(member);
+        Placed root = placed(ancestry.root()).orElseThrow();
+        return withSalt
+                ? new KeyedTable(
+                        table(member), group.sql(root.keyColumns(), root.saltColumns()), root.tokenColumns(), ancestry)
+                : new KeyedTable(table(member), group.sql(root.keyColumns()), root.keyColumns(), ancestry);
+    }
+
+    public Ancestry ancestry(TableName member) {
+        return PlacedTables.ancestry(placed, member);
+    }
+
+    /** The links that place child tables. */
+    public List<Link> placingLinks() {
+        return placed.stream().flatMap(entry -> entry.parent().stream()).toList();
+    }
+
+    private Optional<Placed> placed(TableName table) {
+        return placed.stream().filter(entry -> entry.table().equals(table)).findFirst();
+    }
+
+    /** Whether the columns that lead to a table's key are still there. DDL that bypassed the routers may have dropped some. */
+    private boolean hasKey(Placed entry, Group group) {
+        if (entry.parent().isEmpty()) {
+            return fits(table(entry.table()), entry.keyColumns(), group.fields());
+        }
+        Ancestry ancestry = ancestry(entry.table());
+        return ancestry.links().stream()
+                        .allMatch(link -> table(link.child()).columnNames().containsAll(link.columns())
+                                && table(link.parent()).columnNames().containsAll(link.parentColumns()))
+                && placed(ancestry.root())
+                        .filter(root ->
+                                root.isIn(group.name()) && fits(table(root.table()), root.keyColumns(), group.fields()))
+                        .isPresent();
     }
 
     private static boolean fits(Table table, List<String> keyColumns, List<KeyField> fields) {

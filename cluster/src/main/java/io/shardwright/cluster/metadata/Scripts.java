@@ -20,6 +20,7 @@ public final class Scripts {
     /** In order: a script may use what an earlier one defines. */
     private static final List<String> ON_EVERY_NODE = List.of(
             "metadata/node.sql",
+            "metadata/parents.sql",
             "ownership/guard.sql",
             "ownership/rerouting.sql",
             "metadata/home.sql",

@@ -28,7 +28,7 @@ public final class TokenSample {
                 node,
                 table,
                 table.tokens().expressions()::get,
-                table.sql() + " TABLESAMPLE BERNOULLI (" + percent(share) + ") REPEATABLE (1)");
+                table.keys("TABLESAMPLE BERNOULLI (" + percent(share) + ") REPEATABLE (1)"));
     }
 
     /** About how many rows are in some ranges. It reads a few megabytes at most, and is exact for a smaller table. */
@@ -36,9 +36,11 @@ public final class TokenSample {
         long bytes = TableSize.of(node, table.name()).bytes();
         double share = Math.min(1, BYTES_READ_TO_ESTIMATE / Math.max(1, bytes));
         long found = node.number(AsOwner.select(
-                table.name(),
-                "SELECT count(*) FROM %s TABLESAMPLE SYSTEM (%s) WHERE %s"
-                        .formatted(table.sql(), percent(share), table.tokens().withinAny(ranges)),
+                table.tablesRead(),
+                "SELECT count(*) FROM %s WHERE %s"
+                        .formatted(
+                                table.keys("TABLESAMPLE SYSTEM (" + percent(share) + ")"),
+                                table.tokens().withinAny(ranges)),
                 "bigint"));
         return Math.round(found / share);
     }
@@ -46,7 +48,7 @@ public final class TokenSample {
     /** The tokens of a query, given the SQL of each field and all that follows FROM. */
     public static List<Token> read(NodeSession node, KeyedTable table, IntFunction<String> expression, String from) {
         return node.query(
-                AsOwner.select(table.name(), "SELECT " + sql(table, expression) + " FROM " + from, "bytea"),
+                AsOwner.select(table.tablesRead(), "SELECT " + sql(table, expression) + " FROM " + from, "bytea"),
                 row -> decode(table.tokens().fields(), row.getBytes(1)));
     }
 

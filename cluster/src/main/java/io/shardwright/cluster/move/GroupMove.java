@@ -114,7 +114,10 @@ final class GroupMove {
             ranges.sort(Comparator.comparing(TokenRange::lower));
             for (KeyedTable table : tables) {
                 obstacles.addAll(GeneratedValues.obstacles(
-                        maintenance.node(node), table.name(), table.tokens().withinAny(TokenRange.joined(ranges))));
+                        maintenance.node(node),
+                        table.name(),
+                        table.tablesRead(),
+                        table.withinAny(TokenRange.joined(ranges))));
             }
         });
         refuseIfAny(obstacles);

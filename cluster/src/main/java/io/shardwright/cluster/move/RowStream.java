@@ -68,12 +68,13 @@ final class RowStream {
      * Deletes the rows that meet a condition, and stores them on the target. Like {@link #copy} it works within the two
      * sessions' open transactions, which can be rolled back after a failure.
      *
-     * @param hasCode on either node, as found since the table was locked there
+     * @param tablesRead by the condition
+     * @param hasCode whether one of those has on either node, as found since it was locked there
      */
-    Amount move(String condition, boolean hasCode) {
+    Amount move(String condition, List<String> tablesRead, boolean hasCode) {
         String name = table.name().sql();
         return hasCode
-                ? pipeAsOwner(AsOwner.over(name, name).delete(condition, table.columnNames()))
+                ? pipeAsOwner(AsOwner.over(tablesRead, name, condition).delete("true", table.columnNames()))
                 : pipe("DELETE FROM %s WHERE %s RETURNING %s".formatted(name, condition, columns()));
     }
 

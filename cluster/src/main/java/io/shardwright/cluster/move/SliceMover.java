@@ -23,7 +23,8 @@ import java.util.stream.Collectors;
 /** Moves slices from one node to another. Each is one transaction, so a crash leaves it wholly on one side. */
 final class SliceMover {
     /** The token index has no statistics, and is always the right way in. */
-    private static final String SOURCE_SETTINGS = RowStream.SETTINGS + ", set_config('enable_seqscan', 'off', true)";
+    private static final String SOURCE_SETTINGS =
+            RowStream.SETTINGS + ", set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)";
 
     /** The target keeps no client waiting, and idles for as long as the source takes to find a giant key's rows. */
     private static final String TARGET_SETTINGS =
@@ -107,12 +108,16 @@ final class SliceMover {
         return withCode;
     }
 
+    /** Children go first, while their parents can still tell their keys. No one sees the order, and no constraint is checked. */
     private Amount moveRows(List<TokenRange> ranges, Set<TableName> withCode) {
         Amount amount = Amount.NONE;
         for (int index = 0; index < tables.size(); index++) {
             KeyedTable table = tables.get(index);
             amount = amount.plus(streams.get(index)
-                    .move(IndexedRanges.predicate(table.tokens(), ranges), withCode.contains(table.name())));
+                    .move(
+                            table.within(ranges, IndexedRanges.predicate(table.tokens(), ranges)),
+                            table.tablesRead(),
+                            table.ancestry().tables().stream().anyMatch(withCode::contains)));
         }
         return amount;
     }

@@ -46,7 +46,8 @@ final class TokenWalk implements AutoCloseable {
 
     /** @param ranges in token order */
     Iterator<Mark> marks(List<KeyedTable> tables, List<TokenRange> ranges) {
-        node.execute("SET enable_seqscan = off; SET enable_sort = off; SET max_parallel_workers_per_gather = 0");
+        node.execute(
+                "SET enable_seqscan = off; SET enable_sort = off; SET jit = off; SET max_parallel_workers_per_gather = 0");
         List<TableMarks> walks =
                 tables.stream().map(table -> new TableMarks(table, ranges)).toList();
         walks.forEach(TableMarks::readAhead);
@@ -121,7 +122,7 @@ final class TokenWalk implements AutoCloseable {
                     .collect(joining(", "));
             String scans = IndexedRanges.boxes(table.tokens(), ranges).stream()
                     .map(box -> "(SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT %d)"
-                            .formatted(fields, table.sql(), box, order, limit))
+                            .formatted(fields, table.keysFromRoot(), box, order, limit))
                     .collect(joining(" UNION ALL "));
             return "(SELECT *, row_number() OVER () - 1 AS place FROM (%s) scans LIMIT %d) walk WHERE place %% %d = 0"
                     .formatted(scans, limit, rowsPerMark);

@@ -9,10 +9,10 @@ import java.util.stream.Collectors;
 public record TableSize(long estimatedRows, long bytes) {
     private static final int ROW_HEADER_BYTES = 24;
 
-    /** The SQL for the stored size of one row, without its index entries. */
-    public static String ofRow(List<String> columns) {
+    /** The SQL for the stored size of one row of the table with this alias, without its index entries. */
+    public static String ofRow(String alias, List<String> columns) {
         return columns.stream()
-                .map(column -> "coalesce(pg_column_size(" + Quoting.identifier(column) + "), 0)")
+                .map(column -> "coalesce(pg_column_size(" + alias + "." + Quoting.identifier(column) + "), 0)")
                 .collect(Collectors.joining(" + ", ROW_HEADER_BYTES + "::int8 + ", ""));
     }
 

@@ -1,5 +1,6 @@
 package io.shardwright.cluster.owner;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static io.shardwright.core.text.Quoting.literal;
 import static java.util.stream.Collectors.joining;
 
@@ -8,6 +9,7 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -17,8 +19,13 @@ import java.util.stream.IntStream;
  *
  * <p>The statement runs as the table's owner, and sees every row. Its result is complete before the first row comes, and passes as text. In a read-only transaction it fails for a table that has both
  * code and forced row security.
+ *
+ * @param filter a condition on the source that may read any of the tables
  */
-public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
+public record AsOwner(List<String> tables, String source, boolean hasOwnCode, Optional<String> filter) {
+    public AsOwner(List<String> tables, String source, boolean hasOwnCode) {
+        this(tables, source, hasOwnCode, Optional.empty());
+    }
 
     /** Whether reading, deleting or storing whole rows of a table may run a user's code, with triggers silenced. */
     public static boolean isNeeded(NodeSession node, TableName table) {
@@ -64,7 +71,7 @@ public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
 
     /** The same for the source. */
     public String count(String condition) {
-        return rows("WITH result (c1) AS (SELECT count(*) FROM ", " WHERE " + condition + ")", List.of("bigint"));
+        return rows("WITH result (c1) AS (SELECT count(*) FROM ", where(condition) + ")", List.of("bigint"));
     }
 
     /** @param source the table, with or without ONLY, or a subquery on it that holds no expression of a user's */
@@ -72,9 +79,14 @@ public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
         return new AsOwner(List.of(table), source, false);
     }
 
+    /** The rows of a table that meet a condition, which may read other tables. All that it reads must be given. */
+    public static AsOwner over(List<String> tables, String table, String filter) {
+        return new AsOwner(tables, table, false, Optional.of(filter));
+    }
+
     /** For a statement with code that {@link #isNeeded} does not look for, such as defaults. */
     AsOwner withOwnCode() {
-        return new AsOwner(tables, source, true);
+        return new AsOwner(tables, source, true, filter);
     }
 
     /** A statement that runs DDL on a table. */
@@ -87,23 +99,28 @@ public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
     public String query(String query, String... types) {
         return rows(
                 "WITH source AS NOT MATERIALIZED (SELECT * FROM ",
-                " s), result" + names(types.length) + " AS (" + query + ")",
+                (filter.isPresent() ? "" : " s") + "), result" + names(types.length) + " AS (" + query + ")",
                 List.of(types));
     }
 
     /** A query with some columns of the source, as text. */
     public String texts(String condition, List<String> columns) {
-        return texts("SELECT " + list(columns) + " FROM ", " WHERE " + condition, columns);
+        return texts("SELECT " + list(columns) + " FROM ", where(condition), columns);
     }
 
     /** A query that deletes rows of the source, and gives some of their columns as text. */
     public String delete(String condition, List<String> columns) {
-        return texts("DELETE FROM ", " WHERE " + condition + " RETURNING " + list(columns), columns);
+        return texts("DELETE FROM ", where(condition) + " RETURNING " + list(columns), columns);
     }
 
     private String texts(String head, String tail, List<String> columns) {
         int count = Math.max(1, columns.size());
         return rows("WITH result" + names(count) + " AS (" + head, tail + ")", Collections.nCopies(count, "text"));
+    }
+
+    private String where(String condition) {
+        checkArgument(filter.isEmpty() || condition.equals("true"), "a filtered source takes no other condition");
+        return filter.isEmpty() ? " WHERE " + condition : "";
     }
 
     private static String list(List<String> columns) {
@@ -114,7 +131,7 @@ public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
     public String delete(String condition) {
         return rows(
                 "WITH gone AS (DELETE FROM ",
-                " WHERE " + condition + " RETURNING 1), result (c1) AS (SELECT count(*) FROM gone)",
+                where(condition) + " RETURNING 1), result (c1) AS (SELECT count(*) FROM gone)",
                 List.of("bigint"));
     }
 
@@ -143,14 +160,15 @@ public record AsOwner(List<String> tables, String source, boolean hasOwnCode) {
     }
 
     private String call(String head, String tail, String parameter) {
-        return "shardwright.rows_as_owner(ARRAY[%s]::regclass[], %s, %s, %s, %s, %s) r"
+        return "shardwright.rows_as_owner(ARRAY[%s]::regclass[], %s, %s, %s, %s, %s, %s) r"
                 .formatted(
                         tables.stream().map(Quoting::literal).collect(joining(", ")),
                         literal(head),
                         literal(source),
                         literal(tail),
                         parameter,
-                        hasOwnCode);
+                        hasOwnCode,
+                        filter.map(Quoting::literal).orElse("NULL"));
     }
 
     private static String names(int count) {

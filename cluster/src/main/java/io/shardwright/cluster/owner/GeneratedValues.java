@@ -21,19 +21,28 @@ public final class GeneratedValues {
 
     private GeneratedValues() {}
 
+    /** Reads the table once for each stored generated column. */
+    public static List<Obstacle> obstacles(NodeSession node, TableName table, String leaving) {
+        return obstacles(node, table, List.of(table.sql()), leaving);
+    }
+
     /**
-     * Reads the table once for each stored generated column.
+     * The same for a condition that reads other tables.
      *
      * @param leaving a condition for the rows that are to go to another node
+     * @param tablesRead by that condition, the table itself first
      */
-    public static List<Obstacle> obstacles(NodeSession node, TableName table, String leaving) {
+    public static List<Obstacle> obstacles(NodeSession node, TableName table, List<String> tablesRead, String leaving) {
         List<Obstacle> obstacles = new ArrayList<>();
         for (Column column : node.query(
                 COLUMNS,
                 row -> new Column(row.getString(1), row.getString(2), row.getString(3), row.getString(4)),
                 table.sql())) {
-            long stale = node.number(AsOwner.over(column.partition(), "ONLY " + column.partition())
-                    .count("CASE WHEN " + leaving + " THEN " + column.isStale() + " END"));
+            List<String> read = new ArrayList<>(tablesRead);
+            read.set(0, column.partition());
+            String isStale = "CASE WHEN " + leaving + " THEN " + column.isStale() + " END";
+            long stale = node.number(
+                    AsOwner.over(read, "ONLY " + column.partition(), isStale).count("true"));
             if (stale > 0) {
                 obstacles.add(new Obstacle(
                         "In %d %s of %s on %s, generated column %s has a value that its expression no longer gives, and another node would compute it anew."

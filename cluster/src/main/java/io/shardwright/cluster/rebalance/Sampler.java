@@ -9,6 +9,7 @@ import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.balance.Census;
 import io.shardwright.core.balance.Weight;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.Group;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -92,16 +93,16 @@ final class Sampler {
 
     /** Takes one row in {@code stride}, from a share of the pages. */
     private List<Census.Point> sample(NodeSession node, KeyedTable table, long stride, double pageShare) {
-        String size = TableSize.ofRow(table.table().columnNames());
+        String size = TableSize.ofRow(Ancestry.alias(0), table.table().columnNames());
+        String sampling = "TABLESAMPLE SYSTEM (%s) REPEATABLE (1)"
+                .formatted(BigDecimal.valueOf(100 * pageShare).toPlainString());
         return node.query(
                 AsOwner.select(
-                        table.name(),
-                        "SELECT %s, %s FROM %s TABLESAMPLE SYSTEM (%s) REPEATABLE (1) WHERE random() < %s"
+                        table.tablesRead(),
+                        "SELECT %s, shardwright_size FROM %s WHERE random() < %s"
                                 .formatted(
                                         TokenSample.sql(table),
-                                        size,
-                                        table.sql(),
-                                        BigDecimal.valueOf(100 * pageShare).toPlainString(),
+                                        table.keys(sampling, size + " AS shardwright_size"),
                                         BigDecimal.valueOf(1 / ((double) stride * pageShare))
                                                 .toPlainString()),
                         "bytea",

@@ -97,9 +97,11 @@ final class TenantSizes {
         sampled |= share < 1;
         KeyType type = Tenant.typeIn(group);
         String collation = type.isText() ? " COLLATE \"C\"" : "";
-        String bytes = TableSize.ofRow(table.columnsOn(List.of(node)).stream()
-                .map(TenantTable.StoredColumn::name)
-                .toList());
+        String bytes = TableSize.ofRow(
+                table.name().sql(),
+                table.columnsOn(List.of(node)).stream()
+                        .map(TenantTable.StoredColumn::name)
+                        .toList());
         String query =
                 "SELECT %1$s::%2$s%3$s, count(*) / %4$s, sum(%5$s) / %4$s FROM %6$s TABLESAMPLE SYSTEM (100 * %4$s) GROUP BY 1"
                         .formatted(

@@ -24,7 +24,7 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
             ('shardwright_update', 'AFTER UPDATE',
              format($t$FOR EACH ROW WHEN (CASE WHEN %s THEN false ELSE shardwright.may_move(NEW.tableoid) END)
                        EXECUTE FUNCTION shardwright.record_change('move')$t$, owned))) t
-    WHERE m.group_name IS NOT NULL
+    WHERE m.group_name IS NOT NULL AND m.parent IS NULL
     UNION ALL
     SELECT p.relation, t.name, t.events, t.action
     FROM shardwright.member_part p JOIN pg_class c ON c.oid = p.relation,
@@ -95,6 +95,7 @@ BEGIN
             HINT = format('Run on every node: GRANT %1$s TO %2$I; GRANT USAGE ON SCHEMA %3$s TO %2$I',
                           stranger.owner, current_user, stranger.schema);
     END IF;
+    PERFORM shardwright.refresh_parents();
     PERFORM shardwright.refresh_stand_ins(number = 0);
     PERFORM shardwright.refresh_triggers(number = 0);
     PERFORM shardwright.refresh_runners();

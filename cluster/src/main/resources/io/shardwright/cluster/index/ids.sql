@@ -37,7 +37,7 @@ CREATE OR REPLACE FUNCTION shardwright.wanted_id_keys() RETURNS SETOF shardwrigh
                    -- Reading any other type could run a domain's check, which is a user's code.
                    AND (t.oid < 16384 OR t.typtype IN ('b', 'e') AND t.typelem = 0) AS comparable,
                t.oid AS type, shardwright.operator_sql(o.amopopr) AS equals, source.*
-        FROM shardwright.sharded_part p
+        FROM shardwright.sharded_part p LEFT JOIN shardwright.member m ON m.relation = p.root
         JOIN pg_index i ON i.indrelid = p.relation AND i.indisunique AND i.indisready
         JOIN pg_class x ON x.oid = i.indexrelid AND NOT x.relispartition
         CROSS JOIN unnest(i.indkey::int2[], i.indclass::oid[], i.indcollation::oid[]) WITH ORDINALITY k (attnum, class, collation_oid, place)
@@ -46,7 +46,7 @@ CREATE OR REPLACE FUNCTION shardwright.wanted_id_keys() RETURNS SETOF shardwrigh
         LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, k.attnum)
         LEFT JOIN pg_type t ON t.oid = shardwright.base_type(a.atttypid)
         LEFT JOIN LATERAL shardwright.id_source(p.root, a.attname) source ON true
-        WHERE EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = ANY (p.key_columns::name[])
+        WHERE EXISTS (SELECT FROM pg_attribute WHERE attrelid = p.relation AND attname = ANY (coalesce(m.link_columns, p.key_columns)::name[])
                                                  AND attnum <> ALL ((i.indkey::int2[])[0:i.indnkeyatts - 1]))
           AND NOT EXISTS (SELECT FROM shardwright.global_index g
                           WHERE g.relation = p.root AND g.ready AND (g.definition::json #>> '{options,unique}')::boolean

@@ -146,14 +146,17 @@ END $$;
 
 -- For the router's role: the rows of the statement "head source tail", whose source is a table or subquery that reads just
 -- the given tables. An owner that would not see all their rows, as under FORCE ROW LEVEL SECURITY, gets them through a
--- passing view: PostgreSQL checks access as a view's owner, and calls functions as its user.
+-- passing view: PostgreSQL checks access as a view's owner, and calls functions as its user. A filter on the source may
+-- read those tables too, and the tail then has no WHERE.
 CREATE OR REPLACE FUNCTION shardwright.rows_as_owner(
-    tables regclass[], head text, source text, tail text, first text[], has_own_code boolean) RETURNS SETOF text[]
+    tables regclass[], head text, source text, tail text, first text[], has_own_code boolean, filter text DEFAULT NULL)
+RETURNS SETOF text[]
 LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     with_code regclass := (SELECT t FROM unnest(tables) t WHERE has_own_code OR shardwright.has_code(t) LIMIT 1);
     role regrole := (SELECT relowner FROM pg_class WHERE oid = coalesce(with_code, tables[1]));
     passing text := 'shardwright.passing_' || pg_backend_pid();
+    condition text := coalesce(' WHERE ' || filter, '');
     sees_all boolean;
     path text;
 BEGIN
@@ -166,12 +169,12 @@ BEGIN
     IF (CASE WHEN with_code IS NULL AND NOT (sees_all AND role::oid IN (SELECT owner FROM shardwright.runner))
              THEN shardwright.stays_without_code(tables) END) THEN
         -- This spares the catalog a new runner or view.
-        RETURN QUERY EXECUTE head || source || tail USING first;
+        RETURN QUERY EXECUTE head || source || condition || tail USING first;
     ELSIF sees_all THEN
-        RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(role, head || source || tail, first, true, path);
+        RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(role, head || source || condition || tail, first, true, path);
     ELSE
-        EXECUTE format('CREATE VIEW %1$s AS SELECT * FROM %2$s s; GRANT SELECT, INSERT, UPDATE, DELETE ON %1$s TO %3$s',
-                       passing, source, role);
+        EXECUTE format('CREATE VIEW %1$s AS SELECT * FROM %2$s s %4$s; GRANT SELECT, INSERT, UPDATE, DELETE ON %1$s TO %3$s',
+                       passing, source, role, condition);
         RETURN QUERY SELECT * FROM shardwright.call_and_clean_up(role, head || passing || tail, first, true, path);
         EXECUTE format('DROP VIEW %s CASCADE', passing);
     END IF;

@@ -1,5 +1,6 @@
 package io.shardwright.core.design;
 
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
@@ -32,15 +33,20 @@ public record Design(
 
     /** The sharded and reference tables. */
     public List<TableName> placedTables() {
-        return Stream.concat(groups.stream().flatMap(group -> group.tables().keySet().stream()), reference.stream())
+        return Stream.concat(groups.stream().flatMap(group -> group.members().stream()), reference.stream())
                 .toList();
     }
 
     /**
      * The design with each table, column, function and argument in the database's own letter case. A name that matches
-     * none there, or several, stays as written.
+     * none there, or several, stays as written. Child tables get the columns that the design leaves to the schema.
      */
     public Design spelledAs(Schema schema) {
-        return new Respelling(schema).of(this);
+        return spelledAs(schema, List.of());
+    }
+
+    /** @param inUse the links that place child tables already, whose foreign keys may have been dropped since */
+    public Design spelledAs(Schema schema, List<Link> inUse) {
+        return new Respelling(schema, inUse).of(this);
     }
 }

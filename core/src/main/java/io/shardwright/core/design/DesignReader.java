@@ -1,5 +1,6 @@
 package io.shardwright.core.design;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.google.common.base.Ascii;
 import io.shardwright.core.key.ShardKey;
@@ -118,7 +119,12 @@ final class DesignReader {
                     "a group needs a printable name", "Name it for what its key identifies, such as customer.");
         }
         Map<TableName, ShardKey> tables = new LinkedHashMap<>();
+        Map<TableName, ParentDesign> children = new LinkedHashMap<>();
         fields.get("tables").entries(TABLES).forEach((table, entry) -> {
+            if (namesParent(entry)) {
+                children.put(place(table, entry), parent(entry));
+                return;
+            }
             ShardKey key = key(entry);
             ShardKey first = tables.values().stream().findFirst().orElse(key);
             if (!key.hashedFlags().equals(first.hashedFlags())) {
@@ -130,14 +136,32 @@ final class DesignReader {
         });
         ShardKey key = tables.values().stream()
                 .findFirst()
-                .orElseThrow(() -> section.error("the group has no tables", "Add tables: " + TABLES));
+                .orElseThrow(() -> section.error(
+                        children.isEmpty() ? "the group has no tables" : "no table of the group has a key",
+                        "Add tables: " + TABLES));
         Placement placement = placement(fields, key);
         return new GroupDesign(
                 name,
                 placement,
                 tables,
                 splitAt(fields.get("splitAt"), key, placement),
-                fields.get("salt").names());
+                fields.get("salt").names(),
+                children);
+    }
+
+    /** {@code {parent: hashed}} and {@code {parent: 1}} are keys, of a column with that name. */
+    private static boolean namesParent(Section entry) {
+        JsonNode parent = entry.node().path("parent");
+        return parent.isTextual() && !ShardKey.isFieldKind(parent.asText());
+    }
+
+    private static ParentDesign parent(Section entry) {
+        Section.Fields fields = entry.fields("{parent: orders, by: [order_id]}", "parent", "by", "references");
+        Section parent = fields.get("parent");
+        return new ParentDesign(
+                parent.locate(() -> TableName.parseKeepingCase(parent.text())),
+                fields.get("by").names(),
+                fields.get("references").names());
     }
 
     private static ShardKey key(Section entry) {

@@ -1,6 +1,7 @@
 package io.shardwright.core.design;
 
 import com.google.common.base.Ascii;
+import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
@@ -73,7 +74,21 @@ final class DesignWriter {
         }
         Map<String, Object> tables = new LinkedHashMap<>();
         group.tables().forEach((table, key) -> tables.put(name(table), key.toMap()));
+        group.children().forEach((table, parent) -> tables.put(name(table), parent(parent)));
         fields.put("tables", tables);
+        return fields;
+    }
+
+    private static Map<String, Object> parent(ParentDesign parent) {
+        Map<String, Object> fields = new LinkedHashMap<>();
+        String name = name(parent.parent());
+        fields.put("parent", ShardKey.isFieldKind(name) ? parent.parent().sql() : name);
+        if (!parent.by().isEmpty()) {
+            fields.put("by", parent.by());
+        }
+        if (!parent.references().isEmpty()) {
+            fields.put("references", parent.references());
+        }
         return fields;
     }
 

@@ -3,12 +3,14 @@ package io.shardwright.core.design;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Sets;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.key.Token;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.placement.Placement;
 import io.shardwright.core.schema.TableName;
 import java.time.ZoneOffset;
@@ -16,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * One group of a design.
@@ -24,18 +27,41 @@ import java.util.Optional;
  * @param splitAt boundaries for the range placement, each a token or a prefix of one, in PostgreSQL's text form, with an
  *     empty value for NULL
  * @param salt the columns whose hash may spread one key's rows over several shards
+ * @param children the group's other tables, which have no key of their own
  */
 public record GroupDesign(
         String name,
         Placement placement,
         Map<TableName, ShardKey> tables,
         List<List<Optional<String>>> splitAt,
-        List<String> salt) {
+        List<String> salt,
+        Map<TableName, ParentDesign> children) {
     public GroupDesign {
+        children = ImmutableMap.copyOf(children);
         tables = ImmutableMap.copyOf(tables);
         splitAt = splitAt.stream().map(List::copyOf).toList();
         salt = List.copyOf(salt);
         checkArgument(!tables.isEmpty(), "group %s has no tables", name);
+    }
+
+    /** A group without child tables. */
+    public GroupDesign(
+            String name,
+            Placement placement,
+            Map<TableName, ShardKey> tables,
+            List<List<Optional<String>>> splitAt,
+            List<String> salt) {
+        this(name, placement, tables, splitAt, salt, Map.of());
+    }
+
+    /** The tables with a key, then the children. */
+    public Set<TableName> members() {
+        return Sets.union(tables.keySet(), children.keySet());
+    }
+
+    public Ancestry ancestry(TableName member) {
+        return Ancestry.of(
+                member, table -> Optional.ofNullable(children.get(table)).map(parent -> parent.linkFrom(table)));
     }
 
     /** A group with the default placement for its key. */

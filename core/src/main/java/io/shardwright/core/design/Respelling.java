@@ -2,6 +2,7 @@ package io.shardwright.core.design;
 
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
@@ -17,10 +18,12 @@ import java.util.function.BiPredicate;
 /** Gives a design's names the letter case that they have in a database. */
 final class Respelling {
     private final Schema schema;
+    private final List<Link> inUse;
     private final List<TableName> tables;
     private final Set<TableName> placed = new HashSet<>();
 
-    Respelling(Schema schema) {
+    Respelling(Schema schema, List<Link> inUse) {
+        this.inUse = inUse;
         this.schema = schema;
         this.tables = schema.tables().stream().map(Table::name).toList();
     }
@@ -53,7 +56,25 @@ final class Respelling {
         List<String> salt = group.salt().stream()
                 .map(name -> match(name, columns, String::equalsIgnoreCase))
                 .toList();
-        return new GroupDesign(group.name(), group.placement(), keys, group.splitAt(), salt);
+        Map<TableName, ParentDesign> children = new LinkedHashMap<>();
+        group.children().forEach((written, parent) -> {
+            TableName child = place(written);
+            children.put(child, parent(child, parent));
+        });
+        return new GroupDesign(group.name(), group.placement(), keys, group.splitAt(), salt, children);
+    }
+
+    private ParentDesign parent(TableName child, ParentDesign written) {
+        TableName table = match(written.parent(), tables, Respelling::alike);
+        ParentDesign parent = new ParentDesign(
+                table,
+                written.by().stream().map(name -> column(child, name)).toList(),
+                written.references().stream().map(name -> column(table, name)).toList());
+        return inUse.stream()
+                .filter(link -> link.child().equals(child) && parent.allows(link))
+                .findFirst()
+                .map(ParentDesign::of)
+                .orElseGet(() -> parent.completed(child, schema));
     }
 
     private IndexDesign index(IndexDesign index) {

@@ -72,18 +72,20 @@ public record ShardKey(List<Field> fields) {
         }
         List<Field> fields = new ArrayList<>();
         for (Map.Entry<String, JsonNode> field : object.properties()) {
-            fields.add(
-                    switch (Ascii.toLowerCase(field.getValue().asText("1"))) {
-                        case "hashed" -> hashed(field.getKey());
-                        case "1", "1.0" -> ranged(field.getKey());
-                        default ->
-                            throw ShardwrightException.badInput(
-                                    "key field " + field.getKey() + " is " + field.getValue()
-                                            + ", but must be 1 or hashed",
-                                    SPELLING);
-                    });
+            String kind = field.getValue().asText("1");
+            if (!isFieldKind(kind)) {
+                throw ShardwrightException.badInput(
+                        "key field " + field.getKey() + " is " + field.getValue() + ", but must be 1 or hashed",
+                        SPELLING);
+            }
+            fields.add(new Field(field.getKey(), Ascii.equalsIgnoreCase(kind, "hashed")));
         }
         return new ShardKey(fields);
+    }
+
+    /** Whether a text may follow a field's name, to say that it is hashed or ranged. */
+    public static boolean isFieldKind(String text) {
+        return List.of("hashed", "1", "1.0").contains(Ascii.toLowerCase(text));
     }
 
     public List<String> names() {

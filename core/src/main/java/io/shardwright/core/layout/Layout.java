@@ -110,6 +110,12 @@ public record Layout(
         return referenceTables.contains(root) ? new Distribution.Reference() : new Distribution.Unsharded();
     }
 
+    /** The way from a table that is no partition to the one that has its shard key. */
+    public Ancestry ancestry(TableName root) {
+        return Ancestry.of(
+                root, table -> Optional.ofNullable(shardedTables.get(table)).flatMap(ShardedTable::parent));
+    }
+
     public List<TableName> tablesOf(String group) {
         return shardedTables.entrySet().stream()
                 .filter(table -> table.getValue().group().equals(group))

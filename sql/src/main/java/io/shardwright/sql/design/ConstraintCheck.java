@@ -50,8 +50,8 @@ final class ConstraintCheck {
             TableName root = schema.root(table).name();
             ShardedTable placed = sharded.get(root);
             if (placed != null) {
-                table.uniqueIndexes().forEach(index -> checkUnique(table, root, placed.keyColumns(), index));
-                table.exclusions().forEach(exclusion -> checkExclusion(root, placed.keyColumns(), exclusion));
+                table.uniqueIndexes().forEach(index -> checkUnique(table, root, placed.decidingColumns(), index));
+                table.exclusions().forEach(exclusion -> checkExclusion(root, placed.decidingColumns(), exclusion));
             }
             table.foreignKeys().forEach(key -> checkForeignKey(table, root, key));
         }
@@ -129,7 +129,7 @@ final class ConstraintCheck {
                     key,
                     "a table of another group",
                     "Put both in one group, or make " + targetRoot + " a reference table");
-        } else {
+        } else if (from.parent().isEmpty() && to.parent().isEmpty()) {
             checkWithinGroup(new LinkById(table.name(), from.keyColumns(), key, to.keyColumns()), root, target);
         }
     }

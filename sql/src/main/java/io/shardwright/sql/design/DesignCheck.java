@@ -5,8 +5,10 @@ import static io.shardwright.sql.design.DesignFinding.Kind.KEY_TYPE;
 import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_COLUMN;
 import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_FUNCTION;
 import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_TABLE;
+import static io.shardwright.sql.design.DesignFinding.Kind.PARENT;
 import static io.shardwright.sql.design.DesignFinding.Kind.SPLIT_POINT;
 import static io.shardwright.sql.design.DesignFinding.Kind.TABLE_KIND;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
@@ -14,10 +16,12 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.design.ParentDesign;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.ShardKey;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Column;
@@ -27,6 +31,7 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -105,6 +110,13 @@ public final class DesignCheck {
                 faulty.add(name);
             }
         });
+        group.children().keySet().stream()
+                .sorted(Comparator.comparing(
+                        child -> group.ancestry(child).links().size()))
+                .forEach(child -> checkChild(group, child)
+                        .ifPresentOrElse(
+                                link -> sharded.put(child, new ShardedTable(group.name(), link)),
+                                () -> faulty.add(child)));
         List<KeyField> key = fields.get(group.name());
         if (key != null) {
             try {
@@ -117,6 +129,33 @@ public final class DesignCheck {
         if (key != null && !group.salt().isEmpty()) {
             checkSalt(group);
         }
+    }
+
+    /** Its parent has been checked. */
+    private Optional<Link> checkChild(GroupDesign group, TableName name) {
+        Table child = placeable(name).orElse(null);
+        ParentDesign parent = requireNonNull(group.children().get(name)).completed(name, schema);
+        if (child == null || faulty.contains(parent.parent())) {
+            return Optional.empty();
+        } else if (!group.members().contains(parent.parent())) {
+            return refuse(
+                    PARENT,
+                    name,
+                    "The parent of %s, %s, is not in group %s.".formatted(name, parent.parent(), group.name()),
+                    "Name a child table in the group of its parent.");
+        } else if (!sharded.containsKey(parent.parent())) {
+            return refuse(
+                    PARENT,
+                    name,
+                    "The parents of " + name + " run in a circle, and reach no table with a key.",
+                    "Give one of those tables a key, or another parent.");
+        }
+        Link link = parent.linkFrom(name);
+        Optional<Obstacle> obstacle =
+                ParentCheck.obstacle(link, child, schema.table(link.parent()).orElseThrow());
+        return obstacle.isEmpty()
+                ? Optional.of(link)
+                : refuse(PARENT, name, obstacle.get().cause(), obstacle.get().remedy());
     }
 
     private void checkSalt(GroupDesign group) {

@@ -17,6 +17,8 @@ public record DesignFinding(Kind kind, Optional<TableName> table, String cause, 
         MISSING_FUNCTION,
         TABLE_KIND,
         KEY_TYPE,
+        /** A child table cannot be placed with the parent that it names. */
+        PARENT,
         SPLIT_POINT,
         /** A unique key lacks the shard key. It is no obstacle to {@code apply} if it can have a global index. */
         UNIQUE_KEY,

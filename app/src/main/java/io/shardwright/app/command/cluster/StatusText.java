@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** A cluster's status for people. */
 public final class StatusText {
@@ -77,7 +76,8 @@ public final class StatusText {
                 table.add(
                         List.of("group " + group.name(), group.placement() + ", " + Words.count(shards, "shard")),
                         blank);
-                members.forEach(member -> add(table, member, key(Objects.requireNonNull(member.key())), nodes));
+                members.forEach(member -> add(
+                        table, member, member.key() == null ? "with " + member.parent() : key(member.key()), nodes));
             }
         }
         List<TableStatus> copies =
