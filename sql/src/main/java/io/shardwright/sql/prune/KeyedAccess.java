@@ -17,6 +17,7 @@ public final class KeyedAccess {
     private final List<Expression> arguments;
     private final ColumnCondition condition;
     private final List<IndexProbe> probes;
+    private final List<KeyedAccess> ties;
 
     public KeyedAccess(
             String subject,
@@ -25,6 +26,18 @@ public final class KeyedAccess {
             List<Expression> arguments,
             ColumnCondition condition,
             List<IndexProbe> probes) {
+        this(subject, group, key, arguments, condition, probes, List.of());
+    }
+
+    private KeyedAccess(
+            String subject,
+            Group group,
+            List<Field> key,
+            List<Expression> arguments,
+            ColumnCondition condition,
+            List<IndexProbe> probes,
+            List<KeyedAccess> ties) {
+        this.ties = ties;
         this.probes = probes;
         this.arguments = arguments;
         this.subject = subject;
@@ -52,7 +65,24 @@ public final class KeyedAccess {
         return arguments;
     }
 
+    /** The same, where each row that it uses has the token of a row that each of the others uses. */
+    public KeyedAccess tiedTo(List<KeyedAccess> others) {
+        List<KeyedAccess> telling = others.stream()
+                .filter(other -> !other.condition.isAny() || !other.probes.isEmpty())
+                .toList();
+        return new KeyedAccess(subject, group, key, arguments, condition, probes, telling);
+    }
+
     public KeyCondition keys(Constants constants) {
+        if (ties.isEmpty()) {
+            return ownKeys(constants);
+        }
+        List<KeyCondition> terms = new ArrayList<>(List.of(ownKeys(constants)));
+        ties.forEach(other -> terms.add(other.ownKeys(constants)));
+        return KeyCondition.and(terms);
+    }
+
+    private KeyCondition ownKeys(Constants constants) {
         KeyCondition given = constants.resolve(condition);
         if (constants.arguments().found().isEmpty()) {
             return given;

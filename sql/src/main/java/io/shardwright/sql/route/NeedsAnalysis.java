@@ -17,6 +17,7 @@ import io.shardwright.sql.prune.IndexProbe;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.Restrictions;
+import io.shardwright.sql.prune.Ties;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -30,6 +31,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -42,10 +44,12 @@ public final class NeedsAnalysis {
     private final PlanningContext context;
     private final Bindings bindings;
     private final Restrictions restrictions;
+    private final Ties ties;
     private final CodeRules rules;
     private final WriteAnalysis writes;
     private final IdentityHashMap<Node, Needs> calls = new IdentityHashMap<>();
     private final Map<Source, Needs> relations = new HashMap<>();
+    private final Map<KeyedAccess, Source> scans = new HashMap<>();
     private final Map<Block, Needs> blocks = new HashMap<>();
     private final Map<Block, Needs> targets = new HashMap<>();
     private final Set<Source> lockedExclusively = new HashSet<>();
@@ -58,6 +62,7 @@ public final class NeedsAnalysis {
         this.context = context;
         this.bindings = bindings;
         this.restrictions = new Restrictions(bindings);
+        this.ties = new Ties(restrictions.flows(), context);
         this.rules = rules;
         CodeAnalysis analysis = CodeAnalysis.of(context.schema());
         this.writes = new WriteAnalysis(context, new InsertedKeys(bindings, restrictions), analysis, rules);
@@ -86,6 +91,15 @@ public final class NeedsAnalysis {
 
     public Restrictions restrictions() {
         return restrictions;
+    }
+
+    public Ties ties() {
+        return ties;
+    }
+
+    /** The table whose rows an access reads, unless it is a call or stands for new rows. */
+    public Optional<Source> scanOf(KeyedAccess access) {
+        return Optional.ofNullable(scans.get(access));
     }
 
     CodeRules rules() {
@@ -216,19 +230,41 @@ public final class NeedsAnalysis {
         return needs;
     }
 
+    /** What is known of a sharded table's rows, leaving aside the scans that it is tied to. */
+    private KeyedAccess scan(Source source) {
+        Distribution.Sharded sharded = (Distribution.Sharded) context.distribution(source.table());
+        List<Field> key = sharded.placingColumns().stream().map(source::field).toList();
+        return new KeyedAccess(
+                source.table().name().toString(),
+                CodeRules.ready(sharded.group()),
+                key,
+                List.of(),
+                restrictions.on(source, key).placing(sharded),
+                IndexProbe.of(key.subList(0, sharded.keyColumns().size()), restrictions, context));
+    }
+
+    /** Whether all that another scan can tell flows into a source's key anyway. */
+    private boolean isInherited(KeyedAccess other, Source source, Distribution.Sharded sharded) {
+        return other.probes().isEmpty()
+                && other.key().size() == 1
+                && sharded.placingColumns().size() == 1
+                && restrictions
+                        .flows()
+                        .origins(source.field(sharded.placingColumns().get(0)))
+                        .contains(other.key().get(0));
+    }
+
     private void table(Source source, Needs needs) {
         Table table = source.table();
         Distribution distribution = context.distribution(table);
         if (distribution instanceof Distribution.Sharded sharded) {
-            List<Field> key =
-                    sharded.placingColumns().stream().map(source::field).toList();
-            needs.add(new KeyedAccess(
-                    table.name().toString(),
-                    CodeRules.ready(sharded.group()),
-                    key,
-                    List.of(),
-                    restrictions.on(source, key).placing(sharded),
-                    IndexProbe.of(key.subList(0, sharded.keyColumns().size()), restrictions, context)));
+            KeyedAccess access = scan(source)
+                    .tiedTo(ties.of(source).stream()
+                            .map(this::scan)
+                            .filter(other -> !isInherited(other, source, sharded))
+                            .toList());
+            scans.put(access, source);
+            needs.add(access);
         } else if (distribution instanceof Distribution.Unsharded) {
             needs.needHome("the unsharded table " + table.name());
             needs.add(Mark.READS_UNSHARDED);

@@ -8,6 +8,8 @@ import io.shardwright.sql.bind.Input;
 import io.shardwright.sql.bind.Output;
 import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.prune.Locator;
+import io.shardwright.sql.prune.Ties;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.route.NeedsAnalysis;
@@ -19,13 +21,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which parts of a statement each node can run on its own rows, so that the results need only be concatenated.
- * That holds where all rows that must meet, in a join, a group or a window, have one shard key and so are on one node.
+ * That holds where all rows that must meet, in a join, a group or a window, have one token and so are on one node.
  */
 public final class Colocation {
     private final Bindings bindings;
@@ -58,20 +59,13 @@ public final class Colocation {
     }
 
     private boolean isTied(KeyedAccess access, Block block, Spread<Field> rows) {
-        if (access.key().isEmpty() || !rows.isIn(access.group())) {
-            return false;
-        }
-        List<Set<Field>> origins = access.key().stream()
-                .map(field -> partNeeds
-                        .restrictions()
-                        .flows()
-                        .origins(field, origin -> origin.source().block().encloses(block)))
-                .toList();
-        return rows.keys().stream()
-                .filter(key -> key.columns().size() == origins.size())
-                .anyMatch(key -> IntStream.range(0, origins.size())
-                        .allMatch(index ->
-                                origins.get(index).contains(key.columns().get(index))));
+        Ties ties = partNeeds.ties();
+        return rows.isIn(access.group())
+                && partNeeds
+                        .scanOf(access)
+                        .map(scan -> ties.isTied(scan, block, rows.keys()))
+                        .orElseGet(() -> !access.key().isEmpty()
+                                && ties.isTied(Locator.shardKey(access.key()), block, rows.keys()));
     }
 
     /** Of some items of a block's FROM, given conditions that their rows must meet. */
@@ -85,17 +79,17 @@ public final class Colocation {
         if (own.has(Mark.HOME) || own.obstacle().isPresent()) {
             return Optional.empty();
         } else if (body == null) {
-            return own.accesses().stream().findFirst().map(access -> Spread.of(access.group(), access.key()));
+            return own.accesses().stream()
+                    .findFirst()
+                    .map(access -> new Spread<>(access.group(), partNeeds.ties().locators(source)));
         }
         return ofResult(body)
                 .map(result -> new Spread<>(
                         result.group(),
                         result.keys().stream()
-                                .map(key -> new Spread.Key<>(
-                                        key.columns().stream()
-                                                .map(source.fields()::get)
-                                                .toList(),
-                                        key.total()))
+                                .map(key -> key.in(key.columns().stream()
+                                        .map(source.fields()::get)
+                                        .toList()))
                                 .toList()));
     }
 
@@ -138,7 +132,7 @@ public final class Colocation {
         if (!block.isDistinct()) {
             return true;
         } else if (block.distinctOn().isEmpty()) {
-            return result.keys().stream().anyMatch(Spread.Key::total);
+            return result.keys().stream().anyMatch(Locator::total);
         }
         return ofRows(block)
                 .filter(rows -> rows.keepsTogether(fields(block, block.distinctOn())))
@@ -160,15 +154,14 @@ public final class Colocation {
 
     private static Spread<Integer> selected(Block block, Spread<Field> rows) {
         List<Field> outputs = block.outputs().stream().map(Output::field).toList();
-        List<Spread.Key<Integer>> keys = new ArrayList<>();
-        for (Spread.Key<Field> key : rows.keys()) {
+        List<Locator<Integer>> keys = new ArrayList<>();
+        for (Locator<Field> key : rows.keys()) {
             if (key.columns().size() == 1) {
                 IntStream.range(0, outputs.size())
                         .filter(index -> outputs.get(index) == key.columns().get(0))
-                        .forEach(index -> keys.add(new Spread.Key<>(List.of(index), key.total())));
+                        .forEach(index -> keys.add(key.in(List.of(index))));
             } else if (outputs.containsAll(key.columns())) {
-                keys.add(new Spread.Key<>(
-                        key.columns().stream().map(outputs::indexOf).toList(), key.total()));
+                keys.add(key.in(key.columns().stream().map(outputs::indexOf).toList()));
             }
         }
         return new Spread<>(rows.group(), keys);
@@ -186,16 +179,14 @@ public final class Colocation {
         boolean concatenates = operation.operator() == QueryBody.SetOperator.UNION && operation.all();
         return Optional.ofNullable(result)
                 .filter(spread -> block.subqueries().isEmpty())
-                .filter(spread -> concatenates || spread.keys().stream().anyMatch(Spread.Key::total));
+                .filter(spread -> concatenates || spread.keys().stream().anyMatch(Locator::total));
     }
 
-    private static List<Spread.Key<Integer>> commonKeys(Spread<Integer> first, Spread<Integer> second) {
+    private static List<Locator<Integer>> commonKeys(Spread<Integer> first, Spread<Integer> second) {
         return first.keys().stream()
                 .filter(key -> first.isIn(second.group()))
-                .flatMap(key -> second.keys().stream()
-                        .filter(other -> other.columns().equals(key.columns()))
-                        .limit(1)
-                        .map(other -> new Spread.Key<>(key.columns(), key.total() && other.total())))
+                .flatMap(key -> second.keys().stream().flatMap(other -> key.union(other).stream()))
+                .distinct()
                 .toList();
     }
 }

@@ -1,5 +1,7 @@
 package io.shardwright.sql.planner.analysis;
 
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
 import io.shardwright.core.collect.DisjointSets;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Conjunct;
@@ -7,11 +9,11 @@ import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Input;
 import io.shardwright.sql.bind.Joined;
 import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.prune.Locator;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.route.NeedsAnalysis;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,7 +21,7 @@ import java.util.stream.IntStream;
 
 /**
  * Decides whether the nodes can each run one FROM on their own rows. They can if its spread inputs are all joined on
- * their keys, and no outer join keeps the rows of a replicated side against a spread one, as every node would then add
+ * their {@link Locator}s, and no outer join keeps the rows of a replicated side against a spread one, as every node would then add
  * them.
  */
 final class JoinColocation {
@@ -102,13 +104,19 @@ final class JoinColocation {
         conditions.forEach(
                 condition -> condition.equalities().forEach(equality -> equal.join(equality.left(), equality.right())));
         DisjointSets<Integer> together = new DisjointSets<>();
-        Map<List<Field>, Integer> firstWithKey = new HashMap<>();
-        List<Spread.Key<Field>> keys = new ArrayList<>();
+        ListMultimap<List<Field>, Map.Entry<Integer, Locator<Field>>> byValues = ArrayListMultimap.create();
+        List<Locator<Field>> keys = new ArrayList<>();
         for (int index = 0; index < spreads.size(); index++) {
             scattered |= !spreads.get(index).isIn(spreads.get(0).group());
-            for (Spread.Key<Field> key : spreads.get(index).keys()) {
-                List<Field> leaders = key.columns().stream().map(equal::find).toList();
-                together.join(index, firstWithKey.merge(leaders, index, Math::min));
+            for (Locator<Field> key : spreads.get(index).keys()) {
+                List<Map.Entry<Integer, Locator<Field>>> same =
+                        byValues.get(key.columns().stream().map(equal::find).toList());
+                for (Map.Entry<Integer, Locator<Field>> other : same) {
+                    if (key.meets(other.getValue())) {
+                        together.join(index, other.getKey());
+                    }
+                }
+                same.add(Map.entry(index, key));
                 keys.add(key);
             }
         }

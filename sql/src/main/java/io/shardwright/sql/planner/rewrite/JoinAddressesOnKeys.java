@@ -70,7 +70,7 @@ final class JoinAddressesOnKeys {
             return "";
         }
         StringBuilder keys = new StringBuilder();
-        for (String name : sharded.placingColumns()) {
+        for (String name : sharded.decidingColumns()) {
             Field first = left.field(name);
             Field second = right.field(name);
             if (table.column(name).filter(Column::notNull).isEmpty() || !first.agreesWith(second)) {

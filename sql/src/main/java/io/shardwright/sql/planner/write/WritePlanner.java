@@ -17,6 +17,8 @@ import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.planner.analysis.Spread;
 import io.shardwright.sql.planner.read.ShipInputs;
 import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.prune.Locator;
+import io.shardwright.sql.prune.Locators;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -44,11 +46,6 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         }
         Remainder remainder = new Remainder(analysis.withStepsEverywhere(), planning.builder);
         List<Insertion> insertions = Insertion.of(write, target);
-        if (sharded.parent().isPresent() && !insertions.isEmpty()) {
-            throw ShardwrightException.refusal(
-                    "The parents of the new rows of " + target.table().name() + " may be on several nodes.",
-                    "Insert the rows of one parent at a time.");
-        }
         return write.core() instanceof Dml.Insert insert
                 ? insert(remainder, insert, insertions.get(0), sharded)
                 : change(remainder, insertions, sharded);
@@ -85,6 +82,7 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         } else if (insertions.isEmpty()) {
             ShipInputs.toNodes(planning, remainder, List.of(write.target()), targetRows);
         } else {
+            requireKey(insertions.get(0), sharded);
             return new PartitionMerge(planning, remainder.analysis, insertions, sharded)
                     .apply(remainder, targetRows, needs);
         }
@@ -100,7 +98,7 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
                 && keepsKey(insertion, sharded, rows, fieldAt, fieldAt);
     }
 
-    /** Whether the key of each new row is a key of the row that it is made from. */
+    /** Whether each new row has the token of the row that it is made from. */
     private static <T> boolean keepsKey(
             Insertion insertion,
             Distribution.Sharded sharded,
@@ -109,7 +107,9 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
             IntFunction<@Nullable T> columnAt) {
         List<T> key = new ArrayList<>();
         boolean notNull = true;
-        for (Column column : insertion.placingColumns(sharded)) {
+        Locator<String> placing = Locators.placing(sharded);
+        for (String name : placing.columns()) {
+            Column column = insertion.target().table().column(name).orElseThrow();
             int position = insertion.valuePosition(column);
             Field field = position < 0 ? null : fieldAt.apply(position);
             T from = position < 0 ? null : columnAt.apply(position);
@@ -121,7 +121,9 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         }
         boolean nullFails = notNull;
         return rows.isIn(sharded.group())
-                && rows.keys().stream().anyMatch(each -> each.columns().equals(key) && (each.total() || nullFails));
+                && rows.keys().stream()
+                        .anyMatch(each ->
+                                each.meets(placing) && each.columns().equals(key) && (each.total() || nullFails));
     }
 
     private int insert(Remainder remainder, Dml.Insert insert, Insertion insertion, Distribution.Sharded sharded) {
@@ -142,6 +144,7 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         ShipInputs.toNodes(planning, remainder, List.of(), rows);
         Block query = insertion.query();
         if (query == null) {
+            requireKey(insertion, sharded);
             Optional<PlanBuilder.Pending> split = SplitValues.apply(remainder, insertion, sharded);
             if (split.isPresent()) {
                 return planning.builder.add(split.get());
@@ -150,7 +153,17 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
             return planning.builder.add(
                     analysis.write("each node's rows", analysis.partNeeds.of(query), remainder.sql()));
         }
+        requireKey(insertion, sharded);
         return PartitionInsert.apply(planning, remainder, insert, insertion, sharded);
+    }
+
+    private static void requireKey(Insertion insertion, Distribution.Sharded sharded) {
+        if (sharded.parent().isPresent()) {
+            throw ShardwrightException.refusal(
+                    "The parents of the new rows of "
+                            + insertion.target().table().name() + " may be on several nodes.",
+                    "Insert the rows of one parent at a time.");
+        }
     }
 
     private static boolean isMadeInPlace(
