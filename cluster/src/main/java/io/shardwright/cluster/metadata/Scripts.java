@@ -43,6 +43,7 @@ public final class Scripts {
             "index/index.sql",
             "index/ids.sql",
             "index/links.sql",
+            "metadata/sizes.sql",
             "metadata/commit-checks.sql");
 
     private Scripts() {}

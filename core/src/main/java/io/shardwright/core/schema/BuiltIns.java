@@ -9,6 +9,10 @@ public record BuiltIns(
         Set<String> volatiles,
         Set<String> stables,
         Set<String> immutables) {
+    /** The functions that measure a relation on disk. */
+    public static final Set<String> TABLE_SIZES =
+            Set.of("pg_relation_size", "pg_table_size", "pg_indexes_size", "pg_total_relation_size");
+
     static final BuiltIns NONE = new BuiltIns(Set.of(), Set.of(), Set.of(), Set.of(), Set.of());
 
     public BuiltIns {

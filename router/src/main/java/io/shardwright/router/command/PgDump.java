@@ -32,7 +32,7 @@ public final class PgDump {
     private PgDump() {}
 
     public static Request hideInternals(Request request, Settings settings) {
-        if (!"pg_dump".equals(settings.reported().get("application_name"))) {
+        if (!settings.isPgDump()) {
             return request;
         }
         Splice sql = new Splice(request.sql().text());

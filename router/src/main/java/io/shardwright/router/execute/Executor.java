@@ -8,6 +8,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.effects.OldestTransaction;
 import io.shardwright.router.effects.SideEffects;
+import io.shardwright.router.effects.TableSizes;
 import io.shardwright.router.effects.TimeLiterals;
 import io.shardwright.router.forward.Forward;
 import io.shardwright.router.ownership.AccessSets;
@@ -179,7 +180,7 @@ public final class Executor {
     }
 
     public Outcome run(Route given, Answer client) {
-        Route route = withOneClock(given);
+        Route route = withAllSizes(withOneClock(given));
         Answer answer = route.routing().showsCode() && !route.has(Effect.WRITES)
                 ? new OriginalCode(route.request(), client)
                 : client;
@@ -206,6 +207,12 @@ public final class Executor {
         return route.routing().code().has(Trait.TRANSACTION_IDS)
                 ? reworded(timed, new OldestTransaction(transaction).writeOut(timed.request()))
                 : timed;
+    }
+
+    private Route withAllSizes(Route route) {
+        return route.routing().showsCode() && !route.writes() && !settings.isPgDump()
+                ? reworded(route, new TableSizes(transaction, schema.context().layout()).writeOut(route.request()))
+                : route;
     }
 
     private Route reworded(Route route, Optional<Request> words) {

@@ -366,4 +366,9 @@ public final class Settings {
         }
         return values;
     }
+
+    /** Whether the client is pg_dump, which is shown the catalogs in its own way. */
+    public boolean isPgDump() {
+        return "pg_dump".equals(reported().get("application_name"));
+    }
 }

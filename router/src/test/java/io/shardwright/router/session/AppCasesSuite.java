@@ -24,10 +24,6 @@ import org.junit.jupiter.api.io.TempDir;
 /** What applications do, from one client and from two, through a router and on one PostgreSQL. It needs psycopg. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class AppCasesSuite {
-    /** The catalogs' sizes and row estimates are those of the home node alone. */
-    private static final String LEFT_OUT =
-            "(?ms)^-- case: stats/(row-estimate|size-of-filled-table)$.*?(?=^-- case: |\\z)";
-
     private static TestCluster nodes;
     private static Router router;
     private static NodeLogin routed;
@@ -67,14 +63,14 @@ class AppCasesSuite {
     void oneClientGetsWhatOnePostgresGives() throws Exception {
         String cases = file("cases.sql");
         long compared =
-                cases.lines().filter(line -> line.startsWith("-- case: ")).count() - 2;
+                cases.lines().filter(line -> line.startsWith("-- case: ")).count();
 
         String report = programs.program(
                         "python3",
                         programs.file("compare.py", PaymentsCluster.file("compare.py")),
                         plain.address().url(),
                         routed.address().url(),
-                        programs.file("cases.sql", cases.replaceAll(LEFT_OUT, "")),
+                        programs.file("cases.sql", cases),
                         "--verbose")
                 .succeeds();
 

@@ -119,6 +119,8 @@ record CallAnalysis(
         }
         if (name.startsWith("pg_get_")) {
             needs.add(Mark.PRINTS_CODE);
+        } else if (BuiltIns.TABLE_SIZES.contains(name)) {
+            needs.add(Mark.READS_CATALOG);
         }
         BuiltIns builtIns = context.schema().builtIns();
         if (routines.isEmpty() && !builtIns.contains(name)) {
