@@ -13,6 +13,7 @@ import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.ddl.IndexDdl;
 import io.shardwright.router.ddl.LockRetry;
 import io.shardwright.router.ddl.SchemaChange;
+import io.shardwright.router.effects.HomeTrial;
 import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.ownership.OwnershipCheck;
@@ -39,6 +40,7 @@ import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -176,9 +178,13 @@ public record UtilityStatements(
             // It may load a library, or define the settings that it names.
             settings.sync().reserve(node);
         }
-        Outcome outcome = request.values().isEmpty()
+        Supplier<Outcome> statement = () -> request.values().isEmpty()
                 ? new Outcome.Done(node.run(sql))
                 : executor.forward(request.part(sql), node, Answer.DISCARD);
+        boolean onTrial = request.sql().statement() instanceof Statement.Do
+                && plan.others().isEmpty()
+                && plan.effects().isOpaque();
+        Outcome outcome = onTrial ? new HomeTrial(schema.context(), node).run(statement) : statement.get();
         plan.after().forEach(node::run);
         if (plan.changesSchema()) {
             node.run(NodeRules.REFRESH);

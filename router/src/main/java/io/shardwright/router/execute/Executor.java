@@ -229,6 +229,9 @@ public final class Executor {
     Outcome runAsRouted(Route route, Answer answer) {
         String node = route.node();
         lastReach = 1;
+        if (CodeOnHome.suits(route, schema.context())) {
+            return new CodeOnHome(this, transaction, schema, ownership, sideEffects, budget).run(route, answer);
+        }
         Duration allowedLag = settings.maxStandbyLag();
         if (allowedLag != null && node != null) {
             Outcome outcome = standbys.run(route, node, allowedLag, answer);

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 /**
  * DO blocks. One with no DDL runs on the home node, if it keeps away from sharded tables. One with DDL runs on every
  * node, each statement inside it planned as if it stood alone, provided that nothing else in it can lead the nodes down
- * different paths.
+ * different paths. One that cannot be analysed runs on the home node, on trial.
  */
 final class BlockPlanner {
     private static final int MAX_DEPTH = 4;
@@ -61,16 +61,16 @@ final class BlockPlanner {
         }
         CodeAnalysis analysis = CodeAnalysis.of(context.schema());
         if (!Ascii.equalsIgnoreCase(block.language(), "plpgsql")) {
-            throw refusal(
-                    "A DO block in " + block.language() + " cannot be analysed, so it may use any table.",
-                    "Write it in PL/pgSQL, or run its statements one by one.");
+            return onTrial(sql, block);
         }
         split(block.body());
         Effects rest =
                 analysis.block(new Statement.Do(block.span(), "plpgsql", logic.toString()), context.searchPath());
         Effects all = planned.plus(rest);
-        if (rest.has(Trait.DDL) || rest.isOpaque()) {
-            throw refusal("This DO block runs SQL that cannot be analysed, or DDL inside a function.", REMEDY);
+        if (rest.has(Trait.DDL)
+                || rest.isOpaque()
+                || (all.isOpaque() && !context.layout().shardedTables().isEmpty())) {
+            return onTrial(sql, block);
         }
         Optional<String> obstacle = context.reachesShards(all);
         if (everywhere) {
@@ -96,6 +96,16 @@ final class BlockPlanner {
                 false,
                 changesSchema,
                 all);
+    }
+
+    /** The block as it is, for the home node alone. The router watches what it uses there, and repeats its DDL elsewhere. */
+    private DdlPlan onTrial(String sql, Statement.Do block) {
+        CodeAnalysis analysis = CodeAnalysis.of(context.schema());
+        Effects effects = analysis.block(block, context.searchPath()).plus(Effects.of(Trait.DYNAMIC_SQL));
+        if (effects.has(Trait.TRANSACTION_CONTROL) || analysis.mayOpenSessions()) {
+            throw refusal("This DO block runs SQL that cannot be analysed, or DDL inside a function.", REMEDY);
+        }
+        return new DdlPlan(List.of(), sql, Optional.empty(), List.of(), Optional.empty(), false, false, effects);
     }
 
     private Optional<String> divergence(Effects rest) {

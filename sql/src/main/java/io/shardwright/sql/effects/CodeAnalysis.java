@@ -31,6 +31,8 @@ public final class CodeAnalysis {
             .maximumSize(32)
             .build(CacheLoader.from(CodeAnalysis::new));
 
+    private static final Set<String> OPEN_SESSIONS = Set.of("dblink", "pg_background");
+
     private final Schema schema;
     private final CodeGraph graph;
     private final Map<Object, Effects> answers = new ConcurrentHashMap<>();
@@ -69,6 +71,11 @@ public final class CodeAnalysis {
     public Set<String> settingsRead() {
         return answers.computeIfAbsent(schema, unused -> closure(graph::addEverything))
                 .namedReads();
+    }
+
+    /** Whether unreadable code could use tables through a session of its own, where nothing would show it. */
+    public boolean mayOpenSessions() {
+        return schema.routines().stream().anyMatch(routine -> OPEN_SESSIONS.contains(routine.extension()));
     }
 
     /** One of the {@link StandIns}. */

@@ -108,7 +108,7 @@ final class CodeRules {
         if (effects.isOpaque() && !vouched) {
             needs.needHome(lowerFirst(subject));
             if (!layout.shardedTables().isEmpty()) {
-                needs.refuse(
+                needs.refuseUnlessTried(
                         subject + " runs dynamic SQL or is in a language that cannot be read, so it may use a sharded"
                                 + " table, of which it would see one node's rows.",
                         DECLARE_LOCAL);

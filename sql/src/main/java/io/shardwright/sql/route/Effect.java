@@ -16,6 +16,8 @@ public enum Effect {
     HOLDS_SESSION_STATE,
     /** It runs code that may leave any setting, role or other state in its session. */
     RUNS_UNKNOWN_CODE,
+    /** Its only obstacle is code that may use sharded tables, which a trial on the home node can overcome. */
+    RUNS_ON_TRIAL,
     USES_SEQUENCES,
     NOTIFIES,
     RUNS_DDL,

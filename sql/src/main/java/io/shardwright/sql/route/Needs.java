@@ -33,13 +33,14 @@ public final class Needs {
     private final Set<KeyedAccess> accesses = new LinkedHashSet<>();
     private @Nullable String homeReason;
     private @Nullable ShardwrightException obstacle;
+    private boolean beyondTrial;
 
     public boolean has(Mark mark) {
         return marks.contains(mark);
     }
 
     public boolean has(Effect effect) {
-        return effects.contains(effect);
+        return effect == Effect.RUNS_ON_TRIAL ? runsOnTrial() : effects.contains(effect);
     }
 
     /** Whether it reads the rows of any table of the schema. */
@@ -98,7 +99,19 @@ public final class Needs {
         homeReason = homeReason == null ? subject : homeReason;
     }
 
+    private boolean runsOnTrial() {
+        return obstacle != null
+                && !beyondTrial
+                && accesses.isEmpty()
+                && !(has(Mark.READS_REFERENCE) && has(Effect.LOCKS_ROWS));
+    }
+
     void refuse(String cause, String remedy) {
+        refuseUnlessTried(cause, remedy);
+        beyondTrial = true;
+    }
+
+    void refuseUnlessTried(String cause, String remedy) {
         obstacle = obstacle == null ? ShardwrightException.refusal(cause, remedy) : obstacle;
     }
 
@@ -108,5 +121,6 @@ public final class Needs {
         accesses.addAll(other.accesses);
         homeReason = homeReason == null ? other.homeReason : homeReason;
         obstacle = obstacle == null ? other.obstacle : obstacle;
+        beyondTrial |= other.beyondTrial;
     }
 }
