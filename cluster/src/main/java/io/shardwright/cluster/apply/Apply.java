@@ -114,12 +114,14 @@ public final class Apply {
         DesignChange request = DesignChange.of(spelled, maintenance.state(), current);
         DesignCheck.Result result = DesignCheck.check(request.design(), current.schema());
         SaltChanges salt = new SaltChanges(spelled, result.salts());
-        IndexPlan indexes = planIndexes(request, current);
-        check(request, current, result, salt, spelled.cache(), indexes);
+        check(request, current, result, salt, spelled.cache(), planIndexes(request, current));
         ClusterState decided = decide(request, current, result.fields(), salt);
         try {
             store(request, decided, salt);
             // Unique keys must hold across nodes before any row leaves the home node.
+            IndexPlan indexes = planIndexes(request, ClusterSchema.read(maintenance.home()));
+            Obstacle.refuseIfAny("apply the design", indexes.obstacles());
+            notes.addAll(indexes.notes());
             changed |= indexes.run(Set.of(), progress);
             finish();
             rowsMoved += Joining.finish(maintenance, progress);
@@ -189,7 +191,6 @@ public final class Apply {
         obstacles.addAll(LiveCheck.run(maintenance, current, request, result.linksById()));
         Obstacle.refuseIfAny("apply the design", obstacles);
         notes.addAll(request.notes());
-        notes.addAll(indexes.notes());
         result.notes().forEach(note -> notes.add(note.cause() + " " + note.remedy()));
     }
 

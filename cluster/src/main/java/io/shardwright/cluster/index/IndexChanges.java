@@ -63,8 +63,21 @@ public final class IndexChanges {
                     .ifPresent(local -> changes.follow(index, local, after, partitionsEmptied));
         }
         for (LocalIndex local : after.locals) {
+            boolean settled = before.locals.stream().anyMatch(was -> local.continues(was) && !was.linked());
             if (!changes.covered.contains(local)
-                    && (before.locals.stream().noneMatch(local::continues) || before.idKeys.contains(local.name()))
+                    && (!settled || before.idKeys.contains(local.name()))
+                    && local.needsGlobal(current.table(local.table()), changes.key(local))) {
+                changes.build(local, local.enforcing());
+            }
+        }
+        return changes;
+    }
+
+    /** Builds the indexes that unique keys lack, as they do once a link that they contain has ended. */
+    public static IndexChanges missing(Facts now, ClusterSchema current) {
+        IndexChanges changes = new IndexChanges(current);
+        for (LocalIndex local : now.locals) {
+            if (now.globals.stream().noneMatch(local::isBehind)
                     && local.needsGlobal(current.table(local.table()), changes.key(local))) {
                 changes.build(local, local.enforcing());
             }
@@ -89,7 +102,9 @@ public final class IndexChanges {
                         .filter(other -> other.isBehind(index) && other.unique() == was.unique())
                         .findFirst())
                 .orElse(null);
-        if (local == null || !index.ready()) {
+        if (local == null
+                || !index.ready()
+                || (local.linked() && !was.linked() && index.options().equals(was.enforcing()))) {
             sql.append(new IndexSql(index).drop());
             return;
         }

@@ -25,8 +25,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /**
- * The global indexes that a cluster is to have: those that are declared, one for each unique key that lacks the shard
- * key, and those that it has already. An ordinary index has at most one.
+ * The global indexes that a cluster is to have: those that are declared, one for each unique key that lacks both the
+ * shard key and a link, and those that it has already. An ordinary index has at most one.
  */
 public final class IndexPlan {
     /** @param columns those of a local index that has yet to be made; otherwise none */
@@ -110,7 +110,7 @@ public final class IndexPlan {
         } else if (wanted.stream().anyMatch(each -> isFor(each, local))) {
             refuse(design, "has the same columns as another", "Keep one of them.");
         } else {
-            boolean unique = design.unique() || needsGlobal(local);
+            boolean unique = design.unique() || local.needsGlobalOrLink(table, key(table.name()));
             if (unique != design.unique()) {
                 local.obstacle(true).ifPresent(obstacles::add);
                 notes.add("Index %s is unique and synchronous, as it enforces %s."
@@ -161,20 +161,31 @@ public final class IndexPlan {
 
     private void keepOrEnforce(LocalIndex local) {
         Optional<GlobalIndex> known = existing(local::isBehind);
-        if (needsGlobal(local) && known.filter(GlobalIndex::unique).isEmpty()) {
+        if (needsGlobal(local)
+                && !mayGetLink(local)
+                && known.filter(GlobalIndex::unique).isEmpty()) {
             local.obstacle(true).ifPresentOrElse(obstacles::add, () -> {
                 wanted.add(new Wanted(local.table(), local.name(), local.enforcing(), List.of()));
                 notes.add("Unique key %s lacks the shard key of %s, so a global index enforces it."
                         .formatted(local.name(), local.table()));
             });
         } else {
-            // A new shard key may have made an automatic one needless.
+            // A new shard key or link may have made an automatic one needless.
             known.filter(index -> needsGlobal(local)
                             || !index.options().equals(local.enforcing())
-                            || index.source().keyColumns().equals(key(local.table())))
+                            || (!local.linked() && index.source().keyColumns().equals(key(local.table()))))
                     .ifPresent(
                             index -> wanted.add(new Wanted(local.table(), local.name(), index.options(), List.of())));
         }
+    }
+
+    /** Links are found once a table is placed, and a plan that is made before must then be made again. */
+    private boolean mayGetLink(LocalIndex local) {
+        List<String> columns =
+                local.elements().stream().map(LocalIndex.Element::text).toList();
+        return current.placed().stream().noneMatch(placed -> placed.table().equals(local.table()))
+                && current.table(local.table()).foreignKeys().stream()
+                        .anyMatch(key -> keys.containsKey(key.target()) && columns.containsAll(key.columns()));
     }
 
     private boolean needsGlobal(LocalIndex local) {

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param storage its {@code relfilenode}; 0 if it is partitioned
  * @param table by its root
  * @param ofPartition whether it is on one partition only
+ * @param linked whether it is unique and contains a link, so that rows which it takes for equal lie on one node
  * @param partitions the OIDs of the table's
  */
 public record LocalIndex(
@@ -35,6 +36,7 @@ public record LocalIndex(
         boolean primary,
         boolean deferrable,
         boolean nullsEqual,
+        boolean linked,
         @Nullable String predicate,
         List<Long> partitions,
         List<String> usedColumns,
@@ -107,11 +109,16 @@ public record LocalIndex(
                 && elements.stream().map(Element::text).toList().equals(columns);
     }
 
-    /**
-     * Whether it is unique and only a global index can make that hold across nodes. An {@link IdCheck} keeps a
-     * primary key with a generated id unique, as does any key with one that could not have a global index.
-     */
+    /** Whether it is unique and only a global index can make that hold across nodes. */
     boolean needsGlobal(Table described, List<String> keyColumns) {
+        return !linked && needsGlobalOrLink(described, keyColumns);
+    }
+
+    /**
+     * The same, were there no links but those that place tables. An {@link IdCheck} keeps a primary key with a generated
+     * id unique, as does any key with one that could not have a global index.
+     */
+    boolean needsGlobalOrLink(Table described, List<String> keyColumns) {
         List<String> columns = elements.stream()
                 .filter(element -> !element.expression && element.plainEquality)
                 .map(Element::text)

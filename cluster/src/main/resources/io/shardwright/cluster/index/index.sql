@@ -196,6 +196,20 @@ EXCEPTION WHEN undefined_table THEN
     RETURN '';
 END $$;
 
+-- Whether rows that an index takes for equal refer to one parent through a link, and so lie on one node.
+CREATE OR REPLACE FUNCTION shardwright.contains_link(index oid) RETURNS boolean
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM pg_index i JOIN shardwright.link l ON l.child = coalesce(pg_partition_root(i.indrelid), i.indrelid)
+        WHERE i.indexrelid = index AND NOT i.indnullsnotdistinct AND l.child_columns::name[] <@ ARRAY(
+            SELECT a.attname
+            FROM unnest(i.indkey::int2[], i.indclass::oid[], i.indcollation::oid[]) k (attnum, class, collation_oid)
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, k.attnum)
+            WHERE k.class < 16384
+              AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = k.collation_oid AND NOT collisdeterministic)));
+END $$;
+
 -- The ordinary indexes of some tables and of their partitions, but for those that a partition has from its parent.
 CREATE OR REPLACE FUNCTION shardwright.local_indexes(tables regclass[]) RETURNS text LANGUAGE sql STABLE
 SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET extra_float_digits = 3
@@ -204,6 +218,7 @@ SET standard_conforming_strings = on SET quote_all_identifiers = off SET jit = o
         'oid', x.oid::int8, 'storage', x.relfilenode::int8, 'name', x.relname, 'table', json_build_object('schema', n.nspname, 'name', r.relname),
         'ofPartition', i.indrelid <> r.oid, 'valid', i.indisvalid, 'unique', i.indisunique, 'primary', i.indisprimary,
         'deferrable', NOT i.indimmediate, 'nullsEqual', i.indnullsnotdistinct, 'predicate', pg_get_expr(i.indpred, i.indrelid),
+        'linked', i.indisunique AND shardwright.contains_link(x.oid),
         'partitions', ARRAY(SELECT relid::int8 FROM pg_partition_tree(r.oid) WHERE relid <> r.oid),
         'usedColumns', ARRAY(
             SELECT attname FROM pg_attribute WHERE attrelid = i.indrelid AND attnum > 0 AND (attnum = ANY (i.indkey) OR attnum IN (
@@ -257,5 +272,5 @@ END $$;
 REVOKE ALL ON shardwright.owed_entries, shardwright.pending_entry, shardwright.pending_batch FROM PUBLIC;
 REVOKE ALL ON FUNCTION shardwright.owe_entries, shardwright.indexed_table, shardwright.next_entries, shardwright.write_entries,
     shardwright.remove_with_nulls, shardwright.await_entry, shardwright.refuse_duplicate FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.look_up, shardwright.local_indexes,
+GRANT EXECUTE ON FUNCTION shardwright.look_up, shardwright.local_indexes, shardwright.contains_link,
     shardwright.call_for_index TO PUBLIC;

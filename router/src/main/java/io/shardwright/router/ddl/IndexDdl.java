@@ -47,7 +47,7 @@ public final class IndexDdl {
         this.sql = sql;
         Layout layout = writes.schema().context().layout();
         boolean matters = !layout.shardedTables().isEmpty()
-                && (!layout.indexes().isEmpty() || mentions("unique", "primary", "default", "identity", "cascade"));
+                && (!layout.indexes().isEmpty() || mentions("unique", "primary", "default", "identity", "drop"));
         this.before = matters ? read(home) : List.of();
     }
 
@@ -71,8 +71,15 @@ public final class IndexDdl {
         NodeConnection home = transaction.joinForSchema(transaction.home(), true);
         List<String> after = read(home);
         if (!after.equals(before)) {
-            apply(changes(after, home), home);
+            apply(writes, changes(after, home), home);
         }
+    }
+
+    /** Gives the unique keys that contained a link, which this transaction has ended on the nodes, their global indexes. */
+    public static void enforceUniqueKeys(IndexWrites writes) {
+        NodeConnection home =
+                writes.transaction().joinForSchema(writes.transaction().home(), true);
+        apply(writes, IndexChanges.missing(Facts.parse(read(home)), SchemaSnapshot.read(home)), home);
     }
 
     private IndexChanges changes(List<String> after, NodeConnection home) {
@@ -82,8 +89,8 @@ public final class IndexDdl {
                 Facts.parse(before), Facts.parse(after), SchemaSnapshot.read(home), partitionsEmptied);
     }
 
-    private void apply(IndexChanges changes, NodeConnection home) {
-        if (changes.builds() && !transaction.isReadCommitted()) {
+    private static void apply(IndexWrites writes, IndexChanges changes, NodeConnection home) {
+        if (changes.builds() && !writes.transaction().isReadCommitted()) {
             throw ShardwrightException.refusal(
                     "This statement builds a global index, which could miss rows at this isolation level.",
                     "Run it at READ COMMITTED.");
@@ -147,7 +154,7 @@ public final class IndexDdl {
             Indexes.enforceUniqueKeys(cluster, Progress.NONE);
         } else {
             beginChange.run();
-            apply(changes, transaction.joinForSchema(transaction.home(), true));
+            apply(writes, changes, transaction.joinForSchema(transaction.home(), true));
         }
     }
 

@@ -49,11 +49,11 @@ final class ConstraintCheck {
         for (Table table : schema.tables()) {
             TableName root = schema.root(table).name();
             ShardedTable placed = sharded.get(root);
+            table.foreignKeys().forEach(key -> checkForeignKey(table, root, key));
             if (placed != null) {
                 table.uniqueIndexes().forEach(index -> checkUnique(table, root, placed.decidingColumns(), index));
                 table.exclusions().forEach(exclusion -> checkExclusion(root, placed.decidingColumns(), exclusion));
             }
-            table.foreignKeys().forEach(key -> checkForeignKey(table, root, key));
         }
         return findings;
     }
@@ -65,7 +65,10 @@ final class ConstraintCheck {
     private void checkUnique(Table table, TableName root, List<String> key, UniqueIndex index) {
         List<String> elements = Stream.concat(index.columns().stream(), index.expressions().stream())
                 .toList();
-        if (index.columns().containsAll(key) || !reported.add(List.of(root, elements))) {
+        boolean linked = linksById.stream()
+                .anyMatch(link -> link.holder().equals(root)
+                        && index.columns().containsAll(link.foreignKey().columns()));
+        if (index.columns().containsAll(key) || linked || !reported.add(List.of(root, elements))) {
             return;
         }
         String subject = "%s %s on %s %s"

@@ -73,8 +73,8 @@ public final class Arbiters {
     }
 
     private static boolean hasGivenId(Insertion insertion, UniqueIndex index, Distribution.Sharded sharded) {
-        List<String> key = sharded.placingColumns();
-        return (key.isEmpty() || !index.columns().containsAll(key))
+        List<String> key = sharded.decidingColumns();
+        return !index.columns().containsAll(key)
                 && index.columns().stream()
                         .flatMap(name -> insertion.target().table().column(name).stream())
                         .anyMatch(column -> column.isGeneratedId() && insertion.valuePosition(column) >= 0);

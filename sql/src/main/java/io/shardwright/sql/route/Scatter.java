@@ -69,7 +69,7 @@ public record Scatter(Cause cause, String table, String key, String column) {
                 .or(() -> Optional.of(new Scatter(Cause.NO_KEY, name, key, "")));
     }
 
-    /** A column other than its key, by which an access is joined to another sharded table. */
+    /** A column other than its key and those of its links, by which an access is joined to another sharded table. */
     private static Optional<String> joinedApart(Footprint footprint, int index, String key, PlanningContext context) {
         List<String> columns = footprint.joins().stream()
                 .filter(join -> join.leftAccess() == index || join.rightAccess() == index)
@@ -78,7 +78,14 @@ public record Scatter(Cause cause, String table, String key, String column) {
                         .allMatch(context.layout().shardedTables()::containsKey))
                 .map(join -> join.leftAccess() == index ? join.leftColumn() : join.rightColumn())
                 .toList();
-        return columns.contains(key) ? Optional.empty() : columns.stream().findFirst();
+        Table table =
+                context.schema().table(footprint.accesses().get(index).table()).orElseThrow();
+        boolean linked = context.layout().links().stream()
+                .anyMatch(link -> (link.child().equals(table.name()) && columns.containsAll(link.columns()))
+                        || (link.parent().equals(table.name()) && columns.containsAll(link.parentColumns())));
+        return columns.contains(key) || linked
+                ? Optional.empty()
+                : columns.stream().findFirst();
     }
 
     private static boolean isUnique(Table table, String column) {

@@ -1,5 +1,6 @@
 package io.shardwright.sql.route;
 
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;
@@ -19,6 +20,7 @@ import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.FromItem;
 import java.util.EnumSet;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -76,8 +78,14 @@ final class TableAnalysis {
         }
         ShardedTable sharded = sharded(context.rootName(target.table()));
         keyed &= sharded != null
-                && sharded.parent().isEmpty()
-                && !mayReachOtherKeys(write, target, sharded.keyColumns().get(0));
+                && firstField(sharded).stream().noneMatch(column -> mayReachOtherKeys(write, target, column));
+    }
+
+    /** The columns that decide the first field of a row's key. */
+    private static List<String> firstField(ShardedTable table) {
+        return table.parent()
+                .map(Link::columns)
+                .orElseGet(() -> table.keyColumns().subList(0, 1));
     }
 
     private boolean mayReachOtherKeys(Block write, WriteTarget target, String key) {
@@ -119,26 +127,27 @@ final class TableAnalysis {
                 && context.withPartitions(context.schema().table(name).orElseThrow()).stream()
                         .flatMap(table -> table.foreignKeys().stream())
                         .filter(TableAnalysis::cascades)
-                        .allMatch(key -> staysWithinKey(key, child));
+                        .allMatch(key -> staysWithinKey(key, name, child));
     }
 
-    private boolean staysWithinKey(ForeignKey key, ShardedTable child) {
+    private boolean staysWithinKey(ForeignKey key, TableName name, ShardedTable child) {
         TableName target =
                 context.schema().table(key.target()).map(context::rootName).orElse(key.target());
         if (!writes.contains(target)) {
             return true;
         }
         ShardedTable parent = sharded(target);
-        if (child.parent().isPresent() || (parent != null && parent.parent().isPresent())) {
+        boolean keepsValues = Stream.of(key.onUpdate(), key.onDelete())
+                .noneMatch(action -> action == ForeignKey.Action.SET_NULL || action == ForeignKey.Action.SET_DEFAULT);
+        if (parent == null || !keepsValues) {
             return false;
+        } else if (context.layout().links().contains(new Link(name, key.columns(), target, key.targetColumns()))) {
+            return true;
         }
-        int position = key.columns().indexOf(child.keyColumns().get(0));
-        return parent != null
-                && position >= 0
-                && key.targetColumns().get(position).equals(parent.keyColumns().get(0))
-                && Stream.of(key.onUpdate(), key.onDelete())
-                        .noneMatch(action ->
-                                action == ForeignKey.Action.SET_NULL || action == ForeignKey.Action.SET_DEFAULT);
+        int position = child.parent().isPresent()
+                ? -1
+                : key.columns().indexOf(child.keyColumns().get(0));
+        return position >= 0 && parent.keyColumns().indexOf(key.targetColumns().get(position)) == 0;
     }
 
     private static boolean cascades(ForeignKey key) {
