@@ -19,16 +19,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Compares statements over the {@link Shop} with the plans that files pair them with: a statement on one line, and its
+ * Compares statements over the {@link Shop} and the {@link Tracker} with the plans that files pair them with: a statement on one line, and its
  * plan indented below it. With {@code -Dupdate=true} it rewrites the files, whose difference is then to be reviewed.
  */
 class PlansTest {
     private static final String INDENT = "    ";
 
     @ParameterizedTest
-    @ValueSource(strings = {"routes.txt", "reads.txt", "writes.txt"})
+    @ValueSource(strings = {"routes.txt", "reads.txt", "writes.txt", "links.txt"})
     void eachStatementGetsItsPlan(String file) throws Exception {
-        PlanningContext context = Shop.context();
+        PlanningContext context = file.equals("links.txt") ? Tracker.context() : Shop.context();
         String expected = Shop.resource(file);
 
         List<String> lines = new ArrayList<>();
