@@ -17,6 +17,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Puts a design that the user has, in a file or in a cluster, into the terms of the simulation. */
@@ -37,6 +38,22 @@ public final class GivenDesign {
                     List<List<String>> indexes =
                             indexes(design, table, constraints.uniqueIndexColumns(profiler.table(table), key));
                     roles.put(table, new Role.Sharded(map, key).withIndexes(indexes));
+                });
+                group.children().forEach((table, parent) -> {
+                    if (profiler.dataset().table(table).isPresent()
+                            && !parent.by().isEmpty()) {
+                        ShardKey link = new ShardKey(
+                                parent.by().stream().map(ShardKey::hashed).toList());
+                        List<List<String>> indexes =
+                                indexes(design, table, constraints.uniqueIndexColumns(profiler.table(table), link));
+                        roles.put(
+                                table,
+                                new Role.Sharded(
+                                        map,
+                                        link,
+                                        Optional.of(parent.linkFrom(table).asForeignKey()),
+                                        indexes));
+                    }
                 });
             }
         }

@@ -63,6 +63,9 @@ public final class Query {
 
     /** Whether joins or shared values make the fields of two accesses equal, pair by pair. */
     boolean equates(Use one, List<String> fields, Use other, List<String> otherFields) {
+        if (fields.size() != otherFields.size()) {
+            return false;
+        }
         for (int index = 0; index < fields.size(); index++) {
             if (!equalValues
                     .find(new Cell(one.position(), fields.get(index)))

@@ -21,11 +21,13 @@ import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.Router;
 import io.shardwright.sql.design.DesignCheck;
+import io.shardwright.sql.design.DesignFinding;
 import io.shardwright.sql.design.Obstacle;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -55,6 +57,7 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
             Obstacle.refuseIfAny(
                     "rehearse the design",
                     DesignCheck.check(spelled, schema).obstacles().stream()
+                            .filter(finding -> finding.kind() != DesignFinding.Kind.UNIQUE_KEY)
                             .map(finding -> new Obstacle(finding.cause(), finding.remedy()))
                             .toList());
             ReplaySample replaySample = new ReplaySample();
@@ -66,7 +69,7 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
             Router router = Router.start(local.cluster(), Loopback.address(0));
             local.adoptRouter(router, router.port());
             NodeLogin client = local.description().roles().user(router.port());
-            List<String> notes = new ArrayList<>(copy(login, local, dataset, progress));
+            List<String> notes = new ArrayList<>(copy(login, local, dataset, spelled.placingLinks(), progress));
 
             progress.step("Choosing values for the workload");
             Script script;
@@ -103,7 +106,8 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
     }
 
     /** Every node gets the schema, and the home node the rows. It says what could not be copied. */
-    private List<String> copy(PostgresLogin login, LocalCluster local, Dataset dataset, Progress progress)
+    private List<String> copy(
+            PostgresLogin login, LocalCluster local, Dataset dataset, List<Link> links, Progress progress)
             throws IOException, SQLException {
         List<String> notes = List.of();
         try (Database from = new Database(login.connect())) {
@@ -114,7 +118,8 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
                 try (Database to = connect(local, node)) {
                     SchemaCopy schema = SchemaCopy.begin(from, to);
                     if (node.equals(local.cluster().state().home())) {
-                        new RowCopy(from, to, dataset.schema(), progress::step).run(dataset.tables(), sampleRows);
+                        new RowCopy(from, to, dataset.schema(), links, progress::step)
+                                .run(dataset.tables(), sampleRows);
                         notes = schema.finish();
                     } else {
                         schema.finish();
@@ -130,7 +135,7 @@ public record Rehearsal(String source, Design design, List<Path> workloads, int 
         Map<String, Double> rows = new LinkedHashMap<>();
         local.cluster().state().nodeNames().forEach(node -> rows.put(node, 0.0));
         Map<String, Long> inSource = design.groups().stream()
-                .flatMap(group -> group.tables().keySet().stream())
+                .flatMap(group -> group.members().stream())
                 .collect(toMap(
                         TableName::toString,
                         table -> dataset.table(table).map(DataTable::rows).orElse(0L)));

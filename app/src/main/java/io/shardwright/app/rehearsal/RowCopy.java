@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.Lists;
 import io.shardwright.advisor.source.DataTable;
 import io.shardwright.advisor.source.Sources;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Schema;
@@ -18,11 +19,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.postgresql.copy.CopyIn;
 import org.postgresql.copy.CopyOut;
 
-/** Copies a random sample of each table, and then every row that a foreign key of a copied row points at. */
-record RowCopy(Database source, Database target, Schema schema, Consumer<String> progress) {
+/** Copies a random sample of each table, and then every row that a foreign key or placing link of a copied row points at. */
+record RowCopy(Database source, Database target, Schema schema, List<Link> placingLinks, Consumer<String> progress) {
     private static final int KEYS_PER_REQUEST = 5_000;
 
     /** A chain of rows that point at each other, as in a thread of replies, is followed for this many links. */
@@ -53,7 +55,7 @@ record RowCopy(Database source, Database target, Schema schema, Consumer<String>
             Set<TableName> children = grown;
             grown = new HashSet<>();
             for (Table child : schema.tables()) {
-                for (ForeignKey key : child.foreignKeys()) {
+                for (ForeignKey key : references(child)) {
                     TableName parent = schema.root(schema.table(key.target()).orElseThrow())
                             .name();
                     if (children.contains(schema.root(child).name())
@@ -64,6 +66,15 @@ record RowCopy(Database source, Database target, Schema schema, Consumer<String>
                 }
             }
         }
+    }
+
+    private List<ForeignKey> references(Table child) {
+        return Stream.concat(
+                        child.foreignKeys().stream(),
+                        placingLinks.stream()
+                                .filter(link -> link.child().equals(child.name()))
+                                .map(Link::asForeignKey))
+                .toList();
     }
 
     private boolean copyParents(Table child, ForeignKey key) throws SQLException {

@@ -188,6 +188,9 @@ final class SampleValues {
     boolean routes(Template.Use use) {
         return key(use.table().name()).stream()
                         .anyMatch(field -> field.name().equals(use.column().name()))
+                || design.placingLinks().stream()
+                        .anyMatch(link -> link.child().equals(use.table().name())
+                                && link.columns().contains(use.column().name()))
                 || design.indexes().stream()
                         .anyMatch(index -> index.table().equals(use.table().name())
                                 && index.columns().contains(use.column().name()));

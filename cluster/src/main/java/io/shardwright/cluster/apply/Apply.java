@@ -13,6 +13,7 @@ import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.TargetMaps;
+import io.shardwright.cluster.move.ChildJoining;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.ReferenceCopier;
 import io.shardwright.cluster.move.Reshaper;
@@ -28,6 +29,7 @@ import io.shardwright.core.key.KeyField;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
+import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.DesignCheck;
 import io.shardwright.sql.design.DesignFinding;
@@ -92,7 +94,17 @@ public final class Apply {
     private void undoChangedGroups(Design given) {
         ClusterSchema current = ClusterSchema.read(maintenance.home());
         Design design = given.spelledAs(current.schema(), current.placingLinks());
-        Rekeying rekeying = new Rekeying(maintenance, design, progress);
+        List<Placed> late =
+                DesignChange.of(design, maintenance.state(), current).lateChildren(maintenance.home()).stream()
+                        .filter(child -> current.schema()
+                                .table(child.table())
+                                .filter(Table::isTable)
+                                .isPresent())
+                        .toList();
+        Set<String> awaited = ChildJoining.isSmall(maintenance.home(), late)
+                ? Set.of()
+                : late.stream().flatMap(child -> child.group().stream()).collect(Collectors.toSet());
+        Rekeying rekeying = new Rekeying(maintenance, design, awaited, progress);
         if (rekeying.isNeeded()) {
             DesignChange request = DesignChange.of(design, maintenance.state(), rekeying.after(current));
             List<Obstacle> obstacles = new ArrayList<>(rekeying.obstacles());
@@ -111,20 +123,25 @@ public final class Apply {
         progress.step("Checking the design");
         ClusterSchema current = ClusterSchema.read(maintenance.home());
         Design spelled = design.spelledAs(current.schema(), current.placingLinks());
-        DesignChange request = DesignChange.of(spelled, maintenance.state(), current);
-        DesignCheck.Result result = DesignCheck.check(request.design(), current.schema());
+        DesignChange whole = DesignChange.of(spelled, maintenance.state(), current);
+        DesignCheck.Result result = DesignCheck.check(whole.design(), current.schema());
         SaltChanges salt = new SaltChanges(spelled, result.salts());
-        check(request, current, result, salt, spelled.cache(), planIndexes(request, current));
+        check(whole, current, result, salt, spelled.cache(), planIndexes(whole, current));
+        List<Placed> late = whole.lateChildren(maintenance.home());
+        ChildJoining.requireSmall(maintenance.home(), late);
+        DesignChange request = whole.without(late);
         ClusterState decided = decide(request, current, result.fields(), salt);
         try {
             store(request, decided, salt);
             // Unique keys must hold across nodes before any row leaves the home node.
-            IndexPlan indexes = planIndexes(request, ClusterSchema.read(maintenance.home()));
-            Obstacle.refuseIfAny("apply the design", indexes.obstacles());
-            notes.addAll(indexes.notes());
-            changed |= indexes.run(Set.of(), progress);
+            buildIndexes(request);
             finish();
             rowsMoved += Joining.finish(maintenance, progress);
+            if (!late.isEmpty()) {
+                rowsMoved += ChildJoining.run(maintenance, late, progress);
+                changed = true;
+                buildIndexes(whole);
+            }
             Indexes.trustSequences(maintenance.nodes());
             if (!decided.functions().equals(maintenance.state().functions())) {
                 maintenance.publish(maintenance.state().withFunctions(decided.functions()));
@@ -138,6 +155,13 @@ public final class Apply {
             throw e.followedBy("No row is lost. Run apply again, and it goes on from here.");
         }
         return new Outcome(changed || rowsMoved > 0, rowsMoved, rowsCopied, List.copyOf(notes));
+    }
+
+    private void buildIndexes(DesignChange request) {
+        IndexPlan indexes = planIndexes(request, ClusterSchema.read(maintenance.home()));
+        Obstacle.refuseIfAny("apply the design", indexes.obstacles());
+        indexes.notes().stream().filter(note -> !notes.contains(note)).forEach(notes::add);
+        changed |= indexes.run(Set.of(), progress);
     }
 
     private IndexPlan planIndexes(DesignChange request, ClusterSchema current) {
@@ -180,14 +204,6 @@ public final class Apply {
             }
         });
         obstacles.addAll(obstacles(result, indexes));
-        for (Placed added : request.added()) {
-            if (added.parent().filter(link -> !request.adds(link.parent())).isPresent()
-                    && !OwnershipList.coverAllTokens(
-                            new OwnershipList(maintenance.home(), added.group().orElseThrow()).read())) {
-                obstacles.add(
-                        new Obstacle(added.table() + " cannot join a parent that is spread.", "Apply both at once."));
-            }
-        }
         obstacles.addAll(LiveCheck.run(maintenance, current, request, result.linksById()));
         Obstacle.refuseIfAny("apply the design", obstacles);
         notes.addAll(request.notes());

@@ -1,10 +1,15 @@
 package io.shardwright.cluster.apply;
 
+import com.google.common.collect.Maps;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.OwnershipList;
+import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
+import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.core.design.Design;
 import io.shardwright.core.design.GroupDesign;
+import io.shardwright.core.design.IndexDesign;
 import io.shardwright.core.design.ParentDesign;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.layout.Group;
@@ -17,6 +22,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -139,6 +146,40 @@ record DesignChange(
         return keys.isEmpty()
                 ? null
                 : new GroupDesign(group.name(), group.placement(), keys, List.of(), List.of(), children);
+    }
+
+    /** The new child tables whose ancestors are placed already, and have left the home node. Parents come first. */
+    List<Placed> lateChildren(NodeSession home) {
+        return added.stream()
+                .filter(placed ->
+                        !adds(PlacedTables.ancestry(added, placed.table()).root()))
+                .filter(placed -> !OwnershipList.coverAllTokens(
+                        new OwnershipList(home, placed.group().orElseThrow()).read()))
+                .sorted(PlacedTables.parentsFirst(added))
+                .toList();
+    }
+
+    /** The same request, but for some of the new child tables and their indexes. */
+    DesignChange without(List<Placed> children) {
+        Set<TableName> names = children.stream().map(Placed::table).collect(Collectors.toSet());
+        List<GroupDesign> groups = design.groups().stream()
+                .map(group -> new GroupDesign(
+                        group.name(),
+                        group.placement(),
+                        group.tables(),
+                        group.splitAt(),
+                        group.salt(),
+                        Maps.filterKeys(group.children(), child -> !names.contains(child))))
+                .toList();
+        List<IndexDesign> indexes = design.indexes().stream()
+                .filter(index -> !names.contains(index.table()))
+                .toList();
+        return new DesignChange(
+                new Design(groups, design.reference(), indexes, design.functions()),
+                existing,
+                added.stream().filter(placed -> !children.contains(placed)).toList(),
+                conflicts,
+                notes);
     }
 
     boolean adds(TableName table) {

@@ -23,6 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * Undoes the groups to which a design gives another key, placement or set of groups, so that it can shard their tables
@@ -36,13 +37,15 @@ final class Rekeying {
     private final List<Group> groups;
     private final List<Placed> tables;
 
-    Rekeying(Maintenance maintenance, Design design, Progress progress) {
+    /** @param awaited the groups that child tables are to join which are too large to do so while those are spread */
+    Rekeying(Maintenance maintenance, Design design, Set<String> awaited, Progress progress) {
         this.maintenance = maintenance;
         this.design = design;
         this.progress = progress;
         List<Placed> placed = maintenance.placed();
         this.groups = maintenance.state().groups().values().stream()
-                .filter(group -> placed.stream().anyMatch(table -> table.isIn(group.name()) && changes(table, group)))
+                .filter(group -> awaited.contains(group.name())
+                        || placed.stream().anyMatch(table -> table.isIn(group.name()) && changes(table, group)))
                 .toList();
         this.tables = members(placed);
     }

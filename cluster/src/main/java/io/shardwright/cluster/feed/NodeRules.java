@@ -45,17 +45,17 @@ public final class NodeRules {
     static void shard(Connection connection, TableName table, List<String> keyColumns, Group group, String node)
             throws SQLException {
         own(connection, group, node);
-        enlist(connection, table, keyColumns, group);
+        enlist(connection, table, keyColumns, group.name());
     }
 
     /** Makes a table a member of a group, of which the node has been told what it owns. */
-    static void enlist(Connection connection, TableName table, List<String> keyColumns, Group group)
+    static void enlist(Connection connection, TableName table, List<String> keyColumns, String group)
             throws SQLException {
         TextStatements.rows(
                 connection,
                 "SELECT shardwright.shard(?::regclass, ?, ?::text[])",
                 table.sql(),
-                group.name(),
+                group,
                 keyColumns.toArray(String[]::new));
     }
 

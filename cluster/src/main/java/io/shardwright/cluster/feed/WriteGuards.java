@@ -70,10 +70,16 @@ public final class WriteGuards {
         List<TableName> changing = Stream.concat(placed.parent().map(Link::parent).stream(), Stream.of(table))
                 .toList();
         LockWaits.withTables(node, changing, progress, () -> {
-            placed.parent().ifPresent(link -> PlacedTables.setParent(node, link));
             node.execute(NodeRules.ownSql(group, owned));
-            node.run(connection -> NodeRules.enlist(connection, table, columns, group));
+            enlist(node, placed, columns);
         });
+    }
+
+    /** Within the open transaction, on a node that has been told what it owns of the table's group. */
+    public static void enlist(NodeSession node, Placed placed, List<String> columns) {
+        placed.parent().ifPresent(link -> PlacedTables.setParent(node, link));
+        node.run(connection -> NodeRules.enlist(
+                connection, placed.table(), columns, placed.group().orElseThrow()));
     }
 
     private static boolean isEnlisted(NodeSession node, Group group, Placed placed, List<String> columns) {

@@ -110,8 +110,13 @@ public record IndexSql(GlobalIndex index) {
     }
 
     /** Has the transaction owe the index an entry, counting {@code sign}, for each row that meets a condition. */
+    String note(List<String> tablesRead, String condition, int sign) {
+        return pendEntries(entriesAsOwner(tablesRead, condition), sign) + "; SELECT shardwright.owe_entries();";
+    }
+
+    /** The same for a condition that reads no other table. */
     String note(String condition, int sign) {
-        return pendEntries(entriesAsOwner(condition), sign) + "; SELECT shardwright.owe_entries();";
+        return note(List.of(index.table().sql()), condition, sign);
     }
 
     private String pendEntries(String entries, int sign) {
@@ -121,9 +126,11 @@ public record IndexSql(GlobalIndex index) {
 
     /** As {@link #entriesOf} the table's rows that meet a condition, for a session of the router's role. */
     String entriesAsOwner(String condition) {
-        String table = index.table().sql();
-        return AsOwner.over(table, table)
-                .query(entriesOf("(SELECT * FROM source WHERE " + condition + ")"), "text[]", "text");
+        return entriesAsOwner(List.of(index.table().sql()), condition);
+    }
+
+    private String entriesAsOwner(List<String> tablesRead, String condition) {
+        return AsOwner.over(tablesRead, index.table().sql(), condition).query(entriesOf("source"), "text[]", "text");
     }
 
     /** A query for the {@code terms} and {@code row_key} of some rows that have the table's columns. */

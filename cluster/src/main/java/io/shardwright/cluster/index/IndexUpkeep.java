@@ -7,6 +7,7 @@ import io.shardwright.cluster.ownership.OwnershipCheckSql;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.NodeSessions;
 import io.shardwright.core.concurrent.Poll;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.schema.TableName;
 import java.time.Duration;
@@ -30,13 +31,14 @@ public final class IndexUpkeep {
      * Does the triggers' work where {@code session_replication_role} silences them. It sets the transaction's time zone
      * to UTC, if the table has an index.
      *
-     * @param condition picks rows of the table on this node
+     * @param condition picks rows of the ancestry's table on this node, and may read its ancestors
      * @param sign -1 before those rows are deleted, +1 after they have been inserted
      */
-    public static void note(NodeSession node, TableName table, String condition, int sign) {
+    public static void note(NodeSession node, Ancestry ancestry, String condition, int sign) {
+        TableName table = ancestry.table();
         for (GlobalIndex index : IndexCatalog.read(node)) {
             if (index.table().equals(table)) {
-                node.execute(IndexSql.SETTINGS + ";" + new IndexSql(index).note(condition, sign));
+                node.execute(IndexSql.SETTINGS + ";" + new IndexSql(index).note(ancestry.tablesSql(), condition, sign));
             }
         }
         if (sign > 0) {

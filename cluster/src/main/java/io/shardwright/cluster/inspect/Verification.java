@@ -9,6 +9,7 @@ import io.shardwright.cluster.index.ZoneLeaks;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.HomeRole;
 import io.shardwright.cluster.metadata.KeyedTable;
+import io.shardwright.cluster.metadata.LinkValues;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.Rollout;
@@ -25,6 +26,7 @@ import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.Directive;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.schema.Table;
@@ -176,8 +178,36 @@ public final class Verification {
                             .formatted(node, scan.check(), scan.check().equals("1") ? "row" : "rows", placed.table()));
                 }
             });
+            for (NodeSession node : snapshots.nodes()) {
+                if (table.hasParentlessIn(owned.getOrDefault(node.name(), List.of()))) {
+                    checkParentless(node, placed.parent().orElseThrow());
+                }
+            }
         }
         return entries;
+    }
+
+    /** The node of the NULL key cannot tell a row that has no parent from one whose parent is elsewhere. */
+    private void checkParentless(NodeSession holder, Link link) {
+        Map<String, String> examples = new LinkedHashMap<>();
+        LinkValues.dangling(
+                holder,
+                link,
+                values -> snapshots.nodes().forEach(node -> {
+                    LinkValues found = values.foundIn(node, link.parent(), link.parentColumns());
+                    if (!found.isEmpty()) {
+                        examples.putIfAbsent(node.name(), found.example());
+                    }
+                }));
+        examples.forEach((node, example) ->
+                problems.add("%s holds rows of %s whose parent in %s is on %s, as for (%s) = %s."
+                        .formatted(
+                                holder.name(),
+                                link.child(),
+                                link.parent(),
+                                node,
+                                String.join(", ", link.columns()),
+                                example)));
     }
 
     private void checkCopies(Placed placed, ClusterSchema current) {
@@ -218,7 +248,7 @@ public final class Verification {
         progress.step("Reading " + read.table());
         Map<String, Scan> scans = snapshots.onEachNode(node -> node.row(
                 AsOwner.select(
-                        read.tables().stream().map(TableName::sql).toList(),
+                        read.tablesSql(),
                         "SELECT count(*), " + check.apply(node.name()) + " FROM " + from,
                         "bigint",
                         "text"),

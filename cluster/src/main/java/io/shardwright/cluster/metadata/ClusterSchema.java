@@ -167,7 +167,7 @@ public record ClusterSchema(
     }
 
     private Optional<Placed> placed(TableName table) {
-        return placed.stream().filter(entry -> entry.table().equals(table)).findFirst();
+        return PlacedTables.find(placed, table);
     }
 
     /** Whether the columns that lead to a table's key are still there. DDL that bypassed the routers may have dropped some. */

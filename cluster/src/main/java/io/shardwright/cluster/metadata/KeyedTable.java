@@ -2,7 +2,6 @@ package io.shardwright.cluster.metadata;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.key.Token;
@@ -44,7 +43,7 @@ public record KeyedTable(Table table, TokenSql tokens, List<String> tokenColumns
 
     /** The tables that tell its rows' tokens, as SQL: itself first. */
     public List<String> tablesRead() {
-        return ancestry.tables().stream().map(TableName::sql).toList();
+        return ancestry.tablesSql();
     }
 
     /** A condition for the rows in some ascending, disjoint ranges. */
@@ -54,21 +53,17 @@ public record KeyedTable(Table table, TokenSql tokens, List<String> tokenColumns
 
     /** The same, given that condition for the root. */
     public String within(List<TokenRange> ranges, String rootCondition) {
-        Token parentless = parentlessToken();
-        return ranges.stream().anyMatch(range -> range.contains(parentless))
+        return hasParentlessIn(ranges)
                 ? ancestry.descendsFromOrParentless(rootCondition)
                 : ancestry.descendsFrom(rootCondition);
     }
 
-    /** That of the NULL key. */
-    public Token parentlessToken() {
-        return Tokenizer.postgres(tokens.fields().stream().map(KeyField::hashed).toList())
+    /** Whether it is a child table, and the NULL key lies in one of some ranges. */
+    public boolean hasParentlessIn(List<TokenRange> ranges) {
+        Token token = Tokenizer.postgres(
+                        tokens.fields().stream().map(KeyField::hashed).toList())
                 .token(Collections.nCopies(tokens.fields().size(), KeyValue.NULL));
-    }
-
-    /** The rows that meet a condition, which may read the ancestors. */
-    public AsOwner where(String condition) {
-        return AsOwner.over(tablesRead(), sql(), condition);
+        return ancestry.isChild() && ranges.stream().anyMatch(range -> range.contains(token));
     }
 
     /**

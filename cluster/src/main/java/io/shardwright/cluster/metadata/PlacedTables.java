@@ -100,12 +100,11 @@ public final class PlacedTables {
     }
 
     public static Ancestry ancestry(List<Placed> all, TableName member) {
-        return Ancestry.of(
-                member,
-                table -> all.stream()
-                        .filter(placed -> placed.table().equals(table))
-                        .findFirst()
-                        .flatMap(Placed::parent));
+        return Ancestry.of(member, table -> find(all, table).flatMap(Placed::parent));
+    }
+
+    public static Optional<Placed> find(List<Placed> all, TableName table) {
+        return all.stream().filter(placed -> placed.table().equals(table)).findFirst();
     }
 
     public static Comparator<Placed> parentsFirst(List<Placed> all) {

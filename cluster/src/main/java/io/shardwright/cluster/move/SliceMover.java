@@ -73,10 +73,12 @@ final class SliceMover {
             begin(target, TARGET_PATIENCE * lockTimeout, TARGET_SETTINGS + keepDdlOut + "; " + gain);
             new OwnershipList(target, group.name()).add(entries);
             Set<TableName> withCode = tablesWithCode();
+            List<TokenRange> ranges = OwnershipList.ranges(entries);
             OwnershipLocks.lockShards(source, group.name(), entries);
+            lockParentsOfParentless(ranges);
             Stopwatch held = Stopwatch.createStarted();
             new OwnershipList(source, group.name()).remove(entries);
-            Amount amount = moveRows(OwnershipList.ranges(entries), withCode);
+            Amount amount = moveRows(ranges, withCode);
             // The source decides, so that it keeps no lock while the target is down. Statements need not wait
             // for this commit at the barrier, as the ownership lists tell them where the rows are.
             maintenance.cluster().commit(List.of(source, target), AccessSet.NOTHING);
@@ -97,6 +99,21 @@ final class SliceMover {
                         .formatted(lockTimeout, statements));
         if (Boolean.parseBoolean(leases)) {
             throw OwnershipLocks.leasesAllowed(node);
+        }
+    }
+
+    /**
+     * A client that inserts or deletes a parent takes rows from the NULL key or gives it some, and may have locked only
+     * the parent's shard. The rows that have no parent can be found only by a scan.
+     */
+    private void lockParentsOfParentless(List<TokenRange> ranges) {
+        String parents = tables.stream()
+                .filter(table -> table.hasParentlessIn(ranges))
+                .map(table -> table.ancestry().links().get(0).parent().sql())
+                .distinct()
+                .collect(Collectors.joining(", "));
+        if (!parents.isEmpty()) {
+            source.execute("LOCK TABLE " + parents + " IN SHARE MODE; SET LOCAL enable_seqscan = on");
         }
     }
 

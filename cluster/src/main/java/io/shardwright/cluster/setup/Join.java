@@ -7,6 +7,7 @@ import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.NodeMetadata;
+import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.metadata.SchemaFacts;
 import io.shardwright.cluster.metadata.StrayRows;
@@ -102,6 +103,7 @@ public final class Join {
                     .forEach(group -> joiner.run(connection -> NodeRules.own(connection, group, joiner.name())));
             Indexes.prepare(joiner, current.indexes());
             Indexes.prepareKeys(joiner, home);
+            TenantRoles.prepare(home, joiner);
         });
         if (state.nodes().size() == 1) {
             LockWaits.withTables(home, List.of(), progress, () -> NodeRules.setOnlyNode(home, false));
@@ -113,6 +115,7 @@ public final class Join {
         }
         joiner.transaction(() -> {
             NodeMetadata.assignName(joiner);
+            current.placingLinks().forEach(link -> PlacedTables.setParent(joiner, link));
             TenantRoles.copy(home, joiner);
             Indexes.attach(joiner, current.indexes());
             NodeRules.setOnlyNode(joiner, false);

@@ -1,5 +1,6 @@
 package io.shardwright.cluster.tenant;
 
+import com.google.common.collect.Lists;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.topology.Cluster;
@@ -26,7 +27,7 @@ public final class Erase {
 
     static List<TableRows> count(Tenant tenant, List<TenantTable> tables, List<NodeSession> owners) {
         return tables.stream()
-                .map(table -> total(table, owners, table.asOwner().count(table.belongsTo(tenant))))
+                .map(table -> total(table, owners, table.rowsOf(tenant).count("true")))
                 .toList();
     }
 
@@ -54,10 +55,11 @@ public final class Erase {
                         .toList());
         List<TableRows> tables = new ArrayList<>();
         transaction.updateIndexes(-1);
-        for (TenantTable table : transaction.tables()) {
+        // Children are found through their parents.
+        for (TenantTable table : Lists.reverse(transaction.tables())) {
             progress.step("Erasing from " + table.name());
-            tables.add(total(table, transaction.owners(), table.asOwner().delete(table.belongsTo(tenant))));
+            tables.add(total(table, transaction.owners(), table.rowsOf(tenant).delete("true")));
         }
-        return tables;
+        return Lists.reverse(tables);
     }
 }

@@ -83,8 +83,8 @@ public final class Export {
             for (int index = 0; index < tables.size(); index++) {
                 progress.step("Exporting " + tables.get(index).name());
                 TenantTable table = tables.get(index);
-                String query = table.asOwner()
-                        .texts(table.belongsTo(tenant), sections.get(index).columnNames());
+                String query =
+                        table.rowsOf(tenant).texts("true", sections.get(index).columnNames());
                 for (NodeSession node : owners) {
                     copy(node, query, writer);
                 }

@@ -8,6 +8,8 @@ import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The constraints that PostgreSQL enforces by triggers, and so not in a {@link TenantTransaction}: foreign keys, and
@@ -22,9 +24,9 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
                     ' AND '),
                 string_agg(format('c.%%I IS DISTINCT FROM NULL', a.attname),
                     CASE c.confmatchtype WHEN 'f' THEN ' OR ' ELSE ' AND ' END),
-                min(a.attname::text) FILTER (WHERE p.attname = ?)
+                array_agg(a.attname::text ORDER BY k.place), array_agg(p.attname::text ORDER BY k.place)
             FROM pg_constraint c
-            CROSS JOIN unnest(c.conkey, c.confkey, c.conpfeqop) k (own, other, operator)
+            CROSS JOIN unnest(c.conkey, c.confkey, c.conpfeqop) WITH ORDINALITY k (own, other, operator, place)
             JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.conrelid, k.own)
             JOIN pg_attribute p ON (p.attrelid, p.attnum) = (c.confrelid, k.other)
             JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.conrelid), c.conrelid)
@@ -54,7 +56,6 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             WHERE c.contype IN ('p', 'u', 'x') AND c.condeferrable AND t.relkind = 'r'
                 AND coalesce(pg_partition_root(c.conrelid), c.conrelid) = ?::regclass""";
 
-    /** @param pairedColumn the referencing column that must equal the referenced table's tenant column, if any */
     private record ForeignKey(
             String name,
             String child,
@@ -62,33 +63,33 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             TableName childRoot,
             String match,
             String applies,
-            Optional<String> pairedColumn) {}
+            List<String> columns,
+            List<String> parentColumns) {}
 
     /** Rows that are not the tenant's, and would be left pointing at nothing if its rows went. */
     List<Obstacle> referencesFromOthers() {
         List<Obstacle> obstacles = new ArrayList<>();
         for (TenantTable table : tables) {
             for (ForeignKey key : foreignKeys("confrelid", table)) {
-                Optional<String> childColumn = tables.stream()
+                Optional<TenantTable> child = tables.stream()
                         .filter(other -> other.name().equals(key.childRoot()))
-                        .map(TenantTable::tenantColumn)
                         .findFirst();
-                if (childColumn.isPresent() && childColumn.equals(key.pairedColumn())) {
+                if (child.filter(holder -> keepsToTenant(key, holder, table)).isPresent()) {
                     continue;
                 }
-                String parents = key.parent() + " p WHERE p." + tenant.predicate(table.tenantColumn());
+                String parents = "SELECT * FROM " + key.parent() + " WHERE " + table.belongsTo(tenant);
                 // Other tenants' clients are not locked out, and could add a reference after the count.
-                count(key, "SELECT count(*) FROM (SELECT FROM " + parents + " FOR UPDATE) locked");
+                count(key, List.of(table), "SELECT count(*) FROM (" + parents + " FOR UPDATE) locked");
                 long count = count(
                         key,
-                        "SELECT count(*) FROM %s c, %s AND %s AND (%s) IS NOT TRUE"
+                        Stream.concat(Stream.of(table), child.stream()).toList(),
+                        "SELECT count(*) FROM (SELECT * FROM %s WHERE (%s) IS NOT TRUE) c, (%s) p WHERE %s"
                                 .formatted(
                                         key.child(),
+                                        child.map(holder -> holder.belongsTo(tenant))
+                                                .orElse("false"),
                                         parents,
-                                        key.match(),
-                                        childColumn
-                                                .map(column -> "c." + tenant.predicate(column))
-                                                .orElse("false")));
+                                        key.match()));
                 if (count > 0) {
                     obstacles.add(new Obstacle(
                             "By foreign key %s, the tenant's rows of %s are referenced by %s of %s that it does not own."
@@ -100,15 +101,29 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
         return obstacles;
     }
 
+    /** Whether a foreign key pairs the columns that hold the tenant, or is the child's placing link. */
+    private static boolean keepsToTenant(ForeignKey key, TenantTable child, TenantTable parent) {
+        return child.placed()
+                .parent()
+                .map(link -> link.parent().equals(parent.name())
+                        && link.columns().equals(key.columns())
+                        && link.parentColumns().equals(key.parentColumns()))
+                .orElseGet(() -> !parent.ancestry().isChild()
+                        && IntStream.range(0, key.columns().size())
+                                .anyMatch(n -> key.columns().get(n).equals(child.tenantColumn())
+                                        && key.parentColumns().get(n).equals(parent.tenantColumn())));
+    }
+
     /** What the tenant's rows violate. The rows that they reference stay locked. */
     List<Obstacle> violations() {
         List<Obstacle> obstacles = new ArrayList<>();
         for (TenantTable table : tables) {
-            String own = tenant.predicate(table.tenantColumn());
+            String own = table.belongsTo(tenant);
             for (ForeignKey key : foreignKeys("conrelid", table)) {
                 long count = count(
                         key,
-                        "SELECT count(*) FROM %s c WHERE c.%s AND (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s FOR KEY SHARE)"
+                        List.of(table),
+                        "SELECT count(*) FROM (SELECT * FROM %s WHERE %s) c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s FOR KEY SHARE)"
                                 .formatted(key.child(), own, key.applies(), key.parent(), key.match()));
                 if (count > 0) {
                     obstacles.add(new Obstacle(
@@ -119,9 +134,14 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             }
             for (String[] check : node.query(
                     DEFERRABLE,
-                    row -> new String[] {row.getString(1), row.getString(2) + own + row.getString(3), row.getString(4)},
+                    row -> new String[] {
+                        row.getString(1), row.getString(2) + "shardwright_own" + row.getString(3), row.getString(4)
+                    },
                     table.sql())) {
-                long count = node.number(AsOwner.over(check[2], "(SELECT ctid, * FROM " + check[2] + ")")
+                long count = node.number(new AsOwner(
+                                tablesRead(List.of(check[2]), List.of(table)),
+                                "(SELECT ctid, *, %s AS shardwright_own FROM %s)".formatted(own, check[2]),
+                                false)
                         .query(check[1], "bigint"));
                 if (count > 0) {
                     obstacles.add(
@@ -134,8 +154,18 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
         return obstacles;
     }
 
-    private long count(ForeignKey key, String query) {
-        return node.number(AsOwner.select(List.of(key.child(), key.parent()), query, "bigint"));
+    /** @param filtered the tables whose rows the query picks by their tenant */
+    private long count(ForeignKey key, List<TenantTable> filtered, String query) {
+        return node.number(AsOwner.select(tablesRead(List.of(key.child(), key.parent()), filtered), query, "bigint"));
+    }
+
+    private static List<String> tablesRead(List<String> named, List<TenantTable> filtered) {
+        return Stream.concat(
+                        named.stream(),
+                        filtered.stream()
+                                .flatMap(table ->
+                                        table.ancestry().tablesSql().stream().skip(1)))
+                .toList();
     }
 
     /** @param side the column of {@code pg_constraint} that is to name the table or one of its partitions */
@@ -149,8 +179,8 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
                         new TableName(row.getString(4), row.getString(5)),
                         row.getString(6),
                         row.getString(7),
-                        Optional.ofNullable(row.getString(8))),
-                table.tenantColumn(),
+                        List.of((String[]) row.getArray(8).getArray()),
+                        List.of((String[]) row.getArray(9).getArray())),
                 table.sql());
     }
 

@@ -1,6 +1,7 @@
 package io.shardwright.cluster.tenant;
 
 import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.cluster.metadata.LinkValues;
 import io.shardwright.cluster.metadata.OwnershipList;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
@@ -10,6 +11,7 @@ import io.shardwright.cluster.tenant.ExportFormat.Section;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.Tenant;
 import io.shardwright.sql.design.Obstacle;
 import java.io.IOException;
@@ -119,7 +121,9 @@ public final class Restore {
             for (int index = 0; index < counts.size(); index++) {
                 Section section = header.tables().get(index);
                 if (counts.get(index) > 0) {
-                    load(reader, section, tableFor(section, transaction).orElseThrow(), transaction);
+                    TenantTable table = tableFor(section, transaction).orElseThrow();
+                    load(reader, section, table, transaction);
+                    refuseToAdopt(table, transaction);
                 } else {
                     reader.copyTable(ExportReader.Sink.NONE);
                 }
@@ -132,24 +136,60 @@ public final class Restore {
         return restored;
     }
 
+    /** Rows that have no parent are no tenant's, and must not become this one's. Its own children have yet to be loaded. */
+    private void refuseToAdopt(TenantTable parent, TenantTransaction transaction) {
+        List<Link> links = transaction.tables().stream()
+                .flatMap(table -> table.placed().parent().stream())
+                .filter(link -> link.parent().equals(parent.name()))
+                .toList();
+        for (Link link : links) {
+            List<NodeSession> holders = transaction.holdersOfParentless();
+            for (NodeSession owner : transaction.owners()) {
+                LinkValues.read(
+                        owner,
+                        parent.ancestry().tablesSql(),
+                        parent.name(),
+                        link.parentColumns(),
+                        parent.belongsTo(tenant),
+                        restored -> holders.forEach(
+                                holder -> refuseIfAny(link, restored.foundIn(holder, link.child(), link.columns()))));
+            }
+        }
+    }
+
+    private void refuseIfAny(Link link, LinkValues parentless) {
+        if (!parentless.isEmpty()) {
+            throw ShardwrightException.notReady(
+                    "Cannot restore %s. %s has rows that have lost their parent, which the export would bring back, as for (%s) = %s."
+                            .formatted(tenant, link.child(), String.join(", ", link.columns()), parentless.example()),
+                    "Nothing was restored. Delete those rows first.");
+        }
+    }
+
     /** Each of the tenant's nodes gets every row, and keeps those that are the tenant's and its own. */
     private void load(ExportReader reader, Section section, TenantTable table, TenantTransaction transaction)
             throws IOException {
         progress.step("Restoring " + table.name());
+        // A load runs as the table's owner, who may not see all of its parent.
+        boolean checksAfterwards =
+                table.ancestry().isChild() && transaction.holdings().size() == 1;
         List<OwnersLoad> loads = new ArrayList<>();
         for (Holding holding : transaction.holdings()) {
             String owned = transaction.holdings().size() == 1
+                            || table.ancestry().isChild()
                     ? "true"
                     : tenant.group()
                             .sql(table.placed().keyColumns(), table.placed().saltColumns())
                             .withinAny(OwnershipList.ranges(holding.entries()));
-            loads.add(new OwnersLoad(
-                    holding.node(), table.name(), section.columnNames(), table.belongsTo(tenant) + " AND " + owned));
+            String kept = checksAfterwards ? "true" : table.belongsTo(tenant) + " AND " + owned;
+            loads.add(new OwnersLoad(holding.node(), table.name(), section.columnNames(), kept));
         }
         long strangers;
         try {
             long rows = reader.copyTable((bytes, at, length) -> loads.forEach(load -> load.write(bytes, at, length)));
-            strangers = rows - loads.stream().mapToLong(OwnersLoad::finish).sum();
+            long stored = loads.stream().mapToLong(OwnersLoad::finish).sum();
+            strangers = rows
+                    - (checksAfterwards ? total(Erase.count(tenant, List.of(table), transaction.owners())) : stored);
         } catch (ShardwrightException e) {
             throw new ShardwrightException(
                     e.state(), "Cannot restore " + table.name() + ". " + e.getMessage(), "Nothing was restored.", e);

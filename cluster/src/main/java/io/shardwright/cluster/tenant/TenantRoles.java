@@ -149,6 +149,13 @@ public final class TenantRoles {
         }
     }
 
+    /** Gives a node that is joining the functions that the policies in a copied schema call. */
+    public static void prepare(NodeSession home, NodeSession joiner) {
+        home.texts("""
+                        SELECT format('%s; GRANT EXECUTE ON FUNCTION %s TO PUBLIC', pg_get_functiondef(oid), oid::regprocedure)
+                        FROM pg_proc WHERE pronamespace = 'shardwright'::regnamespace AND proname ^@ 'tenant_test_'""").forEach(joiner::execute);
+    }
+
     /** Gives a node that is joining the home node's bindings. Its policies follow when its tables are enlisted. */
     public static void copy(NodeSession home, NodeSession joiner) {
         joiner.execute("DELETE FROM shardwright.tenant_role");

@@ -13,6 +13,7 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.key.KeyField;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Tenant;
 import io.shardwright.core.text.Quoting;
@@ -98,19 +99,19 @@ final class TenantSizes {
         KeyType type = Tenant.typeIn(group);
         String collation = type.isText() ? " COLLATE \"C\"" : "";
         String bytes = TableSize.ofRow(
-                table.name().sql(),
+                Ancestry.alias(0),
                 table.columnsOn(List.of(node)).stream()
                         .map(TenantTable.StoredColumn::name)
                         .toList());
-        String query =
-                "SELECT %1$s::%2$s%3$s, count(*) / %4$s, sum(%5$s) / %4$s FROM %6$s TABLESAMPLE SYSTEM (100 * %4$s) GROUP BY 1"
-                        .formatted(
-                                Quoting.identifier(table.tenantColumn()),
-                                type.sqlName(),
-                                collation,
-                                BigDecimal.valueOf(share).toPlainString(),
-                                bytes,
-                                table.sql());
-        return AsOwner.select(table.name(), query, type.sqlName() + collation, "numeric", "numeric");
+        String part = BigDecimal.valueOf(share).toPlainString();
+        String query = "SELECT %1$s::%2$s%3$s, count(*) / %4$s, sum(%5$s) / %4$s FROM %6$s GROUP BY 1"
+                .formatted(
+                        table.ancestry().rootAlias() + "." + Quoting.identifier(table.rootColumn()),
+                        type.sqlName(),
+                        collation,
+                        part,
+                        bytes,
+                        table.ancestry().joined("TABLESAMPLE SYSTEM (100 * " + part + ")", false));
+        return AsOwner.select(table.ancestry().tablesSql(), query, type.sqlName() + collation, "numeric", "numeric");
     }
 }

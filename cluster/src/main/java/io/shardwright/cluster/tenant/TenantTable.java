@@ -5,6 +5,7 @@ import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.owner.AsOwner;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.layout.Ancestry;
 import io.shardwright.core.layout.GlobalIndex;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Tenant;
@@ -12,12 +13,16 @@ import io.shardwright.core.layout.TwinGroup;
 import io.shardwright.core.schema.TableName;
 import java.util.List;
 
-/** A table of a group, as the holder of tenants' rows. */
-record TenantTable(Placed placed) {
+/**
+ * A table of a group, as the holder of tenants' rows.
+ *
+ * @param root the table that has its key: itself, unless it is a child table
+ */
+record TenantTable(Placed placed, Ancestry ancestry, Placed root) {
     /** A column that stores what it is given, and so is not generated. Its type is as {@code format_type} prints it. */
     record StoredColumn(String name, String type) {}
 
-    /** The group's tables, in the order of their names. */
+    /** The group's tables, parents before their children and otherwise in the order of their names. */
     static List<TenantTable> of(Group group, NodeSession home) {
         if (GlobalIndex.isIndexGroup(group.name())) {
             throw ShardwrightException.badInput(
@@ -34,8 +39,15 @@ record TenantTable(Placed placed) {
         }
         return all.stream()
                 .filter(placed -> placed.isIn(group.name()))
-                .map(TenantTable::new)
+                .sorted(PlacedTables.parentsFirst(all))
+                .map(placed -> of(placed, all))
                 .toList();
+    }
+
+    private static TenantTable of(Placed placed, List<Placed> all) {
+        Ancestry ancestry = PlacedTables.ancestry(all, placed.table());
+        return new TenantTable(
+                placed, ancestry, PlacedTables.find(all, ancestry.root()).orElseThrow());
     }
 
     private static ShardwrightException unfinished(String table, String group) {
@@ -52,17 +64,23 @@ record TenantTable(Placed placed) {
         return name().sql();
     }
 
+    /** The first column of the key, or of a child's link. */
     String tenantColumn() {
-        return placed.keyColumns().get(0);
+        return placed.decidingColumns().get(0);
     }
 
-    AsOwner asOwner() {
-        return AsOwner.over(sql(), sql());
+    /** The column of the root that holds the tenant. */
+    String rootColumn() {
+        return root.keyColumns().get(0);
     }
 
-    /** The condition for a tenant's rows. */
+    AsOwner rowsOf(Tenant tenant) {
+        return AsOwner.over(ancestry.tablesSql(), sql(), belongsTo(tenant));
+    }
+
+    /** The condition for a tenant's rows. A child's holds only as long as its ancestors are there. */
     String belongsTo(Tenant tenant) {
-        return tenant.predicate(tenantColumn());
+        return ancestry.descendsFrom(tenant.predicate(rootColumn()));
     }
 
     /** The columns on some nodes, which must agree. The home node's may be others while a change is rolled out. */

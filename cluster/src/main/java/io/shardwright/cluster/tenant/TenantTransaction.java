@@ -15,6 +15,7 @@ import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.cluster.topology.NodesTransaction;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Tenant;
 import java.time.Duration;
@@ -188,6 +189,14 @@ final class TenantTransaction implements AutoCloseable {
         return Holding.nodes(holdings);
     }
 
+    /** The nodes that may have the rows of child tables that have no parent. They join the transaction. */
+    List<NodeSession> holdersOfParentless() {
+        Tenant none = new Tenant(tenant.group(), KeyValue.NULL);
+        List<NodeSession> expected =
+                Holding.expectedNodes(none).stream().map(nodes::join).toList();
+        return Holding.cover(Holding.read(expected, none), none) ? expected : nodes.joinAll();
+    }
+
     List<TenantTable> tables() {
         return tables;
     }
@@ -199,7 +208,7 @@ final class TenantTransaction implements AutoCloseable {
      */
     void updateIndexes(int sign) {
         for (TenantTable table : tables) {
-            owners().forEach(node -> IndexUpkeep.note(node, table.name(), table.belongsTo(tenant), sign));
+            owners().forEach(node -> IndexUpkeep.note(node, table.ancestry(), table.belongsTo(tenant), sign));
         }
         IndexUpkeep.carry(cluster, owners(), nodes::join);
     }

@@ -141,8 +141,9 @@ DECLARE
 BEGIN
     FOR key IN SELECT * FROM shardwright.id_key WHERE coalesce(pg_partition_root(relation), relation) = root LOOP
         INSERT INTO shardwright.pending_entry SELECT pg_current_xact_id(), key.name, 1, terms, ''
-        FROM shardwright.rows_as_owner(ARRAY[key.relation], format('SELECT %s FROM ', shardwright.texts_sql('t', key.columns)),
-                                       key.relation::text, format(' t WHERE %s', condition), NULL, false) terms WHERE terms[1] IS NOT NULL;
+        FROM shardwright.rows_as_owner(key.relation || ARRAY(SELECT parent FROM shardwright.ancestry(root)),
+                                       format('SELECT %s FROM (SELECT * FROM ', shardwright.texts_sql('t', key.columns)),
+                                       key.relation::text, ') t', NULL, false, condition) terms WHERE terms[1] IS NOT NULL;
         PERFORM shardwright.owe_entries();
     END LOOP;
 END $$;

@@ -4,6 +4,9 @@
 -- needs row security enabled. Where the users have not enabled it, the permissive policy shardwright_open lets everyone
 -- else see all rows as before, and marks the setting as ours. Row security is not forced, so whatever runs with an
 -- owner's rights escapes it, and tenant_leaks() lists the ways by which a bound role could get at such rights.
+--
+-- A child table's policy calls a function of its own, which finds the row's tenant through its ancestors. A subquery would
+-- need every reader of the child to have privileges on those.
 
 -- The same on every node. A tenant is in the text form of tenant_type.
 CREATE TABLE IF NOT EXISTS shardwright.tenant_role (
@@ -133,6 +136,12 @@ RETURNS TABLE (cause text, remedy text) LANGUAGE sql STABLE AS $$
     WHERE pg_has_role(a.member, a.roleid, 'USAGE') AND a.member NOT IN (TABLE exempt) AND a.member <> to_regrole(quote_ident(current_user))
       AND NOT EXISTS (SELECT FROM shardwright.tenant_role b WHERE b.group_name = of_group AND b.role = a.member::regrole)
     UNION ALL
+    SELECT format('%s tells the tenant of a child table''s rows, and reading it would run a user''s function as the router''s role.', parent),
+           'Drop its indexes and statistics that call such a function.'
+    FROM (SELECT DISTINCT parent FROM shardwright.member WHERE relation = ANY (tables)) m
+    WHERE EXISTS (TABLE bound) AND parent IS NOT NULL AND shardwright.has_planned_code(
+        ARRAY(SELECT parent::oid UNION SELECT relid FROM pg_partition_tree(parent)))
+    UNION ALL
     SELECT format('%s has policies or FORCE ROW LEVEL SECURITY without row security enabled, and a bound role needs it enabled.', p.oid::regclass),
            format('First run ALTER TABLE %s ENABLE ROW LEVEL SECURITY as a statement of its own, or drop them.', p.oid::regclass)
     FROM part p
@@ -140,23 +149,61 @@ RETURNS TABLE (cause text, remedy text) LANGUAGE sql STABLE AS $$
         SELECT FROM pg_policy WHERE polrelid = p.oid AND polname NOT IN ('shardwright_open', 'shardwright_tenant')))
 $$;
 
+-- For each child table in a group with a bound role, the function that says whether the values of its link lead to the
+-- session's tenant. It is named after its text, and so alike on every node. It tells an unbound session nothing.
+CREATE OR REPLACE FUNCTION shardwright.child_tests() RETURNS TABLE (relation regclass, name text, definition text, arguments text)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off AS $$
+BEGIN
+    RETURN QUERY
+    SELECT m.relation, 'tenant_test_' || left(md5(rest), 16), rest, link.arguments
+    FROM shardwright.member m,
+         LATERAL (SELECT tenant_type FROM shardwright.tenant_role b WHERE b.group_name = m.group_name LIMIT 1) b,
+         LATERAL (SELECT string_agg(quote_ident(k.name), ', ' ORDER BY n) AS arguments,
+                         string_agg(format_type(shardwright.base_type(atttypid), -1), ', ' ORDER BY n) AS types,
+                         string_agg(format('$%s AS %I', n, k.name), ', ' ORDER BY n) AS given
+                  FROM unnest(m.link_columns) WITH ORDINALITY k (name, n)
+                  JOIN pg_attribute ON attrelid = m.relation AND attname = k.name) link,
+         format('(%s) RETURNS boolean LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+                 SET row_security = off SET constraint_exclusion = off AS %L', link.types, format($code$
+            DECLARE
+                shardwright_tenant %s := shardwright.bound_tenant(%L, NULL);
+            BEGIN
+                IF shardwright_tenant IS NULL THEN
+                    RAISE feature_not_supported USING
+                        MESSAGE = 'a role that is bound to a tenant cannot use a child table as the owner of a function',
+                        HINT = 'Log in as that role, or take it by SET ROLE.';
+                END IF;
+                RETURN (SELECT %s AND %s = shardwright_tenant FROM (SELECT %s) link);
+            END$code$, format_type(b.tenant_type, -1), m.group_name,
+            (SELECT string_agg(format('shardwright.plans_no_code(%L)', a.parent), ' AND ' ORDER BY a.depth)
+             FROM shardwright.ancestry(m.relation) a),
+            (shardwright.key_sql(m.relation, 'link'))[1], link.given)) rest
+    WHERE m.parent IS NOT NULL;
+END $$;
+
 -- The statements that would give the node's tables the policies that they should have, in order.
 CREATE OR REPLACE FUNCTION shardwright.tenant_policy_changes() RETURNS SETOF text LANGUAGE sql STABLE AS $$
     WITH wanted AS (
-        SELECT p.relation::oid, format('(SELECT %1$s) IS NULL OR %2$I = (SELECT %1$s::%3$s)',
-                   format('shardwright.bound_tenant(%L, current_user)', p.group_name), p.key_columns[1],
-                   format_type(b.tenant_type, -1)) AS test
-        FROM shardwright.member_part p,
+        SELECT p.relation::oid, child.name AS function_name, CASE WHEN p.parent IS NULL
+            THEN format('(SELECT %1$s) IS NULL OR %2$I = (SELECT %1$s::%3$s)', bound, p.key_columns[1], format_type(b.tenant_type, -1))
+            ELSE format('CASE WHEN (SELECT %s) IS NULL THEN true ELSE shardwright.%s(%s) END', bound, child.name, child.arguments)
+            END AS test
+        FROM shardwright.member_part p LEFT JOIN shardwright.child_tests() child ON child.relation = p.root,
+             format('shardwright.bound_tenant(%L, current_user)', p.group_name) bound,
              LATERAL (SELECT tenant_type FROM shardwright.tenant_role WHERE group_name = p.group_name LIMIT 1) b),
     present AS (
-        SELECT polrelid AS relation, bool_or(polname = 'shardwright_tenant') AS guarded, bool_or(polname = 'shardwright_open') AS open
-        FROM pg_policy WHERE polname IN ('shardwright_tenant', 'shardwright_open') GROUP BY polrelid)
+        SELECT polrelid AS relation, bool_or(polname = 'shardwright_tenant') AS guarded, bool_or(polname = 'shardwright_open') AS open,
+               min(f.proname::text) AS called
+        FROM pg_policy y LEFT JOIN (pg_depend d JOIN pg_proc f ON f.oid = d.refobjid AND f.proname ^@ 'tenant_test_')
+            ON (d.classid, d.objid, d.refclassid) = ('pg_policy'::regclass, y.oid, 'pg_proc'::regclass)
+        WHERE polname IN ('shardwright_tenant', 'shardwright_open') GROUP BY polrelid)
     SELECT format(step.command, c.oid::regclass, test)
     FROM wanted FULL JOIN present USING (relation) JOIN pg_class c ON c.oid = relation,
          LATERAL (VALUES
             (1, test IS NOT NULL AND NOT c.relrowsecurity AND open IS NOT TRUE, 'CREATE POLICY shardwright_open ON %s USING (true)'),
             (2, test IS NOT NULL AND NOT c.relrowsecurity, 'ALTER TABLE %s ENABLE ROW LEVEL SECURITY'),
             (3, test IS NOT NULL AND guarded IS NOT TRUE, 'CREATE POLICY shardwright_tenant ON %s AS RESTRICTIVE USING (%s)'),
+            (3, test IS NOT NULL AND guarded AND called IS DISTINCT FROM function_name, 'ALTER POLICY shardwright_tenant ON %s USING (%s)'),
             (4, test IS NULL AND guarded, 'DROP POLICY shardwright_tenant ON %s'),
             (5, test IS NULL AND open, 'ALTER TABLE %s DISABLE ROW LEVEL SECURITY'),
             (6, test IS NULL AND open, 'DROP POLICY shardwright_open ON %s')) step (position, needed, command)
@@ -170,7 +217,20 @@ BEGIN
     IF EXISTS (SELECT FROM shardwright.tenant_role)
        OR EXISTS (SELECT FROM pg_policy WHERE polname IN ('shardwright_tenant', 'shardwright_open')) THEN
         DELETE FROM shardwright.tenant_role b WHERE NOT EXISTS (SELECT FROM pg_roles r WHERE r.oid = b.role);
+        FOR command IN
+            SELECT DISTINCT format('CREATE FUNCTION shardwright.%1$s %2$s; GRANT EXECUTE ON FUNCTION shardwright.%1$s TO PUBLIC', name, definition)
+            FROM shardwright.child_tests() WHERE to_regproc('shardwright.' || name) IS NULL
+        LOOP
+            EXECUTE command;
+        END LOOP;
         FOR command IN SELECT shardwright.tenant_policy_changes() LOOP
+            EXECUTE command;
+        END LOOP;
+        FOR command IN
+            SELECT 'DROP FUNCTION ' || f.oid::regprocedure FROM pg_proc f
+            WHERE pronamespace = 'shardwright'::regnamespace AND proname ^@ 'tenant_test_'
+              AND NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND refobjid = f.oid)
+        LOOP
             EXECUTE command;
         END LOOP;
     END IF;
@@ -181,6 +241,6 @@ SELECT leak.* FROM (SELECT DISTINCT group_name FROM shardwright.tenant_role) g,
     shardwright.tenant_leaks(g.group_name, ARRAY(SELECT relation FROM shardwright.member m WHERE m.group_name = g.group_name), NULL) leak;
 
 REVOKE ALL ON shardwright.tenant_leak FROM PUBLIC;
-REVOKE ALL ON FUNCTION shardwright.tenant_leaks, shardwright.tenant_policy_changes, shardwright.refresh_tenant_policies
-    FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.tenant_leaks, shardwright.child_tests, shardwright.tenant_policy_changes,
+    shardwright.refresh_tenant_policies FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.bound_tenant TO PUBLIC;

@@ -37,6 +37,14 @@ public record Design(
                 .toList();
     }
 
+    /** The links that place its child tables. */
+    public List<Link> placingLinks() {
+        return groups.stream()
+                .flatMap(group -> group.children().entrySet().stream())
+                .map(child -> child.getValue().linkFrom(child.getKey()))
+                .toList();
+    }
+
     /**
      * The design with each table, column, function and argument in the database's own letter case. A name that matches
      * none there, or several, stays as written. Child tables get the columns that the design leaves to the schema.

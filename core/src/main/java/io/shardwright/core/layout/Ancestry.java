@@ -47,6 +47,10 @@ public record Ancestry(TableName table, List<Link> links) {
         return Stream.concat(Stream.of(table), links.stream().map(Link::parent)).toList();
     }
 
+    public List<String> tablesSql() {
+        return tables().stream().map(TableName::sql).toList();
+    }
+
     /**
      * A condition on the table's rows: that they have an ancestor in the root that meets a condition. Both name columns
      * without their table. PostgreSQL plans it as a join, in either direction.

@@ -1,5 +1,6 @@
 package io.shardwright.core.layout;
 
+import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.TableName;
 import java.util.List;
 
@@ -13,5 +14,11 @@ public record Link(TableName child, List<String> columns, TableName parent, List
     public Link {
         columns = List.copyOf(columns);
         parentColumns = List.copyOf(parentColumns);
+    }
+
+    /** The constraint that would declare it. It has no name. */
+    public ForeignKey asForeignKey() {
+        return new ForeignKey(
+                "", columns, parent, parentColumns, ForeignKey.Action.NO_ACTION, ForeignKey.Action.NO_ACTION, false);
     }
 }

@@ -55,6 +55,32 @@ class DesignFileTest {
             """;
 
     @Test
+    void tellsAChildTableFromAKeyOfAColumnNamedParent() {
+        Design design = DesignFile.parse("""
+                groups:
+                  g:
+                    tables:
+                      hashed: {parent: HASHED}
+                      tasks: {parent: public.hashed}
+                      notes: {parent: tasks, by: [task], references: [number]}
+                  h:
+                    tables: {trees: {parent: 1, by: 1}, twigs: {parent: , by: }}
+                """);
+        assertThat(design.groups().get(0).key()).isEqualTo(ShardKey.of(ShardKey.hashed("parent")));
+        assertThat(design.groups().get(0).children())
+                .containsExactly(
+                        Map.entry(
+                                TableName.of("tasks"), new ParentDesign(TableName.of("hashed"), List.of(), List.of())),
+                        Map.entry(
+                                TableName.of("notes"),
+                                new ParentDesign(TableName.of("tasks"), List.of("task"), List.of("number"))));
+        assertThat(design.groups().get(1).tables().values())
+                .containsOnly(ShardKey.parse("parent, by"))
+                .hasSize(2);
+        assertThat(DesignFile.parse(DesignFile.write(design))).isEqualTo(design);
+    }
+
+    @Test
     void readsEveryField() {
         Design design = DesignFile.parse(WHOLE);
         GroupDesign customer = design.groups().get(0);

@@ -73,6 +73,15 @@ class DesignCheckTest {
             checked: {k: 1}                              |                                  | CODE
             checked: {k: 1}                              | reference: [rooms]               | ''
             filled: {k: 1}, ruled: {k: 1}                |                                  | CODE CODE
+            posts: {k: 1}, comments: {parent: posts}     |                                  | GENERATED_ID
+            tokens: {k: 1}, plain: {parent: tokens}      |                                  | PARENT GENERATED_ID
+            comments: {parent: posts}, plain: {k: 1}     | reference: [posts]               | PARENT
+            plain: {k: 1}, twin: {parent: plain, by: [k], references: [k]} |                | PARENT
+            parted: {n: 1}, plain: {parent: parted, by: [big], references: [n]} |           | ''
+            parted: {n: 1}, plain: {parent: parted, by: [day], references: [n]} |           | PARENT
+            parted: {n: 1}, plain: {parent: parted, by: [g], references: [n]}   |           | PARENT
+            parted: {n: 1}, plain: {parent: parted, by: [k]}                    |           | PARENT
+            plain: {k: 1}, posts: {parent: posts, by: [k]}                      |           | PARENT
             filled: {n: 1}                               | functions: {absent: {group: g}}  | MISSING_FUNCTION
             """)
     void findsWhatNodesCouldNotEnforce(String tables, String rest, String expected) {
