@@ -162,7 +162,8 @@ final class GroupMove {
     private boolean move(Leg leg, List<TokenRange> shards) {
         NodeSession source = maintenance.node(leg.source());
         NodeSession target = maintenance.node(leg.target());
-        SliceMover mover = new SliceMover(maintenance, source, target, tables);
+        SliceMover mover =
+                new SliceMover(maintenance, source, target, tables, Parentless.among(tables, source, shards));
         SliceSize size = new SliceSize();
         long analyzeAt = moved.rows() + ROWS_BEFORE_ANALYZE;
         try (TokenWalk walk = new TokenWalk(maintenance.anotherSession(leg.source()))) {

@@ -40,9 +40,16 @@ final class SliceMover {
     private final NodeSession source;
     private final NodeSession target;
     private final List<KeyedTable> tables;
+    private final Parentless parentless;
     private final List<RowStream> streams;
 
-    SliceMover(Maintenance maintenance, NodeSession source, NodeSession target, List<KeyedTable> tables) {
+    SliceMover(
+            Maintenance maintenance,
+            NodeSession source,
+            NodeSession target,
+            List<KeyedTable> tables,
+            Parentless parentless) {
+        this.parentless = parentless;
         this.maintenance = maintenance;
         this.source = source;
         this.target = target;
@@ -75,7 +82,7 @@ final class SliceMover {
             Set<TableName> withCode = tablesWithCode();
             List<TokenRange> ranges = OwnershipList.ranges(entries);
             OwnershipLocks.lockShards(source, group.name(), entries);
-            lockParentsOfParentless(ranges);
+            parentless.lockParents(source, ranges);
             Stopwatch held = Stopwatch.createStarted();
             new OwnershipList(source, group.name()).remove(entries);
             Amount amount = moveRows(ranges, withCode);
@@ -102,21 +109,6 @@ final class SliceMover {
         }
     }
 
-    /**
-     * A client that inserts or deletes a parent takes rows from the NULL key or gives it some, and may have locked only
-     * the parent's shard. The rows that have no parent can be found only by a scan.
-     */
-    private void lockParentsOfParentless(List<TokenRange> ranges) {
-        String parents = tables.stream()
-                .filter(table -> table.hasParentlessIn(ranges))
-                .map(table -> table.ancestry().links().get(0).parent().sql())
-                .distinct()
-                .collect(Collectors.joining(", "));
-        if (!parents.isEmpty()) {
-            source.execute("LOCK TABLE " + parents + " IN SHARE MODE; SET LOCAL enable_seqscan = on");
-        }
-    }
-
     /** Asked for each slice, since DDL may come between two, and not only through a router. */
     private Set<TableName> tablesWithCode() {
         List<TableName> names = tables.stream().map(KeyedTable::name).toList();
@@ -132,7 +124,7 @@ final class SliceMover {
             KeyedTable table = tables.get(index);
             amount = amount.plus(streams.get(index)
                     .move(
-                            table.within(ranges, IndexedRanges.predicate(table.tokens(), ranges)),
+                            parentless.within(table, ranges),
                             table.tablesRead(),
                             table.ancestry().tables().stream().anyMatch(withCode::contains)));
         }
