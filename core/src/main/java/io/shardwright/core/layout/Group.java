@@ -17,6 +17,7 @@ import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.prune.Pruner;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -215,6 +216,11 @@ public final class Group {
                     "Write the work as plain statements, or gather the key with: shardwright hot unsalt");
         }
         return node;
+    }
+
+    /** The node of the key that is all NULL, where child rows without a parent lie. */
+    public String nodeForNull() {
+        return nodeFor(Collections.nCopies((salted ? tokenFields : fields).size(), KeyValue.NULL));
     }
 
     /** The nodes that can hold a row which meets the condition; none if no row can. */

@@ -7,6 +7,8 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.execute.Executor;
+import io.shardwright.router.execute.IdRoutes;
+import io.shardwright.router.locate.RowGuard;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.statement.Answer;
@@ -22,6 +24,7 @@ import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.Value;
+import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.syntax.SessionCommand;
 import java.util.HashMap;
@@ -29,6 +32,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * DECLARE, FETCH, MOVE and CLOSE. A cursor is always PostgreSQL's own: on the one node that has its rows, on each of
@@ -69,22 +73,57 @@ public final class Cursors {
         if (declare.hold()) {
             connections.keepHome();
         }
-        List<String> nodes = List.of(transaction.home());
-        if (node != null && (!declare.hold() || node.equals(transaction.home()))) {
+        Declaration declaration = new Declaration(request, declare, head);
+        List<String> nodes = node == null ? executor.byId().tryRun(route, declaration) : null;
+        if (node != null && declaration.forwardsTo(node)) {
             nodes = List.of(node);
             executor.forward(route, node, request, Answer.DISCARD);
-        } else {
-            List<Step> steps = executor.resolve(route, executor.plan(route));
-            if (!declare.hold() && !Boolean.TRUE.equals(declare.scroll()) && CursorPlans.canStayOnNodes(steps)) {
-                nodes = executor.accessing(route, () -> declareOnEach(route, declare.name(), head, steps.get(0)));
-            } else {
-                executor.runSilently(
-                        route,
-                        CursorPlans.declareOnHome(head, steps, requireNonNull(query.columns()), transaction.home()));
-            }
+        } else if (nodes == null) {
+            nodes = declaration.run(route, executor.plan(route));
         }
         cursors.put(declare.name(), new DistributedCursor(transaction, executor, nodes));
         return new Outcome.Done("DECLARE CURSOR");
+    }
+
+    /** The ways to run one DECLARE. Each gives the nodes that then have the cursor. */
+    private final class Declaration implements IdRoutes.Runner<List<String>> {
+        private final Request request;
+        private final SessionCommand.Declare declare;
+        private final String head;
+
+        Declaration(Request request, SessionCommand.Declare declare, String head) {
+            this.request = request;
+            this.declare = declare;
+            this.head = head;
+        }
+
+        @Override
+        public boolean forwardsTo(String node) {
+            return !declare.hold() || node.equals(transaction.home());
+        }
+
+        @Override
+        public @Nullable List<String> forward(Route route, String node, RowGuard guard) {
+            // Within a transaction, the cursor can be closed before a commit has filled it.
+            NodeConnection connection = transaction.joinForSchema(node, false);
+            executor.forward(route, node, request.withAllRows(), guard, Answer.DISCARD);
+            if (guard.wereKept()) {
+                return List.of(node);
+            }
+            connection.run("CLOSE " + Quoting.identifier(declare.name()));
+            return null;
+        }
+
+        @Override
+        public List<String> run(Route route, Plan plan) {
+            List<Step> steps = executor.resolve(route, plan);
+            if (!declare.hold() && !Boolean.TRUE.equals(declare.scroll()) && CursorPlans.canStayOnNodes(steps)) {
+                return executor.accessing(route, () -> declareOnEach(route, declare.name(), head, steps.get(0)));
+            }
+            List<Field> columns = requireNonNull(route.request().columns());
+            executor.runSilently(route, CursorPlans.declareOnHome(head, steps, columns, transaction.home()));
+            return List.of(transaction.home());
+        }
     }
 
     private List<String> declareOnEach(Route route, String name, String head, Step step) {

@@ -2,8 +2,10 @@ package io.shardwright.router.copy;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.schema.Table;
 import io.shardwright.router.backend.NodeConnection;
@@ -11,6 +13,7 @@ import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.execute.Client;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.index.KeyChecks;
+import io.shardwright.router.locate.RowFinder;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.setting.Settings;
@@ -25,6 +28,7 @@ import io.shardwright.router.wire.ClientGone;
 import io.shardwright.router.wire.Frontend;
 import io.shardwright.router.wire.MessageReader;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.plan.IdColumns;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.syntax.FromItem;
@@ -43,7 +47,8 @@ public record CopyIn(
         SchemaView schema,
         OwnershipCheck ownership,
         SideEffects sideEffects,
-        Executor executor) {
+        Executor executor,
+        RowFinder finder) {
     public Outcome run(ClientStatement sql, Statement.Copy copy) {
         FromItem.TableRef name = requireNonNull(copy.table());
         // The planner refuses an INSERT, and finds its side effects, for all the reasons that hold for a COPY.
@@ -106,8 +111,21 @@ public record CopyIn(
             KeyChecks.expect(givesIds, connection);
             return connection;
         };
+        Optional<IdColumns> parent = sharded.parent().map(link -> IdColumns.parentIn(link, schema.context()));
+        Function<List<List<KeyValue>>, List<String>> owners =
+                keys -> parent.map(id -> finder.nodesOfChildren(id, keys, verifier))
+                        .orElseGet(() -> Lists.transform(keys, sharded::nodeFor));
         return new SplitCopy(
-                transaction, executor, schema.context(), settings.zone(), request, copy, table, sharded, connections);
+                transaction,
+                executor,
+                schema.context(),
+                settings.zone(),
+                request,
+                copy,
+                table,
+                sharded,
+                owners,
+                connections);
     }
 
     private Outcome relay(ClientStatement sql, NodeConnection home) {

@@ -32,6 +32,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -44,7 +45,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Two things need the home node's help, and get it a batch at a time. Defaults that the nodes must not compute
  * themselves (a key, a sequence value, the transaction's time) are computed there and appended to the rows; a second
  * reader counts the rows first, so that no sequence value is wasted. And keys that only PostgreSQL can read, such as a
- * date in the session's style, are read there.
+ * date in the session's style, are read there. The rows of a child table wait in batches too, while their parents are looked for.
  */
 final class SplitCopy {
     private static final int BATCH_BYTES = 1024 * 1024;
@@ -55,6 +56,7 @@ final class SplitCopy {
     private final Executor executor;
     private final Request request;
     private final Distribution.Sharded sharded;
+    private final Function<List<List<KeyValue>>, List<String>> owners;
     private final List<Column> keyColumns;
     private final int[] keyPositions;
     private final int givenColumns;
@@ -71,7 +73,10 @@ final class SplitCopy {
     private int counted;
     private int heldBytes;
 
-    /** @param connections joins a node, and readies it for rows */
+    /**
+     * @param owners gives the nodes of some rows, by the values that decide them
+     * @param connections joins a node, and readies it for rows
+     */
     SplitCopy(
             Transaction transaction,
             Executor executor,
@@ -81,7 +86,9 @@ final class SplitCopy {
             Statement.Copy copy,
             Table table,
             Distribution.Sharded sharded,
+            Function<List<List<KeyValue>>, List<String>> owners,
             Function<String, NodeConnection> connections) {
+        this.owners = owners;
         this.transaction = transaction;
         this.executor = executor;
         this.request = request;
@@ -89,10 +96,10 @@ final class SplitCopy {
         this.zone = zone.orElse(null);
         List<String> given = CopyTables.columns(copy, table);
         givenColumns = given.size();
-        keyColumns = sharded.placingColumns().stream()
+        keyColumns = sharded.decidingColumns().stream()
                 .map(name -> table.column(name).orElseThrow())
                 .toList();
-        if (keyColumns.isEmpty() || keyColumns.stream().anyMatch(Column::generated)) {
+        if (keyColumns.stream().anyMatch(Column::generated)) {
             throw keyUnknown();
         }
         appended = table.columns().stream()
@@ -100,7 +107,7 @@ final class SplitCopy {
                 .toList();
         List<String> appendedNames = Lists.transform(appended, Column::name);
         List<String> all = Lists.newArrayList(Iterables.concat(given, appendedNames));
-        keyPositions = sharded.placingColumns().stream().mapToInt(all::indexOf).toArray();
+        keyPositions = sharded.decidingColumns().stream().mapToInt(all::indexOf).toArray();
 
         format = CopyFormat.of(copy, given);
         splitter = CopySplitter.of(format, this::route);
@@ -197,9 +204,9 @@ final class SplitCopy {
             }
             key.add(position < givenColumns ? row.value(position) : extra.get(position - givenColumns));
         }
-        String node = owner(key, format.isBinary());
-        if (node != null) {
-            row.writeTo(streams.to(node), extra);
+        List<KeyValue> values = sharded.parent().isPresent() ? null : values(key, format.isBinary());
+        if (values != null) {
+            row.writeTo(streams.to(sharded.nodeFor(values)), extra);
         } else {
             ByteArrayOutputStream bytes = new ByteArrayOutputStream();
             row.writeTo(bytes, extra);
@@ -208,8 +215,8 @@ final class SplitCopy {
         }
     }
 
-    /** Null if only PostgreSQL can read the key. A binary key that is invalid goes home, which says so. */
-    private @Nullable String owner(List<byte @Nullable []> fields, boolean binary) {
+    /** Null if only PostgreSQL can read the key. A binary field that is invalid counts as NULL, and the node says so. */
+    private @Nullable List<KeyValue> values(List<byte @Nullable []> fields, boolean binary) {
         List<KeyValue> key = new ArrayList<>(fields.size());
         for (byte[] field : fields) {
             Column column = keyColumns.get(key.size());
@@ -218,12 +225,12 @@ final class SplitCopy {
                     : binary
                             ? column.keyType().orElseThrow().decode(field)
                             : column.keyType().orElseThrow().parse(new String(field, UTF_8), zone);
-            if (value.isEmpty()) {
-                return binary ? transaction.home() : null;
+            if (value.isEmpty() && !binary) {
+                return null;
             }
-            key.add(column.stored(value.get()));
+            key.add(value.map(column::stored).orElse(KeyValue.NULL));
         }
-        return sharded.nodeFor(key);
+        return key;
     }
 
     private void routeHeld() {
@@ -231,19 +238,29 @@ final class SplitCopy {
             return;
         }
         streams.finish();
+        List<List<KeyValue>> keys = held.stream()
+                .map(row -> values(row.key, format.isBinary()))
+                .filter(Objects::nonNull)
+                .toList();
+        List<String> nodes = owners.apply(keys.size() == held.size() ? keys : keysReadAtHome());
+        for (int i = 0; i < held.size(); i++) {
+            streams.to(nodes.get(i)).writeBytes(held.get(i).bytes);
+        }
+        held.clear();
+        heldBytes = 0;
+    }
+
+    private List<List<KeyValue>> keysReadAtHome() {
         String query = IntStream.range(0, keyColumns.size())
                 .mapToObj(field -> held.stream()
                         .map(row -> row.key.get(field))
                         .map(text -> text == null ? "NULL" : Quoting.literal(new String(text, UTF_8)))
                         .collect(joining(",", "pg_catalog.unnest(ARRAY[", "]::pg_catalog.text[]) AS k" + field)))
                 .collect(joining(", ", "SELECT " + keysFromText() + " FROM (SELECT ", ") AS held"));
-        List<String> owners = new ArrayList<>();
-        executor.select(request, query, Formats.BINARY, row -> owners.add(owner(row.values(), true)));
-        for (int i = 0; i < held.size(); i++) {
-            streams.to(owners.get(i)).writeBytes(held.get(i).bytes);
-        }
-        held.clear();
-        heldBytes = 0;
+        List<List<KeyValue>> keys = new ArrayList<>();
+        executor.select(
+                request, query, Formats.BINARY, row -> keys.add(Objects.requireNonNull(values(row.values(), true))));
+        return keys;
     }
 
     /** A row that will be skipped for its key may go to any node, and so counts as having NULL. */

@@ -10,7 +10,9 @@ import io.shardwright.router.effects.OldestTransaction;
 import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.effects.TableSizes;
 import io.shardwright.router.effects.TimeLiterals;
+import io.shardwright.router.forward.Batch;
 import io.shardwright.router.forward.Forward;
+import io.shardwright.router.locate.RowFinder;
 import io.shardwright.router.ownership.AccessSets;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.ownership.StatementRetry;
@@ -62,7 +64,9 @@ public final class Executor {
     private final OwnershipCheck ownership;
     private final StandbyReads standbys;
     private final TenantTurn turn;
+    private final RowFinder finder;
     private final IndexReads indexes;
+    private final IdRoutes byId;
     private String lastNode;
     private int lastReach;
 
@@ -74,7 +78,9 @@ public final class Executor {
             SideEffects sideEffects,
             OwnershipCheck ownership,
             StandbyReads standbys,
-            TenantTurn turn) {
+            TenantTurn turn,
+            RowFinder finder) {
+        this.finder = finder;
         this.turn = turn;
         this.standbys = standbys;
         this.ownership = ownership;
@@ -83,7 +89,8 @@ public final class Executor {
         this.schema = schema;
         this.budget = budget;
         this.sideEffects = sideEffects;
-        this.indexes = new IndexReads(this, transaction, schema, ownership);
+        this.indexes = new IndexReads(this, transaction, schema, ownership, finder);
+        this.byId = new IdRoutes(this, transaction, schema, ownership, finder);
         this.lastNode = transaction.home();
     }
 
@@ -190,8 +197,12 @@ public final class Executor {
                 : runNarrowed(route, answer);
     }
 
-    /** On the nodes that its keys and global indexes name. */
+    /** On the nodes that its keys, its ids and global indexes name. */
     Outcome runNarrowed(Route route, Answer answer) {
+        Outcome located = route.node() == null ? byId.tryRun(route, answer) : null;
+        if (located != null) {
+            return located;
+        }
         return route.node() != null || schema.context().layout().indexes().isEmpty()
                 ? runAsRouted(route, answer)
                 : indexes.run(route, answer);
@@ -220,9 +231,18 @@ public final class Executor {
                 .orElse(route);
     }
 
-    /** Looks a statement up in the global indexes that serve it, and adds a line for each. */
+    /** Looks for a statement's rows by their ids or in global indexes, and adds a line for each. */
     public Route explainLookups(Route route, List<String> lines) {
-        return indexes.explain(route, lines);
+        Route located = byId.explain(route, lines);
+        return located.arguments().restOnLookups() ? located : indexes.explain(route, lines);
+    }
+
+    boolean hasLookups(Route route) {
+        return !indexes.queries(route).isEmpty();
+    }
+
+    public IdRoutes byId() {
+        return byId;
     }
 
     /** With no further lookup. */
@@ -239,7 +259,15 @@ public final class Executor {
                 return outcome;
             }
         }
-        return node != null ? forward(route, node, route.request(), answer) : runPlanned(route, answer);
+        return node != null ? forwardRouted(route, node, Forward.Escort.NONE, answer) : runPlanned(route, answer);
+    }
+
+    /** Sends a node the routed statement itself. */
+    Outcome forwardRouted(Route route, String node, Forward.Escort escort, Answer answer) {
+        lastReach = 1;
+        // A batch must recognize its own answer.
+        boolean learns = !route.routing().returnedIds().isEmpty() && !(answer instanceof Batch.Place);
+        return forward(route, node, route.request(), escort, learns ? finder.watching(route, node, answer) : answer);
     }
 
     private Outcome runPlanned(Route route, Answer answer) {
@@ -274,7 +302,11 @@ public final class Executor {
 
     /** Sends a node a statement that is the routed one, or holds it. */
     public Outcome forward(Route route, String node, Request statement, Answer answer) {
-        return accessing(route, () -> send(route, node, statement, answer));
+        return forward(route, node, statement, Forward.Escort.NONE, answer);
+    }
+
+    public Outcome forward(Route route, String node, Request statement, Forward.Escort escort, Answer answer) {
+        return accessing(route, () -> send(route, node, statement, escort, answer));
     }
 
     /** Runs work that uses no rows but the routed statement's. */
@@ -285,7 +317,7 @@ public final class Executor {
                 .accessing(() -> AccessSets.read(route, context), () -> AccessSets.written(route, context), work);
     }
 
-    private Outcome send(Route route, String node, Request statement, Answer answer) {
+    private Outcome send(Route route, String node, Request statement, Forward.Escort escort, Answer answer) {
         // If this node is down, reads of reference tables should not keep trying it.
         lastNode = transaction.home();
         transaction.tracer().sent(node, null);
@@ -309,7 +341,7 @@ public final class Executor {
         sideEffects.before(route, connection);
         Outcome outcome;
         try {
-            outcome = Forward.run(statement, connection, oids, settings.parsing(), commits, answer);
+            outcome = Forward.run(statement, connection, oids, settings.parsing(), commits, escort, answer);
         } catch (SqlError | ShardwrightException e) {
             throw alone && route.has(Effect.WRITES) && connection.isBroken()
                     ? TwoPhaseCommit.unknown(connection, e)
@@ -325,8 +357,7 @@ public final class Executor {
 
     /** Sends a statement that reads no table to a connection. */
     public Outcome forward(Request statement, NodeConnection connection, Answer answer) {
-        return Forward.run(
-                statement, connection, schema.oids(connection.node()), settings.parsing(), AccessSet.NOTHING, answer);
+        return Forward.run(statement, connection, schema.oids(connection.node()), settings.parsing(), answer);
     }
 
     /** Has PostgreSQL check the statement, so that any error in it is PostgreSQL's own, and then plans it. */
@@ -399,7 +430,13 @@ public final class Executor {
         ownership.verify(nodes);
         try (GatherBudget.Account account = budget.open()) {
             Outcome outcome = action.apply(new PlanRun(
-                    transaction, schema, account, route.request(), steps, node -> sideEffects.before(route, node)));
+                    transaction,
+                    schema,
+                    account,
+                    route.request(),
+                    steps,
+                    finder.locationsFor(route),
+                    node -> sideEffects.before(route, node)));
             sideEffects.after(route);
             return outcome;
         } catch (SqlError e) {

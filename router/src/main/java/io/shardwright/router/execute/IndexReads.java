@@ -7,6 +7,7 @@ import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.Table;
 import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.locate.RowFinder;
 import io.shardwright.router.ownership.AccessSets;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.schema.SchemaView;
@@ -17,7 +18,9 @@ import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Value;
+import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.IndexQuery;
+import io.shardwright.sql.plan.RowId;
 import io.shardwright.sql.route.Effect;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -42,7 +45,8 @@ import java.util.Set;
  *
  * Any other statement holds the commit barrier on the index's nodes and on the rows', looks again, and takes its snapshots.
  */
-record IndexReads(Executor executor, Transaction transaction, SchemaView schema, OwnershipCheck ownership) {
+record IndexReads(
+        Executor executor, Transaction transaction, SchemaView schema, OwnershipCheck ownership, RowFinder finder) {
     private static final int MOST_ATTEMPTS = 3;
     private static final int[] NO_TYPES = {};
 
@@ -97,7 +101,8 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         }
         for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
             try {
-                return runChecked(route, narrowed, answer);
+                Route checked = narrowed;
+                return finder.reading(checked.arguments().located().keySet(), () -> runChecked(route, checked, answer));
             } catch (Changed e) {
                 narrowed = narrow(route, queries, Look.IN_TRANSACTION);
             }
@@ -122,7 +127,7 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         return narrowed;
     }
 
-    private Set<IndexQuery> queries(Route route) {
+    Set<IndexQuery> queries(Route route) {
         // SERIALIZABLE would not notice a match that appears on another node.
         return route.node() != null
                         || transaction.isSerializable()
@@ -139,6 +144,12 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
         ownership.verify(indexNodes);
         Runnable lookAgain = () -> {
             Route again = narrow(route, queries, Look.IN_TRANSACTION);
+            if (!narrowed.arguments()
+                    .located()
+                    .entrySet()
+                    .containsAll(again.arguments().located().entrySet())) {
+                throw new Changed();
+            }
             for (IndexQuery query : queries) {
                 List<List<KeyValue>> keys = again.arguments().found().get(query);
                 if (keys == null
@@ -164,8 +175,13 @@ record IndexReads(Executor executor, Transaction transaction, SchemaView schema,
             lookUp(query, alone).ifPresent(keys -> found.put(query, keys));
         }
 
-        return executor.route(
-                route.request(), route.routing(), route.arguments().withFound(found));
+        Arguments arguments = route.arguments().withFound(found);
+        // The entries of a child table's index name parents.
+        Set<RowId> parents = route.routing().foundParents(route.request().sql().shape()::value, arguments);
+        if (!parents.isEmpty() && finder.areVisible(parents)) {
+            arguments = arguments.withLocated(finder.find(parents, alone));
+        }
+        return executor.route(route.request(), route.routing(), arguments);
     }
 
     private Optional<List<List<KeyValue>>> lookUp(IndexQuery query, boolean mayBeAlone) {

@@ -23,17 +23,41 @@ public final class Forward implements Outcome.Suspended {
     /** What makes a statement prepared on a node the same as another: PostgreSQL reads literals as it parses. */
     private record PreparedKey(Description description, Object settings) {}
 
+    /** Statements of the router's that go before and after the client's, in its round trip. */
+    public interface Escort {
+        Escort NONE = connection -> {};
+
+        void queueBefore(NodeConnection connection);
+
+        /** If so, the client's statement must be one that {@link #canBeFollowed}. */
+        default boolean follows() {
+            return false;
+        }
+
+        /** Queues a query that gives one row. */
+        default void queueAfter(NodeConnection connection) {}
+
+        default void followed(Row row) {}
+    }
+
     private final NodeConnection connection;
     private final HomeOids oids;
     private final String portal;
     private final Object settings;
     private Consumer<Row> rewriter = row -> {};
+    private Escort escort = Escort.NONE;
 
     private Forward(NodeConnection connection, HomeOids oids, String portal, Object settings) {
         this.connection = connection;
         this.oids = oids;
         this.portal = portal;
         this.settings = settings;
+    }
+
+    /** For a statement that commits nothing by itself, and has no escort. */
+    public static Outcome run(
+            Request request, NodeConnection connection, HomeOids oids, Object settings, Answer answer) {
+        return run(request, connection, oids, settings, AccessSet.NOTHING, Escort.NONE, answer);
     }
 
     /**
@@ -46,6 +70,7 @@ public final class Forward implements Outcome.Suspended {
             HomeOids oids,
             Object settings,
             AccessSet commits,
+            Escort escort,
             Answer answer) {
         Forward forward =
                 new Forward(connection, oids, request.maxRows() == 0 ? "" : connection.newPortalName(), settings);
@@ -56,10 +81,15 @@ public final class Forward implements Outcome.Suspended {
         if (!commits.isEmpty() && !passesLast) {
             connection.prefix(Barrier.pass(commits));
         }
-        if (request.binding() == null && !passesLast) {
+        forward.escort = escort;
+        escort.queueBefore(connection);
+        if (request.binding() == null && !passesLast && !escort.follows()) {
             connection.query(request.sql().text());
         } else {
             forward.queue(request, answer);
+            if (escort.follows()) {
+                escort.queueAfter(connection);
+            }
             if (passesLast) {
                 connection.queuePrepared(Barrier.PASS, Value.text(Barrier.toPass(commits)));
             }
@@ -69,7 +99,7 @@ public final class Forward implements Outcome.Suspended {
     }
 
     /** A procedure may commit, and a simple query that names a parameter must fail as one. */
-    private static boolean canBeFollowed(Request request) {
+    public static boolean canBeFollowed(Request request) {
         return request.sql().beginsAsQuery()
                 && request.maxRows() == 0
                 && (request.binding() != null || !request.sql().mayHaveParameters());
@@ -107,7 +137,11 @@ public final class Forward implements Outcome.Suspended {
     private Outcome relay(Answer answer) {
         Outcome outcome = relayOne(answer);
         if (outcome instanceof Outcome.Done) {
-            connection.finish();
+            if (escort.follows()) {
+                escort.followed(connection.rows().get(0));
+            } else {
+                connection.finish();
+            }
             close();
         }
         return outcome;

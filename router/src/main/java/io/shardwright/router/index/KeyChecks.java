@@ -89,7 +89,7 @@ public record KeyChecks(
     }
 
     /** Calls, in the client's transaction, a function that takes a payload which the router has signed. */
-    String callSigned(String node, String function, String payload) {
+    public String callSigned(String node, String function, String payload) {
         return feed.<RuntimeException>call(
                 node,
                 function,

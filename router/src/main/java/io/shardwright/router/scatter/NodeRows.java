@@ -39,6 +39,7 @@ final class NodeRows {
     private @Nullable Object meaning;
     private @Nullable String statementName;
     private Consumer<Row> rewriter = row -> {};
+    private Consumer<Row> watcher = row -> {};
     private String portal = "";
     private boolean bound;
     private boolean inFlight;
@@ -226,6 +227,11 @@ final class NodeRows {
         }
     }
 
+    /** Shows each row that goes to the client. */
+    void watch(Consumer<Row> other) {
+        watcher = other;
+    }
+
     /** Precedes {@link #nextForClient}. */
     void awaitColumnsForClient() {
         rewriter = oids.rewriter(columns());
@@ -237,6 +243,7 @@ final class NodeRows {
         Row row = next();
         if (row != null) {
             rewriter.accept(row);
+            watcher.accept(row);
         }
         return row;
     }

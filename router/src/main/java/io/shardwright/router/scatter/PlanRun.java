@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.primitives.Ints;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.key.KeyValue;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.schema.NodeCatalog;
 import io.shardwright.router.schema.SchemaView;
@@ -16,6 +17,7 @@ import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.Row;
 import io.shardwright.sql.plan.Combine;
+import io.shardwright.sql.plan.IdColumns;
 import io.shardwright.sql.plan.SqlText;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.route.Effect;
@@ -47,7 +49,17 @@ public final class PlanRun {
         static final Shortcuts NONE = new Shortcuts(null, false);
     }
 
+    /** What the router knows of where rows are by their ids. */
+    public interface Locations {
+        /** The node on which a new child row belongs, for each of these references to a parent. */
+        List<String> nodesOfChildren(IdColumns parent, List<List<KeyValue>> references);
+
+        /** Is told each row of the answer, if that comes from the node which has it. */
+        void seen(String node, Row row);
+    }
+
     private final Transaction transaction;
+    private final Locations locations;
     private final SchemaView schema;
     private final GatherBudget.Account budget;
     private final Request request;
@@ -65,14 +77,16 @@ public final class PlanRun {
             GatherBudget.Account budget,
             Request request,
             List<Step> steps,
+            Locations locations,
             Consumer<NodeConnection> beforeUse) {
+        this.locations = locations;
         this.beforeUse = beforeUse;
         this.transaction = transaction;
         this.schema = schema;
         this.budget = budget;
         this.request = request;
         this.steps = steps;
-        this.rows = new StepRows(transaction, schema, steps, this::statement);
+        this.rows = new StepRows(transaction, schema, steps, this::statement, locations);
     }
 
     public PlanRun taking(Shortcuts allowed) {
@@ -112,6 +126,10 @@ public final class PlanRun {
             nodes.forEach(NodeRows::thenCommit);
         }
         start(last, nodes);
+        if (columns != null
+                && (step.access() == Step.Access.WRITE || step.inputs().isEmpty() || nodes.size() > 1)) {
+            nodes.forEach(node -> node.watch(row -> locations.seen(node.node(), row)));
+        }
         if (columns != null) {
             nodes.forEach(node -> checkTypes(columns, node.columns(), hidden));
             answer.columns(formats.applyTo(columns));

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
-import io.shardwright.core.layout.Group;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.Value;
 import java.nio.ByteBuffer;
@@ -115,17 +114,31 @@ final class Shipment {
         return select.toString();
     }
 
-    /** The rows of each node that owns any. */
-    Map<String, Shipment> split(Group group, List<Integer> keyColumns) {
+    /** Each row's values in some columns that have key types. */
+    List<List<KeyValue>> keys(List<Integer> keyColumns) {
+        List<List<KeyValue>> keys = new ArrayList<>(rows);
+        int[] positions = new int[keyColumns.size()];
+        Arrays.fill(positions, ARRAY_HEADER);
+        for (int row = 0; row < rows; row++) {
+            List<KeyValue> key = new ArrayList<>(positions.length);
+            for (int field = 0; field < positions.length; field++) {
+                int column = keyColumns.get(field);
+                key.add(key(column, positions[field]));
+                positions[field] += 4 + Math.max(0, arrays[column].getInt(positions[field]));
+            }
+            keys.add(key);
+        }
+        return keys;
+    }
+
+    /** The rows of each node that gets any, given the node of each row. */
+    Map<String, Shipment> split(IntFunction<String> nodes) {
         Map<String, Shipment> parts = new HashMap<>();
         int[] positions = new int[arrays.length];
         Arrays.fill(positions, ARRAY_HEADER);
         for (int row = 0; row < rows; row++) {
-            List<KeyValue> key = new ArrayList<>(keyColumns.size());
-            for (int column : keyColumns) {
-                key.add(key(column, positions[column]));
-            }
-            Shipment part = parts.computeIfAbsent(group.nodeFor(key), node -> new Shipment(columns));
+
+            Shipment part = parts.computeIfAbsent(nodes.apply(row), node -> new Shipment(columns));
             for (int column = 0; column < arrays.length; column++) {
                 int size = 4 + Math.max(0, arrays[column].getInt(positions[column]));
                 part.append(column, arrays[column].array(), positions[column], size);

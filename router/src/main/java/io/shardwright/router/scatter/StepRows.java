@@ -2,7 +2,9 @@ package io.shardwright.router.scatter;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.key.KeyValue;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.schema.HomeOids;
 import io.shardwright.router.schema.NodeCatalog;
@@ -39,6 +41,7 @@ final class StepRows {
     private final Transaction transaction;
     private final SchemaView schema;
     private final List<Step> steps;
+    private final PlanRun.Locations parents;
     private final BiFunction<String, IntFunction<Shipment>, NodeStatement> statements;
     private final Map<Integer, Shipment> shipments = new HashMap<>();
     private final Map<Integer, Function<String, Shipment>> byNode = new HashMap<>();
@@ -53,7 +56,9 @@ final class StepRows {
             Transaction transaction,
             SchemaView schema,
             List<Step> steps,
-            BiFunction<String, IntFunction<Shipment>, NodeStatement> statements) {
+            BiFunction<String, IntFunction<Shipment>, NodeStatement> statements,
+            PlanRun.Locations parents) {
+        this.parents = parents;
         this.transaction = transaction;
         this.schema = schema;
         this.steps = steps;
@@ -159,10 +164,16 @@ final class StepRows {
 
     private Map<String, Shipment> parts(int step) {
         Step.Partition partition = steps.get(step).partition().orElseThrow();
-        return partitions.computeIfAbsent(
-                step,
-                unused -> of(partition.input())
-                        .split(schema.context().layout().group(partition.group()), partition.keyColumns()));
+        return partitions.computeIfAbsent(step, unused -> {
+            Shipment input = of(partition.input());
+            List<List<KeyValue>> keys = input.keys(partition.keyColumns());
+            List<String> nodes = partition
+                    .parent()
+                    .map(parent -> parents.nodesOfChildren(parent, keys))
+                    .orElseGet(() ->
+                            Lists.transform(keys, schema.context().layout().group(partition.group())::nodeFor));
+            return input.split(row -> partition.rowNodes().getOrDefault(row, nodes.get(row)));
+        });
     }
 
     /** What a step sees on a node of steps that have run. */

@@ -32,6 +32,8 @@ import io.shardwright.router.execute.Metering;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.index.KeyChecks;
 import io.shardwright.router.index.KeyErrors;
+import io.shardwright.router.locate.RowFinder;
+import io.shardwright.router.locate.RowHints;
 import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.ownership.StatementRetry;
 import io.shardwright.router.scatter.GatherBudget;
@@ -67,6 +69,7 @@ public final class SessionFactory {
     private final Commit commit;
     private final GatherBudget gatherBudget;
     private final ChangeFeed feed;
+    private final RowHints hints = new RowHints();
     private final StatementBudget statementBudget = new StatementBudget();
     private final AtomicLongMap<String> errors = AtomicLongMap.create();
 
@@ -131,8 +134,9 @@ public final class SessionFactory {
                 new DdlInCode(transaction, connections, schema, ownership));
         var turn = new TenantTurn(tenants, login.user(), settings, connections);
         var standbyReads = new StandbyReads(standbys, shared, transaction, connections, settings, schema);
-        var executor =
-                new Executor(transaction, settings, schema, gatherBudget, effects, ownership, standbyReads, turn);
+        var finder = new RowFinder(hints, transaction, schema, ownership, keys);
+        var executor = new Executor(
+                transaction, settings, schema, gatherBudget, effects, ownership, standbyReads, turn, finder);
         var reads = new CachedReads(cache, login, executor, transaction, connections, settings, schema);
         var metering = new Metering(meter, reads, executor, schema);
         var lockQueue = new LockQueue(shared, schema, watch, connections, settings);
@@ -166,7 +170,8 @@ public final class SessionFactory {
                         schema,
                         ownership,
                         effects,
-                        executor),
+                        executor,
+                        finder),
                 new CopyOut(client, transaction, schema, executor),
                 new UtilityStatements(
                         cluster,

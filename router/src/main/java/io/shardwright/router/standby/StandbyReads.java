@@ -1,6 +1,5 @@
 package io.shardwright.router.standby;
 
-import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.NodeConnection;
@@ -83,7 +82,7 @@ public record StandbyReads(
                         Value.text(ownership == null ? null : ownership.toString()),
                         Value.text(String.valueOf(mark.position())),
                         Value.text(lag(mark) + "ms"));
-                return Forward.run(route.request(), connection, oids, settings.parsing(), AccessSet.NOTHING, attempt);
+                return Forward.run(route.request(), connection, oids, settings.parsing(), attempt);
             });
             attempt.begin();
             return outcome;

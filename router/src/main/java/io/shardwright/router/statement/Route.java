@@ -7,6 +7,7 @@ import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.prune.KeyPoints;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.NamedRows;
 import io.shardwright.sql.route.Routing;
 import java.util.Arrays;
 import java.util.Map;
@@ -39,6 +40,10 @@ public record Route(
 
     public Map<String, Set<Shard>> shards() {
         return routing.shards(request.sql().shape()::value, arguments);
+    }
+
+    public NamedRows namedRows() {
+        return routing.namedRows(request.sql().shape()::value, arguments);
     }
 
     public Map<Group, KeyCondition> keys() {

@@ -87,7 +87,7 @@ public record Insertion(
 
     /** The table's columns that decide a new row's node. */
     public List<Column> placingColumns(Distribution.Sharded sharded) {
-        return sharded.placingColumns().stream()
+        return sharded.decidingColumns().stream()
                 .map(name -> target.table().column(name).orElseThrow())
                 .toList();
     }

@@ -13,22 +13,33 @@ import org.jspecify.annotations.Nullable;
  * @param zone the session's time zone, unless it is one that only PostgreSQL can interpret
  * @param found the shard keys that global indexes have given for this run of the statement
  * @param rowNodes by their positions, the rows of an INSERT's VALUES that go to other nodes than those of their keys
+ * @param located for some ids, the node that has the row; empty if no node has
  */
 public record Arguments(
         List<Parameter> parameters,
         Optional<ZoneId> zone,
         Map<IndexQuery, List<List<KeyValue>>> found,
-        Map<Integer, String> rowNodes) {
+        Map<Integer, String> rowNodes,
+        Map<RowId, Optional<String>> located) {
     public Arguments(List<Parameter> parameters, Optional<ZoneId> zone) {
-        this(parameters, zone, Map.of(), Map.of());
+        this(parameters, zone, Map.of(), Map.of(), Map.of());
     }
 
     public Arguments withFound(Map<IndexQuery, List<List<KeyValue>>> keys) {
-        return new Arguments(parameters, zone, keys, rowNodes);
+        return new Arguments(parameters, zone, keys, rowNodes, located);
     }
 
     public Arguments withRowNodes(Map<Integer, String> nodes) {
-        return new Arguments(parameters, zone, found, nodes);
+        return new Arguments(parameters, zone, found, nodes, located);
+    }
+
+    public Arguments withLocated(Map<RowId, Optional<String>> rows) {
+        return new Arguments(parameters, zone, found, rowNodes, rows);
+    }
+
+    /** Whether the statement's nodes depend on where some rows were found to be. */
+    public boolean restOnLookups() {
+        return !found.isEmpty() || !located.isEmpty();
     }
 
     /**

@@ -25,7 +25,10 @@ public final class PlanText {
             lines.add("Step " + (index + 1) + verb(step.access()) + step.reason());
             step.partition()
                     .ifPresent(partition -> lines.add("  each node gets its rows of step " + (partition.input() + 1)
-                            + ", by the key of group " + partition.group()));
+                            + partition
+                                    .parent()
+                                    .map(parent -> ", by their parents in " + parent.table())
+                                    .orElse(", by the key of group " + partition.group())));
             step.tasks().stream()
                     .collect(groupingBy(
                             task -> text(task.sql()), LinkedHashMap::new, mapping(Step.Task::node, joining(", "))))

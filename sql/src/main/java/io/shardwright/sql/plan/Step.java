@@ -1,6 +1,7 @@
 package io.shardwright.sql.plan;
 
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -79,8 +80,23 @@ public record Step(
      *
      * @param input the index of that step
      * @param keyColumns the zero-based columns of the input that hold the key's fields, each of exactly its key type
+     * @param parent if present, those columns hold a reference to these instead, and each row goes to its parent's node
+     * @param rowNodes by their positions, the rows that go to other nodes
      */
-    public record Partition(int input, String group, List<Integer> keyColumns) {
+    public record Partition(
+            int input,
+            String group,
+            List<Integer> keyColumns,
+            Optional<IdColumns> parent,
+            Map<Integer, String> rowNodes) {
+        public Partition(int input, String group, List<Integer> keyColumns) {
+            this(input, group, keyColumns, Optional.empty(), Map.of());
+        }
+
+        public Partition withInput(int other) {
+            return new Partition(other, group, keyColumns, parent, rowNodes);
+        }
+
         public Partition {
             keyColumns = List.copyOf(keyColumns);
         }

@@ -71,11 +71,11 @@ record StatementPlanner(Planning planning) {
         int step = attemptInPlace(
                 CarriedValues.spellOutStars(analysis).map(planning::analyse).orElse(analysis), last);
         PlanBuilder.Pending write = planning.builder.get(step);
-        // Where a global index has chosen the node, the rows must be those of the lookup's snapshot.
+        // Where a lookup has chosen the node, the rows must be those of the lookup's snapshot.
         boolean alone = last
                 && planning.builder.size() == 1
                 && write.nodes().size() == 1
-                && analysis.constants.arguments().found().isEmpty();
+                && !analysis.constants.arguments().restOnLookups();
         if (write.access() != Step.Access.WRITE || alone || writesInWith(analysis.root())) {
             return step;
         }

@@ -1,5 +1,6 @@
 package io.shardwright.sql.prune;
 
+import com.google.common.collect.Sets;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.Shard;
 import io.shardwright.core.prune.KeyCondition;
@@ -8,6 +9,7 @@ import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** One use of a group's rows: a scan, the rows of an INSERT, or a call of a function that is declared local. */
 public final class KeyedAccess {
@@ -17,6 +19,7 @@ public final class KeyedAccess {
     private final List<Expression> arguments;
     private final ColumnCondition condition;
     private final List<IndexProbe> probes;
+    private final List<RowProbe> rowProbes;
     private final List<KeyedAccess> ties;
 
     public KeyedAccess(
@@ -26,7 +29,7 @@ public final class KeyedAccess {
             List<Expression> arguments,
             ColumnCondition condition,
             List<IndexProbe> probes) {
-        this(subject, group, key, arguments, condition, probes, List.of());
+        this(subject, group, key, arguments, condition, probes, List.of(), List.of());
     }
 
     private KeyedAccess(
@@ -36,7 +39,9 @@ public final class KeyedAccess {
             List<Expression> arguments,
             ColumnCondition condition,
             List<IndexProbe> probes,
+            List<RowProbe> rowProbes,
             List<KeyedAccess> ties) {
+        this.rowProbes = rowProbes;
         this.ties = ties;
         this.probes = probes;
         this.arguments = arguments;
@@ -68,9 +73,25 @@ public final class KeyedAccess {
     /** The same, where each row that it uses has the token of a row that each of the others uses. */
     public KeyedAccess tiedTo(List<KeyedAccess> others) {
         List<KeyedAccess> telling = others.stream()
-                .filter(other -> !other.condition.isAny() || !other.probes.isEmpty())
+                .filter(other -> !other.condition.isAny() || other.hasProbes())
                 .toList();
-        return new KeyedAccess(subject, group, key, arguments, condition, probes, telling);
+        List<RowProbe> all = new ArrayList<>(rowProbes);
+        telling.forEach(other -> all.addAll(other.rowProbes));
+        return new KeyedAccess(subject, group, key, arguments, condition, probes, all, telling);
+    }
+
+    /** The same, where ids can also tell the nodes of its rows. */
+    public KeyedAccess foundBy(List<RowProbe> ids) {
+        return new KeyedAccess(subject, group, key, arguments, condition, probes, ids, ties);
+    }
+
+    /** Whether a lookup could narrow it. */
+    public boolean hasProbes() {
+        return !probes.isEmpty() || !rowProbes.isEmpty();
+    }
+
+    public List<RowProbe> rowProbes() {
+        return rowProbes;
     }
 
     public KeyCondition keys(Constants constants) {
@@ -102,6 +123,18 @@ public final class KeyedAccess {
 
     /** The nodes that it may need. */
     public Set<String> nodes(Constants constants) {
-        return group.nodes(keys(constants));
+        Set<String> nodes = group.nodes(keys(constants));
+        if (nodes.size() <= 1) {
+            return nodes;
+        }
+        List<Set<String>> located = new ArrayList<>();
+        rowProbes.forEach(probe -> probe.nodes(group, constants).ifPresent(located::add));
+        if (!constants.arguments().found().isEmpty()) {
+            Stream.concat(Stream.of(this), ties.stream())
+                    .flatMap(access -> access.probes.stream())
+                    .flatMap(probe -> probe.parents(constants).stream())
+                    .forEach(ids -> RowProbe.nodes(ids, group, constants, false).ifPresent(located::add));
+        }
+        return located.stream().reduce(nodes, Sets::intersection);
     }
 }

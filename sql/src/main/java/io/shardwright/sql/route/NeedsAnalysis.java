@@ -17,6 +17,7 @@ import io.shardwright.sql.prune.IndexProbe;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.Restrictions;
+import io.shardwright.sql.prune.RowProbe;
 import io.shardwright.sql.prune.Ties;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Dml;
@@ -235,17 +236,21 @@ public final class NeedsAnalysis {
         Distribution.Sharded sharded = (Distribution.Sharded) context.distribution(source.table());
         List<Field> key = sharded.placingColumns().stream().map(source::field).toList();
         return new KeyedAccess(
-                source.table().name().toString(),
-                CodeRules.ready(sharded.group()),
-                key,
-                List.of(),
-                restrictions.on(source, key).placing(sharded),
-                IndexProbe.of(key.subList(0, sharded.keyColumns().size()), restrictions, context));
+                        source.table().name().toString(),
+                        CodeRules.ready(sharded.group()),
+                        key,
+                        List.of(),
+                        restrictions.on(source, key).placing(sharded),
+                        sharded.parent()
+                                .map(link -> IndexProbe.ofChild(source, link, restrictions, context))
+                                .orElseGet(() -> IndexProbe.of(
+                                        key.subList(0, sharded.keyColumns().size()), restrictions, context)))
+                .foundBy(RowProbe.of(source, restrictions, context));
     }
 
     /** Whether all that another scan can tell flows into a source's key anyway. */
     private boolean isInherited(KeyedAccess other, Source source, Distribution.Sharded sharded) {
-        return other.probes().isEmpty()
+        return !other.hasProbes()
                 && other.key().size() == 1
                 && sharded.placingColumns().size() == 1
                 && restrictions

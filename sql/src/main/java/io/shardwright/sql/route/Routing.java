@@ -18,6 +18,7 @@ import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.IndexQuery;
 import io.shardwright.sql.plan.PlanningContext;
+import io.shardwright.sql.plan.RowId;
 import io.shardwright.sql.prune.Constants;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.Literals;
@@ -47,6 +48,7 @@ public final class Routing {
     private final boolean plainScan;
     private final boolean locksCopies;
     private final IdUse ids;
+    private final List<ReturnedId> returnedIds;
 
     private Routing(
             Layout layout,
@@ -55,7 +57,9 @@ public final class Routing {
             TableUse tables,
             boolean plainScan,
             boolean locksCopies,
-            IdUse ids) {
+            IdUse ids,
+            List<ReturnedId> returnedIds) {
+        this.returnedIds = returnedIds;
         this.locksCopies = locksCopies;
         this.ids = ids;
         this.plainScan = plainScan;
@@ -79,7 +83,7 @@ public final class Routing {
                         needs.obstacle().get().getMessage(), "Run its statements one by one.");
             }
             IdUse ids = new IdKeys(context).useBy(rules.code);
-            return new Routing(context.layout(), needs, rules, TableUse.ANYTHING, false, false, ids);
+            return new Routing(context.layout(), needs, rules, TableUse.ANYTHING, false, false, ids, List.of());
         }
         if (!(statement instanceof Dml || statement instanceof Statement.CallProcedure)) {
             throw new IllegalArgumentException("only a query, a write, a CALL or a DO has a routing: " + statement);
@@ -94,7 +98,8 @@ public final class Routing {
                 new TableAnalysis(context).analyse(bindings, needs, needsAnalysis.rules().code),
                 isPlainScan(bindings),
                 !ReferenceLocks.of(bindings.root(), context).isEmpty(),
-                new IdKeys(context).useBy(bindings, needsAnalysis.rules().code));
+                new IdKeys(context).useBy(bindings, needsAnalysis.rules().code),
+                ReturnedId.of(bindings.root(), context));
     }
 
     public IdUse ids() {
@@ -173,6 +178,28 @@ public final class Routing {
                     .ifPresent(lookups::add);
         }
         return lookups;
+    }
+
+    /** The rows that can be looked for to spare the statement some nodes. */
+    public NamedRows namedRows(Literals literals, Arguments arguments) {
+        return accesses.stream().allMatch(access -> access.rowProbes().isEmpty())
+                ? NamedRows.NONE
+                : NamedRows.of(accesses, plainScan, new Constants(literals, arguments));
+    }
+
+    /** The parents of the child rows that global indexes have found. */
+    public Set<RowId> foundParents(Literals literals, Arguments arguments) {
+        Constants constants = new Constants(literals, arguments);
+        Set<RowId> parents = new LinkedHashSet<>();
+        accesses.forEach(access ->
+                access.probes().forEach(probe -> probe.parents(constants).ifPresent(parents::addAll)));
+        parents.removeIf(RowId::hasNull);
+        return parents;
+    }
+
+    /** The columns of its result that tell where rows are. */
+    public List<ReturnedId> returnedIds() {
+        return returnedIds;
     }
 
     /** Whether it reads one table once, and gives or writes rows only for rows of it that match. */

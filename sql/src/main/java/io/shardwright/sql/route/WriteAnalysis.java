@@ -19,6 +19,7 @@ import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.prune.RowProbe;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
@@ -122,7 +123,14 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
         for (Insertion insertion : Insertion.of(write, target)) {
             ColumnCondition rows = ColumnCondition.or(keys.rows(insertion, key)).placing(sharded);
             needs.add(new KeyedAccess(
-                    table.name().toString(), CodeRules.ready(sharded.group()), List.of(), List.of(), rows, List.of()));
+                            table.name().toString(),
+                            CodeRules.ready(sharded.group()),
+                            List.of(),
+                            List.of(),
+                            rows,
+                            List.of())
+                    .foundBy(RowProbe.of(insertion, sharded, keys, context).stream()
+                            .toList()));
         }
         Set<Event> events = events(write);
         for (String column : key) {

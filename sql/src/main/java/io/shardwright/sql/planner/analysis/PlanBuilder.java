@@ -86,9 +86,13 @@ public final class PlanBuilder {
 
         /** Any node of the group may get rows, if only those with a NULL key. */
         public Pending partitioning(int input, Layout layout, Group group, List<Integer> keyColumns) {
-            return placed(
-                    Maps.toMap(layout.inOrder(group.map().nodes()), node -> anySql()),
-                    Optional.of(new Step.Partition(input, group.name(), keyColumns)));
+            return partitioning(layout, new Step.Partition(input, group.name(), keyColumns));
+        }
+
+        public Pending partitioning(Layout layout, Step.Partition split) {
+            List<String> nodes =
+                    layout.inOrder(layout.group(split.group()).map().nodes());
+            return placed(Maps.toMap(nodes, node -> anySql()), Optional.of(split));
         }
 
         /** Whether it is a query that can run along with others of its kind, before all other steps. */
@@ -184,9 +188,8 @@ public final class PlanBuilder {
     private static Step finish(Pending step, IntUnaryOperator renumber) {
         List<Step.Task> tasks = new ArrayList<>();
         step.sqlByNode().forEach((node, sql) -> tasks.add(new Step.Task(node, Markers.resolve(sql, renumber))));
-        Optional<Step.Partition> partition = step.partition()
-                .map(split ->
-                        new Step.Partition(renumber.applyAsInt(split.input()), split.group(), split.keyColumns()));
+        Optional<Step.Partition> partition =
+                step.partition().map(split -> split.withInput(renumber.applyAsInt(split.input())));
         Combine combine = step.combine() instanceof Combine.LockInOrder rule
                 ? new Combine.LockInOrder(
                         renumbered(rule.lock(), renumber), rule.candidate(), rule.directions(), rule.withTies())

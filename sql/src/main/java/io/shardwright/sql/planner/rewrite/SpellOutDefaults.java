@@ -64,7 +64,7 @@ record SpellOutDefaults(Analysis analysis, Block write, WriteTarget target, Edit
         if (!(analysis.context.distribution(target.table()) instanceof Distribution.Sharded sharded)) {
             return shown && needs.has(Effect.READS_NOW);
         }
-        boolean vital = needs.has(Needs.Mark.HOME) || sharded.placingColumns().contains(column.name());
+        boolean vital = needs.has(Needs.Mark.HOME) || sharded.decidingColumns().contains(column.name());
         if (vital && !shown) {
             throw ShardwrightException.refusal(
                     "The view " + target.named().table().name() + " hides the column " + column.name()

@@ -72,7 +72,10 @@ public record LookUpValues(
             Map<Integer, Expression> own = new TreeMap<>();
             for (int position = 0; position < rows.get(row).size(); position++) {
                 Expression value = rows.get(row).get(position);
-                boolean decidesNode = nodes.get(row).size() != 1 && keyPositions.contains(position);
+                // A parent is looked for while the plan runs, whatever gives its id.
+                boolean decidesNode = nodes.get(row).size() != 1
+                        && keyPositions.contains(position)
+                        && sharded.parent().isEmpty();
                 if (!Insertion.isDefault(value) && (decidesNode || !runsAnywhere(value))) {
                     own.put(position, value);
                 }

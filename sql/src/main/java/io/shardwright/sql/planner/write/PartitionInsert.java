@@ -8,6 +8,8 @@ import io.shardwright.core.schema.Column;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.Markers;
+import io.shardwright.sql.plan.IdColumns;
+import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.analysis.Casts;
 import io.shardwright.sql.planner.analysis.CommonTablePrefix;
@@ -19,6 +21,7 @@ import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -78,11 +81,23 @@ final class PartitionInsert {
                         "each row goes to the node of its key",
                         analysis.partNeeds.ofTarget(write),
                         numbered ? NumberRows.returning(sql) : sql)
-                .partitioning(rows, analysis.layout(), sharded.group(), keyColumns);
+                .partitioning(analysis.layout(), partition(analysis, sharded, rows, keyColumns));
         return planning.builder.add(numbered ? step.combining(NumberRows.merging(write)) : step);
     }
 
-    /** Adds the key of a new row to a select list, and gives the positions of its fields. */
+    /** Splits a step's rows by what {@link #addKey} has added to them. */
+    static Step.Partition partition(
+            Analysis analysis, Distribution.Sharded sharded, int rows, List<Integer> keyColumns) {
+        Optional<IdColumns> parent = sharded.parent().map(link -> IdColumns.parentIn(link, analysis.context));
+        return new Step.Partition(
+                rows,
+                sharded.group().name(),
+                keyColumns,
+                parent,
+                analysis.constants.arguments().rowNodes());
+    }
+
+    /** Adds the key of a new row, or its reference to its parent, to a select list, and gives the positions of its fields. */
     static List<Integer> addKey(
             Analysis analysis,
             Insertion insertion,

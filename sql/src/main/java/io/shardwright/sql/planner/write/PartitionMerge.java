@@ -72,9 +72,9 @@ record PartitionMerge(Planning planning, Analysis analysis, List<Insertion> inse
                 + analysis.sql(source.item()));
         remainder.edits.replace(source.span(), Markers.rows(rows) + " AS " + alias);
         ShipInputs.toNodes(planning, remainder, write.sources(), targetRows);
-        return planning.builder.add(
-                analysis.write("each source row goes to the node of its key", needs, remainder.sql())
-                        .partitioning(rows, analysis.layout(), sharded.group(), keyColumns));
+        return planning.builder.add(analysis.write(
+                        "each source row goes to the node of its key", needs, remainder.sql())
+                .partitioning(analysis.layout(), PartitionInsert.partition(analysis, sharded, rows, keyColumns)));
     }
 
     private static boolean dependsOnWidth(Reference reference) {

@@ -13,6 +13,7 @@ import io.shardwright.sql.planner.analysis.PlanBuilder;
 import io.shardwright.sql.planner.analysis.Remainder;
 import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.prune.RowProbe;
 import io.shardwright.sql.route.Arbiters;
 import io.shardwright.sql.route.Needs;
 import io.shardwright.sql.syntax.Expression;
@@ -107,14 +108,17 @@ final class SplitValues {
 
     /** The nodes that each row may belong on. */
     static List<Set<String>> nodesOfRows(Analysis analysis, Insertion insertion, Distribution.Sharded sharded) {
-        List<ColumnCondition> rows = new InsertedKeys(analysis.bindings, analysis.partNeeds.restrictions())
-                .rows(insertion, sharded.placingColumns());
+        InsertedKeys keys = new InsertedKeys(analysis.bindings, analysis.partNeeds.restrictions());
+        List<ColumnCondition> rows = keys.rows(insertion, sharded.placingColumns());
+        Optional<RowProbe> parents = RowProbe.of(insertion, sharded, keys, analysis.context);
         Map<Integer, String> given = analysis.constants.arguments().rowNodes();
         return IntStream.range(0, rows.size())
                 .mapToObj(row -> given.containsKey(row)
                         ? Set.of(given.get(row))
-                        : sharded.group()
-                                .nodes(analysis.constants.resolve(rows.get(row).placing(sharded))))
+                        : parents.flatMap(all -> all.row(row).nodes(sharded.group(), analysis.constants))
+                                .orElseGet(() -> sharded.group()
+                                        .nodes(analysis.constants.resolve(
+                                                rows.get(row).placing(sharded)))))
                 .toList();
     }
 

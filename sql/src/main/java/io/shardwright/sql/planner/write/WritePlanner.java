@@ -82,7 +82,6 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         } else if (insertions.isEmpty()) {
             ShipInputs.toNodes(planning, remainder, List.of(write.target()), targetRows);
         } else {
-            requireKey(insertions.get(0), sharded);
             return new PartitionMerge(planning, remainder.analysis, insertions, sharded)
                     .apply(remainder, targetRows, needs);
         }
@@ -144,7 +143,6 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         ShipInputs.toNodes(planning, remainder, List.of(), rows);
         Block query = insertion.query();
         if (query == null) {
-            requireKey(insertion, sharded);
             Optional<PlanBuilder.Pending> split = SplitValues.apply(remainder, insertion, sharded);
             if (split.isPresent()) {
                 return planning.builder.add(split.get());
@@ -153,17 +151,7 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
             return planning.builder.add(
                     analysis.write("each node's rows", analysis.partNeeds.of(query), remainder.sql()));
         }
-        requireKey(insertion, sharded);
         return PartitionInsert.apply(planning, remainder, insert, insertion, sharded);
-    }
-
-    private static void requireKey(Insertion insertion, Distribution.Sharded sharded) {
-        if (sharded.parent().isPresent()) {
-            throw ShardwrightException.refusal(
-                    "The parents of the new rows of "
-                            + insertion.target().table().name() + " may be on several nodes.",
-                    "Insert the rows of one parent at a time.");
-        }
     }
 
     private static boolean isMadeInPlace(
