@@ -74,7 +74,8 @@ record Parentless(List<KeyedTable> tables) {
                 .map(TableName::sql)
                 .collect(Collectors.joining(", "));
         if (!parents.isEmpty()) {
-            source.execute("LOCK TABLE " + parents + " IN SHARE MODE; SET LOCAL enable_seqscan = on");
+            source.execute("LOCK TABLE " + parents
+                    + " IN SHARE MODE; SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on");
         }
     }
 }

@@ -22,9 +22,10 @@ import java.util.stream.Collectors;
 
 /** Moves slices from one node to another. Each is one transaction, so a crash leaves it wholly on one side. */
 final class SliceMover {
-    /** The token index has no statistics, and is always the right way in. */
+    /** The token index has no statistics, and is always the right way in. From there, so are the indexes of links. */
     private static final String SOURCE_SETTINGS =
-            RowStream.SETTINGS + ", set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)";
+            RowStream.SETTINGS + ", set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+                    + ", set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)";
 
     /** The target keeps no client waiting, and idles for as long as the source takes to find a giant key's rows. */
     private static final String TARGET_SETTINGS =

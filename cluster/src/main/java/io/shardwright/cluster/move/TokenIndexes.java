@@ -23,6 +23,9 @@ final class TokenIndexes {
     private static final String PREFIX = "shardwright_token_";
     private static final long BYTES_WORTH_AN_INDEX = 256 << 10;
 
+    /** Without indexes, a join costs the product of the tables' sizes. */
+    private static final long JOINED_BYTES_WORTH_AN_INDEX = 64 << 10;
+
     private static final String UNINDEXED_PARTITIONS = """
             SELECT c.oid, c.oid::regclass FROM (SELECT ?::regclass) t (root), pg_class c
             WHERE c.relkind = 'r' AND c.oid IN (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
@@ -42,7 +45,8 @@ final class TokenIndexes {
 
     static void create(NodeSession node, KeyedTable table, Progress progress) {
         Ancestry ancestry = table.ancestry();
-        if (ancestry.tables().stream().allMatch(each -> TableSize.of(node, each).bytes() < BYTES_WORTH_AN_INDEX)) {
+        long worth = ancestry.isChild() ? JOINED_BYTES_WORTH_AN_INDEX : BYTES_WORTH_AN_INDEX;
+        if (ancestry.tables().stream().allMatch(each -> TableSize.of(node, each).bytes() < worth)) {
             return;
         }
         String elements = table.tokens().expressions().stream()
