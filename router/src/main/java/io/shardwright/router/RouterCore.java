@@ -24,6 +24,7 @@ import io.shardwright.router.backend.Login;
 import io.shardwright.router.backend.NodePools;
 import io.shardwright.router.backend.Tracer;
 import io.shardwright.router.cache.SharedCache;
+import io.shardwright.router.locate.RowDirectory;
 import io.shardwright.router.scatter.GatherBudget;
 import io.shardwright.router.schema.SharedSchema;
 import io.shardwright.router.server.Authentication;
@@ -107,6 +108,9 @@ public final class RouterCore implements AutoCloseable {
                 () -> schema.lastLayout().indexes(),
                 () -> pools.asRouter(schema.lastLayout().home(), home -> home.test(IndexWork.IS_ABANDONED)))::close);
         meter = coordinator.meter();
+        RowDirectory directory =
+                new RowDirectory(pools, () -> schema.lastLayout().nodes());
+        resources.register(directory::close);
         sessions = new SessionFactory(
                 cluster,
                 membership,
@@ -117,7 +121,8 @@ public final class RouterCore implements AutoCloseable {
                 tenants,
                 meter,
                 new Commit(new TwoPhaseCommit(cluster.state().id(), recovery)),
-                new GatherBudget(limits.gatherMegabytes()));
+                new GatherBudget(limits.gatherMegabytes()),
+                directory);
     }
 
     /** @param address where it runs, for people to read */

@@ -107,8 +107,7 @@ final class ValuePicker {
         Template.Use use = blank.uses().get(0);
         return switch (use.comparison()) {
             case EQUAL -> equal;
-            case IN_ARRAY ->
-                equal.map(value -> "{\"" + value.replace("\\", "\\\\").replace("\"", "\\\"") + "\"}");
+            case IN_ARRAY -> equal.map(value -> "{" + Quoting.element(value) + "}");
             case LESS, AT_MOST -> sampleValues.percentile(use, percent + 1);
             case GREATER, AT_LEAST ->
                 sampleValues.percentile(

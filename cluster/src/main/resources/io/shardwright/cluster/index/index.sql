@@ -277,6 +277,10 @@ GRANT EXECUTE ON FUNCTION shardwright.look_up, shardwright.local_indexes, shardw
 
 -- How a router learns which node has the row with some id, and makes sure of it while a statement runs there.
 
+-- This node's share of the hints that RowDirectory.java keeps. Losing them costs only time.
+CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.row_directory (slot integer PRIMARY KEY, hash bigint NOT NULL, node text NOT NULL);
+REVOKE ALL ON shardwright.row_directory FROM PUBLIC;
+
 -- Precedes a statement that is sent here because some rows should be here. It takes their versions.
 CREATE OR REPLACE FUNCTION shardwright.expect_rows(versions text[], expected integer) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN

@@ -26,6 +26,11 @@ public final class Quoting {
         return PLAIN.matcher(name).matches() ? name : identifier(name);
     }
 
+    /** The text as an element in the text form of an array. */
+    public static String element(String text) {
+        return '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
+    }
+
     /** A string constant that reads the same under either value of {@code standard_conforming_strings}. */
     public static String literal(String text) {
         String doubled = text.replace("'", "''");

@@ -73,6 +73,9 @@ public record IdRoutes(
         if (named.isEmpty()) {
             return null;
         }
+        if (transaction.firstNode().isEmpty() && !executor.hasLookups(route)) {
+            finder.recall(named.all());
+        }
         Outcome found = readWhereSeen(route, named, answer);
         return found != null ? found : tryRun(route, named, new Statement(this, route, named, answer));
     }
@@ -134,7 +137,8 @@ public record IdRoutes(
                 if (attempt == MOST_ATTEMPTS) {
                     break;
                 }
-                nodes = finder.findAnew(ids, alone);
+                finder.forget(ids);
+                nodes = finder.find(ids, alone);
             }
         }
         return null;

@@ -30,9 +30,8 @@ record IdList(IdColumns columns, List<RowId> ids) {
                 .mapToObj(column -> ids.size() == 1
                         ? text(ids.get(0), column)
                         : ids.stream()
-                                .map(id ->
-                                        text(id, column).replace("\\", "\\\\").replace("\"", "\\\""))
-                                .collect(joining("\",\"", "{\"", "\"}")))
+                                .map(id -> Quoting.element(text(id, column)))
+                                .collect(joining(",", "{", "}")))
                 .toList();
     }
 

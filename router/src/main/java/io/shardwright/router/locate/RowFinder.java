@@ -29,6 +29,7 @@ import io.shardwright.router.wire.Value;
 import io.shardwright.sql.plan.IdColumns;
 import io.shardwright.sql.plan.RowId;
 import io.shardwright.sql.route.ReturnedId;
+import io.shardwright.sql.route.TableUse;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -42,22 +43,32 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the nodes that have some rows, as one client's transaction sees them. It asks where they are thought to be, and then
- * every node. An answer says where a row was a moment ago: the caller must make sure of it.
+ * Finds the nodes that have some rows, as one client's transaction sees them. It asks the nodes that the router's
+ * hints or the directory name, and then every node. An answer says where a row was a moment ago: the caller must make sure of it.
  */
 public final class RowFinder {
     /** A search for one row also brings back this many ids on each side of it, which tend to be asked for next. */
     private static final int NEIGHBOURS = 500;
 
     private final RowHints hints;
+    private final RowDirectory directory;
     private final Transaction transaction;
     private final SchemaView schema;
     private final OwnershipCheck ownership;
     private final KeyChecks signed;
 
+    /** The ids that the directory has just been asked for. */
+    private List<RowId> recalled = List.of();
+
     public RowFinder(
-            RowHints hints, Transaction transaction, SchemaView schema, OwnershipCheck ownership, KeyChecks signed) {
+            RowHints hints,
+            RowDirectory directory,
+            Transaction transaction,
+            SchemaView schema,
+            OwnershipCheck ownership,
+            KeyChecks signed) {
         this.hints = hints;
+        this.directory = directory;
         this.transaction = transaction;
         this.schema = schema;
         this.ownership = ownership;
@@ -107,6 +118,7 @@ public final class RowFinder {
     }
 
     private void note(Route route, String node, Row row) {
+        TableUse tables = route.routing().tables();
         for (ReturnedId returned : route.routing().returnedIds()) {
             byte[] bytes = returned.position() < row.size() ? row.value(returned.position()) : null;
             if (bytes != null) {
@@ -114,8 +126,30 @@ public final class RowFinder {
                 (route.request().formats().isBinary(returned.position())
                                 ? type.decode(bytes)
                                 : type.parse(new String(bytes, UTF_8)))
-                        .ifPresent(value -> hints.put(returned.columns(), List.of(value), node));
+                        .map(value -> new RowId(returned.columns(), List.of(value)))
+                        .ifPresent(id -> remember(
+                                id,
+                                node,
+                                tables.onlyInserts()
+                                        && tables.writes().contains(id.columns().table())));
             }
+        }
+    }
+
+    /** @param isNews whether other routers are unlikely to know it */
+    private void remember(RowId id, String node, boolean isNews) {
+        hints.put(id, node);
+        if (isNews) {
+            directory.put(id, node);
+        }
+    }
+
+    /** Gets hints from the directory for those of some rows that have none. */
+    public void recall(Set<RowId> ids) {
+        List<RowId> unknown = ids.stream().filter(id -> hint(id) == null).toList();
+        if (!unknown.isEmpty() && !unknown.equals(recalled)) {
+            recalled = unknown;
+            directory.get(unknown).forEach(hints::put);
         }
     }
 
@@ -150,12 +184,12 @@ public final class RowFinder {
      * @param mayBeAlone whether to ask outside any transaction, if none is open
      */
     public Map<RowId, Optional<String>> find(Set<RowId> ids, boolean mayBeAlone) {
-        return find(ids, new Asking(mayBeAlone, node -> ownership.verify(List.of(node))), true);
+        return find(ids, new Asking(mayBeAlone, node -> ownership.verify(List.of(node))));
     }
 
-    /** The same, where the hints have just turned out to be wrong. */
-    public Map<RowId, Optional<String>> findAnew(Set<RowId> ids, boolean mayBeAlone) {
-        return find(ids, new Asking(mayBeAlone, node -> ownership.verify(List.of(node))), false);
+    /** Drops hints that have turned out to be wrong. */
+    public void forget(Set<RowId> ids) {
+        ids.forEach(hints::remove);
     }
 
     /** Whether the rows are on these nodes now. */
@@ -174,7 +208,7 @@ public final class RowFinder {
         Set<RowId> ids = new LinkedHashSet<>();
         references.forEach(values -> ids.add(new RowId(parent, values)));
         ids.removeIf(RowId::hasNull);
-        Map<RowId, Optional<String>> nodes = find(ids, new Asking(false, verifier), true);
+        Map<RowId, Optional<String>> nodes = find(ids, new Asking(false, verifier));
         String parentless = group(parent).nodeForNull();
         return references.stream()
                 .map(values -> nodes.getOrDefault(new RowId(parent, values), Optional.empty())
@@ -184,10 +218,12 @@ public final class RowFinder {
 
     private record Asking(boolean mayBeAlone, Consumer<String> verifier) {}
 
-    private Map<RowId, Optional<String>> find(Set<RowId> ids, Asking asking, boolean trustsHints) {
+    private Map<RowId, Optional<String>> find(Set<RowId> ids, Asking asking) {
+        recall(ids);
+        recalled = List.of();
         return reading(ids, () -> {
             SetMultimap<String, RowId> likely = LinkedHashMultimap.create();
-            for (RowId id : trustsHints ? ids : Set.<RowId>of()) {
+            for (RowId id : ids) {
                 String node = hint(id);
                 if (node != null) {
                     likely.put(node, id);
@@ -199,6 +235,7 @@ public final class RowFinder {
                     IdList.of(ids.stream().filter(id -> !found.containsKey(id)).toList())) {
                 group(some.columns()).map().nodes().forEach(node -> rest.putAll(node, some.ids()));
             }
+            forget(Set.copyOf(rest.values()));
             found.putAll(ask(rest, asking, true));
             Map<RowId, Optional<String>> nodes = new HashMap<>();
             ids.forEach(id -> nodes.put(id, Optional.ofNullable(found.get(id))));
@@ -243,7 +280,7 @@ public final class RowFinder {
                 lists.forEach((connection, ids) -> found.putAll(askAsRouter(connection, ids)));
             }
         }
-        found.forEach((id, node) -> hints.put(id.columns(), id.values(), node));
+        found.forEach((id, node) -> remember(id, node, searches));
         return found;
     }
 
@@ -279,7 +316,7 @@ public final class RowFinder {
                     .types()
                     .get(0)
                     .parse(text)
-                    .ifPresent(value -> hints.put(ids.columns(), List.of(value), connection.node()));
+                    .ifPresent(value -> hints.put(new RowId(ids.columns(), List.of(value)), connection.node()));
         }
         return texts.isEmpty() ? Map.of() : Map.of(ids.ids().get(0), connection.node());
     }

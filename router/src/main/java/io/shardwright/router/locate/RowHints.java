@@ -16,26 +16,27 @@ public final class RowHints {
     // slots, and takes a random one of those if all are full. Races only lose entries, so nothing is locked.
     static final int CAPACITY = 1 << 21;
 
+    private static final String NOWHERE = "";
     private static final int WAYS = 8;
     private static final int NODE_MASK = (1 << 10) - 1;
 
     private final Supplier<int[]> slots = Suppliers.memoize(() -> new int[CAPACITY]);
-    private final CopyOnWriteArrayList<String> nodes = new CopyOnWriteArrayList<>(List.of(""));
+    private final CopyOnWriteArrayList<String> nodes = new CopyOnWriteArrayList<>(List.of(NOWHERE));
 
     @Nullable
     String get(RowId id) {
-        long hash = hash(id.columns(), id.values());
+        long hash = hash(id);
         int[] all = slots.get();
         for (int way = 0; way < WAYS; way++) {
             int entry = all[firstSlot(hash) + way];
             if (entry != 0 && (entry & ~NODE_MASK) == tag(hash)) {
-                return nodes.get(entry & NODE_MASK);
+                return (entry & NODE_MASK) == 0 ? null : nodes.get(entry & NODE_MASK);
             }
         }
         return null;
     }
 
-    void put(IdColumns columns, List<KeyValue> values, String node) {
+    void put(RowId id, String node) {
         int number = nodes.indexOf(node);
         if (number < 0) {
             nodes.addIfAbsent(node);
@@ -44,7 +45,7 @@ public final class RowHints {
         if (number > NODE_MASK) {
             return;
         }
-        long hash = hash(columns, values);
+        long hash = hash(id);
         int[] all = slots.get();
         int first = firstSlot(hash);
         int way = 0;
@@ -52,6 +53,12 @@ public final class RowHints {
             way++;
         }
         all[first + (way < WAYS ? way : ThreadLocalRandom.current().nextInt(WAYS))] = tag(hash) | number;
+    }
+
+    void remove(RowId id) {
+        if (get(id) != null) {
+            put(id, NOWHERE);
+        }
     }
 
     private static int firstSlot(long hash) {
@@ -63,10 +70,11 @@ public final class RowHints {
     }
 
     /** It is the same in every router. */
-    static long hash(IdColumns columns, List<KeyValue> values) {
+    static long hash(RowId id) {
+        IdColumns columns = id.columns();
         long hash =
                 mix(31L * columns.table().name().hashCode() + columns.names().hashCode());
-        for (KeyValue value : values) {
+        for (KeyValue value : id.values()) {
             hash = mix(hash + bits(value));
         }
         return hash;

@@ -32,6 +32,7 @@ import io.shardwright.router.execute.Metering;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.index.KeyChecks;
 import io.shardwright.router.index.KeyErrors;
+import io.shardwright.router.locate.RowDirectory;
 import io.shardwright.router.locate.RowFinder;
 import io.shardwright.router.locate.RowHints;
 import io.shardwright.router.ownership.OwnershipCheck;
@@ -69,6 +70,7 @@ public final class SessionFactory {
     private final Commit commit;
     private final GatherBudget gatherBudget;
     private final ChangeFeed feed;
+    private final RowDirectory directory;
     private final RowHints hints = new RowHints();
     private final StatementBudget statementBudget = new StatementBudget();
     private final AtomicLongMap<String> errors = AtomicLongMap.create();
@@ -83,7 +85,9 @@ public final class SessionFactory {
             TenantQueues tenants,
             LoadMeter meter,
             Commit commit,
-            GatherBudget gatherBudget) {
+            GatherBudget gatherBudget,
+            RowDirectory directory) {
+        this.directory = directory;
         this.cluster = cluster;
         this.membership = membership;
         this.pools = pools;
@@ -134,7 +138,7 @@ public final class SessionFactory {
                 new DdlInCode(transaction, connections, schema, ownership));
         var turn = new TenantTurn(tenants, login.user(), settings, connections);
         var standbyReads = new StandbyReads(standbys, shared, transaction, connections, settings, schema);
-        var finder = new RowFinder(hints, transaction, schema, ownership, keys);
+        var finder = new RowFinder(hints, directory, transaction, schema, ownership, keys);
         var executor = new Executor(
                 transaction, settings, schema, gatherBudget, effects, ownership, standbyReads, turn, finder);
         var reads = new CachedReads(cache, login, executor, transaction, connections, settings, schema);

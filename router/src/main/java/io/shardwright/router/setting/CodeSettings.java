@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
@@ -242,9 +243,7 @@ public final class CodeSettings {
 
     /** Leaves out the names that are not defined. */
     private static Map<String, String> read(NodeConnection connection, Collection<String> names, boolean listed) {
-        String array = names.stream()
-                .map(name -> '"' + name.replace("\\", "\\\\").replace("\"", "\\\"") + '"')
-                .collect(Collectors.joining(",", "{", "}"));
+        String array = names.stream().map(Quoting::element).collect(Collectors.joining(",", "{", "}"));
         Map<String, String> values = new HashMap<>();
         for (Row row : connection.select(listed ? NAMED_AND_LISTED : NAMED, Value.text(array))) {
             String value = row.text(1);

@@ -46,7 +46,7 @@ final class SplitValues {
         List<String> nodes = new ArrayList<>();
         for (Set<String> candidates : nodesOfRows(analysis, insertion, sharded)) {
             if (candidates.size() != 1) {
-                return unsplit(analysis);
+                return sharded.parent().isPresent() ? Optional.empty() : unsplit(analysis);
             }
             nodes.add(candidates.iterator().next());
         }
