@@ -5,6 +5,7 @@ import io.shardwright.app.command.advise.AdviseCommand;
 import io.shardwright.app.command.advise.RehearseCommand;
 import io.shardwright.app.command.cluster.ApplyCommand;
 import io.shardwright.app.command.cluster.CatalogCommand;
+import io.shardwright.app.command.cluster.DesignCommand;
 import io.shardwright.app.command.cluster.InitCommand;
 import io.shardwright.app.command.cluster.PublicationCommand;
 import io.shardwright.app.command.cluster.StatusCommand;
@@ -69,6 +70,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             HotCommand.class,
             TenantCommand.class,
             PublicationCommand.class,
+            DesignCommand.class,
             StatusCommand.class,
             VerifyCommand.class,
             UpgradeCommand.class,

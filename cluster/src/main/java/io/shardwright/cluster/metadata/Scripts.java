@@ -44,6 +44,7 @@ public final class Scripts {
             "index/ids.sql",
             "index/links.sql",
             "metadata/sizes.sql",
+            "migration/place.sql",
             "metadata/commit-checks.sql");
 
     private Scripts() {}

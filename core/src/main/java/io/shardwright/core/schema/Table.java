@@ -100,14 +100,22 @@ public record Table(
     }
 
     public Table withColumns(List<Column> others) {
+        return with(others, uniqueIndexes);
+    }
+
+    public Table withUniqueIndexes(List<UniqueIndex> others) {
+        return with(columns, others);
+    }
+
+    private Table with(List<Column> otherColumns, List<UniqueIndex> otherIndexes) {
         return new Table(
                 name,
                 kind,
                 temporary,
                 parents,
                 partition,
-                others,
-                uniqueIndexes,
+                otherColumns,
+                otherIndexes,
                 exclusions,
                 foreignKeys,
                 triggers,

@@ -12,6 +12,7 @@ import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.ddl.IndexDdl;
 import io.shardwright.router.ddl.LockRetry;
+import io.shardwright.router.ddl.Placements;
 import io.shardwright.router.ddl.SchemaChange;
 import io.shardwright.router.effects.HomeTrial;
 import io.shardwright.router.effects.SideEffects;
@@ -30,6 +31,8 @@ import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.ddl.DdlContext;
 import io.shardwright.sql.ddl.DdlPlan;
 import io.shardwright.sql.ddl.DdlPlanner;
+import io.shardwright.sql.ddl.PlacementCalls;
+import io.shardwright.sql.ddl.TableChange;
 import io.shardwright.sql.design.CodeCheck;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
@@ -69,25 +72,36 @@ public record UtilityStatements(
         if (statement instanceof Statement.Unparsed unparsed) {
             return runUnparsed(request, unparsed, context, answer);
         }
-        NodeAddress home = cluster.state().home().address();
-        DdlPlan plan = DdlPlanner.plan(
-                request.sql().text(),
-                statement,
-                new DdlContext(
-                        context.schema(),
-                        context.layout(),
-                        context.searchPath(),
-                        home.database(),
-                        home.user(),
-                        () -> Quoting.literal(transaction.now(transaction.home())) + "::pg_catalog.timestamptz"));
+        TableChange tables = TableChange.read(request.sql().text(), ddlContext(context));
+        placements().before(tables);
+        DdlPlan plan = DdlPlanner.plan(request.sql().text(), statement, ddlContext(schema.context()));
         try {
-            return plan.outsideTransaction() ? runOutsideTransaction(request, plan) : run(request, plan);
+            return plan.outsideTransaction() ? runOutsideTransaction(request, plan) : run(request, plan, tables);
         } catch (SqlError e) {
             throw plan.home().equals(request.sql().text()) ? e : e.withoutPosition();
         }
     }
 
-    private Outcome run(Request request, DdlPlan plan) {
+    private DdlContext ddlContext(PlanningContext context) {
+        NodeAddress home = cluster.state().home().address();
+        return new DdlContext(
+                context.schema(),
+                context.layout(),
+                context.searchPath(),
+                home.database(),
+                home.user(),
+                () -> Quoting.literal(transaction.now(transaction.home())) + "::pg_catalog.timestamptz");
+    }
+
+    private Placements placements() {
+        return new Placements(sideEffects.indexes(), shared, settings, change);
+    }
+
+    private Outcome run(Request request, DdlPlan plan, TableChange tables) {
+        boolean places = PlacementCalls.mayBeIn(request.sql().statement(), plan) && !isSelfContained(request, plan);
+        if (places) {
+            placements().expectRequests(plan.changesSchema());
+        }
         boolean mayUseRows = request.sql().statement() instanceof Statement.Do
                 || request.sql().statement() instanceof Statement.CreateTableAs;
         NodeConnection home;
@@ -115,7 +129,11 @@ public record UtilityStatements(
         if (ran.indexes != null) {
             ran.indexes.follow();
         }
+        if (places) {
+            placements().followRequests();
+        }
         if (plan.changesSchema()) {
+            placements().after(tables, before);
             CodeCheck.refuseNew(before, schema::refresh);
         }
         if (plan.fill().isPresent()) {

@@ -4,6 +4,7 @@ import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.topology.Membership;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.ownership.StaleMap;
 import io.shardwright.router.schema.SchemaSnapshot;
@@ -11,6 +12,8 @@ import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.schema.SharedSchema;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.effects.ChangedNames;
+import java.util.HashSet;
+import java.util.Set;
 
 /** Gives a transaction's DDL the cluster's next schema version, and has all routers learn of its commit. */
 public final class SchemaChange {
@@ -20,6 +23,12 @@ public final class SchemaChange {
     private final Membership membership;
     private final DdlInCode ddlInCode;
     private boolean changed;
+
+    /** The tables that the transaction has placed by a call. No foreign key overrules that. */
+    final Set<TableName> chosenPlacements = new HashSet<>();
+
+    /** Those that its foreign keys have placed. They come one by one, so a later one may know better. */
+    final Set<TableName> inferredPlacements = new HashSet<>();
 
     public SchemaChange(
             Transaction transaction,
@@ -91,6 +100,8 @@ public final class SchemaChange {
     public void ended(boolean committed) {
         boolean due = changed && committed;
         changed = false;
+        chosenPlacements.clear();
+        inferredPlacements.clear();
         ddlInCode.ended();
         if (due) {
             publish();

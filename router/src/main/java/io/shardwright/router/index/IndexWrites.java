@@ -63,6 +63,11 @@ public record IndexWrites(
         });
     }
 
+    /** Calls a function that takes a payload and the router's signature of it. */
+    public String call(String node, String function, String payload) {
+        return keys.callSigned(node, function, payload);
+    }
+
     /** An index whose DDL committed while the statement waited. Nothing can move while its transaction is open. */
     private Group justMade(String index) {
         schema.recheck();

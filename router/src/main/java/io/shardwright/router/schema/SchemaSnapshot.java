@@ -2,16 +2,21 @@ package io.shardwright.router.schema;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.google.common.collect.Lists;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.metadata.ClusterSchema;
+import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Layout;
+import io.shardwright.core.layout.TwinGroup;
 import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.statement.Description;
 import io.shardwright.sql.route.Routing;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
@@ -84,6 +89,40 @@ public final class SchemaSnapshot {
     /** Whether a group has a table. The nodes may know nothing of one that has none, if an apply was cut short. */
     boolean hasTables(Group group) {
         return tables.placed().stream().anyMatch(table -> table.isIn(group.name()));
+    }
+
+    /**
+     * Whether a migration has placed a table in another way since an earlier snapshot. The rows went in its own
+     * transaction, which did not wait for readers of older snapshots as {@code apply} does.
+     */
+    boolean movesRowsOf(SchemaSnapshot earlier) {
+        return schema.tables().stream()
+                .anyMatch(table -> earlier.schema
+                        .table(table.name())
+                        .filter(was -> differ(earlier, was, table))
+                        .isPresent());
+    }
+
+    private boolean differ(SchemaSnapshot earlier, Table was, Table table) {
+        Distribution before = earlier.layout.distribution(earlier.schema, was);
+        Distribution now = layout.distribution(schema, table);
+        if (before instanceof Distribution.Sharded first && now instanceof Distribution.Sharded second) {
+            List<String> from = first.decidingColumns();
+            List<String> to = second.decidingColumns();
+            boolean sameKey = from.equals(to)
+                    || Lists.transform(from, was::columnIndex).equals(Lists.transform(to, table::columnIndex));
+            boolean sameGroup = first.group().name().equals(second.group().name())
+                    || TwinGroup.isTwin(first.group().name());
+            return !(sameKey && sameGroup) && !(isAtHome(before) && isAtHome(now));
+        }
+        boolean copied = now instanceof Distribution.Reference && earlier.layout.feedsAnyWrite();
+        return !before.equals(now) && !copied && !(isAtHome(before) && isAtHome(now));
+    }
+
+    private boolean isAtHome(Distribution distribution) {
+        return distribution instanceof Distribution.Unsharded
+                || (distribution instanceof Distribution.Sharded sharded
+                        && sharded.group().map().nodes().equals(Set.of(layout.home())));
     }
 
     /** The same schema with other shard maps. */

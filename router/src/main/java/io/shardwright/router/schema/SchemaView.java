@@ -61,6 +61,10 @@ public final class SchemaView {
         SchemaSnapshot latest = shared.current();
         if (latest != base || stale || !latest.layout.home().equals(transaction.home())) {
             transaction.followHome(latest.layout.home());
+            if (latest.version != base.version && transaction.snapshots().areLasting() && latest.movesRowsOf(base)) {
+                throw Transaction.serializationFailure(
+                        "a schema change moved rows between nodes after the transaction took its snapshot");
+            }
             if (!uncommitted && !temporary) {
                 snapshot = latest;
             } else if (stale || latest.version != base.version) {

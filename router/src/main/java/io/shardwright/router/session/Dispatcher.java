@@ -20,6 +20,7 @@ import io.shardwright.router.tenant.TenantTurn;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Timeouts;
 import io.shardwright.router.transaction.Transaction;
+import io.shardwright.sql.ddl.PlacementCalls;
 import io.shardwright.sql.syntax.SessionCommand;
 import io.shardwright.sql.syntax.Statement;
 import io.shardwright.sql.syntax.TransactionCommand;
@@ -87,7 +88,8 @@ record Dispatcher(
 
     private Outcome dispatch(Request request, Answer answer) {
         turn.takeForRole(request.sql());
-        if (request.sql().beginsAsQuery() || request.sql().statement() instanceof Statement.CallProcedure) {
+        if (request.sql().beginsAsQuery()
+                || (request.sql().statement() instanceof Statement.CallProcedure call && !PlacementCalls.is(call))) {
             Route route = executor.tryRoute(PgDump.hideInternals(request, settings));
             if (route != null && lockQueue.await(route)) {
                 return dispatch(request, answer);

@@ -126,6 +126,11 @@ public final class Snapshots {
         return pinned;
     }
 
+    /** Whether the transaction may have taken snapshots that its later statements will use. */
+    public boolean areLasting() {
+        return pinned || (transaction.isSerializable() && !transaction.joined().isEmpty());
+    }
+
     /** Precedes a query on a node. At SERIALIZABLE the first one takes that node's snapshot for the whole transaction. */
     void pin(String node) {
         pin();

@@ -24,7 +24,10 @@ class MigrationsTest {
     @Test
     void aRefusalThatDependsOnRowsLeavesNoTrace() throws Exception {
         PaymentsCluster cluster = PaymentsCluster.shared();
-        assertFails("0A000", () -> Jdbc.execute(cluster.routed(), "ALTER TABLE customers ADD serial_number serial"));
+        assertFails(
+                "0A000",
+                () -> Jdbc.execute(
+                        cluster.routed(), "ALTER TABLE customers ADD serial_number xid8 DEFAULT pg_current_xact_id()"));
         for (int node = 0; node < 3; node++) {
             assertThat(Jdbc.rows(
                             cluster.nodes().node(node), "SELECT 1 FROM pg_attribute WHERE attname = 'serial_number'"))

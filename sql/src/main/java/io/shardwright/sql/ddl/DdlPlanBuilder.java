@@ -28,9 +28,14 @@ final class DdlPlanBuilder {
     final String sql;
     final DdlContext context;
     final Cursor in;
+
+    /** Whether the statement is in a DO block, where the router cannot act on its {@link TableChange}. */
+    final boolean inBlock;
+
     private final List<Edit> edits = new ArrayList<>();
     private final List<String> before = new ArrayList<>();
     private final List<String> after = new ArrayList<>();
+    private final List<String> closing = new ArrayList<>();
     private UnaryOperator<String> othersWrapper = UnaryOperator.identity();
     private @Nullable String fill;
     private boolean homeOnly;
@@ -38,7 +43,8 @@ final class DdlPlanBuilder {
     private boolean changesSchema = true;
     private Effects effects = Effects.NONE;
 
-    DdlPlanBuilder(String sql, DdlContext context) {
+    DdlPlanBuilder(String sql, DdlContext context, boolean inBlock) {
+        this.inBlock = inBlock;
         this.sql = sql;
         this.context = context;
         this.in = new Cursor(Tokens.of(sql));
@@ -56,6 +62,10 @@ final class DdlPlanBuilder {
 
     /** A relation's name, with any ONLY or star. */
     Name relation() {
+        return relation(in);
+    }
+
+    static Name relation(Cursor in) {
         boolean parenthesized = in.accept("only") && in.accept("(");
         Name name = in.qualifiedName();
         in.accept(parenthesized ? ")" : "*");
@@ -119,19 +129,44 @@ final class DdlPlanBuilder {
 
     /** The same, but only if an SQL condition holds. */
     void refuseUnlessEmpty(Table table, String condition, String message, String remedy) {
+        refuseIfRows(table, condition, "true", message, remedy);
+    }
+
+    /** The same, for the rows that pass a filter. */
+    void refuseIfRows(Table table, String condition, String filter, String message, String remedy) {
         String name = table.name().sql();
         before.add(block("IF " + condition + " THEN LOCK TABLE " + name + "; IF EXISTS (SELECT FROM " + name
-                + ") OR pg_catalog.row_security_active(" + Quoting.literal(name)
+                + (filter.equals("true") ? "" : " WHERE " + filter) + ") OR pg_catalog.row_security_active("
+                + Quoting.literal(name)
                 + ") THEN RAISE feature_not_supported USING MESSAGE = " + Quoting.literal(message) + ", HINT = "
                 + Quoting.literal(remedy) + "; END IF; END IF"));
     }
 
-    private static String block(String statements) {
+    static String block(String statements) {
         return "DO " + Quoting.literal("BEGIN " + statements + "; END");
     }
 
     void firstRun(String statement) {
         before.add(statement);
+    }
+
+    /** Calls a function of the schema {@code shardwright} with constants, in a way that suits a DO block too. */
+    static String call(String function, String... arguments) {
+        return block("PERFORM " + invocation(function, arguments));
+    }
+
+    static String invocation(String routine, String... arguments) {
+        return Stream.of(arguments)
+                .map(Quoting::literal)
+                .collect(Collectors.joining(", ", "shardwright." + routine + "(", ")"));
+    }
+
+    /** Has a statement run before, and another after, unless that has been asked for already. */
+    void surround(String first, String last) {
+        if (!before.contains(first)) {
+            before.add(first);
+            closing.add(last);
+        }
     }
 
     void thenRun(String statement) {
@@ -148,7 +183,7 @@ final class DdlPlanBuilder {
                 before,
                 text(true),
                 homeOnly ? Optional.empty() : Optional.of(othersWrapper.apply(text(false))),
-                after,
+                Stream.concat(after.stream(), closing.stream()).toList(),
                 Optional.ofNullable(fill),
                 outsideTransaction,
                 changesSchema,

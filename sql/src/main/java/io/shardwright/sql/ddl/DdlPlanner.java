@@ -16,7 +16,8 @@ public final class DdlPlanner {
     private DdlPlanner() {}
 
     /**
-     * Plans a {@link Statement.Utility}, {@link Statement.CreateTableAs} or {@link Statement.Do}.
+     * Plans a {@link Statement.Utility}, {@link Statement.CreateTableAs}, {@link Statement.Do} or one of the
+     * {@link PlacementCalls}.
      *
      * @param sql the text that the statement was parsed from
      * @throws ShardwrightException with 0A000 for a refusal, or 42601 if the parts that matter cannot be read
@@ -32,9 +33,11 @@ public final class DdlPlanner {
     static DdlPlan plan(String sql, Statement statement, DdlContext context, int blockDepth) {
         if (statement instanceof Statement.Do block) {
             return new BlockPlanner(context, blockDepth).plan(sql, block);
+        } else if (statement instanceof Statement.CallProcedure) {
+            return PlacementCalls.plan(sql, context);
         }
         DdlPlanBuilder builder =
-                new DdlPlanBuilder(sql.substring(0, statement.span().end()), context);
+                new DdlPlanBuilder(sql.substring(0, statement.span().end()), context, blockDepth > 0);
         builder.in.seek(builder.in.tokens().indexAt(statement.span().start()));
         OwnObjects.refuseMentions(builder.in.tokens());
         if (statement instanceof Statement.CreateTableAs create) {

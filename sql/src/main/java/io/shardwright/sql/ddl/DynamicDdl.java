@@ -87,7 +87,7 @@ final class DynamicDdl {
 
     /** Whether the statement gives a sharded or reference table, or a column of one, a name that the schema lacks. */
     static boolean renamesDistributed(String sql, DdlContext context) {
-        DdlPlanBuilder builder = new DdlPlanBuilder(sql, context);
+        DdlPlanBuilder builder = new DdlPlanBuilder(sql, context, true);
         if (!builder.in.accept("alter", "table") || builder.in.at("all")) {
             return false;
         }

@@ -60,6 +60,10 @@ final class Indexes {
         Cursor in = builder.in;
         if (in.accept("concurrently")) {
             builder.outsideTransaction();
+            int start = in.index();
+            builder.acceptIfExists();
+            PlacingRules.checkDropIndex(builder.context, in.qualifiedName());
+            in.seek(start);
         }
         // The schema does not list indexes. One that is on a temporary table is on the home node only.
         boolean mayBeTemporary = builder.context.schema().tables().stream().anyMatch(Table::temporary);

@@ -71,6 +71,7 @@ final class NamedObjects {
         List<Table> tables = relations.stream()
                 .flatMap(listed -> context.table(listed.name()).stream())
                 .toList();
+        PlacingRules.checkDrop(builder, tables);
         for (Table table : tables) {
             Table root = context.schema().root(table);
             if (!tables.contains(root)
