@@ -340,13 +340,36 @@ SELECT count(*), sum(quantity) FROM transactions WHERE quantity = 77;
 SELECT count(*), sum(a.amount - b.amount) FROM refunds a JOIN refunds b ON a.ctid = b.ctid;
 ROLLBACK;
 
--- case: refused/address-across-nodes
+-- case: write/batches-by-address
 BEGIN;
-DELETE FROM sessions WHERE ctid IN (SELECT ctid FROM sessions LIMIT 10);
+DELETE FROM sessions WHERE ctid IN (SELECT ctid FROM sessions ORDER BY session_id LIMIT 10) RETURNING session_id;
+UPDATE sessions s SET agent = 'x' WHERE s.ctid = ANY (ARRAY(SELECT ctid FROM sessions ORDER BY session_id LIMIT 7 FOR UPDATE SKIP LOCKED));
+WITH gone AS (DELETE FROM sessions WHERE ctid IN (SELECT ctid FROM sessions WHERE agent <> 'x' LIMIT 5) RETURNING 1) SELECT count(*) FROM gone;
+SELECT count(*), count(*) FILTER (WHERE agent = 'x') FROM sessions;
 ROLLBACK;
 
--- case: refused/locks-in-two-groups
-SELECT 1 FROM customers JOIN sessions USING (customer_id) FOR UPDATE;
+-- case: write/duplicates-by-address-across-nodes
+BEGIN;
+DELETE FROM sessions a USING sessions b WHERE a.customer_id = b.customer_id AND a.ctid < b.ctid;
+SELECT customer_id, count(*) FROM sessions GROUP BY 1;
+ROLLBACK;
+
+-- case: lock/two-groups
+SELECT * FROM customers JOIN sessions USING (customer_id) FOR UPDATE;
+SELECT name, s.agent FROM sessions s, customers c WHERE c.customer_id = s.customer_id AND c.tier = 2 ORDER BY 1, 2 LIMIT 100000 FOR SHARE OF c FOR UPDATE OF s NOWAIT;
+SELECT c.name, r.name FROM customers c JOIN customers r ON r.customer_id = c.referred_by FOR NO KEY UPDATE SKIP LOCKED;
+
+-- case: lock/sharded-reference-and-unsharded
+SELECT t.txn_id, m.name, s.* FROM transactions t JOIN merchants m USING (merchant_id) CROSS JOIN settings s WHERE t.customer_id = 5 FOR UPDATE;
+SELECT t.txn_id, s.* FROM settings s, transactions t JOIN customers c USING (customer_id) WHERE c.customer_id IN (5, 6, 7) FOR UPDATE;
+
+-- case: refused/address-across-nodes
+BEGIN;
+DELETE FROM sessions WHERE ctid NOT IN (SELECT min(ctid) FROM sessions GROUP BY agent);
+ROLLBACK;
+
+-- case: refused/limited-locks-in-two-groups
+SELECT 1 FROM customers JOIN sessions USING (customer_id) LIMIT 1 FOR UPDATE;
 
 -- case: refused/sequence-in-update
 BEGIN;

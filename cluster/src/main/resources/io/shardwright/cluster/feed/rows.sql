@@ -96,7 +96,18 @@ BEGIN
                      AND transaction IS DISTINCT FROM pg_current_xact_id_if_assigned());
 END $$;
 
+-- For a query that locks its tables one after another, and finds so many rows.
+CREATE OR REPLACE FUNCTION shardwright.is_within_limit(found_rows bigint, most bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF found_rows OPERATOR(pg_catalog.>) most THEN
+        RAISE feature_not_supported USING
+            MESSAGE = 'this query locks rows of tables on different nodes, and could not lock just those that its LIMIT leaves',
+            HINT = 'Lock one table with FOR UPDATE OF.';
+    END IF;
+    RETURN true;
+END $$;
+
 REVOKE ALL ON FUNCTION shardwright.note_departure FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.cursor_rows, shardwright.running_writers,
-    shardwright.next_argument, shardwright.fetch_value,
+    shardwright.next_argument, shardwright.fetch_value, shardwright.is_within_limit,
     shardwright.latest_place_in_partition, shardwright.latest_place, shardwright.unchanged_place, shardwright.rows_left TO PUBLIC;

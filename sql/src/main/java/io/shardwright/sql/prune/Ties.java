@@ -7,6 +7,7 @@ import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.Dml;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -50,6 +51,27 @@ public final class Ties {
     public Set<Source> of(Source scan) {
         Set<Source> found = reached(scan, field -> isInserted(field.source()));
         found.remove(scan);
+        return found;
+    }
+
+    /** A field of one scan, and the field of another that it must equal. Rows that are equal in them have one token. */
+    public record Tie(Field from, Field to) {}
+
+    /** The ties by one column from a scan to others, with no scan between. */
+    public List<Tie> direct(Source scan) {
+        List<Tie> found = new ArrayList<>();
+        for (Locator<Field> own : locators(scan)) {
+            Field field = own.columns().get(0);
+            for (Field origin : own.columns().size() == 1 ? flows.origins(field) : Set.<Field>of()) {
+                Source other = origin.source();
+                if (other != scan
+                        && locators(other).stream()
+                                .anyMatch(locator -> flowsInto(locator, own, List.of(Set.of(origin))))
+                        && groupOf(other).equals(groupOf(scan))) {
+                    found.add(new Tie(field, origin));
+                }
+            }
+        }
         return found;
     }
 

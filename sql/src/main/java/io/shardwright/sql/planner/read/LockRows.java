@@ -20,7 +20,7 @@ final class LockRows {
         return ShardwrightException.refusal(
                 "FOR UPDATE and FOR SHARE lock rows where they are, and the rows that this query would lock are not"
                         + " together on their nodes.",
-                "Lock one table with FOR UPDATE OF, or join the locked tables on their shard key.");
+                "Lock one table with FOR UPDATE OF, or give the locked tables primary keys.");
     }
 
     static boolean isLocked(Analysis analysis, Source source) {
@@ -31,7 +31,8 @@ final class LockRows {
     }
 
     /** The query with steps in place of the inputs that the nodes of its locked rows lack. */
-    static String shipInputs(Planning planning, Analysis analysis) {
+    static String shipInputs(Planning planning, Analysis query) {
+        Analysis analysis = query.withStepsEverywhere();
         Block block = analysis.root();
         List<Source> locked = locked(analysis);
         Needs needs = Needs.ofAll(locked.stream().map(analysis.partNeeds::of).toList());
@@ -47,7 +48,9 @@ final class LockRows {
             Spread<Field> own = analysis.colocation.ofSource(locked.get(0)).orElseThrow(LockRows::refusal);
             ShipInputs.toNodes(planning, remainder, locked, own);
         } else {
-            throw refusal();
+            return shipInputs(
+                    planning,
+                    planning.analyse(LockApart.apply(planning, analysis).orElseThrow(LockRows::refusal)));
         }
         return remainder.sql();
     }

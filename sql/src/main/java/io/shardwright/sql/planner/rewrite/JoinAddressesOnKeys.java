@@ -1,8 +1,5 @@
 package io.shardwright.sql.planner.rewrite;
 
-import io.shardwright.core.layout.Distribution;
-import io.shardwright.core.schema.Column;
-import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Conjunct;
 import io.shardwright.sql.bind.Field;
@@ -33,8 +30,8 @@ final class JoinAddressesOnKeys {
             for (Source source : block.sources()) {
                 for (Conjunct filter : source.filters()) {
                     if (filter.expression() instanceof Expression.Operation equality && equality.isBinary("=")) {
-                        Source left = addressed(analysis, equality.operands().get(0));
-                        Source right = addressed(analysis, equality.operands().get(1));
+                        Field left = addressed(analysis, equality.operands().get(0));
+                        Field right = addressed(analysis, equality.operands().get(1));
                         String keys = left == null || right == null ? "" : missingKeys(analysis, left, right);
                         if (!keys.isEmpty()) {
                             Edits edits = new Edits(analysis.text);
@@ -49,31 +46,27 @@ final class JoinAddressesOnKeys {
         return Optional.empty();
     }
 
-    /** The source whose {@code ctid} an expression is, if its name is written there and so can be used again. */
-    private static @Nullable Source addressed(Analysis analysis, Expression expression) {
+    /** The address that an expression is, if the name of its source is written there and so can be used again. */
+    private static @Nullable Field addressed(Analysis analysis, Expression expression) {
         Field field = analysis.bindings.field(expression);
         return field != null
                         && RowAddresses.isAddress(field)
                         && expression instanceof Expression.ColumnRef column
                         && column.name().parts().size() == 2
-                ? field.source()
+                ? field
                 : null;
     }
 
-    private static String missingKeys(Analysis analysis, Source left, Source right) {
-        Table table = left.table();
+    private static String missingKeys(Analysis analysis, Field left, Field right) {
         if (left == right
-                || left.block() != right.block()
-                || table.kind() != Table.Kind.TABLE
-                || !table.name().equals(right.table().name())
-                || !(analysis.context.distribution(table) instanceof Distribution.Sharded sharded)) {
+                || left.source().block() != right.source().block()
+                || !RowAddresses.areOfOneTable(left, right)) {
             return "";
         }
         StringBuilder keys = new StringBuilder();
-        for (String name : sharded.decidingColumns()) {
-            Field first = left.field(name);
-            Field second = right.field(name);
-            if (table.column(name).filter(Column::notNull).isEmpty() || !first.agreesWith(second)) {
+        for (Field first : RowAddresses.keyBeside(analysis, left)) {
+            Field second = right.source().fields().get(first.index());
+            if (!first.agreesWith(second)) {
                 return "";
             } else if (!areJoined(first, second)) {
                 keys.append(first.sql()).append(" = ").append(second.sql()).append(" AND ");

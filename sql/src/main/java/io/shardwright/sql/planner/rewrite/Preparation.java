@@ -23,7 +23,8 @@ public final class Preparation {
             SpellOutDefaults::apply,
             Unfolding::ofWhatNoNodeCanRun,
             PinClock::apply,
-            JoinAddressesOnKeys::apply);
+            JoinAddressesOnKeys::apply,
+            PairAddressesWithKeys::apply);
 
     private Preparation() {}
 
