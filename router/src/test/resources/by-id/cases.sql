@@ -56,6 +56,23 @@ SELECT id FROM tasks WHERE code = 'none';
 UPDATE tasks SET points = 9 WHERE code = 'c22' RETURNING id;
 ROLLBACK;
 
+-- case: read/joined-by-no-link
+BEGIN;
+SELECT task, name FROM labels JOIN taggings ON id = label WHERE task = 41;
+SELECT task, name FROM labels JOIN taggings ON id = label WHERE task = 42;
+SELECT task, name FROM labels JOIN taggings ON id = label WHERE task = 22;
+SELECT task, name FROM labels JOIN taggings ON id = label WHERE task IN (41, 21);
+SELECT task, name FROM labels JOIN taggings ON id = label WHERE task IN (42, 21);
+SELECT task, name FROM labels JOIN taggings ON id = label WHERE task = NULL;
+SELECT count(*) FROM labels WHERE id NOT IN (SELECT label FROM taggings WHERE task = 21);
+SELECT name, task FROM labels LEFT JOIN taggings ON id = label AND task = 41;
+SELECT name FROM labels WHERE id IN (SELECT label FROM taggings WHERE task = 42);
+DECLARE a CURSOR WITH HOLD FOR SELECT name || '' FROM labels JOIN taggings ON id = label WHERE task = 41;
+DECLARE b CURSOR WITH HOLD FOR SELECT name || '' FROM labels JOIN taggings ON id = label WHERE task = 42;
+FETCH ALL FROM a;
+FETCH ALL FROM b;
+ROLLBACK;
+
 -- case: read/locking
 BEGIN;
 SELECT title FROM tasks WHERE id = 41 FOR UPDATE;

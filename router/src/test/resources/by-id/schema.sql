@@ -11,6 +11,9 @@ CREATE TABLE tasks (
 CREATE INDEX ON tasks (project);
 -- No constraint ties a note to its task.
 CREATE TABLE notes (task bigint, body text);
+-- Most tasks have labels of their own org.
+CREATE TABLE labels (id serial PRIMARY KEY, org int NOT NULL, name text);
+CREATE TABLE taggings (task bigint NOT NULL REFERENCES tasks ON DELETE CASCADE, label int);
 CREATE TABLE tokens (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), org int NOT NULL, uses int NOT NULL DEFAULT 0);
 CREATE TABLE versions (org int NOT NULL, label text NOT NULL, number int NOT NULL, PRIMARY KEY (label, number));
 CREATE TABLE files (label text, number int, path text, FOREIGN KEY (label, number) REFERENCES versions);
@@ -22,6 +25,8 @@ INSERT INTO projects VALUES (1, 1, 'one'), (2, 2, 'two'), (4, 4, 'four'), (5, 4,
 INSERT INTO tasks (id, project, title, code, points)
 SELECT 10 * p + n, p, 'task ' || n, 'c' || 10 * p + n, n FROM unnest('{1, 2, 4}'::int[]) p, generate_series(1, 3) n;
 INSERT INTO notes VALUES (11, 'a'), (21, 'b'), (41, 'c'), (41, 'd'), (NULL, 'loose'), (999, 'dangling');
+INSERT INTO labels SELECT id, id, 'label ' || id FROM orgs;
+INSERT INTO taggings VALUES (41, 4), (41, NULL), (42, 4), (42, 2), (21, 2), (22, 9), (11, 1);
 INSERT INTO tokens (id, org) SELECT md5(id::text)::uuid, id FROM orgs;
 INSERT INTO versions SELECT id, 'a "b\', id FROM orgs;
 SELECT setval('projects_id_seq', 1000), setval('tasks_id_seq', 1000);

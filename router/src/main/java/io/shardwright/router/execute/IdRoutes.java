@@ -87,7 +87,8 @@ public record IdRoutes(
 
     /** The route after its rows have been looked for, with a line about that, for EXPLAIN. */
     Route explain(Route route, List<String> lines) {
-        Set<RowId> ids = usable(route, route.namedRows()).all();
+        NamedRows named = usable(route, route.namedRows());
+        Set<RowId> ids = named.all();
         if (route.node() != null || ids.isEmpty()) {
             return route;
         }
@@ -96,9 +97,9 @@ public record IdRoutes(
                 .formatted(
                         ids.size(),
                         ids.size() == 1 ? "row" : "rows",
-                        tables(ids).map(TableName::toString).sorted().collect(Collectors.joining(", ")),
+                        RowId.tablesOf(ids).stream().map(TableName::toString).collect(Collectors.joining(", ")),
                         present(nodes).size()));
-        return at(route, nodes);
+        return at(route, finder.areLocal(named.references(), present(nodes)) ? named : named.withoutReads(), nodes);
     }
 
     private @Nullable Outcome readWhereSeen(Route route, NamedRows named, Answer answer) {
@@ -106,7 +107,7 @@ public record IdRoutes(
             return null;
         }
         Map<RowId, Optional<String>> guess = guess(named.read());
-        Route located = guess == null ? route : at(route, guess);
+        Route located = guess == null ? route : at(route, named, guess);
         String node = located.node();
         if (node == null) {
             return null;
@@ -124,11 +125,11 @@ public record IdRoutes(
         Set<RowId> ids = named.all();
         boolean alone = transaction.isAlone(route.request());
         Map<RowId, Optional<String>> nodes = guess(ids);
-        if (nodes == null || forwardingNode(at(route, nodes), runner) == null) {
-            nodes = finder.find(ids, alone);
+        if (nodes == null || forwardingNode(at(route, named, nodes), runner) == null) {
+            nodes = search(named, alone);
         }
-        for (int attempt = 1; present(nodes).keySet().containsAll(named.read()); attempt++) {
-            Route located = at(route, nodes);
+        for (int attempt = 1; nodes != null; attempt++) {
+            Route located = at(route, named, nodes);
             String node = forwardingNode(located, runner);
             try {
                 return finder.reading(
@@ -137,21 +138,31 @@ public record IdRoutes(
                 if (attempt == MOST_ATTEMPTS) {
                     break;
                 }
-                finder.forget(ids);
-                nodes = finder.find(ids, alone);
+                if (named.references().isEmpty()) {
+                    finder.forget(ids);
+                }
+                nodes = search(named, alone);
             }
         }
         return null;
     }
 
+    /** Null if the statement needs all its nodes after all. */
+    private @Nullable Map<RowId, Optional<String>> search(NamedRows named, boolean alone) {
+        Map<RowId, Optional<String>> nodes = finder.find(named.all(), alone);
+        return present(nodes).keySet().containsAll(named.read()) && finder.areLocal(named.references(), present(nodes))
+                ? nodes
+                : null;
+    }
+
     /** Leaves out the rows that the client must not learn of, and those that a global index finds at less cost. */
     private NamedRows usable(Route route, NamedRows named) {
-        boolean reads = finder.areVisible(named.read())
+        // A statement that waits for a row goes on with its new version, which may refer to any other.
+        boolean reads = (named.references().isEmpty() || !route.writes())
+                && finder.areVisible(named.tablesRead())
                 && (named.read().stream().allMatch(id -> finder.hint(id) != null) || !executor.hasLookups(route));
-        return new NamedRows(
-                reads ? named.read() : Set.of(),
-                finder.areVisible(named.parents()) ? named.parents() : Set.of(),
-                reads && named.areItsOwn());
+        NamedRows usable = reads ? named : named.withoutReads();
+        return finder.areVisible(RowId.tablesOf(named.parents())) ? usable : usable.withoutParents();
     }
 
     /** Null if there is a row of which nothing is known. */
@@ -169,9 +180,11 @@ public record IdRoutes(
         return nodes;
     }
 
-    private Route at(Route route, Map<RowId, Optional<String>> nodes) {
+    private Route at(Route route, NamedRows named, Map<RowId, Optional<String>> nodes) {
         return executor.route(
-                route.request(), route.routing(), route.arguments().withLocated(nodes));
+                route.request(),
+                route.routing(),
+                route.arguments().withLocated(nodes).withLocal(named.references()));
     }
 
     /** The node that can run the statement as it is, and confirm all its rows too. */
@@ -189,16 +202,13 @@ public record IdRoutes(
         return Maps.transformValues(Maps.filterValues(nodes, Optional::isPresent), Optional::orElseThrow);
     }
 
-    private static Stream<TableName> tables(Set<RowId> ids) {
-        return ids.stream().map(id -> id.columns().table()).distinct();
-    }
-
     private <T> T forward(Route located, String node, NamedRows named, Runner<T> runner) {
-        RowGuard guard = new RowGuard(present(located.arguments().located()).keySet(), transaction::isAbsent);
+        RowGuard guard = new RowGuard(
+                present(located.arguments().located()).keySet(), named.references(), transaction::isAbsent);
         // A new row that misses its parent is taken there by the change feed.
         if (!named.read().isEmpty() && transaction.isReadCommitted()) {
             Set<TableName> tables = new HashSet<>(located.routing().tables().reads());
-            tables(named.all()).forEach(tables::add);
+            tables.addAll(named.tablesRead());
             guard.watch(tables, located.has(Effect.WRITES), !located.onlyReads());
         }
         T result;
@@ -230,7 +240,7 @@ public record IdRoutes(
         // Whatever may wait for a lock comes before the barrier.
         ownership.verify(nodes);
         Runnable lookAgain = () -> {
-            if (!finder.areAt(read)) {
+            if (!finder.areAt(read) || !finder.areLocal(named.references(), read)) {
                 throw new Moved();
             }
         };

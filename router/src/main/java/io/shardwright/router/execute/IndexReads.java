@@ -178,7 +178,7 @@ record IndexReads(
         Arguments arguments = route.arguments().withFound(found);
         // The entries of a child table's index name parents.
         Set<RowId> parents = route.routing().foundParents(route.request().sql().shape()::value, arguments);
-        if (!parents.isEmpty() && finder.areVisible(parents)) {
+        if (!parents.isEmpty() && finder.areVisible(RowId.tablesOf(parents))) {
             arguments = arguments.withLocated(finder.find(parents, alone));
         }
         return executor.route(route.request(), route.routing(), arguments);

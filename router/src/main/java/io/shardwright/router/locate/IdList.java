@@ -3,8 +3,10 @@ package io.shardwright.router.locate;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import io.shardwright.core.key.KeyType;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.plan.IdColumns;
+import io.shardwright.sql.plan.References;
 import io.shardwright.sql.plan.RowId;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -52,6 +54,27 @@ record IdList(IdColumns columns, List<RowId> ids) {
     String versions(int firstParameter) {
         return "ARRAY(SELECT pg_catalog.concat(p.xmin, p.ctid) FROM " + table()
                 + match(column -> "$" + (firstParameter + column)) + ")";
+    }
+
+    /** The ids of some references, as if they were those of the rows that hold them. */
+    static IdList of(References references) {
+        List<KeyType> types = references.ids().iterator().next().columns().types();
+        return new IdList(new IdColumns(references.table(), references.filter(), types), List.copyOf(references.ids()));
+    }
+
+    /** A query that gives a digest of the rows' versions if the node has every row that they refer to, and else no row. */
+    String ifLocal(References references, int firstParameter) {
+        String target = "t." + Quoting.identifier(references.target().names().get(0));
+        return """
+                SELECT pg_catalog.concat(pg_catalog.sum(pg_catalog.hashtext(pg_catalog.concat(r.version, t.xmin, t.ctid))))
+                FROM (SELECT p.%s AS id, pg_catalog.concat(p.xmin, p.ctid) AS version FROM %s%s) r
+                LEFT JOIN %s t ON %s OPERATOR(pg_catalog.=) r.id
+                HAVING pg_catalog.bool_and(r.id IS NULL OR t.ctid IS NOT NULL) IS NOT FALSE""".formatted(
+                        Quoting.identifier(references.column()),
+                        table(),
+                        match(column -> "$" + (firstParameter + column)),
+                        references.target().table().sql(),
+                        target);
     }
 
     /** A query for ids on both sides of a single one. It has no rows unless one has that id. */

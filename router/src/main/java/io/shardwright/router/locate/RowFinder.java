@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.Maps;
 import com.google.common.collect.SetMultimap;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.node.Base64Json;
@@ -27,6 +28,7 @@ import io.shardwright.router.wire.Field;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.Value;
 import io.shardwright.sql.plan.IdColumns;
+import io.shardwright.sql.plan.References;
 import io.shardwright.sql.plan.RowId;
 import io.shardwright.sql.route.ReturnedId;
 import io.shardwright.sql.route.TableUse;
@@ -153,9 +155,9 @@ public final class RowFinder {
         }
     }
 
-    /** Whether the client could read all rows of their tables. Only then may it learn from the router where they are. */
-    public boolean areVisible(Collection<RowId> ids) {
-        return ids.stream().map(id -> id.columns().table()).distinct().allMatch(this::isVisible);
+    /** Whether the client could read all rows of these tables. Only then may it learn from the router where they are. */
+    public boolean areVisible(Set<TableName> tables) {
+        return tables.stream().allMatch(this::isVisible);
     }
 
     private boolean isVisible(TableName table) {
@@ -170,9 +172,7 @@ public final class RowFinder {
 
     /** Runs work that also depends on the rows of these ids' tables. */
     public <T> T reading(Collection<RowId> ids, Supplier<T> work) {
-        Supplier<AccessSet> tables = () -> ids.stream()
-                .map(id -> id.columns().table())
-                .distinct()
+        Supplier<AccessSet> tables = () -> RowId.tablesOf(ids).stream()
                 .map(table -> AccessSet.of(table.sql()))
                 .reduce(AccessSet.NOTHING, AccessSet::union);
         return transaction.snapshots().accessing(tables, () -> AccessSet.NOTHING, work);
@@ -197,6 +197,28 @@ public final class RowFinder {
         SetMultimap<String, RowId> asked = LinkedHashMultimap.create();
         nodes.forEach((id, node) -> asked.put(node, id));
         return ask(asked, new Asking(false, node -> {}), false).size() == nodes.size();
+    }
+
+    /** Whether some references lead only to rows on the nodes where they are stored, which are those given for their ids. */
+    public boolean areLocal(Set<References> all, Map<RowId, String> nodes) {
+        for (References references : all) {
+            IdList ids = IdList.of(references);
+            List<String> holders = schema.context()
+                    .layout()
+                    .inOrder(Maps.filterKeys(nodes, references.ids()::contains).values());
+            ownership.verify(holders);
+            holders.forEach(node -> transaction.tracer().sent(node, null));
+            List<Boolean> answers = NodeChannel.gather(
+                    holders.stream()
+                            .map(node -> transaction.joinForSchema(node, false))
+                            .toList(),
+                    connection -> send(connection, ids.ifLocal(references, 1), ids),
+                    connection -> connection.rows().isEmpty());
+            if (answers.contains(true)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /**
@@ -246,7 +268,7 @@ public final class RowFinder {
     /** Gives those of the rows that their nodes have. */
     private Map<RowId, String> ask(SetMultimap<String, RowId> asked, Asking asking, boolean searches) {
         List<String> nodes = schema.context().layout().inOrder(asked.keySet());
-        boolean visible = areVisible(asked.values());
+        boolean visible = areVisible(RowId.tablesOf(asked.values()));
         boolean alone = visible
                 && asking.mayBeAlone
                 && transaction.isAbsent()
@@ -297,9 +319,12 @@ public final class RowFinder {
                         < RowHints.CAPACITY;
     }
 
-    /** By a named statement and portal, since the unnamed ones may hold the client's. */
     private void send(NodeConnection connection, IdList ids, boolean searches) {
-        String sql = wantsNeighbours(ids, searches) ? ids.neighbours(NEIGHBOURS) : ids.positions();
+        send(connection, wantsNeighbours(ids, searches) ? ids.neighbours(NEIGHBOURS) : ids.positions(), ids);
+    }
+
+    /** By a named statement and portal, since the unnamed ones may hold the client's. */
+    private void send(NodeConnection connection, String sql, IdList ids) {
         transaction.awaitCommits(connection);
         connection.queuePrepared(sql, ids.parameters().stream().map(Value::text).toArray(Value[]::new));
         connection.sync();

@@ -9,6 +9,7 @@ import io.shardwright.router.forward.Forward;
 import io.shardwright.router.wire.Row;
 import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
+import io.shardwright.sql.plan.References;
 import io.shardwright.sql.plan.RowId;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -39,15 +40,22 @@ public final class RowGuard implements Forward.Escort {
     private @Nullable NodeConnection withSavepoint;
     private boolean kept = true;
 
-    /** @param alone whether the statement, as it is being sent, is in no transaction of the router's */
-    public RowGuard(Set<RowId> rows, BooleanSupplier alone) {
+    /**
+     * @param local references all of whose rows the node must have too
+     * @param alone whether the statement, as it is being sent, is in no transaction of the router's */
+    public RowGuard(Set<RowId> rows, Set<References> local, BooleanSupplier alone) {
         List<String> arrays = new ArrayList<>();
         for (IdList ids : IdList.of(rows)) {
             arrays.add(ids.versions(parameters.size() + 1));
             parameters.addAll(ids.parameters());
         }
+        for (References references : local) {
+            IdList ids = IdList.of(references);
+            arrays.add("ARRAY(" + ids.ifLocal(references, parameters.size() + 1) + ")");
+            parameters.addAll(ids.parameters());
+        }
         this.versions = String.join(" OPERATOR(pg_catalog.||) ", arrays);
-        this.expected = rows.size();
+        this.expected = rows.size() + local.size();
         this.alone = alone;
     }
 

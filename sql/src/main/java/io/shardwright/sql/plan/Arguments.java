@@ -5,6 +5,7 @@ import java.time.ZoneId;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,27 +15,33 @@ import org.jspecify.annotations.Nullable;
  * @param found the shard keys that global indexes have given for this run of the statement
  * @param rowNodes by their positions, the rows of an INSERT's VALUES that go to other nodes than those of their keys
  * @param located for some ids, the node that has the row; empty if no node has
+ * @param local references that lead only to rows on the nodes where they are stored
  */
 public record Arguments(
         List<Parameter> parameters,
         Optional<ZoneId> zone,
         Map<IndexQuery, List<List<KeyValue>>> found,
         Map<Integer, String> rowNodes,
-        Map<RowId, Optional<String>> located) {
+        Map<RowId, Optional<String>> located,
+        Set<References> local) {
     public Arguments(List<Parameter> parameters, Optional<ZoneId> zone) {
-        this(parameters, zone, Map.of(), Map.of(), Map.of());
+        this(parameters, zone, Map.of(), Map.of(), Map.of(), Set.of());
     }
 
     public Arguments withFound(Map<IndexQuery, List<List<KeyValue>>> keys) {
-        return new Arguments(parameters, zone, keys, rowNodes, located);
+        return new Arguments(parameters, zone, keys, rowNodes, located, local);
     }
 
     public Arguments withRowNodes(Map<Integer, String> nodes) {
-        return new Arguments(parameters, zone, found, nodes, located);
+        return new Arguments(parameters, zone, found, nodes, located, local);
     }
 
     public Arguments withLocated(Map<RowId, Optional<String>> rows) {
-        return new Arguments(parameters, zone, found, rowNodes, rows);
+        return new Arguments(parameters, zone, found, rowNodes, rows, local);
+    }
+
+    public Arguments withLocal(Set<References> references) {
+        return new Arguments(parameters, zone, found, rowNodes, located, references);
     }
 
     /** Whether the statement's nodes depend on where some rows were found to be. */

@@ -20,6 +20,7 @@ public final class KeyedAccess {
     private final ColumnCondition condition;
     private final List<IndexProbe> probes;
     private final List<RowProbe> rowProbes;
+    private final List<ReferenceProbe> referenceProbes;
     private final List<KeyedAccess> ties;
 
     public KeyedAccess(
@@ -29,7 +30,7 @@ public final class KeyedAccess {
             List<Expression> arguments,
             ColumnCondition condition,
             List<IndexProbe> probes) {
-        this(subject, group, key, arguments, condition, probes, List.of(), List.of());
+        this(subject, group, key, arguments, condition, probes, List.of(), List.of(), List.of());
     }
 
     private KeyedAccess(
@@ -40,7 +41,9 @@ public final class KeyedAccess {
             ColumnCondition condition,
             List<IndexProbe> probes,
             List<RowProbe> rowProbes,
+            List<ReferenceProbe> referenceProbes,
             List<KeyedAccess> ties) {
+        this.referenceProbes = referenceProbes;
         this.rowProbes = rowProbes;
         this.ties = ties;
         this.probes = probes;
@@ -77,17 +80,25 @@ public final class KeyedAccess {
                 .toList();
         List<RowProbe> all = new ArrayList<>(rowProbes);
         telling.forEach(other -> all.addAll(other.rowProbes));
-        return new KeyedAccess(subject, group, key, arguments, condition, probes, all, telling);
+        return new KeyedAccess(subject, group, key, arguments, condition, probes, all, referenceProbes, telling);
     }
 
     /** The same, where ids can also tell the nodes of its rows. */
     public KeyedAccess foundBy(List<RowProbe> ids) {
-        return new KeyedAccess(subject, group, key, arguments, condition, probes, ids, ties);
+        return foundBy(ids, List.of());
+    }
+
+    public KeyedAccess foundBy(List<RowProbe> ids, List<ReferenceProbe> references) {
+        return new KeyedAccess(subject, group, key, arguments, condition, probes, ids, references, ties);
     }
 
     /** Whether a lookup could narrow it. */
     public boolean hasProbes() {
         return !probes.isEmpty() || !rowProbes.isEmpty();
+    }
+
+    public List<ReferenceProbe> referenceProbes() {
+        return referenceProbes;
     }
 
     public List<RowProbe> rowProbes() {
@@ -129,6 +140,9 @@ public final class KeyedAccess {
         }
         List<Set<String>> located = new ArrayList<>();
         rowProbes.forEach(probe -> probe.nodes(group, constants).ifPresent(located::add));
+        if (!constants.arguments().local().isEmpty()) {
+            referenceProbes.forEach(probe -> probe.nodes(group, constants).ifPresent(located::add));
+        }
         if (!constants.arguments().found().isEmpty()) {
             Stream.concat(Stream.of(this), ties.stream())
                     .flatMap(access -> access.probes.stream())

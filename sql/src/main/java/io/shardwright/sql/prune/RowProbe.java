@@ -25,9 +25,10 @@ import java.util.stream.IntStream;
 /**
  * A way to learn the nodes of some rows from ids that a statement gives: their own, or their parents'.
  *
+ * @param names the columns that hold the ids
  * @param rows what the statement says of each of the id's columns: once for a scan, and once for each row of VALUES
  */
-public record RowProbe(Kind kind, IdColumns columns, List<List<ColumnCondition>> rows) {
+public record RowProbe(Kind kind, IdColumns columns, List<String> names, List<List<ColumnCondition>> rows) {
     /** More ids than this are on every node. */
     private static final int MOST_IDS = 1_000;
 
@@ -46,13 +47,16 @@ public record RowProbe(Kind kind, IdColumns columns, List<List<ColumnCondition>>
         Table root = context.schema().root(scan.table());
         List<RowProbe> probes = new ArrayList<>();
         for (IdColumns id : idsOf(root, context)) {
-            probes.add(new RowProbe(Kind.OWN, id, List.of(conditions(scan, id.names(), restrictions))));
+            probes.add(new RowProbe(Kind.OWN, id, id.names(), List.of(conditions(scan, id.names(), restrictions))));
         }
         for (Link link : context.layout().links()) {
             if (link.child().equals(root.name())) {
                 IdColumns.referredTo(link, context)
                         .ifPresent(id -> probes.add(new RowProbe(
-                                Kind.PARENT, id, List.of(conditions(scan, link.columns(), restrictions)))));
+                                Kind.PARENT,
+                                id,
+                                link.columns(),
+                                List.of(conditions(scan, link.columns(), restrictions)))));
             }
         }
         probes.removeIf(probe -> probe.rows.get(0).stream().anyMatch(ColumnCondition::isAny));
@@ -98,6 +102,7 @@ public record RowProbe(Kind kind, IdColumns columns, List<List<ColumnCondition>>
                     return new RowProbe(
                             Kind.NEW_PARENT,
                             id,
+                            table.decidingColumns(),
                             IntStream.range(0, byColumn.get(0).size())
                                     .mapToObj(row -> byColumn.stream()
                                             .map(all -> all.get(row))
@@ -108,7 +113,7 @@ public record RowProbe(Kind kind, IdColumns columns, List<List<ColumnCondition>>
 
     /** The probe for one row of VALUES. */
     public RowProbe row(int index) {
-        return new RowProbe(kind, columns, List.of(rows.get(index)));
+        return new RowProbe(kind, columns, names, List.of(rows.get(index)));
     }
 
     /** Ids among which that of every row is; empty if they cannot be listed. Only new rows' may have a NULL. */
