@@ -4,6 +4,7 @@ import io.shardwright.cluster.cache.CacheCheck;
 import io.shardwright.cluster.cache.Caches;
 import io.shardwright.cluster.catalog.ClusterState;
 import io.shardwright.cluster.feed.WriteGuards;
+import io.shardwright.cluster.foreignkey.Links;
 import io.shardwright.cluster.index.IndexPlan;
 import io.shardwright.cluster.index.IndexWork;
 import io.shardwright.cluster.index.Indexes;
@@ -158,6 +159,9 @@ public final class Apply {
     }
 
     private void buildIndexes(DesignChange request) {
+        // A unique key that contains a link needs no index.
+        maintenance.requireCurrentLayout();
+        changed |= new Links(maintenance, progress).proveAgain();
         IndexPlan indexes = planIndexes(request, ClusterSchema.read(maintenance.home()));
         Obstacle.refuseIfAny("apply the design", indexes.obstacles());
         indexes.notes().stream().filter(note -> !notes.contains(note)).forEach(notes::add);
@@ -204,7 +208,7 @@ public final class Apply {
             }
         });
         obstacles.addAll(obstacles(result, indexes));
-        obstacles.addAll(LiveCheck.run(maintenance, current, request, result.linksById()));
+        obstacles.addAll(LiveCheck.run(maintenance, current, request));
         Obstacle.refuseIfAny("apply the design", obstacles);
         notes.addAll(request.notes());
         result.notes().forEach(note -> notes.add(note.cause() + " " + note.remedy()));

@@ -1,7 +1,5 @@
 package io.shardwright.cluster.apply;
 
-import static java.util.stream.Collectors.joining;
-
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.SchemaFacts;
@@ -15,14 +13,11 @@ import io.shardwright.cluster.tenant.TenantRoles;
 import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
-import io.shardwright.core.text.Quoting;
-import io.shardwright.sql.design.LinkById;
 import io.shardwright.sql.design.Obstacle;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /** Finds the obstacles to a request that only the nodes can tell: rights, what would upset a move, and the data. */
 final class LiveCheck {
@@ -44,8 +39,7 @@ final class LiveCheck {
         this.request = request;
     }
 
-    static List<Obstacle> run(
-            Maintenance maintenance, ClusterSchema current, DesignChange request, List<LinkById> links) {
+    static List<Obstacle> run(Maintenance maintenance, ClusterSchema current, DesignChange request) {
         LiveCheck check = new LiveCheck(maintenance, current, request);
         List<TableName> names = new ArrayList<>(request.design().reference());
         request.design().groups().forEach(group -> names.addAll(group.members()));
@@ -57,7 +51,6 @@ final class LiveCheck {
         for (NodeSession node : maintenance.nodes()) {
             check.checkNode(node, homeFacts, tables);
         }
-        links.forEach(check::checkLink);
         for (GroupDesign group : request.design().groups()) {
             check.obstacles.addAll(TenantRoles.obstaclesToSharding(
                     maintenance.home(),
@@ -170,53 +163,6 @@ final class LiveCheck {
                         "Mend those rows, or drop the constraint and add it again afterwards."));
             }
         }
-    }
-
-    private void checkLink(LinkById link) {
-        TableName holder = root(link.holder());
-        TableName target = root(link.foreignKey().target());
-        // A table that joins a group later cannot have had a foreign key to or from it.
-        if (!request.adds(holder) || unreadable.contains(holder) || unreadable.contains(target)) {
-            return;
-        }
-        String join =
-                pairs(link.foreignKey().columns(), " = ", link.foreignKey().targetColumns(), " AND ");
-        String differ = pairs(link.holderKey(), " IS DISTINCT FROM ", link.targetKey(), " OR ");
-        String condition = "parent WHERE " + join + " AND (" + differ + ")";
-        String child = link.holder().sql();
-        String parent = link.foreignKey().target().sql();
-        long apart = maintenance
-                .home()
-                .number(AsOwner.select(
-                        List.of(child, parent),
-                        "SELECT count(*) FROM " + child + " child, " + parent + " " + condition,
-                        "bigint"));
-        if (apart > 0) {
-            String assignments = IntStream.range(0, link.holderKey().size())
-                    .mapToObj(field -> Quoting.identifier(link.holderKey().get(field)) + " = parent."
-                            + Quoting.identifier(link.targetKey().get(field)))
-                    .collect(joining(", "));
-            obstacles.add(new Obstacle(
-                    "Foreign key %s would span nodes: in %s of %s, the shard key is not that of the %s row it points at."
-                            .formatted(
-                                    link.foreignKey().name(),
-                                    rows(apart),
-                                    link.holder(),
-                                    link.foreignKey().target()),
-                    "Make %s a reference table, drop the foreign key, or if the rows are wrong: UPDATE %s child SET %s FROM %s %s;"
-                            .formatted(target, child, assignments, parent, condition)));
-        }
-    }
-
-    private static String pairs(List<String> child, String operator, List<String> parent, String separator) {
-        return IntStream.range(0, child.size())
-                .mapToObj(i -> "child." + Quoting.identifier(child.get(i)) + operator + "parent."
-                        + Quoting.identifier(parent.get(i)))
-                .collect(joining(separator));
-    }
-
-    private TableName root(TableName name) {
-        return current.schema().root(current.table(name)).name();
     }
 
     private boolean isHome(NodeSession node) {

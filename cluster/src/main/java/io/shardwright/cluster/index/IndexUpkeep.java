@@ -42,10 +42,7 @@ public final class IndexUpkeep {
             }
         }
         if (sign > 0) {
-            node.execute(
-                    "SELECT shardwright.note_ids(t, c), shardwright.check_children(t, c) FROM (SELECT ?::regclass, ?::text) given (t, c)",
-                    table.sql(),
-                    condition);
+            node.execute("SELECT shardwright.note_ids(?::regclass, ?)", table.sql(), condition);
         }
     }
 

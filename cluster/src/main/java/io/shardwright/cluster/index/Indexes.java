@@ -45,16 +45,26 @@ public final class Indexes {
         return run(cluster, "enforce the unique key", List.of(), Set.of(), progress);
     }
 
+    /** The same, within a command. */
+    public static void enforceUniqueKeys(Maintenance maintenance, Progress progress) {
+        run(maintenance, "enforce the unique key", List.of(), Set.of(), progress);
+    }
+
     private static Outcome run(
             Cluster cluster, String action, List<IndexDesign> declared, Set<String> anew, Progress progress) {
         try (Maintenance maintenance = Maintenance.begin(cluster)) {
-            IndexWork.undoAbandoned(maintenance, progress);
-            ClusterSchema current = ClusterSchema.read(maintenance.home());
-            Design spelled = new Design(List.of(), List.of(), declared, List.of()).spelledAs(current.schema());
-            IndexPlan plan = IndexPlan.of(maintenance, current, keys(current), spelled.indexes());
-            Obstacle.refuseIfAny(action, plan.obstacles());
-            return new Outcome(plan.run(anew, progress), plan.notes());
+            return run(maintenance, action, declared, anew, progress);
         }
+    }
+
+    private static Outcome run(
+            Maintenance maintenance, String action, List<IndexDesign> declared, Set<String> anew, Progress progress) {
+        IndexWork.undoAbandoned(maintenance, progress);
+        ClusterSchema current = ClusterSchema.read(maintenance.home());
+        Design spelled = new Design(List.of(), List.of(), declared, List.of()).spelledAs(current.schema());
+        IndexPlan plan = IndexPlan.of(maintenance, current, keys(current), spelled.indexes());
+        Obstacle.refuseIfAny(action, plan.obstacles());
+        return new Outcome(plan.run(anew, progress), plan.notes());
     }
 
     /** Also drops the ordinary index, if that was made for it. */

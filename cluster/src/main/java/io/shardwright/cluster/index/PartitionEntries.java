@@ -14,7 +14,7 @@ public final class PartitionEntries {
     /** @param indexes the root's */
     public static String added(List<GlobalIndex> indexes, TableName root, TableName partition) {
         return note(indexes, partition, 1) + """
-                SELECT shardwright.note_ids(t, c), shardwright.check_children(t, c)
+                SELECT shardwright.note_ids(t, c), shardwright.note_silent_write(t, c, true)
                 FROM CAST(%s AS regclass) t, coalesce(pg_get_partition_constraintdef(%s::regclass), 'true') c;
                 """.formatted(literal(root.sql()), literal(partition.sql()));
     }

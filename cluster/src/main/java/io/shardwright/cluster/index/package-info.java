@@ -1,2 +1,2 @@
-/** Global indexes, and the unique keys and foreign keys that must hold across nodes. */
+/** Global indexes, and the unique keys that must hold across nodes. */
 package io.shardwright.cluster.index;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterators;
 import com.google.common.collect.PeekingIterator;
-import io.shardwright.cluster.index.ForeignKeys;
+import io.shardwright.cluster.foreignkey.ForeignKeyCheck;
 import io.shardwright.cluster.index.IndexSql;
 import io.shardwright.cluster.index.UniqueKeys;
 import io.shardwright.cluster.metadata.ClusterSchema;
@@ -38,7 +38,7 @@ final class KeyVerification {
             progress.step("Checking key " + key.name());
             findDuplicates(key, nodes, problems);
         }
-        problems.addAll(ForeignKeys.problems(nodes, progress));
+        problems.addAll(ForeignKeyCheck.problems(nodes, progress));
         return problems;
     }
 

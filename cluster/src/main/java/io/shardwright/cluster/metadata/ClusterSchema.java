@@ -31,6 +31,7 @@ import java.util.stream.Stream;
  *
  * @param version grows with each schema change through a router, and with each change of the layout
  * @param catalogRevision the oldest {@link ClusterState#revision} that goes with it
+ * @param links the foreign keys that are links
  * @param partialColumn one that is being rolled out; it is not in the schema, even if the home node has it
  */
 public record ClusterSchema(
@@ -39,10 +40,12 @@ public record ClusterSchema(
         Schema schema,
         List<Placed> placed,
         List<GlobalIndex> indexes,
+        List<Link> links,
         Optional<PartialColumn> partialColumn) {
-    /** One row of six texts, for {@link #parse}. Any role can run it on the home node, in any transaction. */
+    /** One row of seven texts, for {@link #parse}. Any role can run it on the home node, in any transaction. */
     public static final String QUERY = "SELECT v.number::text, v.catalog_revision::text, (" + SchemaReader.QUERY
-            + "), (" + PlacedTables.QUERY + "), (" + IndexCatalog.QUERY + "), (" + Rollout.COLUMN_QUERY
+            + "), (" + PlacedTables.QUERY + "), (" + IndexCatalog.QUERY + "), (" + Rollout.COLUMN_QUERY + "), ("
+            + LinkCatalog.QUERY
             + ") FROM (SELECT * FROM shardwright.version WHERE shardwright.require_home() LIMIT 1) v";
 
     /** The current {@link #version}; cheap, and for any role. Like {@link #QUERY} it fails with 40001 on a former home. */
@@ -57,11 +60,12 @@ public record ClusterSchema(
     public ClusterSchema {
         placed = List.copyOf(placed);
         indexes = List.copyOf(indexes);
+        links = List.copyOf(links);
     }
 
-    /** Without global indexes. */
+    /** Without global indexes or links. */
     public ClusterSchema(long version, long catalogRevision, Schema schema, List<Placed> placed) {
-        this(version, catalogRevision, schema, placed, List.of(), Optional.empty());
+        this(version, catalogRevision, schema, placed, List.of(), List.of(), Optional.empty());
     }
 
     public static ClusterSchema parse(List<String> row) {
@@ -73,6 +77,7 @@ public record ClusterSchema(
                 partial.map(column -> column.removeFrom(onHome)).orElse(onHome),
                 PlacedTables.parse(row.get(3)),
                 IndexCatalog.parse(row.get(4)),
+                LinkCatalog.parse(row.get(6)),
                 partial);
     }
 
@@ -117,7 +122,16 @@ public record ClusterSchema(
             }
         }
         return new Layout(
-                state.nodeNames(), groups, sharded, reference, state.functions(), copying, indexes, List.of());
+                state.nodeNames(),
+                groups,
+                sharded,
+                reference,
+                state.functions(),
+                copying,
+                indexes,
+                links.stream()
+                        .filter(link -> LinkCatalog.holds(link, sharded, groups))
+                        .toList());
     }
 
     /** A table that is known to exist, which may hold an index's entries. */

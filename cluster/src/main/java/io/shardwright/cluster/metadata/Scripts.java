@@ -42,7 +42,10 @@ public final class Scripts {
             "index/keys.sql",
             "index/index.sql",
             "index/ids.sql",
-            "index/links.sql",
+            "foreignkey/links.sql",
+            "foreignkey/triggers.sql",
+            "foreignkey/checks.sql",
+            "foreignkey/lending.sql",
             "metadata/sizes.sql",
             "migration/place.sql",
             "metadata/commit-checks.sql");

@@ -1,8 +1,7 @@
 package io.shardwright.cluster.move;
 
 import com.google.common.base.Stopwatch;
-import io.shardwright.cluster.feed.WriteGuards;
-import io.shardwright.cluster.index.ForeignKeys;
+import io.shardwright.cluster.foreignkey.Links;
 import io.shardwright.cluster.index.UniqueKeys;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
@@ -16,7 +15,6 @@ import io.shardwright.core.layout.Group;
 import io.shardwright.core.map.ShardMap;
 import java.time.Duration;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
 
 /**
@@ -48,14 +46,13 @@ public final class Reshaper implements AutoCloseable {
     }
 
     /**
-     * First gives every node the reference tables and triggers that it lacks, and waits out the transactions that take a
+     * First gives every node the reference tables, triggers and links that it lacks, and waits out the transactions that take a
      * sharded table for an unsharded one. An interrupted command may have left any of that undone.
      */
     public static Reshaper open(Maintenance maintenance, Progress progress) {
         ReferenceCopier.complete(maintenance, progress);
         maintenance.requireCurrentLayout();
-        List<Placed> placed = maintenance.placed();
-        maintenance.nodes().forEach(node -> WriteGuards.install(node, maintenance.state(), placed, progress));
+        new Links(maintenance, progress).prove();
         maintenance.promiseGaps(true);
         return new Reshaper(maintenance, progress);
     }
@@ -77,7 +74,6 @@ public final class Reshaper implements AutoCloseable {
             UniqueKeys.requireEnforced(maintenance.home(), name);
         }
         new Constraints(group, maintenance.state().sites()).requireAllowed(target);
-        ForeignKeys.requireTogether(maintenance.nodes(), name, progress);
         if (!pace.proceed(0, 0)) {
             return new Result(false, 0, 0, Duration.ZERO);
         }

@@ -1,10 +1,13 @@
 package io.shardwright.cluster.rebalance;
 
 import io.shardwright.cluster.catalog.ClusterState;
+import io.shardwright.cluster.foreignkey.Links;
+import io.shardwright.cluster.index.Indexes;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Reshaper;
+import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
 import io.shardwright.sql.design.Obstacle;
 import java.util.List;
@@ -33,6 +36,13 @@ record DirectiveSteps(Maintenance maintenance, Reshaper reshaper) {
             maintenance.publish(state);
             maintenance.requireCurrentLayout();
         }
+        for (PlanTarget.Step step : steps) {
+            if (!step.had().equals(step.wanted()) && group(step).salted()) {
+                // The group's links end, and with them what they did for unique keys.
+                links().setSalted(group(step), true);
+                Indexes.enforceUniqueKeys(maintenance, Progress.NONE);
+            }
+        }
     }
 
     /** @return false if the pace stopped it */
@@ -42,8 +52,15 @@ record DirectiveSteps(Maintenance maintenance, Reshaper reshaper) {
         } else if (!reshaper.joinEntries(step.group(), pace)) {
             return false;
         }
-        maintenance.publish(maintenance.state().withGroup(group(step).withDirectives(step.wanted())));
+        Group directed = group(step).withDirectives(step.wanted());
+        links().setSalted(directed, directed.salted());
+        maintenance.publish(maintenance.state().withGroup(directed));
+        links().prove();
         return true;
+    }
+
+    private Links links() {
+        return new Links(maintenance, Progress.NONE);
     }
 
     private Group group(PlanTarget.Step step) {

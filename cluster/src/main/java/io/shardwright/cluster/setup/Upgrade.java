@@ -2,6 +2,8 @@ package io.shardwright.cluster.setup;
 
 import com.google.common.collect.Lists;
 import io.shardwright.cluster.catalog.CatalogUrl;
+import io.shardwright.cluster.foreignkey.Links;
+import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.NodeMetadata;
 import io.shardwright.cluster.node.AdvisoryLocks;
 import io.shardwright.cluster.node.NodeSession;
@@ -63,6 +65,9 @@ public record Upgrade(Cluster cluster, Progress progress) {
                     .toList();
             if (!outdated.isEmpty()) {
                 upgrade.upgrade(outdated);
+                try (Maintenance maintenance = Maintenance.beginAmidRollout(cluster)) {
+                    new Links(maintenance, progress).prove();
+                }
             }
             return outdated.stream().map(NodeSession::name).toList();
         } finally {

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 
 /**
  * The constraints that PostgreSQL enforces by triggers, and so not in a {@link TenantTransaction}: foreign keys, and
- * deferrable unique and exclusion constraints. Rows on either side of a foreign key are always on one node.
+ * deferrable unique and exclusion constraints. It looks at one node, and {@code SilentWrites} at the others.
  */
 record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
     /** The conditions call the referencing row c and the referenced row p. */
@@ -32,6 +32,8 @@ record Integrity(NodeSession node, Tenant tenant, List<TenantTable> tables) {
             JOIN pg_class root ON root.oid = coalesce(pg_partition_root(c.conrelid), c.conrelid)
             JOIN pg_namespace n ON n.oid = root.relnamespace
             WHERE c.contype = 'f' AND c.conparentid = 0 AND coalesce(pg_partition_root(c.%1$s), c.%1$s) = ?::regclass
+                AND ('%1$s' = 'confrelid' OR c.oid NOT IN (
+                    SELECT id FROM shardwright.known_key WHERE scope IN ('group', 'cluster') AND NOT shardwright.is_link(id)))
             GROUP BY c.oid, c.conname, c.conrelid, c.confrelid, n.nspname, root.relname ORDER BY 1""";
 
     /** A query for each, to be completed by a filter, which counts the rows of {@code source} that conflict with another. */

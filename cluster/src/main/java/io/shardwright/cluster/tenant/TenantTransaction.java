@@ -4,8 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Stopwatch;
 import io.shardwright.cluster.cache.Caches;
+import io.shardwright.cluster.foreignkey.SilentWrites;
 import io.shardwright.cluster.index.IndexUpkeep;
 import io.shardwright.cluster.maintenance.Maintenance;
+import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
@@ -109,6 +111,7 @@ final class TenantTransaction implements AutoCloseable {
                         try (TenantTransaction transaction = new TenantTransaction(cluster, tenant)) {
                             if (transaction.lock(timeout)) {
                                 T done = work.apply(transaction);
+                                transaction.checkForeignKeys();
                                 transaction.nodes.commit();
                                 result.add(done);
                             }
@@ -202,15 +205,25 @@ final class TenantTransaction implements AutoCloseable {
     }
 
     /**
-     * Does for the global indexes what the silenced triggers would.
+     * Does for the global indexes and foreign keys what the silenced triggers would.
      *
      * @param sign -1 before the tenant's rows are deleted, +1 after they have been inserted
      */
     void updateIndexes(int sign) {
         for (TenantTable table : tables) {
-            owners().forEach(node -> IndexUpkeep.note(node, table.ancestry(), table.belongsTo(tenant), sign));
+            for (NodeSession node : owners()) {
+                IndexUpkeep.note(node, table.ancestry(), table.belongsTo(tenant), sign);
+                SilentWrites.note(node, table.name(), table.belongsTo(tenant), sign > 0);
+            }
         }
         IndexUpkeep.carry(cluster, owners(), nodes::join);
+    }
+
+    private void checkForeignKeys() {
+        try (NodeSession home = cluster.homeSession()) {
+            new SilentWrites(ClusterSchema.read(home).layout(cluster.state()), nodes::join)
+                    .check(owners().stream().map(NodeSession::name).toList());
+        }
     }
 
     /** Follows the commit, and gives warnings about what it could not reach. */

@@ -134,7 +134,7 @@ CREATE OR REPLACE FUNCTION shardwright.drop_triggers(target regclass) RETURNS vo
 DECLARE
     trigger_name name;
 BEGIN
-    FOR trigger_name IN SELECT tgname FROM pg_trigger WHERE tgrelid = target AND tgparentid = 0 AND tgname LIKE 'shardwright\_%'
+    FOR trigger_name IN SELECT tgname FROM pg_trigger WHERE tgrelid = target AND tgparentid = 0 AND tgname ~ '^(\d )?shardwright_'
                                                     AND tgname NOT LIKE 'shardwright\_index\_%' LOOP
         EXECUTE format('DROP TRIGGER %I ON %s', trigger_name, target);
     END LOOP;

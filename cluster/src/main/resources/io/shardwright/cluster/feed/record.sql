@@ -129,7 +129,8 @@ BEGIN
             HINT = 'Write it in a statement of its own through a Shardwright router, or add it to the group of the table whose trigger writes it.';
     ELSE
         IF TG_LEVEL = 'STATEMENT'
-           AND EXISTS (SELECT FROM shardwright.open_feed WHERE transaction = pg_current_xact_id() AND incoming) THEN
+           AND (EXISTS (SELECT FROM shardwright.open_feed WHERE transaction = pg_current_xact_id() AND incoming)
+                OR pg_trigger_depth() > 1 AND shardwright.awaits_action(TG_RELID)) THEN
             RETURN NULL;
         END IF;
         RAISE feature_not_supported USING

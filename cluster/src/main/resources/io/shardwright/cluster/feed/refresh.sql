@@ -19,6 +19,8 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
          format('%s(%s)', shardwright.ownership_test(m.group_name),
                 (SELECT string_agg('NEW.' || quote_ident(k), ', ') FROM unnest(m.key_columns) k)) owned,
          LATERAL (VALUES
+            ('1 shardwright_leaving', 'AFTER INSERT OR UPDATE',
+             format('FOR EACH ROW WHEN (NOT %s) EXECUTE FUNCTION shardwright.take_over_leaving()', owned)),
             ('shardwright_insert', 'AFTER INSERT',
              format($t$FOR EACH ROW WHEN (NOT %s) EXECUTE FUNCTION shardwright.refuse_write('sharded')$t$, owned)),
             ('shardwright_update', 'AFTER UPDATE',
@@ -35,6 +37,8 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
              $t$EXECUTE FUNCTION shardwright.record_change('truncate')$t$),
             (NOT is_home, 'shardwright_copy', 'BEFORE INSERT OR UPDATE OR DELETE',
              $t$EXECUTE FUNCTION shardwright.refuse_write('copy')$t$),
+            (NOT is_home AND p.relation = p.root, 'shardwright_copy_action', 'BEFORE UPDATE OR DELETE',
+             'FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.skip_action()'),
             (NOT is_home AND p.relation = p.root, 'shardwright_copy_row', 'AFTER INSERT OR UPDATE OR DELETE',
              $t$FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.refuse_write('copy')$t$)
          ) t (wanted, name, events, action)
@@ -55,8 +59,9 @@ BEGIN
                         'CREATE TRIGGER %I %s ON %s %s', wanted.name, wanted.events, wanted.relation, wanted.action)) END
         FROM shardwright.wanted_triggers(is_home) wanted
         FULL JOIN (SELECT tgrelid AS relation, tgname::text AS name FROM pg_trigger
-                   WHERE tgname LIKE 'shardwright\_%' AND tgname <> 'shardwright_member' AND tgparentid = 0
-                     AND tgfoid IN ('shardwright.refuse_write'::regproc, 'shardwright.record_change'::regproc)
+                   WHERE tgname ~ '^(\d )?shardwright_' AND tgname <> 'shardwright_member' AND tgparentid = 0
+                     AND tgfoid IN ('shardwright.refuse_write'::regproc, 'shardwright.record_change'::regproc,
+                                    'shardwright.take_over_leaving'::regproc, 'shardwright.skip_action'::regproc)
                      AND tgrelid IN (SELECT relation::oid FROM shardwright.user_relation)) present
             ON present.relation = wanted.relation::oid AND present.name = wanted.name COLLATE "C"
         WHERE wanted.name IS NULL OR present.name IS NULL
@@ -68,10 +73,10 @@ BEGIN
     FOR command IN
         WITH copy AS (SELECT relation::oid FROM shardwright.member_part WHERE group_name IS NULL AND NOT is_home)
         SELECT format('ALTER TABLE ONLY %s ENABLE TRIGGER %I', tgrelid::regclass, tgname) FROM pg_trigger
-        WHERE tgname LIKE 'shardwright\_%' AND tgenabled <> 'O' AND tgrelid IN (SELECT relation::oid FROM shardwright.user_relation)
+        WHERE tgname ~ '^(\d )?shardwright_' AND tgenabled <> 'O' AND tgrelid IN (SELECT relation::oid FROM shardwright.user_relation)
         UNION ALL
         SELECT format('ALTER TABLE ONLY %s DISABLE TRIGGER %I', tgrelid::regclass, tgname) FROM pg_trigger
-        WHERE tgrelid IN (TABLE copy) AND NOT tgisinternal AND tgname NOT LIKE 'shardwright\_%' AND tgenabled <> 'D'
+        WHERE tgrelid IN (TABLE copy) AND NOT tgisinternal AND tgname !~ '^(\d )?shardwright_' AND tgenabled <> 'D'
         UNION ALL
         SELECT format('ALTER TABLE ONLY %s DISABLE RULE %I', ev_class::regclass, rulename) FROM pg_rewrite
         WHERE ev_class IN (TABLE copy) AND ev_enabled <> 'D'

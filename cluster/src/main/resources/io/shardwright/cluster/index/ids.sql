@@ -320,8 +320,6 @@ BEGIN
             coalesce((SELECT range_agg(piece) FROM jsonb_array_elements_text(s.value) part, unnest(part::nummultirange) piece), '{}'),
             (request->'completes')::boolean)
         FROM (SELECT * FROM jsonb_each(request->'ids') ORDER BY key) s;
-    WHEN 'find' THEN
-        result := shardwright.find_row(request);
     END CASE;
     RETURN encode(convert_to(result::text, 'UTF8'), 'base64');
 END $$;

@@ -1,4 +1,4 @@
--- What ids.sql and links.sql share, and the one trigger by which a table follows the rules of both.
+-- What id keys and foreign keys share, and the one trigger by which a table follows the rules of both.
 
 -- The sharded tables and their partitions, with the columns of the shard key but not those of the salt.
 CREATE OR REPLACE VIEW shardwright.sharded_part AS
@@ -48,8 +48,12 @@ BEGIN
     RETURN format('%s', value);
 END $$;
 
+CREATE OR REPLACE FUNCTION shardwright.columns_sql(alias text, columns text[]) RETURNS text LANGUAGE sql STABLE AS $$
+    SELECT string_agg(format('%s.%I', alias, name), ', ' ORDER BY n) FROM unnest(columns) WITH ORDINALITY c (name, n)
+$$;
+
 CREATE OR REPLACE FUNCTION shardwright.row_sql(alias text, columns text[]) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT 'ROW(' || string_agg(format('%s.%I', alias, name), ', ' ORDER BY n) || ')' FROM unnest(columns) WITH ORDINALITY c (name, n)
+    SELECT 'ROW(' || shardwright.columns_sql(alias, columns) || ')'
 $$;
 
 CREATE OR REPLACE FUNCTION shardwright.texts_sql(alias text, columns text[]) RETURNS text LANGUAGE sql STABLE AS $$
@@ -82,7 +86,7 @@ BEGIN
     RETURN true;
 END $$;
 
--- The one value of the query "head tables tail", in which the tables are p and perhaps c. Their code runs as its owner,
+-- The one value of the query "head tables tail", in which the first tables are p and perhaps c. Their code runs as its owner,
 -- who gets the rows through passing views if it would not see them all. Unlike rows_as_owner(), this suits a client's
 -- connection, whose settings and cursors must stay.
 CREATE OR REPLACE FUNCTION shardwright.ask(tables regclass[], head text, tail text, parameters text[], joint text = ',')
@@ -92,16 +96,17 @@ DECLARE
     role regrole := (SELECT relowner FROM pg_class WHERE oid = executor);
     sources text[] := tables;
     passing text[] := '{}';
+    columns text := '*, tableoid AS shardwright_part, ctid AS shardwright_place, xmin AS shardwright_xmin, xmax AS shardwright_xmax';
     result text[];
 BEGIN
     FOR n IN 1..cardinality(tables) LOOP
         IF executor IS NOT NULL AND (SELECT relowner <> role OR relforcerowsecurity FROM pg_class WHERE oid = tables[n]) THEN
             sources[n] := format('shardwright.passing_%s_%s', pg_backend_pid(), n);
             passing := passing || sources[n];
-            EXECUTE format('CREATE VIEW %1$s AS SELECT *, xmin AS shardwright_xmin FROM %2$s;
-                            GRANT SELECT, UPDATE ON %1$s TO %3$s', sources[n], tables[n], role);
+            EXECUTE format('CREATE VIEW %1$s AS SELECT %4$s FROM %2$s;
+                            GRANT SELECT, UPDATE ON %1$s TO %3$s', sources[n], tables[n], role, columns);
         ELSE
-            sources[n] := format('(SELECT *, xmin AS shardwright_xmin FROM %s)', tables[n]);
+            sources[n] := format('(SELECT %s FROM %s)', columns, tables[n]);
         END IF;
     END LOOP;
     head := head || sources[1] || ' p' || coalesce(joint || ' ' || sources[2] || ' c', '') || ' ' || tail;
@@ -134,8 +139,8 @@ CREATE OR REPLACE FUNCTION shardwright.sees_changes(kind regclass) RETURNS boole
         OR coalesce(pg_sequence_last_value(kind), 0) < pg_snapshot_xmin(pg_current_snapshot())::text::bigint
 $$;
 
--- Brings the id keys, the links and their triggers up to date with the schema. A function is named after its table, so
--- that a node which copies the schema can be given it first.
+-- Brings the id keys, the foreign keys and their triggers up to date with the schema. A function is named after its table,
+-- so that a node which copies the schema can be given it first. A trigger's name has it fire before PostgreSQL's own.
 CREATE OR REPLACE FUNCTION shardwright.refresh_keys() RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off SET standard_conforming_strings = on AS $$
 DECLARE
@@ -147,17 +152,17 @@ BEGIN
     INSERT INTO shardwright.id_key (name, relation, constraint_name, columns, exact, sequence, random, match)
     SELECT name, relation, constraint_name, columns, exact, sequence, random, match FROM wanted
     WHERE (name, relation) NOT IN (SELECT name, relation FROM shardwright.id_key) AND (SELECT count(*) FROM forgotten) >= 0;
-    PERFORM shardwright.refresh_links();
+    PERFORM shardwright.refresh_foreign_keys();
     FOR rule IN
         WITH code (relation, name, text) AS (
             SELECT relation, name, shardwright.id_key_code(k) FROM shardwright.id_key k
-            UNION ALL SELECT child, 'child ' || name, shardwright.child_code(l) FROM shardwright.link l
-            UNION ALL SELECT parent, 'parent ' || name, shardwright.parent_code(l) FROM shardwright.link l),
+            UNION ALL SELECT * FROM shardwright.foreign_key_code()),
         wanted AS (
             -- Any role can attach a trigger's function to a table of its own.
             SELECT relation, 'keys_' || left(md5(relation::text), 16) AS name, format($code$
                 DECLARE
                     due boolean;
+                    away boolean := false;
                 BEGIN
                     IF TG_RELID <> %1$L::regclass THEN
                         IF NOT EXISTS (SELECT FROM pg_partition_ancestors(TG_RELID) a WHERE a.relid = %1$L::regclass) THEN
@@ -165,7 +170,7 @@ BEGIN
                         END IF;
                     END IF;%2$s
                     RETURN NULL;
-                END$code$, relation, string_agg(text, '' ORDER BY name)) AS body
+                END$code$, relation, string_agg(text, '' ORDER BY name COLLATE "C")) AS body
             FROM code GROUP BY relation)
         SELECT coalesce(w.name, p.proname) AS name, w.relation, w.body, p.prosrc,
                EXISTS (SELECT FROM pg_trigger WHERE tgrelid = w.relation AND tgfoid = p.oid) AS attached
@@ -184,11 +189,11 @@ BEGIN
         IF NOT rule.attached THEN
             -- Two tables may have exchanged their names.
             EXECUTE coalesce((SELECT string_agg(format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass), ';') FROM pg_trigger
-                              WHERE tgname = 'shardwright_' || rule.name AND tgparentid = 0
-                                AND tgrelid IN (SELECT relation::oid FROM shardwright.member_part)), '');
+                              WHERE tgname = '0 shardwright_' || rule.name AND tgparentid = 0
+                                AND tgrelid IN (SELECT relation::oid FROM shardwright.user_relation)), '');
             PERFORM shardwright.create_trigger(rule.relation, format(
                 'CREATE TRIGGER %I AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW EXECUTE FUNCTION shardwright.%I()',
-                'shardwright_' || rule.name, rule.relation, rule.name));
+                '0 shardwright_' || rule.name, rule.relation, rule.name));
         END IF;
     END LOOP;
 END $$;

@@ -7,7 +7,7 @@ BEGIN
     FOR wanted IN SELECT * FROM (VALUES
         ('shardwright_drained', 'open_feed', 'require_drained'),
         ('shardwright_entries_taken', 'owed_entries', 'require_entries_taken'),
-        ('shardwright_link_checked', 'pending_link', 'check_pending_link')) t (name, relation, function)
+        ('shardwright_checks_made', 'owed_checks', 'require_checks_made')) t (name, relation, function)
     LOOP
         BEGIN
             EXECUTE format('CREATE CONSTRAINT TRIGGER %1$I AFTER INSERT ON shardwright.%2$I

@@ -11,7 +11,7 @@ BEGIN
         SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass)
         FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
         WHERE p.pronamespace = 'shardwright'::regnamespace AND tgparentid = 0
-          AND tgname LIKE 'shardwright\_%' AND tgname <> 'shardwright_member' AND tgname NOT LIKE 'shardwright\_index\_%'
+          AND tgname ~ '^(\d )?shardwright_' AND tgname <> 'shardwright_member' AND tgname NOT LIKE 'shardwright\_index\_%'
           AND tgrelid IN (SELECT oid FROM pg_class WHERE pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'USAGE'))
     LOOP
         EXECUTE command;

@@ -22,6 +22,11 @@ public record ForeignKey(
         RESTRICT,
         CASCADE,
         SET_NULL,
-        SET_DEFAULT
+        SET_DEFAULT;
+
+        /** Whether it changes the referencing rows. */
+        public boolean writes() {
+            return this != NO_ACTION && this != RESTRICT;
+        }
     }
 }

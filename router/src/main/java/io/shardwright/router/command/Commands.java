@@ -2,6 +2,7 @@ package io.shardwright.router.command;
 
 import io.shardwright.router.copy.CopyIn;
 import io.shardwright.router.copy.CopyOut;
+import io.shardwright.router.ddl.IndexDdl;
 import io.shardwright.router.ddl.LockQueue;
 import io.shardwright.router.ddl.SchemaChange;
 import io.shardwright.router.effects.SideEffects;
@@ -37,7 +38,10 @@ public record Commands(
         Statement statement = request.sql().statement();
         if (statement instanceof TransactionCommand.SetConstraints command) {
             // It may fire deferred triggers, which go by the settings of this moment.
-            return resuming(() -> new Outcome.Done(transactions.run(request, command)));
+            return resuming(() -> {
+                sideEffects.foreignKeys().before(command);
+                return new Outcome.Done(transactions.run(request, command));
+            });
         }
         if (statement instanceof TransactionCommand command) {
             if (command instanceof TransactionCommand.Commit && transaction.status() != Transaction.Status.FAILED) {
@@ -102,6 +106,15 @@ public record Commands(
 
     /** Precedes every commit. If it throws, the transaction has been rolled back. */
     public void committing() {
+        try {
+            if (sideEffects.foreignKeys().committing()) {
+                schemaChange.note();
+                IndexDdl.enforceUniqueKeys(sideEffects.indexes());
+            }
+        } catch (RuntimeException e) {
+            transaction.rollBack();
+            throw e;
+        }
         schemaChange.committing();
         timeouts.committing();
     }

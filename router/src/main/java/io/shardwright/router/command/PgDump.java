@@ -27,7 +27,7 @@ public final class PgDump {
             "pg_policy",
             "(SELECT tableoid, * FROM pg_catalog.pg_policy WHERE polname NOT IN ('shardwright_open', 'shardwright_tenant'))",
             "pg_trigger",
-            "(SELECT tableoid, * FROM pg_catalog.pg_trigger WHERE tgname !~ '^shardwright_| shardwright$')");
+            "(SELECT tableoid, * FROM pg_catalog.pg_trigger WHERE tgname !~ '^([0-9] )?shardwright_| shardwright$')");
 
     private PgDump() {}
 

@@ -2,6 +2,7 @@ package io.shardwright.router.command;
 
 import com.google.common.collect.Lists;
 import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.foreignkey.ParentLending;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.node.NodeAddress;
 import io.shardwright.cluster.node.NodeChannel;
@@ -33,6 +34,8 @@ import io.shardwright.sql.ddl.DdlPlan;
 import io.shardwright.sql.ddl.DdlPlanner;
 import io.shardwright.sql.ddl.PlacementCalls;
 import io.shardwright.sql.ddl.TableChange;
+import io.shardwright.sql.ddl.Validations;
+import io.shardwright.sql.ddl.Validations.Validation;
 import io.shardwright.sql.design.CodeCheck;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
@@ -134,6 +137,7 @@ public record UtilityStatements(
         }
         if (plan.changesSchema()) {
             placements().after(tables, before);
+            sideEffects.afterWrites();
             CodeCheck.refuseNew(before, schema::refresh);
         }
         if (plan.fill().isPresent()) {
@@ -155,12 +159,18 @@ public record UtilityStatements(
         lockAhead.run();
         sideEffects.before(plan.effects());
         IndexDdl indexes = plan.changesSchema() ? new IndexDdl(sideEffects.indexes(), request.sql(), home) : null;
-        Outcome outcome = runOn(home, request, plan, plan.home());
-        for (NodeConnection other : nodes.subList(1, nodes.size())) {
-            connections.notices().silence(other);
-            runOn(other, request, plan, plan.others().orElseThrow());
-        }
-        return new Ran(outcome, indexes);
+        List<Validation> validations =
+                nodes.size() == 1 ? List.of() : Validations.of(request.sql().text(), ddlContext(schema.context()));
+        ParentLending lending = new ParentLending(
+                sideEffects.foreignKeys().calls(), schema.context().schema(), validations);
+        return lending.around(() -> {
+            Outcome outcome = runOn(home, request, plan, plan.home());
+            for (NodeConnection other : nodes.subList(1, nodes.size())) {
+                connections.notices().silence(other);
+                runOn(other, request, plan, plan.others().orElseThrow());
+            }
+            return new Ran(outcome, indexes);
+        });
     }
 
     /** In a savepoint, a new enum's added values could not be used before the commit. Neither step waits for a table. */

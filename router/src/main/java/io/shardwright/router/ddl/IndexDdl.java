@@ -15,6 +15,7 @@ import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Layout;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.index.ForeignKeyChecks;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.schema.SchemaSnapshot;
 import io.shardwright.router.statement.ClientStatement;
@@ -61,9 +62,9 @@ public final class IndexDdl {
 
     /** Follows a statement that has run on every node, in its transaction. */
     public void follow() {
-        if (mentions("references", "validate")
+        if (mentions("references", "validate", "type")
                 && !writes.schema().context().layout().shardedTables().isEmpty()) {
-            writes.define("SELECT shardwright.check_new_links()");
+            new ForeignKeyChecks(writes.keys()).proveLinks();
         }
         if (before.isEmpty()) {
             return;

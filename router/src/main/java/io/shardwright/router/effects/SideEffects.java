@@ -5,6 +5,7 @@ import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.cache.CacheWrites;
 import io.shardwright.router.ddl.DdlInCode;
+import io.shardwright.router.index.ForeignKeyChecks;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.index.KeyChecks;
 import io.shardwright.router.index.KeyErrors;
@@ -32,6 +33,7 @@ public record SideEffects(
         KeyChecks keys,
         KeyErrors keyErrors,
         IndexWrites indexes,
+        ForeignKeyChecks foreignKeys,
         ContextPropagation propagation,
         SettingEffects settings,
         DdlInCode ddlInCode) {
@@ -41,6 +43,7 @@ public record SideEffects(
         return ContextPropagation.needTransaction(route.routing().code())
                 || route.routing().ids().needsTransaction()
                 || route.has(Effect.FEEDS)
+                || route.has(Effect.CHECKS_FOREIGN_KEYS)
                 || route.has(Effect.CONFLICTS_ANYWHERE)
                 || route.has(Effect.CHANGES_SETTINGS)
                 || DdlInCode.isPossible(route);
@@ -90,6 +93,7 @@ public record SideEffects(
         propagation.transactionEnded();
         settings.transactionEnded();
         keyErrors.transactionEnded();
+        foreignKeys.transactionEnded();
     }
 
     public void after(Route route) {
@@ -129,8 +133,19 @@ public record SideEffects(
         settings.after();
     }
 
-    /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
+    /** Follows writes that have no route of their own, such as those of a batch. */
+    public void afterWrites() {
+        drainFeed(node -> {});
+    }
+
+    /** Carries a statement's changes to other nodes, and then enforces its foreign keys, whose actions may cause more. */
     private void drainFeed(Consumer<NodeConnection> beforeUse) {
+        carry(beforeUse);
+        foreignKeys.drain(beforeUse, () -> carry(beforeUse));
+    }
+
+    /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
+    private void carry(Consumer<NodeConnection> beforeUse) {
         Set<String> nodes = connections.notices().takeNodesWithChanges();
         if (!nodes.isEmpty()) {
             Consumer<String> verifier = ownership.lateVerifier();

@@ -43,8 +43,8 @@ public final class Batch {
 
     private static final int MESSAGE_BYTES = 24;
     private static final int FEWEST_ON_TRIAL = 6;
-    private static final Set<Effect> OTHER_EFFECTS =
-            EnumSet.complementOf(EnumSet.of(Effect.WRITES, Effect.LOCKS_ROWS, Effect.READS_NOW, Effect.USES_SEQUENCES));
+    private static final Set<Effect> OTHER_EFFECTS = EnumSet.complementOf(EnumSet.of(
+            Effect.WRITES, Effect.CHECKS_FOREIGN_KEYS, Effect.LOCKS_ROWS, Effect.READS_NOW, Effect.USES_SEQUENCES));
 
     private static final String SAVEPOINT = "SAVEPOINT shardwright_batch";
 
@@ -67,7 +67,7 @@ public final class Batch {
      * Begins a batch.
      *
      * @param first is still to be {@linkplain #add added}
-     * @param afterWrites checks the ids that held writes have given; its failure counts as that of the first of them
+     * @param afterWrites checks the ids and references that held writes have given; its failure counts as that of the first of them
      */
     public Batch(Connections connections, Request first, Runnable afterWrites) {
         this.afterWrites = afterWrites;

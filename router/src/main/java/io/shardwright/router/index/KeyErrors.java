@@ -1,6 +1,5 @@
 package io.shardwright.router.index;
 
-import io.shardwright.cluster.index.KeyCalls;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.GlobalIndex;
@@ -14,38 +13,26 @@ import io.shardwright.sql.route.TableUse;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.HashSet;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Replaces the errors that come from holding keys across nodes, where one server would have raised none. */
 public final class KeyErrors {
 
-    private final Transaction transaction;
     private final SchemaView schema;
-    private final ForeignKeyErrors foreignKeys;
 
-    // These describe the latest transaction, and outlast it, since a commit's error comes after its end.
-    private final Set<TableName> written = new HashSet<>();
     private final Set<TableName> insertedEarlier = new HashSet<>();
-    private final Set<Optional<String>> targets = new HashSet<>();
     private @Nullable Route running;
-    private boolean wroteSeveral;
     private boolean ended;
 
-    public KeyErrors(Transaction transaction, SchemaView schema, KeyCalls calls) {
-        this.transaction = transaction;
+    public KeyErrors(SchemaView schema) {
         this.schema = schema;
-        this.foreignKeys = new ForeignKeyErrors(transaction, schema, calls);
     }
 
     /** Follows the joining of a node by a statement. */
     public void running(Route route) {
         if (ended) {
-            written.clear();
-            targets.clear();
             insertedEarlier.clear();
-            wroteSeveral = false;
             ended = false;
         } else if (running != null
                 && !running.equals(route)
@@ -53,18 +40,13 @@ public final class KeyErrors {
             insertedEarlier.addAll(running.routing().tables().writes());
         }
         running = route;
-        if (route.writes()) {
-            written.addAll(route.routing().tables().writes());
-            targets.add(Optional.ofNullable(route.node()));
-            wroteSeveral = transaction.writers() > 1;
-        }
     }
 
     public void transactionEnded() {
         ended = true;
     }
 
-    /** Gives the error that the client is to get. The transaction must fail afterwards, and not before. */
+    /** Gives the error that the client is to get. */
     public SqlError explain(SqlError error) {
         Route route = ended ? null : running;
         if (route != null && error.is(SqlState.DEADLOCK_DETECTED) && isFirstClaim(route)) {
@@ -75,10 +57,7 @@ public final class KeyErrors {
                     "the id that the sequence gave belongs to a row on another node, which ON CONFLICT cannot act on",
                     "Set the sequence beyond the table's ids with setval."));
         }
-        String writer = targets.size() == 1 && transaction.isAbsent()
-                ? targets.iterator().next().orElse(null)
-                : null;
-        return foreignKeys.explain(error, wroteSeveral ? written : Set.of(), writer);
+        return error;
     }
 
     /**

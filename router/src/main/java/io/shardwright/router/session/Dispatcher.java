@@ -66,7 +66,7 @@ record Dispatcher(
     }
 
     Batch newBatch(Request first) {
-        return new Batch(connections, first, sideEffects.indexes()::drain);
+        return new Batch(connections, first, sideEffects::afterWrites);
     }
 
     /** Runs a batch, which a change of the schema treats as one statement. */

@@ -29,6 +29,7 @@ import io.shardwright.router.execute.CachedReads;
 import io.shardwright.router.execute.Client;
 import io.shardwright.router.execute.Executor;
 import io.shardwright.router.execute.Metering;
+import io.shardwright.router.index.ForeignKeyChecks;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.index.KeyChecks;
 import io.shardwright.router.index.KeyErrors;
@@ -131,8 +132,9 @@ public final class SessionFactory {
                 ownership,
                 cacheWrites,
                 keys,
-                new KeyErrors(transaction, schema, keys),
+                new KeyErrors(schema),
                 new IndexWrites(transaction, connections, schema, ownership, keys),
+                new ForeignKeyChecks(keys),
                 new ContextPropagation(transaction, schema, feed),
                 new SettingEffects(transaction, connections, settings, schema),
                 new DdlInCode(transaction, connections, schema, ownership));

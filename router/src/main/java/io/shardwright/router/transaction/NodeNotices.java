@@ -1,6 +1,7 @@
 package io.shardwright.router.transaction;
 
 import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.cluster.foreignkey.ForeignKeyFeed;
 import io.shardwright.cluster.index.IndexFeed;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.wire.Backend;
@@ -16,6 +17,7 @@ public final class NodeNotices {
     private final SequenceLender lender;
     private final Set<String> withChanges = new HashSet<>();
     private final Set<String> withEntries = new HashSet<>();
+    private final Set<String> withChecks = new HashSet<>();
 
     NodeNotices(Consumer<MessageReader> client, SequenceLender lender) {
         this.client = client;
@@ -46,6 +48,8 @@ public final class NodeNotices {
             withChanges.add(connection.node());
         } else if (state.equals(IndexFeed.PENDING_NOTICE)) {
             withEntries.add(connection.node());
+        } else if (state.equals(ForeignKeyFeed.PENDING_NOTICE)) {
+            withChecks.add(connection.node());
         } else if (state.equals(NodeConnection.WAITING_NOTICE)) {
             lender.serve(connection, notice);
         } else {
@@ -64,6 +68,11 @@ public final class NodeNotices {
         return take(withEntries);
     }
 
+    /** The same, for the checks and actions of foreign keys. */
+    public Set<String> takeNodesWithChecks() {
+        return take(withChecks);
+    }
+
     private static Set<String> take(Set<String> noted) {
         Set<String> nodes = noted.isEmpty() ? Set.of() : Set.copyOf(noted);
         noted.clear();
@@ -73,5 +82,6 @@ public final class NodeNotices {
     void clear() {
         withChanges.clear();
         withEntries.clear();
+        withChecks.clear();
     }
 }

@@ -11,8 +11,10 @@ import io.shardwright.router.backend.Tracer;
 import io.shardwright.router.setting.Settings;
 import io.shardwright.router.statement.Request;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.TransactionCommand.Isolation;
 import io.shardwright.sql.syntax.TransactionCommand.Modes;
+import io.shardwright.sql.syntax.TransactionCommand.SetConstraints;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -390,6 +392,15 @@ public final class Transaction {
 
     public void setConstraints(String sql) {
         NodeChannel.run(joined(), replayLog.setConstraints(sql));
+    }
+
+    /** The SET CONSTRAINTS commands that hold now, oldest first. */
+    public List<SetConstraints> constraintModes() {
+        return replayLog.commands().stream()
+                .map(Parser::parse)
+                .filter(SetConstraints.class::isInstance)
+                .map(SetConstraints.class::cast)
+                .toList();
     }
 
     public void savepoint(String name) {

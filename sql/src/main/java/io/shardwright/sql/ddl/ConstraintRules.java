@@ -3,7 +3,7 @@ package io.shardwright.sql.ddl;
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import io.shardwright.core.layout.Distribution;
-import io.shardwright.core.schema.ForeignKey;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.UniqueIndex;
 import io.shardwright.sql.effects.Effects;
@@ -23,7 +23,7 @@ final class ConstraintRules {
                         && table.name().name().equals(subject.name().simple()))
                 .isPresent();
         if (!whole
-                || columns.containsAll(subject.keyColumns())
+                || columns.containsAll(keyOrLink(subject))
                 || (kind.equals("primary key") && subject.hasGeneratedId(columns))) {
             checkUnique(subject, kind, columns);
         }
@@ -32,8 +32,8 @@ final class ConstraintRules {
     /** A unique index that each node keeps alone, or an exclusion constraint by the columns that it compares with =. */
     static void checkUnique(Subject subject, String kind, List<String> columns) {
         boolean generatedKey = kind.equals("primary key") && subject.hasGeneratedId(columns);
-        if (!columns.containsAll(subject.keyColumns()) && !generatedKey) {
-            String key = String.join(", ", subject.keyColumns());
+        if (!columns.containsAll(keyOrLink(subject)) && !generatedKey) {
+            String key = String.join(", ", keyOrLink(subject));
             throw refusal(
                     "This %s on %s lacks the shard key (%s), so two nodes could each accept the same value."
                             .formatted(kind, subject, key),
@@ -42,58 +42,11 @@ final class ConstraintRules {
         SaltRules.checkUnique(subject, kind, columns);
     }
 
-    /** With no target column, the foreign key points at the primary key. */
-    static void checkForeignKey(Subject holder, List<String> columns, Subject target, List<String> targetColumns) {
-        String subject = "A foreign key from " + holder + " to " + target;
-        if (target.distribution() instanceof Distribution.Reference
-                || (!holder.isDistributed() && !target.isDistributed())
-                || target.table().isEmpty()) {
-            return;
-        } else if (!target.isDistributed()) {
-            throw refusal(
-                    subject + " cannot be checked: only the home node has the rows of " + target.name() + ".",
-                    "Make " + target.name() + " a reference table in the design and apply it first.");
-        } else if (!holder.isSharded()) {
-            throw refusal(
-                    subject + " cannot be checked: the rows that it points at are on many nodes.",
-                    "Leave the foreign key out, shard %s in the group of %s with shardwright apply, and then add it."
-                            .formatted(holder.name(), target.name()));
-        }
-        List<String> referenced = !targetColumns.isEmpty()
-                ? targetColumns
-                : target.table()
-                        .flatMap(Table::primaryKey)
-                        .map(UniqueIndex::columns)
-                        .orElse(List.of());
-        if (!group(holder).equals(group(target)) || !keepsKey(holder, columns, target, referenced)) {
-            throw refusal(
-                    subject + " cannot be checked: a row and the row that it points at may be on different nodes.",
-                    "Keep both tables in one group and pair (%s) with (%s) in the foreign key, or make %s a reference table."
-                            .formatted(
-                                    String.join(", ", holder.keyColumns()),
-                                    String.join(", ", target.keyColumns()),
-                                    target.name()));
-        }
-        SaltRules.checkForeignKey(holder, columns, target, referenced);
-    }
-
-    private static String group(Subject subject) {
-        return ((Distribution.Sharded) subject.distribution()).group().name();
-    }
-
-    // A foreign key to a generated id may leave the shard key out: the nodes then hold each row to its parent's key.
-    private static boolean keepsKey(Subject holder, List<String> columns, Subject target, List<String> referenced) {
-        boolean whole = true;
-        for (int field = 0; field < target.keyColumns().size(); field++) {
-            int place = referenced.indexOf(target.keyColumns().get(field));
-            if (place < 0) {
-                whole = false;
-            } else if (place >= columns.size()
-                    || !columns.get(place).equals(holder.keyColumns().get(field))) {
-                return false;
-            }
-        }
-        return whole || target.hasGeneratedId(referenced);
+    /** The columns of the shard key, or those of a child table's placing link. None unless the table is sharded. */
+    private static List<String> keyOrLink(Subject subject) {
+        return subject.distribution() instanceof Distribution.Sharded sharded
+                ? sharded.parent().map(Link::columns).orElse(sharded.keyColumns())
+                : List.of();
     }
 
     /**
@@ -132,11 +85,6 @@ final class ConstraintRules {
             checkUnique(subject, index.primary() ? "primary key" : "unique index", index.columns());
         }
         partition.exclusions().forEach(rule -> checkUnique(subject, "exclusion constraint", rule.equalColumns()));
-        for (ForeignKey key : partition.foreignKeys()) {
-            Name target = new Name(
-                    name.span(), List.of(key.target().schema(), key.target().name()));
-            checkForeignKey(subject, key.columns(), Subject.of(target, context), key.targetColumns());
-        }
         partition.triggers().forEach(trigger -> AttachedCode.checkTrigger(context, subject, trigger));
     }
 }

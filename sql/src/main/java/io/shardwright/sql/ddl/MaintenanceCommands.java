@@ -5,6 +5,7 @@ import static io.shardwright.core.error.ShardwrightException.refusal;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.Trigger;
 import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.ForeignKeyReach;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import java.util.List;
@@ -19,8 +20,12 @@ final class MaintenanceCommands {
         in.accept("table");
         List<NamedObjects.Listed> tables = in.list(() -> NamedObjects.Listed.read(builder));
         NamedObjects.leaveTemporaryToHome(builder, tables);
-        // No distributed table points at an unsharded one, so a cascade from those stays among them.
-        if (tables.stream().noneMatch(table -> context.isDistributed(table.name()))
+        boolean mayLeaveHome = in.tokens().is(in.tokens().size() - 1, "cascade")
+                && ForeignKeyReach.beyondNode(context.schema(), context.layout()).stream()
+                        .anyMatch(key -> !context.layout().shardedTables().containsKey(key.parent()))
+                && tables.stream().noneMatch(table -> context.isTemporary(table.name()));
+        if (!mayLeaveHome
+                && tables.stream().noneMatch(table -> context.isDistributed(table.name()))
                 && tables.stream().allMatch(table -> context.table(table.name()).isPresent())) {
             builder.homeOnly();
             builder.keepsSchema();

@@ -6,11 +6,15 @@ import io.shardwright.core.schema.Table;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.lexer.Tokens;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** Keeps clients' DDL away from the schema, triggers and policies that keep rows on their nodes and with their tenants. */
 final class OwnObjects {
     private static final String SCHEMA = "shardwright";
     private static final String TRIGGER_PREFIX = "shardwright_";
+    /** A digit makes a trigger fire before those of foreign keys. */
+    private static final Pattern OWN_TRIGGER = Pattern.compile("(\\d )?" + TRIGGER_PREFIX);
+
     private static final List<String> POLICIES = List.of("shardwright_tenant", "shardwright_open");
 
     private OwnObjects() {}
@@ -23,7 +27,7 @@ final class OwnObjects {
                 throw refusal(
                         "The schema shardwright holds the cluster's own state, and cannot be used in DDL.",
                         "Leave it out; for pg_dump and pg_restore, pass --exclude-schema=shardwright.");
-            } else if (name && tokens.value(index).startsWith(TRIGGER_PREFIX) && namesTrigger(tokens, index)) {
+            } else if (name && OWN_TRIGGER.matcher(tokens.value(index)).lookingAt() && namesTrigger(tokens, index)) {
                 throw refusal(
                         "Triggers named " + TRIGGER_PREFIX + "* keep rows on the right nodes, and cannot be changed.",
                         "Leave those alone, and give your own triggers other names.");

@@ -4,10 +4,9 @@ import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.text.Quoting;
-import io.shardwright.sql.design.SaltCheck;
 import java.util.List;
 
-/** Keeps DDL from adding what {@link SaltCheck} would have found, while a group has a salted key. */
+/** Keeps DDL from adding what {@code SaltCheck} would have found, while a group has a salted key. */
 final class SaltRules {
     private static final String UNSALT = " Or gather the group's salted keys with shardwright hot unsalt.";
 
@@ -20,16 +19,6 @@ final class SaltRules {
                     "This %s on %s lacks the salt (%s), so two nodes could each accept the same value for a salted key."
                             .formatted(kind, subject, String.join(", ", salt)),
                     "Include the salt in it as plain columns." + UNSALT);
-        }
-    }
-
-    /** Of two tables in one group. */
-    static void checkForeignKey(Subject holder, List<String> columns, Subject target, List<String> referenced) {
-        if (!SaltCheck.pairs(columns, saltInUse(holder), referenced, saltInUse(target))) {
-            throw refusal(
-                    "A foreign key from %s to %s cannot be checked: rows of a salted key may be on different nodes."
-                            .formatted(holder, target),
-                    "Pair the salt columns of the two tables in it." + UNSALT);
         }
     }
 

@@ -120,9 +120,8 @@ final class TableDefinition {
             in.identifier();
         }
         if (in.accept("foreign", "key")) {
-            List<String> columns = in.parenthesized(in::identifier);
-            in.expect("references");
-            references(columns);
+            // Any foreign key can be enforced.
+            return;
         } else if (in.accept("check")) {
             checkCode("check", parenthesized());
         } else if (in.accept("exclude")) {
@@ -148,7 +147,7 @@ final class TableDefinition {
                 case "constraint" -> in.identifier();
                 case "unique" -> ConstraintRules.checkUniqueKey(subject, "unique constraint", List.of(name));
                 case "primary" -> ConstraintRules.checkUniqueKey(subject, "primary key", List.of(name));
-                case "references" -> references(List.of(name));
+                case "references" -> in.qualifiedName();
                 case "check" -> checkCode("check", parenthesized());
                 case "generated" -> {
                     if (in.accept("by", "default") || in.accept("always")) {
@@ -202,14 +201,5 @@ final class TableDefinition {
 
     void checkCode(String kind, Span expression) {
         ConstraintRules.checkCode(builder.context, subject, kind, builder.context.effects(expression.of(builder.sql)));
-    }
-
-    private void references(List<String> columns) {
-        Name name = in.qualifiedName();
-        List<String> targetColumns = in.at("(") ? in.parenthesized(in::identifier) : List.of();
-        // The new table may shadow one that exists.
-        boolean itself = name.parts().equals(subject.name().parts());
-        Subject target = itself ? subject : Subject.of(name, builder.context);
-        ConstraintRules.checkForeignKey(subject, columns, target, targetColumns);
     }
 }

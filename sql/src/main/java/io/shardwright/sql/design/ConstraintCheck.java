@@ -6,6 +6,7 @@ import static io.shardwright.sql.design.DesignFinding.Kind.FOREIGN_KEY_BY_ID;
 import static io.shardwright.sql.design.DesignFinding.Kind.GENERATED_ID;
 import static io.shardwright.sql.design.DesignFinding.Kind.UNIQUE_KEY;
 
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Exclusion;
@@ -14,13 +15,13 @@ import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.core.schema.UniqueIndex;
+import io.shardwright.sql.effects.ForeignKeyReach;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -33,7 +34,9 @@ final class ConstraintCheck {
     private final Set<TableName> reference;
     private final Set<TableName> faulty;
     private final List<DesignFinding> findings = new ArrayList<>();
-    private final List<LinkById> linksById = new ArrayList<>();
+    /** The foreign keys that are links unless the rows say otherwise. */
+    private final List<Link> likelyLinks = new ArrayList<>();
+
     private final Set<List<Object>> reported = new HashSet<>();
 
     /** @param faulty tables that are in the design but cannot be placed, and of which nothing more is to be said */
@@ -58,16 +61,11 @@ final class ConstraintCheck {
         return findings;
     }
 
-    List<LinkById> linksById() {
-        return List.copyOf(linksById);
-    }
-
     private void checkUnique(Table table, TableName root, List<String> key, UniqueIndex index) {
         List<String> elements = Stream.concat(index.columns().stream(), index.expressions().stream())
                 .toList();
-        boolean linked = linksById.stream()
-                .anyMatch(link -> link.holder().equals(root)
-                        && index.columns().containsAll(link.foreignKey().columns()));
+        boolean linked = likelyLinks.stream()
+                .anyMatch(link -> link.child().equals(root) && index.columns().containsAll(link.columns()));
         if (index.columns().containsAll(key) || linked || !reported.add(List.of(root, elements))) {
             return;
         }
@@ -112,80 +110,41 @@ final class ConstraintCheck {
         }
         ShardedTable from = sharded.get(root);
         ShardedTable to = sharded.get(targetRoot);
-        if (to == null) {
-            if (from != null || reference.contains(root)) {
-                refuse(
-                        root,
-                        key,
-                        "an unsharded table, whose rows only the home node has",
-                        "Make " + targetRoot + " a reference table");
-            }
-        } else if (from == null) {
-            refuse(
-                    root,
-                    key,
-                    "a sharded table, but " + root + " is not sharded with it",
-                    "Put " + root + " in group " + to.group() + ", with the columns of its key");
-        } else if (!from.group().equals(to.group())) {
-            refuse(
-                    root,
-                    key,
-                    "a table of another group",
-                    "Put both in one group, or make " + targetRoot + " a reference table");
-        } else if (from.parent().isEmpty() && to.parent().isEmpty()) {
-            checkWithinGroup(new LinkById(table.name(), from.keyColumns(), key, to.keyColumns()), root, target);
-        }
-    }
-
-    private void checkWithinGroup(LinkById link, TableName root, Table target) {
-        ForeignKey key = link.foreignKey();
-        List<Integer> named = IntStream.range(0, link.targetKey().size())
-                .filter(field -> key.targetColumns().contains(link.targetKey().get(field)))
-                .boxed()
-                .toList();
-        boolean pairsUp = named.stream()
-                .allMatch(field -> key.columns()
-                        .get(key.targetColumns().indexOf(link.targetKey().get(field)))
-                        .equals(link.holderKey().get(field)));
-        if (pairsUp && named.size() == link.targetKey().size()) {
+        if (to == null && from == null && !reference.contains(root)) {
             return;
         }
-        if (pairsUp && generatedId(target, key.targetColumns()).isPresent()) {
-            if (!isInherited(link)) {
-                linksById.add(link);
-            }
-            findings.add(DesignFinding.of(
-                    FOREIGN_KEY_BY_ID,
-                    root,
-                    "%s %s points at %s without the shard key.".formatted(root, list(key.columns()), key.target()),
-                    "Each row must have the same %s as the row that it points at."
-                            .formatted(String.join(" and ", link.holderKey()))));
+        Link link = new Link(root, key.columns(), targetRoot, key.targetColumns());
+        String subject = "%s %s points at %s".formatted(root, list(key.columns()), key.target());
+        if (from == null || to == null || !from.group().equals(to.group())) {
+            noteCrossNode(root, subject);
+        } else if (from.parent().equals(Optional.of(link))
+                || (from.parent().isEmpty()
+                        && to.parent().isEmpty()
+                        && ForeignKeyReach.pairs(link, from.keyColumns(), to.keyColumns()))) {
+            return;
+        } else if (!to.keyColumns().isEmpty()
+                && key.targetColumns().containsAll(to.keyColumns())
+                && from.parent().isEmpty()) {
+            noteCrossNode(root, subject);
         } else {
-            refuse(
-                    root,
-                    key,
-                    "rows that may lie on another node, as it does not pair " + list(link.holderKey()) + " with "
-                            + list(link.targetKey()),
-                    "Make the foreign key pair the two shard keys");
+            if (table.name().equals(root)) {
+                likelyLinks.add(link);
+            }
+            findings.add(
+                    DesignFinding.of(
+                            FOREIGN_KEY_BY_ID,
+                            root,
+                            subject + " without the shard key.",
+                            "Joins on it run on the nodes for as long as each row has the shard key of the row that it points at."));
         }
     }
 
-    private boolean isInherited(LinkById link) {
-        return schema.table(link.holder()).flatMap(Table::partitionOf).flatMap(schema::table).stream()
-                .flatMap(parent -> parent.foreignKeys().stream())
-                .anyMatch(other -> other.target().equals(link.foreignKey().target())
-                        && other.columns().equals(link.foreignKey().columns()));
-    }
-
-    private void refuse(TableName root, ForeignKey key, String target, String remedy) {
-        if (reported.add(List.of(root, key.columns(), key.target()))) {
-            findings.add(DesignFinding.of(
-                    FOREIGN_KEY,
-                    root,
-                    "Foreign key %s on %s %s points at %s, %s."
-                            .formatted(key.name(), root, list(key.columns()), key.target(), target),
-                    remedy + "; or drop the foreign key."));
-        }
+    private void noteCrossNode(TableName root, String subject) {
+        findings.add(DesignFinding.of(
+                FOREIGN_KEY,
+                root,
+                subject + ", whose rows may be on another node.",
+                "The foreign key is enforced across nodes, which takes a write to more of them."));
     }
 
     /** The first of these columns whose values come from a sequence or are random UUIDs. */

@@ -54,14 +54,9 @@ public final class DesignCheck {
      * What the check found.
      *
      * @param fields the key of each group that has a table without fault
-     * @param linksById foreign keys within a group that hold only if the data agree
      * @param salts of the groups that name salt columns
      */
-    public record Result(
-            List<DesignFinding> findings,
-            Map<String, List<KeyField>> fields,
-            List<LinkById> linksById,
-            Map<String, Salt> salts) {
+    public record Result(List<DesignFinding> findings, Map<String, List<KeyField>> fields, Map<String, Salt> salts) {
         public List<DesignFinding> obstacles() {
             return findings.stream().filter(DesignFinding::isObstacle).toList();
         }
@@ -93,12 +88,10 @@ public final class DesignCheck {
         for (TableName name : design.reference()) {
             (placeable(name).isPresent() ? reference : faulty).add(name);
         }
-        ConstraintCheck constraints = new ConstraintCheck(schema, sharded, reference, faulty);
-        findings.addAll(constraints.run());
+        findings.addAll(new ConstraintCheck(schema, sharded, reference, faulty).run());
         findings.addAll(new CodeCheck(schema, sharded, reference, design.functions()).run());
         design.functions().forEach(this::checkFunction);
-        return new Result(
-                findings.stream().distinct().toList(), Map.copyOf(fields), constraints.linksById(), Map.copyOf(salts));
+        return new Result(findings.stream().distinct().toList(), Map.copyOf(fields), Map.copyOf(salts));
     }
 
     private void checkGroup(GroupDesign group) {

@@ -23,12 +23,13 @@ public record DesignFinding(Kind kind, Optional<TableName> table, String cause, 
         /** A unique key lacks the shard key. It is no obstacle to {@code apply} if it can have a global index. */
         UNIQUE_KEY,
         EXCLUSION,
-        FOREIGN_KEY,
         CODE,
 
         /** A note: a unique key lacks the shard key, and needs no global index because it has a generated id. */
         GENERATED_ID,
-        /** A note: a foreign key lacks the shard key, so each row must have the same key as the row it points at. */
+        /** A note: a foreign key is enforced across nodes. */
+        FOREIGN_KEY,
+        /** A note: a foreign key within a group lacks the shard key, and is a link unless the rows say otherwise. */
         FOREIGN_KEY_BY_ID,
         /** A note: the design has a part that has no effect. */
         IGNORED
@@ -43,6 +44,9 @@ public record DesignFinding(Kind kind, Optional<TableName> table, String cause, 
     }
 
     public boolean isObstacle() {
-        return kind != Kind.GENERATED_ID && kind != Kind.FOREIGN_KEY_BY_ID && kind != Kind.IGNORED;
+        return kind != Kind.GENERATED_ID
+                && kind != Kind.FOREIGN_KEY
+                && kind != Kind.FOREIGN_KEY_BY_ID
+                && kind != Kind.IGNORED;
     }
 }

@@ -6,7 +6,6 @@ import com.google.common.collect.Maps;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Column;
-import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
@@ -17,7 +16,6 @@ import io.shardwright.sql.effects.Effects;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 
 /**
  * Finds what relies on the rows of one key being on one node, and so keeps a group's keys from being salted. A table
@@ -66,7 +64,6 @@ public final class SaltCheck {
             }
         }
         table.exclusions().forEach(rule -> requireSalt(root, "The exclusion constraint", rule.equalColumns(), salt));
-        table.foreignKeys().forEach(key -> check(root, salt, key));
         table.triggers().forEach(trigger -> check(root, salt, trigger));
     }
 
@@ -86,30 +83,6 @@ public final class SaltCheck {
                             .formatted(kind, root, list(columns), list(salt)),
                     "Add the salt's columns to it, drop it, or choose the salt among its columns."));
         }
-    }
-
-    private void check(TableName root, List<String> salt, ForeignKey key) {
-        ShardedTable target = schema.table(key.target())
-                .map(table -> members.get(schema.root(table).name()))
-                .orElse(null);
-        if (target != null && !pairs(key.columns(), salt, key.targetColumns(), target.saltColumns())) {
-            obstacles.add(new Obstacle(
-                    "The foreign key from %s %s to %s does not pair the salt of the two, so a row and the row that it points at could lie apart."
-                            .formatted(root, list(key.columns()), key.target()),
-                    "Give both tables the salt's columns and add them to the foreign key, or drop the foreign key."));
-        }
-    }
-
-    /** Whether a foreign key makes the salt of a row that of the row it points at, or neither table has one. */
-    public static boolean pairs(
-            List<String> columns, List<String> salt, List<String> targetColumns, List<String> targetSalt) {
-        return salt.size() == targetSalt.size()
-                && IntStream.range(0, salt.size()).allMatch(field -> {
-                    int place = targetColumns.indexOf(targetSalt.get(field));
-                    return place >= 0
-                            && place < columns.size()
-                            && columns.get(place).equals(salt.get(field));
-                });
     }
 
     private void check(TableName root, List<String> salt, Trigger trigger) {

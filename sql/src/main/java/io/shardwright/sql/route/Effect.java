@@ -6,6 +6,8 @@ public enum Effect {
     LOCKS_ROWS,
     /** It may change a reference table or a shard key, and so leave changes in the feed. */
     FEEDS,
+    /** It may write a row whose parent or children, by a foreign key, must then be looked for on other nodes. */
+    CHECKS_FOREIGN_KEYS,
     /** Its ON CONFLICT may meet a row on another node than that of the new row. */
     CONFLICTS_ANYWHERE,
     /** It reads the start of the transaction in its text, its views or the defaults that it uses. */

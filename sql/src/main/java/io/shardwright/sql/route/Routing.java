@@ -91,6 +91,7 @@ public final class Routing {
         Bindings bindings = Bindings.of(statement, "", context.schema(), context.searchPath());
         NeedsAnalysis needsAnalysis = new NeedsAnalysis(bindings, context);
         Needs needs = needsAnalysis.of(bindings.root());
+        new CrossNodeKeys(context).note(bindings, needsAnalysis.rules().code, needs);
         return new Routing(
                 context.layout(),
                 needs,

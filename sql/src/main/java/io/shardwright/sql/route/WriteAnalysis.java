@@ -95,8 +95,9 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
                 for (GlobalIndex index : context.layout().indexesOf(its)) {
                     if (index.sync()
                             && index.source().usedColumns().stream()
-                                    .anyMatch(column ->
-                                            anyColumn || target.isAssigned(column) || changesByItself(each, column))) {
+                                    .anyMatch(column -> anyColumn
+                                            || target.isAssigned(column)
+                                            || changesByItself(analysis, each, column))) {
                         return true;
                     }
                 }
@@ -105,7 +106,7 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
         return false;
     }
 
-    private boolean changesByItself(Table table, String column) {
+    static boolean changesByItself(CodeAnalysis analysis, Table table, String column) {
         return table.column(column).filter(Column::generated).isPresent()
                 || table.triggers().stream().anyMatch(trigger -> analysis.mayAssign(trigger, column));
     }
@@ -208,8 +209,6 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
 
     private static boolean carries(ForeignKey key, Table parent, Event event) {
         ForeignKey.Action action = event == Event.DELETE ? key.onDelete() : key.onUpdate();
-        return key.target().equals(parent.name())
-                && action != ForeignKey.Action.NO_ACTION
-                && action != ForeignKey.Action.RESTRICT;
+        return key.target().equals(parent.name()) && action.writes();
     }
 }

@@ -1,0 +1,15 @@
+INSERT INTO users SELECT n, 'user ' || n FROM generate_series(1, 8) n;
+INSERT INTO files SELECT n, n FROM generate_series(1, 8) n;
+INSERT INTO versions SELECT n, 1 FROM generate_series(1, 6) n;
+INSERT INTO shops SELECT n, n FROM generate_series(1, 6) n;
+INSERT INTO labels (shop, name) SELECT n, 'label ' || n FROM generate_series(1, 6) n;
+INSERT INTO orders (shop, label) SELECT n, n FROM generate_series(1, 6) n;
+INSERT INTO lines (shop, order_id, place) SELECT n, n, 1 FROM generate_series(1, 6) n;
+INSERT INTO notes (order_id, label) VALUES (3, 3);
+INSERT INTO parcels VALUES (5, 5);
+INSERT INTO returns VALUES (2, 6);
+INSERT INTO uses (shop, file) VALUES (1, 4), (2, 4), (4, 4), (4, 2), (2, 8);
+INSERT INTO pins VALUES (2, 6, 1);
+INSERT INTO events VALUES (1, 1, 4), (2, 11, 4);
+INSERT INTO reports VALUES (1, 2, 3);
+INSERT INTO banners VALUES (1, 4, 1);
