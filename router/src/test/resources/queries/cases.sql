@@ -354,6 +354,20 @@ DELETE FROM sessions a USING sessions b WHERE a.customer_id = b.customer_id AND 
 SELECT customer_id, count(*) FROM sessions GROUP BY 1;
 ROLLBACK;
 
+-- case: write/view-hides-the-key
+BEGIN;
+CREATE VIEW logins AS SELECT agent AS program, customer_id FROM sessions;
+INSERT INTO logins VALUES ('new', 1), ('new', 2), ('new', 3) RETURNING customer_id;
+INSERT INTO logins AS l (customer_id, program) SELECT customer_id, 'new' FROM customers WHERE customer_id < 9;
+SELECT agent, customer_id FROM sessions WHERE agent = 'new';
+ROLLBACK;
+
+-- case: refused/checked-view-hides-the-key
+BEGIN;
+CREATE VIEW logins AS SELECT agent, customer_id FROM sessions WHERE customer_id > 0 WITH CHECK OPTION;
+INSERT INTO logins VALUES ('new', -1);
+ROLLBACK;
+
 -- case: lock/two-groups
 SELECT * FROM customers JOIN sessions USING (customer_id) FOR UPDATE;
 SELECT name, s.agent FROM sessions s, customers c WHERE c.customer_id = s.customer_id AND c.tier = 2 ORDER BY 1, 2 LIMIT 100000 FOR SHARE OF c FOR UPDATE OF s NOWAIT;

@@ -11,6 +11,7 @@ import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
 import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.planner.analysis.Analysis;
 import java.util.ArrayList;
@@ -55,6 +56,23 @@ public record Grants(Analysis analysis) {
         }
         // Naming an object in a schema without USAGE is an error, even for these functions.
         return canName(view.table().view().orElseThrow().definition()) && holds(String.join(" AND ", conditions));
+    }
+
+    /** Whether the client may insert through some views, and also into the table under them, and read what it returns. */
+    boolean clientCanInsertUnder(WriteTarget target) {
+        List<String> wanted = target.named().references().isEmpty() ? List.of("INSERT") : List.of("INSERT", "SELECT");
+        List<String> conditions = new ArrayList<>();
+        List<String> roles = new ArrayList<>(List.of(CLIENT));
+        for (Source source : target.chain()) {
+            for (String privilege : wanted) {
+                roles.forEach(role -> conditions.add(
+                        "pg_catalog.has_table_privilege(%s, %s, '%s')".formatted(role, name(source), privilege)));
+            }
+            roles.add(Quoting.literal(source.table().owner()));
+        }
+        return target.chain().stream()
+                        .allMatch(source -> canName(source.table().name().sql()))
+                && holds(String.join(" AND ", conditions));
     }
 
     /** Whether the client has USAGE on the schemas in some SQL. A stored definition needs none. */

@@ -44,7 +44,20 @@ record SpellOutDefaults(Analysis analysis, Block write, WriteTarget target, Edit
                 edits.replace(span, defaultOf(column));
             }
         });
-        Insertion.of(write, target).forEach(this::spellOut);
+        for (Insertion insertion : Insertion.of(write, target)) {
+            Optional<Column> hidden = insertion.defaulted().stream()
+                    .filter(column -> target.nameOf(column.name()).isEmpty() && isVital(column))
+                    .findFirst();
+            if (hidden.isEmpty()) {
+                spellOut(insertion);
+            } else if (!InsertUnderView.apply(analysis, write, insertion, edits)) {
+                throw ShardwrightException.refusal(
+                        "The view " + target.named().table().name() + " hides the column "
+                                + hidden.get().name()
+                                + ", whose default must be computed before the row goes to its node.",
+                        "Insert into " + target.table().name() + ", or add the column to the view.");
+            }
+        }
     }
 
     private Needs needs(Column column) {
@@ -56,22 +69,17 @@ record SpellOutDefaults(Analysis analysis, Block write, WriteTarget target, Edit
     }
 
     private boolean mustBeSpelledOut(Column column) {
-        if (Insertion.defaultOf(target, column).isEmpty()) {
-            return false;
-        }
-        Needs needs = needs(column);
-        boolean shown = target.nameOf(column.name()).isPresent();
-        if (!(analysis.context.distribution(target.table()) instanceof Distribution.Sharded sharded)) {
-            return shown && needs.has(Effect.READS_NOW);
-        }
-        boolean vital = needs.has(Needs.Mark.HOME) || sharded.decidingColumns().contains(column.name());
-        if (vital && !shown) {
-            throw ShardwrightException.refusal(
-                    "The view " + target.named().table().name() + " hides the column " + column.name()
-                            + ", whose default must be computed before the row goes to its node.",
-                    "Insert into " + target.table().name() + ", or add the column to the view.");
-        }
-        return vital || (shown && needs.has(Effect.READS_NOW));
+        return Insertion.defaultOf(target, column).isPresent()
+                && target.nameOf(column.name()).isPresent()
+                && (needs(column).has(Effect.READS_NOW) || isVital(column));
+    }
+
+    /** Whether it has a default that must be computed before a row goes to its node. */
+    private boolean isVital(Column column) {
+        return Insertion.defaultOf(target, column).isPresent()
+                && analysis.context.distribution(target.table()) instanceof Distribution.Sharded sharded
+                && (needs(column).has(Needs.Mark.HOME)
+                        || sharded.decidingColumns().contains(column.name()));
     }
 
     private void spellOut(Insertion insertion) {
