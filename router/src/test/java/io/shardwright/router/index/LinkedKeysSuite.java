@@ -71,4 +71,19 @@ class LinkedKeysSuite {
         insert("lines", shop, "NULL");
         assertFails("23505", () -> insert("lines", otherShop, "NULL"));
     }
+
+    @Test
+    void aRowThatPointsAtAnotherKeyBringsTheIndex() throws SQLException {
+        cluster.execute("CREATE UNIQUE INDEX one_each ON parcels (order_id)");
+        insert("parcels", shop, "1");
+        assertFails("23505", () -> insert("parcels", otherShop, "1"));
+        assertThat(globalIndexes()).isEmpty();
+
+        insert("parcels", shop, "2");
+        assertThat(globalIndexes()).containsExactly("one_each");
+        assertFails("23505", () -> insert("parcels", otherShop, "2"));
+        assertThat(cluster.value(
+                        "SELECT count(*) FROM parcels p JOIN orders o ON o.id = p.order_id WHERE p.shop = " + shop))
+                .isEqualTo("2");
+    }
 }

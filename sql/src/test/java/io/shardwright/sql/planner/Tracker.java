@@ -15,13 +15,18 @@ import java.util.Set;
 
 /** The schema of tracker.sql, whose tables are linked by id, on three nodes. Orgs are placed as the customers of {@link Shop}. */
 final class Tracker {
+    private static PlanningContext context;
+
     private Tracker() {}
 
-    static PlanningContext context() throws IOException, SQLException {
-        try (Connection connection = LiveServer.newDatabase("tracker")) {
-            LiveServer.execute(connection, Shop.resource("tracker.sql"));
-            return new PlanningContext(LiveServer.schema(connection), layout(), List.of("public"));
+    static synchronized PlanningContext context() throws IOException, SQLException {
+        if (context == null) {
+            try (Connection connection = LiveServer.newDatabase("tracker")) {
+                LiveServer.execute(connection, Shop.resource("tracker.sql"));
+                context = new PlanningContext(LiveServer.schema(connection), layout(), List.of("public"));
+            }
         }
+        return context;
     }
 
     private static Layout layout() throws IOException, SQLException {
