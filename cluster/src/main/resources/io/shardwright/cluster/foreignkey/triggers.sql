@@ -280,9 +280,10 @@ $$;
 -- The placing links from the child tables of a table, as far as such a change matters to them or their descendants.
 CREATE OR REPLACE FUNCTION shardwright.links_minding(root regclass) RETURNS SETOF shardwright.known_key LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN QUERY SELECT k.*
-    FROM shardwright.member m, shardwright.describe_key(m.relation, m.link_columns, m.parent, m.parent_columns) k
-    WHERE m.parent = root AND (EXISTS (SELECT FROM shardwright.foreign_keys_minding(m.relation, true))
+    -- The children are picked first, or the recursion could be planned for every member.
+    RETURN QUERY WITH m AS MATERIALIZED (SELECT * FROM shardwright.member WHERE parent = root)
+    SELECT k.* FROM m, shardwright.describe_key(m.relation, m.link_columns, m.parent, m.parent_columns) k
+    WHERE (EXISTS (SELECT FROM shardwright.foreign_keys_minding(m.relation, true))
         OR EXISTS (SELECT FROM shardwright.foreign_keys_minding(m.relation, false)) OR EXISTS (SELECT FROM shardwright.links_minding(m.relation)))
     ORDER BY m.relation;
 END $$;
