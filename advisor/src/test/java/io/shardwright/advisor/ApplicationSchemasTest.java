@@ -2,9 +2,11 @@ package io.shardwright.advisor;
 
 import static io.shardwright.advisor.Scenario.refers;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Finding;
+import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.advice.Proposal;
 import io.shardwright.advisor.output.DesignText;
 import io.shardwright.advisor.output.Summary;
@@ -87,6 +89,21 @@ class ApplicationSchemasTest {
         assertThat(written).isEqualTo(advice.applicableDesign());
         assertThat(written.groups()).isNotEmpty();
         assertThat(DesignCheck.check(written, scenario.schema()).obstacles()).isEmpty();
+    }
+
+    @Test
+    void aGivenChildTableIsSpreadWithItsParent(@TempDir Path folder) throws Exception {
+        try (Scenario saas = saas(folder)) {
+            Forecast forecast = saas.predict(
+                    """
+                    SELECT * FROM tasks t JOIN projects p ON p.id = t.project_id WHERE p.account_id = $1;
+                    SELECT * FROM tasks WHERE project_id = $1;
+                    INSERT INTO tasks (project_id, title) VALUES ($1, $2);
+                    SELECT * FROM tasks WHERE title = $1;
+                    """, "groups: {g: {tables: {projects: {account_id: hashed}, tasks: {parent: projects}}}}", 4);
+            assertThat(forecast.reach().single()).isEqualTo(0.75, within(0.001));
+            assertThat(forecast.reach().all()).isEqualTo(0.25, within(0.001));
+        }
     }
 
     @Test

@@ -3,10 +3,13 @@ package io.shardwright.advisor;
 import io.shardwright.advisor.advice.Advice;
 import io.shardwright.advisor.advice.Candidate;
 import io.shardwright.advisor.advice.Finding;
+import io.shardwright.advisor.advice.Forecast;
 import io.shardwright.advisor.output.Summary;
 import io.shardwright.advisor.source.Dataset;
 import io.shardwright.advisor.source.Sources;
+import io.shardwright.advisor.workload.Workload;
 import io.shardwright.advisor.workload.read.Workloads;
+import io.shardwright.core.design.DesignFile;
 import io.shardwright.core.key.ShardKey;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Schema;
@@ -82,21 +85,33 @@ final class Scenario implements AutoCloseable {
 
     /** @param workload the text of a SQL workload file, or nothing */
     Advice advise(String workload, int nodes, String... keys) throws IOException {
-        if (dataset == null) {
-            dataset = Sources.withSchema(folder, schema());
-        }
-        List<Path> files = workload.isEmpty()
-                ? List.of()
-                : List.of(Files.writeString(folder.resolveSibling("workload.sql"), workload));
+        Workload statements = read(workload);
         Advice advice = Advisor.advise(
                 dataset,
-                Workloads.read(files, dataset, step -> {}),
+                statements,
                 new Question(Stream.of(keys).map(ShardKey::parse).toList(), nodes),
                 step -> {});
         if (Boolean.getBoolean("showAdvice")) {
             System.out.println("=".repeat(100) + "\n" + Summary.render(advice));
         }
         return advice;
+    }
+
+    /** @param design the text of a design file */
+    Forecast predict(String workload, String design, int nodes) throws IOException {
+        Workload statements = read(workload);
+        return Advisor.predict(dataset, statements, DesignFile.parse(design), nodes)
+                .forecast();
+    }
+
+    private Workload read(String workload) throws IOException {
+        if (dataset == null) {
+            dataset = Sources.withSchema(folder, schema());
+        }
+        List<Path> files = workload.isEmpty()
+                ? List.of()
+                : List.of(Files.writeString(folder.resolveSibling("workload.sql"), workload));
+        return Workloads.read(files, dataset, step -> {});
     }
 
     static Candidate candidate(Advice advice, String key) {

@@ -16,6 +16,7 @@ import io.shardwright.cluster.move.ChildJoining;
 import io.shardwright.cluster.node.NodeLogin;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.testing.Jdbc;
+import io.shardwright.cluster.testing.Programs;
 import io.shardwright.cluster.testing.Reshapes;
 import io.shardwright.cluster.testing.TestCluster;
 import io.shardwright.cluster.testing.Traffic;
@@ -188,6 +189,27 @@ class ChildTablesSuite {
 
     @Test
     @Order(5)
+    void aDumpOfTheDataGoesBackInThoughChildrenComeFirst() throws Exception {
+        List<String> before = stored();
+        Path dump = directory.resolve("data.sql");
+        String url = client.address().url();
+        try (Programs programs = new Programs(directory)) {
+            programs.environment().put("PGPASSWORD", client.password());
+            assertThat(programs.program(Programs.postgres17("pg_dump"), "--schema-only", url)
+                            .succeeds())
+                    .contains("CREATE TABLE public.comments")
+                    .doesNotContain("shardwright");
+            programs.program(Programs.postgres17("pg_dump"), "--data-only", "--file", dump, url)
+                    .succeeds();
+            execute(client, "TRUNCATE " + String.join(", ", TABLES));
+            programs.program(Programs.postgres17("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-f", dump, url)
+                    .succeeds();
+        }
+        assertThat(stored()).isEqualTo(before);
+    }
+
+    @Test
+    @Order(6)
     void aBoundRoleReachesOnlyItsTenantsChildrenAlsoOnANewNode() throws Exception {
         execute(client, """
                 CREATE ROLE seven LOGIN PASSWORD 'secret'; CREATE ROLE staff LOGIN PASSWORD 'secret';
@@ -216,7 +238,7 @@ class ChildTablesSuite {
     }
 
     @Test
-    @Order(6)
+    @Order(7)
     void clientsMissNoRowWhileShardsMoveAndChildTablesJoin() throws Exception {
         execute(client, """
                 CREATE TABLE votes (id serial PRIMARY KEY, comment int, ballot text UNIQUE);
@@ -272,7 +294,7 @@ class ChildTablesSuite {
     }
 
     @Test
-    @Order(7)
+    @Order(8)
     void aLargeChildJoinsByRekeyingAndTheHomeRolePassesOn() throws Exception {
         execute(client, """
                 CREATE TABLE views (project int);
