@@ -87,7 +87,7 @@ class BenchmarkSchemasTest {
             assertThat(advice.recommended().forecast().speedup()).isGreaterThan(3.5);
             assertThat(advice.recommended().forecast().spanningTransactionShare())
                     .isLessThan(1e-6);
-            assertThat(advice.recommended().isReady()).isEqualTo(!variant.equals("remote stock too"));
+            assertThat(advice.recommended().isReady()).isTrue();
             assertThat(DesignCheck.check(advice.applicableDesign(), tpcc.schema())
                             .obstacles())
                     .isEmpty();

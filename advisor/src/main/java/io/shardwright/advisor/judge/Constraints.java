@@ -133,7 +133,7 @@ public final class Constraints {
             refusals(alone).stream()
                     .filter(obstacle -> obstacle.table().equals(Optional.of(table.name())))
                     .map(Constraints::translate)
-                    .filter(finding -> finding.kind() != Kind.FOREIGN_KEY && finding.kind() != Kind.FUNCTION)
+                    .filter(finding -> finding.kind() != Kind.FUNCTION)
                     .forEach(found::add);
         } else if (found.isEmpty()) {
             brokenUniqueKeys(table, key).forEach(index -> found.add(brokenUnique(table, key, index)));
@@ -158,7 +158,6 @@ public final class Constraints {
         Kind kind = switch (obstacle.kind()) {
             case UNIQUE_KEY, EXCLUSION -> Kind.UNIQUE_CONSTRAINT;
             case KEY_TYPE, TABLE_KIND -> Kind.UNUSABLE_FIELD;
-            case FOREIGN_KEY -> Kind.FOREIGN_KEY;
             case MISSING_COLUMN -> Kind.MISSING_COLUMN;
             case CODE -> Kind.FUNCTION;
             default -> Kind.SCHEMA;

@@ -6,7 +6,6 @@ import static io.shardwright.advisor.advice.Finding.Severity.WARNING;
 import static io.shardwright.advisor.advice.Words.count;
 import static io.shardwright.advisor.advice.Words.percent;
 import static io.shardwright.core.text.Quoting.identifier;
-import static io.shardwright.sql.design.DesignFinding.Kind.FOREIGN_KEY;
 import static io.shardwright.sql.design.DesignFinding.Kind.MISSING_COLUMN;
 import static io.shardwright.sql.design.DesignFinding.Kind.UNIQUE_KEY;
 import static java.util.stream.Collectors.joining;
@@ -64,7 +63,7 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
             }
             problem.foreignKeys
                     .from(table)
-                    .forEach(link -> brokenForeignKey(link, role).ifPresent(findings::add));
+                    .forEach(link -> crossNodeKey(link, role).ifPresent(findings::add));
             findings.addAll(ofKey(table, role, candidates.getOrDefault(table, List.of()), findings));
         });
         findings.addAll(otherObstacles());
@@ -124,7 +123,7 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
                         .formatted(key.target(), Words.list(key.columns())));
     }
 
-    private Optional<Finding> brokenForeignKey(Link link, Sharded child) {
+    private Optional<Finding> crossNodeKey(Link link, Sharded child) {
         if (!(candidate.role(link.parent()) instanceof Sharded parent)) {
             return Optional.empty();
         }
@@ -134,18 +133,15 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
             return Optional.empty();
         }
         String subject = "%s (%s)".formatted(link.child(), Words.list(link.key().columns()));
+        String cost = "It is enforced across nodes, so writes may reach more of them, and joins on it gather rows.";
         if (!together || !problem.foreignKeys.pointsAtId(link, child.key(), parent.key())) {
             return Optional.of(new Finding(
                     Kind.FOREIGN_KEY,
-                    OBSTACLE,
+                    WARNING,
                     "The foreign key from " + subject + " to " + link.parent() + " may point at another node.",
-                    together
-                            ? "Make it pair the two shard keys, or drop it."
-                            : "Drop it, and let the application keep it true."));
+                    cost));
         }
         long strays = problem.foreignKeys.strays(link, child.key(), parent.key());
-        String column = identifier(child.firstField());
-        String parentColumn = identifier(parent.firstField());
         String match = IntStream.range(0, link.key().columns().size())
                 .mapToObj(index -> "c." + identifier(link.key().columns().get(index)) + " = p."
                         + identifier(link.key().targetColumns().get(index)))
@@ -154,11 +150,17 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
         String rowsPoint = strays == 1 ? "1 row points" : count(strays, "row") + " point";
         return Optional.of(new Finding(
                 Kind.FOREIGN_KEY,
-                OBSTACLE,
+                WARNING,
                 "In %s, %s%s at a row of %s with another %s, which would lie on another node."
                         .formatted(subject, atLeast, rowsPoint, link.parent(), parent.firstField()),
-                "Correct them, or drop the foreign key. To see them: SELECT c.* FROM %s c JOIN %s p ON %s WHERE c.%s IS DISTINCT FROM p.%s"
-                        .formatted(link.child().sql(), link.parent().sql(), match, column, parentColumn)));
+                cost
+                        + " To see the rows: SELECT c.* FROM %s c JOIN %s p ON %s WHERE c.%s IS DISTINCT FROM p.%s"
+                                .formatted(
+                                        link.child().sql(),
+                                        link.parent().sql(),
+                                        match,
+                                        identifier(child.firstField()),
+                                        identifier(parent.firstField()))));
     }
 
     /** What only the check of {@code apply} knows, such as triggers. */
@@ -166,8 +168,6 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
 
         return problem.constraints.refusals(design).stream()
                 .filter(obstacle -> obstacle.kind() != MISSING_COLUMN)
-                .filter(obstacle -> obstacle.kind() != FOREIGN_KEY
-                        || obstacle.table().filter(this::hasBrokenForeignKey).isEmpty())
                 .filter(obstacle -> obstacle.kind() != UNIQUE_KEY
                         || obstacle.table().filter(this::keepsUniqueKeys).isEmpty())
                 .map(Constraints::translate)
@@ -179,12 +179,6 @@ record DesignFindings(Problem problem, CandidateDesign candidate, Design design,
         return candidate.role(table) instanceof Sharded role
                 && !role.inheritsKey()
                 && problem.constraints.indexesKeepUniqueKeys(problem.profiler.table(table), role.key());
-    }
-
-    private boolean hasBrokenForeignKey(TableName table) {
-        return candidate.role(table) instanceof Sharded role
-                && problem.foreignKeys.from(table).stream()
-                        .anyMatch(link -> brokenForeignKey(link, role).isPresent());
     }
 
     /** Writes of reference tables reach every node too, but have a finding of their own. */

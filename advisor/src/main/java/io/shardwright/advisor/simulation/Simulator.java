@@ -2,6 +2,7 @@ package io.shardwright.advisor.simulation;
 
 import com.google.common.collect.Lists;
 import io.shardwright.advisor.advice.Forecast.Reach;
+import io.shardwright.advisor.profile.Profiler;
 import io.shardwright.advisor.simulation.Role.Sharded;
 import io.shardwright.advisor.simulation.Role.Whole;
 import io.shardwright.advisor.workload.QueryPattern;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Charges a workload to a number of nodes by the {@link Costs}.
@@ -24,6 +26,7 @@ import java.util.function.Function;
  * several fragments, the home node gathers their rows and finishes the statement.
  */
 public final class Simulator {
+    private final Profiler profiler;
     private final Routes routes;
     private final int nodes;
     private final Spread home;
@@ -54,6 +57,7 @@ public final class Simulator {
     }
 
     Simulator(Samples samples, int nodes) {
+        this.profiler = samples.profiler();
         this.routes = new Routes(samples, nodes);
         this.nodes = nodes;
         this.home = Spread.onHome(nodes);
@@ -197,8 +201,25 @@ public final class Simulator {
         }
         // A row that changes its key, or its entry in a global index, is written on a second node.
         load.addOnEach(anyNode, weight * furtherWrites * (Costs.STATEMENT + Costs.WRITE + Costs.PREPARE), true);
-        double preparing = furtherWrites > 0 ? 1 : spread.reach().all();
+        List<Spread> parents = fragment.uses.stream()
+                .flatMap(use -> parentsElsewhere(use, roles))
+                .toList();
+        parents.forEach(parent -> load.addOnEach(parent, weight * (Costs.STATEMENT + Costs.PREPARE), true));
+        double preparing =
+                furtherWrites > 0 || !parents.isEmpty() ? 1 : spread.reach().all();
         load.addOnEach(spread, weight * preparing * Costs.PREPARE, true);
+    }
+
+    /** Where a write locks the parents that its foreign keys have outside its own group. */
+    private Stream<Spread> parentsElsewhere(Use use, Function<TableName, Role> roles) {
+        Role own = roles.apply(use.table());
+        return profiler.table(use.table()).table().foreignKeys().stream()
+                .filter(key -> use.inserts() || (use.writes() && use.changes(key.columns())))
+                .map(key -> roles.apply(key.target()))
+                .filter(parent -> parent instanceof Sharded theirs
+                        ? !(own instanceof Sharded ours && ours.group().equals(theirs.group()))
+                        : parent == Whole.HOME && own instanceof Sharded)
+                .map(parent -> parent == Whole.HOME ? home : anyNode);
     }
 
     /** The second phase of a commit whose statements each wrote one node, but not the same one. */

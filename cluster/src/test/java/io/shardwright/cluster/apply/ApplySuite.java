@@ -135,8 +135,7 @@ class ApplySuite {
                         "users_email_key",
                         "ENABLE TRIGGER always",
                         "only_at_home on node2",
-                        "posts_n_check",
-                        "posts_author_fkey would span nodes");
+                        "posts_n_check");
         assertThat(test.cluster().refresh().revision()).isEqualTo(revision);
     }
 

@@ -62,10 +62,7 @@ class KeysSuite {
     /** Writes as if no trigger existed yet. */
     @SuppressWarnings("AnnotateFormatMethod") // Some statements are put together at run time.
     private static void plant(int node, String sql, Object... values) throws SQLException {
-        Jdbc.execute(
-                cluster.nodes.superuser(node),
-                "SET session_replication_role = replica; DELETE FROM shardwright.checked_link; "
-                        + sql.formatted(values));
+        Jdbc.execute(cluster.nodes.superuser(node), "SET session_replication_role = replica; " + sql.formatted(values));
     }
 
     @Test
@@ -100,19 +97,16 @@ class KeysSuite {
     }
 
     @Test
-    void olderOrphansAndStraysAreListedAndNoMovePartsThem() throws SQLException {
-        Reshapes reshapes = new Reshapes(cluster.nodes, "shop");
+    void orphansAndStraysThatNoTriggerSawAreListed() throws SQLException {
         execute("INSERT INTO orders VALUES (1, %d)", second);
         plant(1, "INSERT INTO lines VALUES (1, %d, 1)", neighbour);
-        plant(2, "INSERT INTO lines VALUES (2, %d, 1)", third);
+        plant(2, "INSERT INTO lines VALUES (2, %d, 9)", third);
         assertThat(cluster.nodes.problems())
                 .satisfiesExactly(
-                        orphans -> assertThat(orphans).contains("orphans on node3", "1 row", "(order_id) = (1)"),
-                        strays -> assertThat(strays).contains("another shard key", "on node2"));
-        execute("INSERT INTO lines VALUES (3, %d, 1)", second);
-        assertThatThrownBy(() -> reshapes.to(reshapes.allOn("node3"))).hasMessageContaining("lines_order_id_fkey");
-        execute("UPDATE lines SET shop = %d WHERE id = 1; DELETE FROM lines WHERE id = 2", second);
-        reshapes.to(reshapes.map());
+                        strays -> assertThat(strays).contains("counts as a link", "on node2", "(order_id) = (1)"),
+                        orphans -> assertThat(orphans).contains("orphans on node3", "(order_id) = (9)"),
+                        strays -> assertThat(strays).contains("counts as a link", "on node3"));
+        execute("UPDATE lines SET shop = %d WHERE id = 1; DELETE FROM lines WHERE shop = %d", second, third);
     }
 
     @Test
@@ -126,8 +120,8 @@ class KeysSuite {
             execute("CREATE POLICY new_only ON orders USING (note IS NULL) WITH CHECK (true)");
             execute("INSERT INTO orders VALUES (1, %1$d, 'hidden'); INSERT INTO lines VALUES (1, %1$d, 1)", second);
             assertFails("23505", () -> execute("INSERT INTO orders VALUES (1, %d)", third));
-            assertFails("0A000", () -> execute("INSERT INTO lines VALUES (2, %d, 1)", neighbour));
-            assertFails("0A000", () -> execute("INSERT INTO lines VALUES (2, %d, 1)", third));
+            execute("BEGIN; INSERT INTO lines VALUES (2, %d, 1), (3, %d, 1); ROLLBACK", neighbour, third);
+            assertFails("23503", () -> execute("INSERT INTO lines VALUES (2, %d, 2)", third));
             execute("DROP POLICY new_only ON orders; TRUNCATE orders CASCADE");
         }
         execute(

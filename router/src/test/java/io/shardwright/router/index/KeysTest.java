@@ -305,13 +305,14 @@ class KeysTest {
     }
 
     @Test
-    void aChildHasTheShardKeyOfItsParent() throws SQLException {
+    void aChildMayHaveAnyShardKeyButMustHaveAParent() throws SQLException {
         long order = insert("orders", second);
         for (String child : List.of("lines", "parcels")) {
             String insert = "INSERT INTO " + child + " (shop, order_id) VALUES (%d, %d)";
+            String checked = "BEGIN; " + insert + "; SET CONSTRAINTS ALL IMMEDIATE; ROLLBACK";
             execute(insert, second, order);
-            assertFails("0A000", () -> execute(insert, neighbour, order));
-            assertFails("0A000", () -> execute(insert, third, order));
+            execute(checked, neighbour, order);
+            execute(checked, third, order);
             assertFails("23503", () -> execute(insert, third, -1));
             long gone = insert("orders", third);
             String delete = "BEGIN; DELETE FROM orders WHERE shop = %d AND id = %d; ";
@@ -322,18 +323,12 @@ class KeysTest {
                                     + "%1$d, %2$d); COMMIT",
                             third,
                             gone));
-            assertFails("0A000", () -> execute("UPDATE %s SET shop = %d WHERE order_id = %d", child, neighbour, order));
-            assertFails(
-                    "0A000",
-                    () -> execute(
-                            "BEGIN; INSERT INTO orders VALUES (-3, %d); " + insert + "; COMMIT", second, third, -3));
             assertFails(
                     "23503",
                     () -> execute(
                             "BEGIN; INSERT INTO orders (shop) VALUES (%d); " + insert + "; COMMIT", third, third, -3));
         }
         assertFails("23503", () -> execute("DELETE FROM orders WHERE id = %d", order));
-        assertFails("0A000", () -> execute("UPDATE orders SET shop = %d WHERE id = %d", neighbour, order));
         execute("""
                 WITH o AS (UPDATE orders SET shop = %2$d WHERE shop = %1$d AND id = %3$d)
                 UPDATE lines SET shop = %2$d WHERE shop = %1$d AND order_id = %3$d;
@@ -342,36 +337,34 @@ class KeysTest {
 
     @Test
     void aDeferredForeignKeyIsHeldToItAtTheCommit() throws SQLException {
-        String childFirst = "BEGIN; INSERT INTO parcels VALUES (%d, -10); INSERT INTO orders VALUES (-10, %d); COMMIT";
-        assertFails("0A000", () -> execute(childFirst, second, neighbour));
-        execute(childFirst, second, second);
-        String replace = "BEGIN; DELETE FROM orders WHERE id = -10; INSERT INTO orders VALUES (-10, %d); COMMIT";
-        assertFails("0A000", () -> execute(replace, neighbour));
-        execute(replace, second);
+        execute("BEGIN; INSERT INTO parcels VALUES (%d, -10); INSERT INTO orders VALUES (-10, %1$d); COMMIT", second);
+        execute("BEGIN; DELETE FROM orders WHERE id = -10; INSERT INTO orders VALUES (-10, %d); COMMIT", neighbour);
+        assertThat(cluster.value(
+                        "SELECT o.shop FROM parcels p JOIN orders o ON o.id = p.order_id WHERE p.order_id = -10 AND p.shop = "
+                                + second))
+                .isEqualTo(String.valueOf(neighbour));
+        assertFails("23503", () -> execute("DELETE FROM orders WHERE id = -10"));
     }
 
     @Test
-    void aParentsKeyDoesNotChangeBesideANewChild() throws SQLException {
+    void aParentsKeyThatChangesBesideANewChildHidesNoStray() throws SQLException {
         long order = insert("orders", second);
         String change = "UPDATE orders SET shop = %d WHERE id = %d".formatted(neighbour, order);
-        String child = "INSERT INTO lines (id, shop, order_id) VALUES (-1, %d, %d)".formatted(second, order);
-        try (Connection first = cluster.begin(0)) {
-            run(first, "INSERT INTO parcels VALUES (%d, %d)".formatted(second, order));
-            CompletableFuture<String> later = waiting(change);
+        String child = "INSERT INTO lines (shop, order_id) VALUES (%d, %d)".formatted(second, order);
+        try (Connection first = cluster.begin(0);
+                Connection old = cluster.begin(1)) {
+            old.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+            run(old, "SELECT FROM orders");
+            run(first, change);
+            CompletableFuture<String> later = waiting(child);
             first.commit();
-            assertThat(later.join()).isIn("0A000", "40001");
-            execute("DELETE FROM parcels WHERE order_id = %d", order);
-
-            try (Connection old = cluster.begin(1)) {
-                old.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
-                run(old, "SELECT FROM orders");
-                run(first, change);
-                later = waiting(child);
-                first.commit();
-                assertThat(later.join()).isEqualTo("0A000");
-                assertFails("40001", () -> run(old, child));
-            }
+            assertThat(later.join()).isEqualTo(OK);
+            assertFails("40001", () -> run(old, child));
         }
+        assertThat(cluster.value(
+                        "SELECT count(*) FROM lines l JOIN orders o ON o.id = l.order_id WHERE o.id = %d AND l.shop = %d"
+                                .formatted(order, second)))
+                .isEqualTo("1");
     }
 
     @Test
@@ -381,8 +374,8 @@ class KeysTest {
                 "BEGIN; ALTER TABLE receipts ADD order_id bigint; INSERT INTO receipts (shop, order_id) VALUES (%d, %d);"
                         + " ALTER TABLE receipts ADD FOREIGN KEY (order_id) REFERENCES orders; ROLLBACK";
         execute(add, second, order);
-        assertFails("0A000", () -> execute(add, neighbour, order));
-        assertFails("0A000", () -> execute(add, third, order));
+        execute(add, neighbour, order);
+        execute(add, third, order);
         assertFails("23503", () -> execute(add, third, -1));
     }
 }

@@ -137,7 +137,7 @@ class DirectivesSuite {
         assertThatThrownBy(() -> apply("[user_id]")).hasMessageContaining("Name each column once");
 
         assertThat(apply("[body]")).anyMatch(note -> note.contains("No key of group user can be salted yet"));
-        assertThat(console.fails("hot salt 7 --group user")).contains("The primary key on", "The foreign key from");
+        assertThat(console.fails("hot salt 7 --group user")).contains("The primary key on");
 
         assertThat(apply("[post_id]")).noneMatch(note -> note.contains("can be salted"));
         assertThat(cluster.apply(DESIGN.replace("SALT", "[post_id]")).changed()).isFalse();
