@@ -352,3 +352,9 @@ ALTER TABLE pins DROP CONSTRAINT pinned;
 INSERT INTO pins VALUES (1, 99, 1);
 DELETE FROM versions;
 ROLLBACK;
+
+-- case: ddl/in-a-block
+BEGIN;
+DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_constraint WHERE conname = 'f') THEN ALTER TABLE lines ADD CONSTRAINT f FOREIGN KEY (place) REFERENCES files; END IF; END $$;
+UPDATE lines SET place = 99;
+ROLLBACK;

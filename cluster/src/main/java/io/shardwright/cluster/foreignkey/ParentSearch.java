@@ -47,7 +47,8 @@ record ParentSearch(ForeignKeyCalls calls, Work work) {
                 : calls.ask(
                                 node,
                                 Map.of("do", "lock", "key", work.key(), "terms", terms, "again", again),
-                                Use.LOCK,
+                                // Only the home node is asked for an unsharded row, and so must still be that.
+                                again && calls.holders(work.parent().table()).size() == 1 ? Use.SEARCH : Use.LOCK,
                                 work.parent().table())
                         .terms();
     }

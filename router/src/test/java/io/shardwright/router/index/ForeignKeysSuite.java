@@ -111,7 +111,8 @@ class ForeignKeysSuite {
     @Test
     @Order(1)
     void oneClientGetsWhatOnePostgresGives() throws Exception {
-        Comparison comparison = Comparison.of(nodes.plain(), routed(0)::connect, Protocol.EXTENDED, file("cases.sql"));
+        Comparison comparison =
+                Comparison.of(nodes.plain(), routed(0)::connect, Protocol.EXTENDED_BINARY, file("cases.sql"));
 
         assertThat(comparison.wrong()).isEmpty();
         assertThat(comparison.refused()).isEmpty();
@@ -315,13 +316,13 @@ class ForeignKeysSuite {
             Path dump = programs.file(
                     "dump.sql",
                     programs.program(
-                                    "pg_dump",
+                                    Programs.postgres17("pg_dump"),
                                     "--no-owner",
                                     "--no-privileges",
                                     routed(0).urlWithPassword())
                             .succeeds());
             programs.program(
-                            "psql",
+                            Programs.postgres17("psql"),
                             "-Xq",
                             "-v",
                             "ON_ERROR_STOP=1",

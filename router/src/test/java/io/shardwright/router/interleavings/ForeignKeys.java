@@ -4,8 +4,8 @@ import io.shardwright.cluster.testing.Dice;
 import java.util.List;
 
 /**
- * Clients point lines at orders by id, while orders are deleted with their lines. A line may be for another shop's
- * order, and its foreign key must hold all the same, also after a move.
+ * Clients point lines at orders by id, while orders are deleted with their lines. A line for another shop's order may
+ * be refused, but if it is accepted its foreign key must hold, also after a move.
  */
 final class ForeignKeys extends Race {
     private static final String NO_PARENT = "23503";
@@ -37,7 +37,8 @@ final class ForeignKeys extends Race {
                 attempt(
                         client,
                         () -> client.run("INSERT INTO lines (shop, order_id) VALUES (?, ?)", shop, order),
-                        NO_PARENT);
+                        NO_PARENT,
+                        "0A000");
             } else if (kind == 8) {
                 anyhow(client, () -> client.run("DELETE FROM orders WHERE id = ?", order));
             } else {

@@ -11,7 +11,9 @@ import io.shardwright.sql.effects.ForeignKeyReach;
 import io.shardwright.sql.lexer.TokenKind;
 import io.shardwright.sql.lexer.Tokens;
 import io.shardwright.sql.parser.Cursor;
+import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Name;
+import io.shardwright.sql.syntax.Statement;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -48,12 +50,25 @@ public final class Validations {
         this.table = table;
     }
 
-    /** @param sql a statement that has been planned; none are found unless it alters a table */
+    /** @param sql a statement that has been planned; none are found unless it alters a table, or is a DO block that does */
     public static List<Validation> of(String sql, DdlContext context) {
-        Cursor in = new Cursor(Tokens.of(sql));
-        if (context.layout().nodes().size() == 1 || !in.accept("alter", "table") || in.at("all", "in")) {
-            return List.of();
+        Tokens tokens = Tokens.of(Parser.parse(sql) instanceof Statement.Do block ? block.body() : sql);
+        List<Validation> found = new ArrayList<>();
+        for (int start = 0; start < tokens.size(); start++) {
+            if (tokens.is(start, "alter") && tokens.is(start + 1, "table") && !tokens.is(start + 2, "all")) {
+                int last = start;
+                while (last + 1 < tokens.size() && !tokens.is(last + 1, ";")) {
+                    last++;
+                }
+                found.addAll(ofAlteration(tokens.text().substring(tokens.start(start), tokens.end(last)), context));
+            }
         }
+        return found.stream().distinct().toList();
+    }
+
+    private static List<Validation> ofAlteration(String sql, DdlContext context) {
+        Cursor in = new Cursor(Tokens.of(sql));
+        in.expect("alter", "table");
         in.accept("if", "exists");
         Table table = context.table(DdlPlanBuilder.relation(in)).orElse(null);
         if (table == null) {
@@ -63,7 +78,7 @@ public final class Validations {
         do {
             validations.action();
         } while (in.skipTo(",") && in.accept(","));
-        return validations.found.stream().distinct().toList();
+        return validations.found;
     }
 
     private void action() {
@@ -155,7 +170,7 @@ public final class Validations {
                 in.skip();
             }
         }
-        return in.atEnd() || in.atAny(",", ";");
+        return in.atEnd() || in.at(",");
     }
 
     private void retype(String column, boolean keepsValues) {

@@ -64,12 +64,6 @@ class RealInputSuite {
                 .asText();
         String onOneServer = run(script, home);
 
-        Path byCustomer = user.file("by-customer.yaml", """
-                groups: {customer: {tables: {rental: {customer_id: hashed}, payment: {customer_id: hashed}}}}
-                """);
-        assertThat(user.shardwright("apply", byCustomer, "--dir", folder).fails())
-                .contains("Make inventory a reference table", "in 1 row of payment_p2022_04");
-
         user.shardwright(
                         "advise",
                         "--dir",
@@ -118,6 +112,83 @@ class RealInputSuite {
     }
 
     @Test
+    void pagilaIsShardedWithItsStrayPaymentsAndNoCopies() throws Exception {
+        restore("pagila-schema.sql");
+        restore("pagila-data.sql");
+        String strays =
+                "SELECT count(*) FROM payment p JOIN rental r USING (rental_id) WHERE p.customer_id <> r.customer_id";
+        String sales = "SELECT * FROM sales_by_store ORDER BY 1";
+        String salesBefore = user.psql(router, sales);
+
+        apply("""
+                groups:
+                  customer:
+                    tables:
+                      customer: {customer_id: hashed}
+                      rental: {customer_id: hashed}
+                      payment: {customer_id: hashed}
+                  film:
+                    tables:
+                      inventory: {film_id: hashed}
+                """);
+
+        assertThat(user.psql(router, strays)).isEqualTo("5");
+        assertThat(user.psql(router, sales)).isEqualTo(salesBefore);
+        assertThat(failure("DELETE FROM inventory WHERE inventory_id = 367")).contains("rental_inventory_id_fkey");
+        assertThat(
+                        failure(
+                                "INSERT INTO rental (rental_date, inventory_id, customer_id, staff_id) VALUES (now(), -1, 2, 1)"))
+                .contains("rental_inventory_id_fkey");
+        String rentals = user.psql(router, "SELECT count(*) FROM rental WHERE inventory_id = 367");
+        user.psql(router, "UPDATE inventory SET inventory_id = -367 WHERE inventory_id = 367");
+        assertThat(user.psql(router, "SELECT count(*) FROM rental WHERE inventory_id = -367"))
+                .isEqualTo(rentals)
+                .isNotEqualTo("0");
+        user.shardwright("verify", "--dir", folder).succeeds();
+    }
+
+    @Test
+    void tpccIsShardedWithAllItsForeignKeys() throws Exception {
+        restore("benchbase/tpcc.sql");
+        apply("""
+                groups:
+                  warehouse:
+                    tables:
+                      warehouse: {w_id: hashed}
+                      district: {d_w_id: hashed}
+                      customer: {c_w_id: hashed}
+                      history: {h_w_id: hashed}
+                      oorder: {o_w_id: hashed}
+                      new_order: {no_w_id: hashed}
+                      order_line: {ol_w_id: hashed}
+                      stock: {s_w_id: hashed}
+                reference: [item]
+                """);
+
+        String remoteLine = "INSERT INTO order_line VALUES (1, 1, 1, 99, %d, NULL, 1, 2, 1, '')";
+        user.psql(router, remoteLine.formatted(1) + "; INSERT INTO history VALUES (1, 1, 2, 1, 1, now(), 1, '')");
+        assertThat(failure(remoteLine.formatted(-1).replace("99", "98")))
+                .contains("order_line_ol_supply_w_id_ol_i_id_fkey");
+        user.psql(
+                router,
+                "DELETE FROM stock WHERE s_w_id = 2 AND s_i_id = 1; DELETE FROM customer WHERE (c_w_id, c_d_id, c_id) = (2, 1, 1)");
+        assertThat(user.psql(router, """
+                SELECT (SELECT count(*) FROM order_line WHERE ol_supply_w_id = 2 AND ol_i_id = 1),
+                       (SELECT count(*) FROM history WHERE (h_c_w_id, h_c_d_id, h_c_id) = (2, 1, 1)),
+                       (SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated)""")).isEqualTo("0|0|10");
+        user.shardwright("verify", "--dir", folder).succeeds();
+    }
+
+    private static void apply(String design) throws Exception {
+        user.shardwright("apply", user.file("design.yaml", design), "--dir", folder)
+                .succeeds();
+    }
+
+    private static String failure(String sql) throws Exception {
+        return user.program("psql", "-Xq", "-c", sql, router).fails();
+    }
+
+    @Test
     void pgbenchRunsInEveryModeAndItsBalancesReconcile() throws Exception {
         user.program("pgbench", "-i", "-s", 2, router).succeeds();
         Path design = user.file("pgbench.yaml", """
@@ -155,7 +226,7 @@ class RealInputSuite {
     private static void restore(String name) throws Exception {
         Path packed = Path.of(System.getProperty("shared"), "real", name + ".gz");
         try (InputStream dump = new GZIPInputStream(Files.newInputStream(packed))) {
-            run(Files.write(directory.resolve(name), dump.readAllBytes()), router);
+            run(Files.write(directory.resolve("dump.sql"), dump.readAllBytes()), router);
         }
     }
 
