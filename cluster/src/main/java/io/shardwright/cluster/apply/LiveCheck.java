@@ -14,8 +14,11 @@ import io.shardwright.core.design.GroupDesign;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.design.Obstacle;
+import io.shardwright.sql.effects.ForeignKeyReach;
+import io.shardwright.sql.effects.ForeignKeyReach.Reference;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -51,6 +54,7 @@ final class LiveCheck {
         for (NodeSession node : maintenance.nodes()) {
             check.checkNode(node, homeFacts, tables);
         }
+        check.checkNeighbours(names);
         for (GroupDesign group : request.design().groups()) {
             check.obstacles.addAll(TenantRoles.obstaclesToSharding(
                     maintenance.home(),
@@ -61,6 +65,26 @@ final class LiveCheck {
                             .toList()));
         }
         return check.obstacles;
+    }
+
+    /** An unsharded table gets triggers if a foreign key between it and a placed table can reach across nodes. */
+    private void checkNeighbours(List<TableName> placed) {
+        Set<TableName> neighbours = new LinkedHashSet<>();
+        for (Reference key : ForeignKeyReach.all(current.schema(), current.layout(maintenance.state()))) {
+            if (placed.contains(key.child()) != placed.contains(key.parent())
+                    && !request.design().reference().contains(key.parent())) {
+                neighbours.add(placed.contains(key.child()) ? key.parent() : key.child());
+            }
+        }
+        NodeSession home = maintenance.home();
+        neighbours.forEach(name -> checkRights(home, current.table(name), oid(home, name)));
+    }
+
+    private static long oid(NodeSession node, TableName table) {
+        return node.number(
+                "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?",
+                table.schema(),
+                table.name());
     }
 
     private void checkNode(NodeSession node, SchemaFacts homeFacts, List<Table> tables) {
@@ -75,10 +99,7 @@ final class LiveCheck {
                 unreadable.add(table.name());
                 continue;
             }
-            long oid = node.number(
-                    "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?",
-                    table.name().schema(),
-                    table.name().name());
+            long oid = oid(node, table.name());
             obstacles.addAll(AlwaysEnabledCode.on(node, oid));
             if (!checkRights(node, table, oid)) {
                 unreadable.add(table.name());
@@ -120,7 +141,8 @@ final class LiveCheck {
         if (obstacles.size() > before) {
             return false;
         }
-        boolean sharded = !request.design().reference().contains(table.name());
+        boolean sharded = request.design().groups().stream()
+                .anyMatch(group -> group.members().contains(table.name()));
         obstacles.addAll(node.query(
                 TREE + """
                 SELECT DISTINCT relnamespace::regnamespace FROM tree
