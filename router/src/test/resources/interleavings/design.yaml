@@ -15,9 +15,15 @@ groups:
       prices: {shop: hashed}
       price_log: {shop: hashed}
       secrets: {shop: hashed}
+      projects: {shop: hashed}
+      jobs: {parent: projects}
+      cards: {parent: projects}
+      notes: {parent: jobs, by: [job]}
+      watchers: {shop: hashed}
   file:
     tables:
       files: {file: hashed}
+      folders: {id: hashed}
       file_marks: {spot: hashed}
 reference: [rates, reference_marks, regions]
 functions:

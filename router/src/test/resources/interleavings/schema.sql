@@ -28,9 +28,18 @@ CREATE TABLE price_log (id serial PRIMARY KEY, shop int NOT NULL, cents int NOT 
 CREATE TABLE secrets (shop int PRIMARY KEY);
 ALTER TABLE secrets ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON secrets USING (shop = nullif(current_setting('app.shop', true), '')::int);
+CREATE TABLE projects (id serial PRIMARY KEY, shop int NOT NULL);
+CREATE TABLE jobs (id serial PRIMARY KEY, project int REFERENCES projects ON DELETE CASCADE, tries int NOT NULL DEFAULT 0);
+CREATE TABLE cards (id int NOT NULL, project int REFERENCES projects DEFERRABLE INITIALLY DEFERRED);
+CREATE TABLE notes (id serial PRIMARY KEY, job int, tries int NOT NULL DEFAULT 0);
+CREATE TABLE watchers (shop int NOT NULL, job int REFERENCES jobs ON DELETE CASCADE, folder int);
+ALTER SEQUENCE jobs_id_seq RESTART 100;
+ALTER SEQUENCE notes_id_seq RESTART 100;
 
 -- Group file.
 CREATE TABLE files (file int PRIMARY KEY);
+CREATE TABLE folders (id int PRIMARY KEY);
+ALTER TABLE watchers ADD FOREIGN KEY (folder) REFERENCES folders;
 CREATE TABLE file_marks (spot int NOT NULL, tx int NOT NULL);
 
 CREATE VIEW all_marks AS SELECT * FROM marks UNION ALL SELECT * FROM home_marks

@@ -46,6 +46,7 @@ public final class Scripts {
             "foreignkey/triggers.sql",
             "foreignkey/checks.sql",
             "foreignkey/lending.sql",
+            "feed/children.sql",
             "metadata/sizes.sql",
             "migration/place.sql",
             "metadata/commit-checks.sql");

@@ -13,10 +13,11 @@ CREATE OR REPLACE FUNCTION shardwright.operator_sql(operator oid) RETURNS text L
     SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = operator
 $$;
 
--- An INSERT of the whole rows that are in column "new" of a subquery. It fails if it would change a generated value.
+-- What follows the table in an INSERT of the whole rows that are in column "new" of a subquery. It fails if it would change
+-- a generated value.
 CREATE OR REPLACE FUNCTION shardwright.insert_sql(target oid, source text) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT format('INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM %s AS c WHERE (SELECT %s FROM (SELECT (c.new).*) given)',
-                  target::regclass, '(' || string_agg(name, ', ' ORDER BY position) || ')',
+    SELECT format('%s OVERRIDING SYSTEM VALUE SELECT %s FROM %s AS c WHERE (SELECT %s FROM (SELECT (c.new).*) given)',
+                  '(' || string_agg(name, ', ' ORDER BY position) || ')',
                   string_agg('(c.new).' || name, ', ' ORDER BY position), source, shardwright.keeps_values_sql(target))
     FROM shardwright.written_column WHERE relation = target
 $$;
@@ -61,7 +62,7 @@ BEGIN
         deleted%1$s AS (
             DELETE FROM ONLY %2$s AS t USING located%1$s c WHERE c.new_row IS NULL AND %6$s RETURNING 1),
         %7$s,
-        inserted%1$s AS (%8$s RETURNING 1),
+        inserted%1$s AS (INSERT INTO %2$s %8$s RETURNING 1),
         done%1$s AS (
             SELECT (SELECT count(*) FROM deleted%1$s) + (SELECT count(*) FROM updated%1$s) + (SELECT count(*) FROM inserted%1$s) AS rows)
         $query$,
@@ -192,49 +193,24 @@ BEGIN
 END $$;
 
 -- Inserts rows that come from another node. Their triggers have fired there, and silencing those silences foreign keys
--- too, so the rows that they reference are checked and locked here.
-CREATE OR REPLACE FUNCTION shardwright.insert_moved(target oid, moved text[]) RETURNS void LANGUAGE plpgsql AS $$
+-- too, so those are checked anew. The router has locked a child row's parent here, if there is one.
+CREATE OR REPLACE FUNCTION shardwright.insert_moved(target regclass, moved text[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    source text := format('(SELECT moved::%s AS new FROM unnest($1) moved OFFSET 0)', target::regclass);
     member shardwright.member;
-    reference record;
-    missing text[];
+    arrived text[];
 BEGIN
     SELECT * INTO STRICT member FROM shardwright.member
     WHERE relation = coalesce(pg_partition_root(target), target) AND group_name IS NOT NULL;
-    IF (shardwright.quietly_as_owner(target, format(
-            'WITH arrived AS (%s RETURNING %s(%s) AS owned) SELECT ARRAY[bool_and(owned)::text] FROM arrived',
-            shardwright.insert_sql(target, source), shardwright.ownership_test(member.group_name),
-            (SELECT string_agg(quote_ident(name), ', ') FROM unnest(member.key_columns) name)), moved))[1] <> 'true' THEN
+    arrived := shardwright.quietly_on_table(target, 'WITH arrived AS (INSERT INTO', format(
+        '%s RETURNING ctid AS place, %s AS owned) SELECT ARRAY[bool_and(owned)::text, array_agg(place)::text] FROM arrived',
+        shardwright.insert_sql(target, format('(SELECT moved::%s AS new FROM unnest($1) moved OFFSET 0)', target)),
+        CASE WHEN member.parent IS NOT NULL THEN 'true' ELSE format('%s(%s)', shardwright.ownership_test(member.group_name),
+            (SELECT string_agg(quote_ident(name), ', ') FROM unnest(member.key_columns) name)) END), moved);
+    IF arrived[1] <> 'true' THEN
         RAISE serialization_failure USING MESSAGE = format('the shard map of %s changed while a row moved', member.relation);
     END IF;
     PERFORM shardwright.lock_moved_ids(target, moved);
-    FOR reference IN
-        SELECT c.conname, c.confrelid,
-               string_agg(format($sql$format('%%s', (c.new).%I)$sql$, own.attname), ', ' ORDER BY k.n) AS key,
-               string_agg(format('(c.new).%I IS NOT NULL', own.attname), ' AND ') AS present,
-               string_agg(format('p.%I %s (key::text[])[%s]::%s', other.attname, shardwright.operator_sql(k.operator), k.n,
-                                 format_type(other.atttypid, -1)), ' AND ') AS match
-        FROM pg_constraint c
-        CROSS JOIN unnest(c.conkey, c.confkey, c.conppeqop) WITH ORDINALITY AS k (own, other, operator, n)
-        JOIN pg_attribute own ON (own.attrelid, own.attnum) = (c.conrelid, k.own)
-        JOIN pg_attribute other ON (other.attrelid, other.attnum) = (c.confrelid, k.other)
-        WHERE c.conrelid = target AND c.contype = 'f'
-          AND NOT EXISTS (SELECT FROM pg_constraint parent WHERE parent.oid = c.conparentid AND parent.confrelid <> c.confrelid)
-        GROUP BY c.conname, c.confrelid
-    LOOP
-        missing := shardwright.as_owner(reference.confrelid,
-            format('SELECT array_agg(key) FROM unnest($1) key WHERE NOT EXISTS (SELECT FROM %s p WHERE %s FOR KEY SHARE)',
-                   reference.confrelid::regclass, reference.match),
-            shardwright.as_owner(target, format('SELECT array_agg(DISTINCT ARRAY[%s]::text) FROM %s c WHERE %s',
-                                                reference.key, source, reference.present), moved, NULL),
-            NULL);
-        IF missing IS NOT NULL THEN
-            RAISE foreign_key_violation USING CONSTRAINT = reference.conname, MESSAGE = format(
-                'insert or update on table "%s" violates foreign key constraint "%s"',
-                (SELECT relname FROM pg_class WHERE oid = target), reference.conname);
-        END IF;
-    END LOOP;
+    PERFORM shardwright.check_arrivals(target, arrived[2]::tid[]);
 END $$;
 
 -- A changed table of which this node has no copy, if there is one.
@@ -286,22 +262,21 @@ BEGIN
     RETURN EXISTS (SELECT FROM shardwright.open_feed WHERE transaction = pg_current_xact_id() AND NOT incoming)::text;
 END $$;
 
-DO $$
-DECLARE
-    name text;
+-- Gives a function the settings under which rows travel as text.
+CREATE OR REPLACE FUNCTION shardwright.pin_row_format(name text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    FOREACH name IN ARRAY ARRAY['record_change', 'take_changes', 'apply_changes'] LOOP
-        EXECUTE format(
-            $sql$ALTER FUNCTION shardwright.%s SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, YMD'
-            SET IntervalStyle = postgres SET TimeZone = 'UTC' SET extra_float_digits = 3 SET bytea_output = hex
-            SET lc_monetary = 'C' SET xmloption = content SET array_nulls = on SET quote_all_identifiers = off
-            SET row_security = off SET jit = off$sql$, name);
-    END LOOP;
+    EXECUTE format(
+        $sql$ALTER FUNCTION shardwright.%I SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, YMD'
+        SET IntervalStyle = postgres SET TimeZone = 'UTC' SET extra_float_digits = 3 SET bytea_output = hex
+        SET lc_monetary = 'C' SET xmloption = content SET array_nulls = on SET quote_all_identifiers = off
+        SET row_security = off SET jit = off$sql$, name);
 END $$;
+SELECT shardwright.pin_row_format(name) FROM unnest(ARRAY['record_change', 'take_changes', 'apply_changes']) name;
 
 -- These plans are kept, and must suit a million pending changes although they were made for none.
 ALTER FUNCTION shardwright.record_change SET enable_seqscan = off SET enable_sort = off;
 ALTER FUNCTION shardwright.take_changes SET enable_seqscan = off SET enable_sort = off;
 
-REVOKE ALL ON FUNCTION shardwright.write_changes, shardwright.write_copies, shardwright.insert_moved FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.write_changes, shardwright.write_copies, shardwright.insert_moved,
+    shardwright.pin_row_format FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.apply_changes TO PUBLIC;

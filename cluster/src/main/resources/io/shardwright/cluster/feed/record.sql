@@ -1,6 +1,6 @@
 -- The triggers' functions: they record changes for the router to take, or refuse a write.
 --
--- Rows travel as text. Every function that writes or reads that text pins the same settings (see the end of apply.sql),
+-- Rows travel as text. Every function that writes or reads that text pins the same settings (see pin_row_format() in apply.sql),
 -- so that it is exact whatever the client has set. Nothing here calls nextval, which would change the client's lastval.
 
 -- The transactions that owe other nodes a change, or have received part of one. No row here or below is ever committed,
@@ -12,7 +12,11 @@ CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.open_feed (
     PRIMARY KEY (transaction, incoming)
 );
 
--- Kinds: a reference table's row, its truncation, or a sharded row that must move. A place is a ctid.
+-- A place is a ctid. The kinds are:
+--   row, truncate             a change of a reference table
+--   move, insert              a row that was updated, or that a trigger inserted, with a key of another node
+--   child, follower           a row of a child table that may have its parent elsewhere: it was written, or the parent was
+--   parent new, parent gone   a value that a child table's rows may point at. It is in new_row, and NULL stands for all
 CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.outgoing_change (
     transaction xid8 NOT NULL,
     position bigint NOT NULL,
@@ -53,23 +57,49 @@ BEGIN
     RETURN true;
 END $$;
 
+-- Opens the feed, and gives the position of its last change.
+CREATE OR REPLACE FUNCTION shardwright.last_position() RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    IF shardwright.open_feed(false) THEN
+        RAISE INFO 'this write has effects on other nodes' USING ERRCODE = '01SW1';
+    END IF;
+    RETURN coalesce((SELECT position FROM shardwright.outgoing_change
+                     WHERE transaction = pg_current_xact_id() ORDER BY position DESC LIMIT 1), 0);
+END $$;
+
+-- Records one change of sharded rows for each of some relations, with the place at the same position if there is one.
+CREATE OR REPLACE FUNCTION shardwright.record(kind text, relations oid[], places tid[], value text DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off AS $$
+DECLARE
+    last bigint := shardwright.last_position();
+BEGIN
+    INSERT INTO shardwright.outgoing_change (transaction, position, relation, kind, new_place, new_row)
+    SELECT pg_current_xact_id(), last + n, relation, record.kind, place, value
+    FROM unnest(relations, places) WITH ORDINALITY c (relation, place, n);
+END $$;
+
 -- The argument is the kind of change. format() prints a row without looking for a user's cast to text.
 CREATE OR REPLACE FUNCTION shardwright.record_change() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     change shardwright.outgoing_change;
 BEGIN
-    IF shardwright.open_feed(false) THEN
-        RAISE INFO 'this write has effects on other nodes' USING ERRCODE = '01SW1';
+    change.kind := TG_ARGV[0];
+    IF change.kind = 'insert' AND pg_trigger_depth() = 1 THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('the shard key of a new row of %s belongs on another node', TG_RELID::regclass),
+            HINT = 'Write through a Shardwright router. A function can write only rows with the key that it runs for.';
+    ELSIF change.kind IN ('move', 'insert') THEN
+        PERFORM shardwright.record(change.kind, ARRAY[TG_RELID], ARRAY[NEW.ctid]);
+        RETURN NULL;
+    ELSIF change.kind = 'parent gone' THEN
+        PERFORM shardwright.record_abandoned(TG_RELID);
+        RETURN NULL;
     END IF;
+    change.position := shardwright.last_position() + 1;
     change.transaction := pg_current_xact_id();
     change.relation := TG_RELID;
-    change.kind := TG_ARGV[0];
-    change.position := 1 + coalesce((SELECT position FROM shardwright.outgoing_change
-                                     WHERE transaction = change.transaction ORDER BY position DESC LIMIT 1), 0);
     IF change.kind = 'truncate' THEN
         DELETE FROM shardwright.outgoing_change WHERE transaction = change.transaction AND relation = TG_RELID;
-    ELSIF change.kind = 'move' THEN
-        change.new_place := NEW.ctid;
     ELSE
         IF TG_OP <> 'INSERT' THEN
             change.old_place := OLD.ctid;
@@ -84,45 +114,11 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Called from a trigger's WHEN, so that it refuses before any foreign key complains of the half-moved row.
-CREATE OR REPLACE FUNCTION shardwright.may_move(target oid) RETURNS boolean
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    obstacle name;
-BEGIN
-    SELECT conname INTO obstacle FROM pg_constraint c
-    WHERE (contype = 'f' AND confrelid = target)
-       OR (conrelid = target AND contype IN ('p', 'u', 'x') AND condeferrable)
-       OR (conrelid = target AND contype = 'f' AND NOT EXISTS (
-               SELECT FROM pg_trigger t
-               WHERE t.tgrelid = coalesce(pg_partition_root(c.confrelid), c.confrelid)
-                 AND t.tgname = 'shardwright_member' AND t.tgnargs = 0))
-    ORDER BY conname LIMIT 1;
-    IF FOUND THEN
-        RAISE feature_not_supported USING
-            MESSAGE = format('the new shard key of a row of %s belongs on another node, and constraint %I keeps the row from moving',
-                             target::regclass, obstacle),
-            HINT = 'In one transaction, insert rows with the new key and delete those with the old.';
-    END IF;
-    IF EXISTS (SELECT FROM shardwright.rollout WHERE kind = 'COLUMN'
-               AND to_regclass(format('%I.%I', table_schema, table_name)) = coalesce(pg_partition_root(target), target)) THEN
-        RAISE feature_not_supported USING
-            MESSAGE = format('the new shard key of a row of %s belongs on another node, and a column is being added node by node',
-                             target::regclass),
-            HINT = 'In one transaction, insert rows with the new key and delete those with the old. Or end the rollout.';
-    END IF;
-    RETURN true;
-END $$;
-
 -- The argument says what the table is.
 CREATE OR REPLACE FUNCTION shardwright.refuse_write() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     CASE TG_ARGV[0]
-    WHEN 'sharded' THEN
-        RAISE feature_not_supported USING
-            MESSAGE = format('the shard key of a new row of %s belongs on another node', TG_RELID::regclass),
-            HINT = 'Write through a Shardwright router. A trigger or function can write only rows with the key that it runs for.';
     WHEN 'unsharded' THEN
         RAISE feature_not_supported USING
             MESSAGE = format('%s is not sharded, so only the home node can hold its rows', TG_RELID::regclass),
@@ -139,6 +135,6 @@ BEGIN
     END CASE;
 END $$;
 
-REVOKE ALL ON FUNCTION shardwright.open_feed FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.open_feed, shardwright.last_position, shardwright.record FROM PUBLIC;
 -- Whoever adds a partition copies its parent's triggers, and needs this for it.
-GRANT EXECUTE ON FUNCTION shardwright.record_change, shardwright.may_move, shardwright.refuse_write TO PUBLIC;
+GRANT EXECUTE ON FUNCTION shardwright.record_change, shardwright.refuse_write TO PUBLIC;

@@ -22,11 +22,14 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
             ('1 shardwright_leaving', 'AFTER INSERT OR UPDATE',
              format('FOR EACH ROW WHEN (NOT %s) EXECUTE FUNCTION shardwright.take_over_leaving()', owned)),
             ('shardwright_insert', 'AFTER INSERT',
-             format($t$FOR EACH ROW WHEN (NOT %s) EXECUTE FUNCTION shardwright.refuse_write('sharded')$t$, owned)),
+             format($t$FOR EACH ROW WHEN (NOT %s) EXECUTE FUNCTION shardwright.record_change('insert')$t$, owned)),
             ('shardwright_update', 'AFTER UPDATE',
-             format($t$FOR EACH ROW WHEN (CASE WHEN %s THEN false ELSE shardwright.may_move(NEW.tableoid) END)
-                       EXECUTE FUNCTION shardwright.record_change('move')$t$, owned))) t
+             format($t$FOR EACH ROW WHEN (NOT %s) EXECUTE FUNCTION shardwright.record_change('move')$t$, owned))) t
     WHERE m.group_name IS NOT NULL AND m.parent IS NULL
+    UNION ALL
+    SELECT p.relation, 'shardwright_abandon', 'AFTER TRUNCATE', $t$EXECUTE FUNCTION shardwright.record_change('parent gone')$t$
+    FROM shardwright.member_part p JOIN pg_class c ON c.oid = p.relation
+    WHERE c.relkind = 'r' AND p.root IN (SELECT parent FROM shardwright.member)
     UNION ALL
     SELECT p.relation, t.name, t.events, t.action
     FROM shardwright.member_part p JOIN pg_class c ON c.oid = p.relation,

@@ -31,23 +31,74 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
                      WHERE transaction = pg_current_xact_id_if_assigned() AND NOT incoming), '')
 $$;
 
--- Deletes the rows at some places, and describes each. A row that changed again is no longer at its old place.
-CREATE OR REPLACE FUNCTION shardwright.remove_moved(target oid, places text[]) RETURNS SETOF json LANGUAGE plpgsql AS $$
+-- As TableName has it.
+CREATE OR REPLACE FUNCTION shardwright.table_name(relation regclass) RETURNS jsonb LANGUAGE sql STABLE AS $$
+    SELECT jsonb_build_object('schema', nspname, 'name', relname)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation
+$$;
+
+-- Where the rows that were at some places are now.
+CREATE OR REPLACE FUNCTION shardwright.latest_places(target regclass, places tid[]) RETURNS text[] LANGUAGE sql AS $$
+    SELECT array_agg(currtid2(target::text, place)::text) FROM unnest(places) place
+$$;
+
+-- A row arrives while triggers are silent, and so is the one by which PostgreSQL checks a deferrable key. A deferred
+-- trigger of a child row would look for the row's family on the node that it has left.
+CREATE OR REPLACE FUNCTION shardwright.require_movable(target regclass) RETURNS void LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    member shardwright.member;
+    obstacle name;
 BEGIN
-    SELECT * INTO STRICT member FROM shardwright.member WHERE relation = coalesce(pg_partition_root(target), target);
-    PERFORM shardwright.note_departure(member.relation);
-    RETURN QUERY SELECT unnest(shardwright.quietly_as_owner(target, format(
+    SELECT conname INTO obstacle FROM pg_constraint
+    WHERE conrelid = target AND condeferrable
+      AND (contype IN ('p', 'u', 'x') OR contype = 't' AND EXISTS (SELECT FROM shardwright.ancestry(target)))
+    ORDER BY conname LIMIT 1;
+    IF FOUND THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('the new shard key of a row of %s belongs on another node, and the deferrable constraint %I keeps the row from moving',
+                             target, obstacle),
+            HINT = 'In one transaction, insert rows with the new key and delete those with the old.';
+    END IF;
+    IF EXISTS (SELECT FROM shardwright.rollout WHERE kind = 'COLUMN'
+               AND to_regclass(format('%I.%I', table_schema, table_name)) = coalesce(pg_partition_root(target), target)) THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('the new shard key of a row of %s belongs on another node, and a column is being added node by node', target),
+            HINT = 'In one transaction, insert rows with the new key and delete those with the old. Or end the rollout.';
+    END IF;
+END $$;
+
+-- Deletes the rows at some places, unless their own key belongs here after all, and has their children follow. Describes
+-- them as ChangeFeed.Departure.
+CREATE OR REPLACE FUNCTION shardwright.remove_moved(target regclass, places text[]) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+    member shardwright.member := (SELECT m FROM shardwright.member m WHERE relation = coalesce(pg_partition_root(target), target));
+    children shardwright.member[] := ARRAY(SELECT m FROM shardwright.member m WHERE parent = member.relation ORDER BY relation::text);
+    texts text := $sql$CASE WHEN t.%1$I IS NOT NULL THEN format('%%s', t.%1$I) END$sql$;
+    gone jsonb;
+    doubts jsonb := '[]';
+BEGIN
+    gone := (shardwright.quietly_on_table(target, 'WITH gone AS (DELETE FROM', format(
         $query$
-        WITH gone AS (
-            DELETE FROM ONLY %1$s AS t WHERE t.ctid = ANY ($1::tid[])
-            RETURNING json_build_object('relation', %1$L, 'group', %2$L, 'key', ARRAY[%3$s], 'row', format('%%s', t.*)) AS move)
-        SELECT array_agg(move::text) FROM gone
+            t WHERE t.ctid = ANY ($1::tid[]) AND %2$s
+            RETURNING json_build_object('place', t.ctid, 'key', ARRAY[%3$s]::text[], 'row', format('%%s', %1$s),
+                                        'referenced', json_build_array(%4$s)) AS move)
+        SELECT ARRAY[coalesce(json_agg(move), '[]')::text] FROM gone
         $query$,
-        target::regclass, member.group_name,
-        (SELECT string_agg(format($key$CASE WHEN t.%1$I IS NOT NULL THEN format('%%s', t.%1$I) END$key$, name), ', ')
-         FROM unnest(member.key_columns) name)), places))::json;
+        shardwright.row_sql('t', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = target AND attnum > 0 AND NOT attisdropped ORDER BY attnum)),
+        CASE WHEN member.parent IS NOT NULL THEN 'true' ELSE format(
+            'NOT %s(%s)', shardwright.ownership_test(member.group_name), array_to_string(shardwright.key_sql(target, 't'), ', ')) END,
+        (SELECT string_agg(format(texts, name), ', ') FROM unnest(member.key_columns) name),
+        (SELECT string_agg((SELECT 'ARRAY[' || string_agg(format(texts, name), ', ') || ']' FROM unnest(c.parent_columns) name), ', ')
+         FROM unnest(children) c)), places))[1];
+    IF gone <> '[]' THEN
+        PERFORM shardwright.require_movable(target), shardwright.note_departure(member.relation);
+        FOR n IN 1..cardinality(children) LOOP
+            doubts := doubts || shardwright.record_followers(
+                children[n].relation, (SELECT jsonb_agg(move->'referenced'->(n - 1)) FROM jsonb_array_elements(gone) move));
+        END LOOP;
+    END IF;
+    RETURN jsonb_build_object(
+        'table', shardwright.table_name(member.relation), 'relation', target, 'group', member.group_name, 'doubts', doubts,
+        'rows', (SELECT coalesce(jsonb_agg(move - 'referenced'), '[]') FROM jsonb_array_elements(gone) move));
 END $$;
 
 -- PostgreSQL reports a row that changes partition as deleted and inserted, and a copy would act on the deletion.
@@ -76,7 +127,7 @@ DECLARE
     after bigint;
     last bigint;
     copies json;
-    moves json;
+    others json;
     more boolean;
 BEGIN
     PERFORM shardwright.check_signature('take', signature);
@@ -86,17 +137,24 @@ BEGIN
     END IF;
     SELECT max(position) INTO last FROM (
         SELECT position, sum(coalesce(octet_length(old_row), 0) + coalesce(octet_length(new_row), 0)
-                             + CASE WHEN kind = 'move' THEN 4000 ELSE 0 END)
+                             + CASE WHEN kind IN ('move', 'insert', 'child', 'follower') THEN 4000 ELSE 0 END)
                          OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
         FROM shardwright.outgoing_change WHERE transaction = me AND position > after ORDER BY position LIMIT 2000) batch
     WHERE coalesce(bytes_before, 0) < 1000000;
 
     SELECT json_agg(json_build_array(position, relation::regclass, kind, old_place, new_place, old_row, new_row)) INTO copies
-    FROM shardwright.outgoing_change WHERE transaction = me AND position > after AND position <= last AND kind <> 'move';
-    SELECT json_agg(move) INTO moves
-    FROM (SELECT relation, array_agg(new_place::text) AS places FROM shardwright.outgoing_change
-          WHERE transaction = me AND position > after AND position <= last AND kind = 'move' GROUP BY relation) moved,
-         shardwright.remove_moved(relation, places) move;
+    FROM shardwright.outgoing_change WHERE transaction = me AND position > after AND position <= last AND kind IN ('row', 'truncate');
+    SELECT json_agg(json_build_object('kind', kind, 'change', CASE
+               WHEN kind IN ('move', 'insert') THEN shardwright.remove_moved(relation, shardwright.latest_places(relation, places))
+               WHEN kind IN ('child', 'follower') THEN shardwright.describe_unplaced(relation, places)
+               WHEN kind = 'parent new' THEN jsonb_build_object('link', shardwright.describe_link(relation), 'references', parents)
+               ELSE shardwright.record_followers(relation, nullif(parents, '[null]')) END))
+    INTO others
+    FROM (SELECT relation, kind, array_agg(new_place) AS places, jsonb_agg(DISTINCT new_row::jsonb) AS parents
+          FROM shardwright.outgoing_change
+          WHERE transaction = me AND position > after AND position <= last AND kind NOT IN ('row', 'truncate')
+          GROUP BY relation, kind, new_row IS NULL ORDER BY min(position)) grouped
+    WHERE EXISTS (SELECT FROM shardwright.member m WHERE m.relation = coalesce(pg_partition_root(grouped.relation), grouped.relation));
 
     DELETE FROM shardwright.outgoing_change WHERE transaction = me AND position > after AND position <= last;
     more := EXISTS (SELECT FROM shardwright.outgoing_change WHERE transaction = me AND position > last);
@@ -107,11 +165,12 @@ BEGIN
     END IF;
     RETURN encode(convert_to(json_build_object(
         'copies', coalesce(copies, '[]'),
-        'moves', coalesce(moves, '[]'),
+        'sharded', coalesce(others, '[]'),
         'complete', copies IS NOT NULL AND NOT EXISTS (
-            SELECT FROM shardwright.outgoing_change WHERE transaction = me AND position > last AND kind <> 'move'),
+            SELECT FROM shardwright.outgoing_change WHERE transaction = me AND position > last AND kind IN ('row', 'truncate')),
         'challenge', CASE WHEN more THEN shardwright.challenge() ELSE '' END)::text, 'UTF8'), 'base64');
 END $$;
 
-REVOKE ALL ON FUNCTION shardwright.check_signature, shardwright.remove_moved, shardwright.refuse_partition_change FROM PUBLIC;
+REVOKE ALL ON FUNCTION shardwright.check_signature, shardwright.latest_places, shardwright.remove_moved,
+    shardwright.refuse_partition_change FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.challenge, shardwright.pending_changes, shardwright.take_changes TO PUBLIC;

@@ -247,7 +247,8 @@ EXCEPTION WHEN no_data_found THEN
     RETURN result;
 END $$;
 
--- The ids of this node's rows, as far as the sequence has not passed them. NULL if they cannot be read now.
+-- The ids that this node's rows have or point at as children, as far as the sequence has not passed them.
+-- NULL if they cannot be read now.
 CREATE OR REPLACE FUNCTION shardwright.ids_ahead(of_key text, passed nummultirange) RETURNS nummultirange
 LANGUAGE plpgsql SET lock_timeout = '100ms' AS $$
 DECLARE
@@ -260,7 +261,8 @@ BEGIN
         'WHERE p.%1$I %2$s ORDER BY p.%1$I LIMIT 1000)', key.columns[1], coalesce('> ' || upper(passed) - 1, 'IS NOT NULL')), NULL);
     last := (shardwright.ask(ARRAY[key.relation], format('SELECT ARRAY[max(p.%I)::numeric::text] FROM ', key.columns[1]), '', NULL))[1];
     RETURN coalesce((SELECT range_agg(shardwright.id_range(id)) + nummultirange(numrange(max(id), greatest(max(id), last) + 1))
-                     FROM unnest(nearest) id), '{}');
+                     FROM unnest(nearest) id), '{}')
+           + shardwright.references_ahead(key.relation, key.columns, upper(passed) - 1);
 EXCEPTION WHEN no_data_found OR lock_not_available THEN
     RETURN NULL;
 END $$;

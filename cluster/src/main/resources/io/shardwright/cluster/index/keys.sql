@@ -156,6 +156,7 @@ BEGIN
     FOR rule IN
         WITH code (relation, name, text) AS (
             SELECT relation, name, shardwright.id_key_code(k) FROM shardwright.id_key k
+            UNION ALL SELECT * FROM shardwright.placement_code()
             UNION ALL SELECT * FROM shardwright.foreign_key_code()),
         wanted AS (
             -- Any role can attach a trigger's function to a table of its own.

@@ -186,7 +186,7 @@ CREATE OR REPLACE FUNCTION shardwright.offer_rows(request jsonb) RETURNS json LA
         $query$
         WITH offered AS MATERIALIZED (
             SELECT text, new, %s AS belongs FROM (SELECT text, text::%s AS new FROM unnest($1) text OFFSET 0) shardwright_given),
-        stored AS (%s)
+        stored AS (INSERT INTO %2$s %3$s)
         SELECT ARRAY(SELECT text FROM offered WHERE NOT belongs)
         $query$,
         coalesce(shardwright.belongs_sql((request->>'model')::regclass, '(shardwright_given.new)'), 'true'), target,

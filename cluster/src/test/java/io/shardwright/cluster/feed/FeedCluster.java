@@ -104,12 +104,38 @@ final class FeedCluster implements AutoCloseable {
     }
 
     void drain(Map<String, Connection> connections) throws SQLException {
-        feed.drain(
-                NODES,
-                layout,
-                (node, sql, parameters) -> column(
-                                connections.get(node), sql.replaceAll("\\$\\d", "?"), parameters.toArray(String[]::new))
-                        .get(0));
+        drain(NODES, (node, sql, parameters) -> value(connections.get(node), sql, parameters));
+    }
+
+    void drain(List<String> sources, ChangeFeed.Transaction<SQLException> transaction) throws SQLException {
+        feed.drain(sources, layout, new FeedTransaction<SQLException>() {
+            @Override
+            public String query(String node, String sql, List<String> parameters) throws SQLException {
+                return transaction.query(node, sql, parameters);
+            }
+
+            @Override
+            public String lock(String node, TableName table, String sql, List<String> parameters) throws SQLException {
+                return query(node, sql, parameters);
+            }
+
+            @Override
+            public String aside(String node, String sql, String parameter) throws SQLException {
+                return value(router(node), sql, List.of(parameter));
+            }
+
+            // These tests have no readers to hold back, no cache and no ids that must be unique across nodes.
+            @Override
+            public void moving(TableName table, String source, String target, Cause cause) {}
+
+            @Override
+            public void checkKeys() {}
+        });
+    }
+
+    private static String value(Connection connection, String sql, List<String> parameters) throws SQLException {
+        return column(connection, sql.replaceAll("\\$\\d", "?"), parameters.toArray(String[]::new))
+                .get(0);
     }
 
     /** Runs and commits a statement on the cluster alone. */

@@ -103,7 +103,7 @@ class ReferenceFeedTest {
                 .getCopyAPI()
                 .copyIn("COPY r FROM STDIN", new StringReader(rows.toString()));
         List<Integer> sizes = new ArrayList<>();
-        cluster.feed.drain(HOME, cluster.layout, (node, sql, parameters) -> {
+        cluster.drain(HOME, (node, sql, parameters) -> {
             String reply = column(client.get(node), sql.replaceAll("\\$\\d", "?"), parameters.toArray(String[]::new))
                     .get(0);
             sizes.add(reply.length());
@@ -266,7 +266,7 @@ class ReferenceFeedTest {
 
         execute(client.get("node1"), "INSERT INTO r VALUES (1)");
         List<String> overheard = new ArrayList<>();
-        cluster.feed.drain(HOME, cluster.layout, (node, sql, parameters) -> {
+        cluster.drain(HOME, (node, sql, parameters) -> {
             if (node.equals("node2")) {
                 overheard.addAll(parameters);
             }

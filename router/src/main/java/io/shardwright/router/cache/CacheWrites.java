@@ -60,6 +60,14 @@ public final class CacheWrites {
         }
     }
 
+    /** Follows a move of rows by the change feed, after which answers that were cached under their old keys are wrong. */
+    public void moved(TableName table) {
+        CachePolicy policy = begin();
+        if (policy != null && policy.tables().containsKey(table)) {
+            stripes.add(InvalidationStripes.of(table));
+        }
+    }
+
     private @Nullable CachePolicy begin() {
         CachePolicy policy = cache.policy();
         if (!wrote) {

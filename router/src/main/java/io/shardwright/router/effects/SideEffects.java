@@ -106,7 +106,7 @@ public record SideEffects(
                             written,
                             schema.context().schema());
         }
-        drainFeed(node -> {
+        drainFeed(route.routing().code(), node -> {
             settings.before(route, node);
             propagation.pin(route.routing().code(), node, spanning(route));
         });
@@ -126,7 +126,7 @@ public record SideEffects(
     }
 
     public void after(Effects effects) {
-        drainFeed(node -> propagation.pin(effects, node, null));
+        drainFeed(effects, node -> propagation.pin(effects, node, null));
         if (effects.has(Trait.TEMPORARY_OBJECTS)) {
             schema.changedTemporary();
         }
@@ -135,27 +135,21 @@ public record SideEffects(
 
     /** Follows writes that have no route of their own, such as those of a batch. */
     public void afterWrites() {
-        drainFeed(node -> {});
+        drainFeed(Effects.NONE, node -> {});
     }
 
     /** Carries a statement's changes to other nodes, and then enforces its foreign keys, whose actions may cause more. */
-    private void drainFeed(Consumer<NodeConnection> beforeUse) {
-        carry(beforeUse);
-        foreignKeys.drain(beforeUse, () -> carry(beforeUse));
+    private void drainFeed(Effects code, Consumer<NodeConnection> beforeUse) {
+        carry(code, beforeUse);
+        foreignKeys.drain(beforeUse, () -> carry(code, beforeUse));
     }
 
     /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */
-    private void carry(Consumer<NodeConnection> beforeUse) {
+    private void carry(Effects code, Consumer<NodeConnection> beforeUse) {
         Set<String> nodes = connections.notices().takeNodesWithChanges();
         if (!nodes.isEmpty()) {
-            Consumer<String> verifier = ownership.lateVerifier();
-            feed.<RuntimeException>drain(nodes, schema.context().layout(), (node, sql, parameters) -> {
-                verifier.accept(node);
-                transaction.tracer().sent(node, null);
-                NodeConnection connection = transaction.joinForRows(node, true);
-                beforeUse.accept(connection);
-                return connection.selectValue(sql, parameters);
-            });
+            feed.drain(
+                    nodes, schema.context().layout(), new FeedCalls(this, code, ownership.lateVerifier(), beforeUse));
             connections.notices().takeNodesWithChanges();
         }
         indexes.drain();

@@ -3,10 +3,7 @@ package io.shardwright.router.interleavings;
 import io.shardwright.cluster.testing.Dice;
 import java.util.List;
 
-/**
- * Clients point lines at orders by id, while orders are deleted with their lines. A line for another shop's order may
- * be refused, but if it is accepted its foreign key must hold, also after a move.
- */
+/** Clients point lines at orders by id, also at those of other shops, while orders are deleted with their lines. */
 final class ForeignKeys extends Race {
     private static final String NO_PARENT = "23503";
     private static final String ORPHANS =
@@ -27,18 +24,12 @@ final class ForeignKeys extends Race {
         for (int round = 0; round < 5; round++) {
             int order = own.pick(Testbed.SHOPS);
             int kind = own.below(10);
-            if (kind < 3) {
+            if (kind < 8) {
+                int shop = kind < 3 ? order : own.pick(Testbed.SHOPS);
                 anyhow(
                         client,
-                        () -> client.run("INSERT INTO lines (shop, order_id) VALUES (?, ?)", order, order),
-                        NO_PARENT);
-            } else if (kind < 8) {
-                int shop = own.pick(Testbed.SHOPS);
-                attempt(
-                        client,
                         () -> client.run("INSERT INTO lines (shop, order_id) VALUES (?, ?)", shop, order),
-                        NO_PARENT,
-                        "0A000");
+                        NO_PARENT);
             } else if (kind == 8) {
                 anyhow(client, () -> client.run("DELETE FROM orders WHERE id = ?", order));
             } else {

@@ -54,6 +54,8 @@ final class Generator {
                 .put("race/key_changes", KeyChanges::new)
                 .put("race/unique_values", UniqueValues::new)
                 .put("race/foreign_keys", ForeignKeys::new)
+                .put("race/families", Families::new)
+                .put("race/adoptions", Adoptions::new)
                 .put("race/triggers", Triggers::new)
                 .put("race/sessions", Sessions::new)
                 .buildOrThrow();

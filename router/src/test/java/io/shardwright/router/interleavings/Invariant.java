@@ -16,6 +16,7 @@ enum Invariant {
     ROW_FOLLOWED("a statement finds a row whose key is changing exactly once, or fails with 40001"),
     UNIQUE_KEYS("no two clients succeed in inserting one value"),
     NO_ORPHANS("every child row has its parent"),
+    WITH_PARENT("a row of a child table lies with its parent, or with the NULL key if it has none"),
     ONE_CLOCK("now() is one instant for a transaction, in its triggers too"),
     OWN_SESSION("no client has a role or setting of another"),
     NO_NEW_DEADLOCK("what cannot deadlock on one server does not deadlock"),

@@ -7,6 +7,8 @@ import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.shardwright.router.interleavings.Schedule.Turn;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
@@ -24,6 +26,7 @@ final class Lockstep implements Workload {
     private final List<Client> twins;
     private final ListMultimap<Integer, Sql> sentBy = ArrayListMultimap.create();
     private @Nullable Sent waiting;
+    private @Nullable Sent heldUp;
     private boolean diverged;
 
     Lockstep(Run run, Topic topic) {
@@ -80,6 +83,12 @@ final class Lockstep implements Workload {
         Stopwatch waited = Stopwatch.createStarted();
         Answer answer;
         while ((answer = poll(sent, 100)) == null) {
+            if (topic.movesFamilies()
+                    && run.testbed().waitingClients() > (waiting == null || sent.equals(waiting) ? 0 : 1)) {
+                heldUp = sent;
+                diverged = true;
+                return;
+            }
             Invariant.SAME_WAITS.require(
                     waited.elapsed().compareTo(LONGEST_PASSING_WAIT) < 0
                             || !run.testbed().aClientWaitsOnANode(),
@@ -117,7 +126,7 @@ final class Lockstep implements Workload {
 
     /** A cluster may fail with 40001, or refuse what is rare. It then differs from one server, so the comparison ends. */
     private boolean isExcused(Sent sent, Answer answer) {
-        if (answer.isSerializationFailure() && topic != Topic.KEY_CHANGES) {
+        if (answer.isSerializationFailure() && topic != Topic.KEY_CHANGES && !topic.movesFamilies()) {
             run.noteSerializationFailure(sent.turn.sql() + " gave " + answer);
         }
         diverged = answer.isSerializationFailure()
@@ -133,21 +142,29 @@ final class Lockstep implements Workload {
         }
     }
 
-    /** The waiting client goes last, as it has its answer only once the others have let go. */
+    /** All at once, as a waiting client has its answer only once others have let go. */
     private void rollBack() throws InterruptedException {
+        List<Future<?>> rollbacks = new ArrayList<>();
         for (Client client : run.clients()) {
-            if (waiting == null || waiting.turn.client() != client.number()) {
-                client.run("ROLLBACK");
-            }
+            rollbacks.add(run.testbed().threads().submit(() -> {
+                for (Sent sent : Arrays.asList(waiting, heldUp)) {
+                    if (sent != null && sent.turn.client() == client.number()) {
+                        sent.answer.get();
+                    }
+                }
+                return client.run("ROLLBACK");
+            }));
         }
-        if (waiting != null) {
-            Run.await(waiting.answer, waiting.turn.sql().toString());
-            run.clients().get(waiting.turn.client()).run("ROLLBACK");
+        for (Future<?> rollback : rollbacks) {
+            Run.await(rollback, "a waiting statement");
         }
     }
 
     @Override
     public void audit(Client auditor) {
+        if (topic.movesFamilies()) {
+            Families.requireWithParents(auditor);
+        }
         if (!diverged) {
             Invariant.SAME_ANSWER.requireEqual(
                     twins.get(0).run(topic.contents()).rows(),

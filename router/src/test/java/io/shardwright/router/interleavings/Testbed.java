@@ -127,12 +127,15 @@ final class Testbed implements AutoCloseable {
     }
 
     boolean aClientWaitsOnANode() throws SQLException {
+        return waitingClients() > 0;
+    }
+
+    int waitingClients() throws SQLException {
+        int count = 0;
         for (Connection node : nodeWatchers) {
-            if (!Jdbc.column(node, CLIENT_WAITS).isEmpty()) {
-                return true;
-            }
+            count += Jdbc.column(node, CLIENT_WAITS).size();
         }
-        return false;
+        return count;
     }
 
     boolean waitsOnPlain(Client client) throws SQLException {

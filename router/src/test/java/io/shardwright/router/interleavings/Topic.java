@@ -160,6 +160,72 @@ enum Topic {
         }
     },
 
+    /** Child tables with a constraint, a deferred one and none, whose parents come, go and change their key. */
+    FAMILIES(
+            "DELETE FROM watchers; DELETE FROM notes; DELETE FROM cards; DELETE FROM jobs; DELETE FROM projects;"
+                    + " INSERT INTO projects VALUES (1, 1), (2, 2), (3, 4); INSERT INTO jobs VALUES (1, 1), (2, 2), (3, 3);"
+                    + " INSERT INTO notes VALUES (1, 1), (2, 2), (3, 3); INSERT INTO cards VALUES (1, 1)",
+            "SELECT 'p', id, shop FROM projects UNION ALL SELECT 'j', id, project + 10 * tries FROM jobs"
+                    + " UNION ALL SELECT 'c', id, project FROM cards UNION ALL SELECT 'n', job, tries FROM notes") {
+        @Override
+        Step step(Dice dice, int a, int b) {
+            int one = dice.between(1, 4);
+            int other = dice.between(1, 4);
+            return dice.pick(List.of(
+                    free(
+                            "SELECT shop, j.id, n.tries FROM projects p JOIN jobs j ON project = p.id LEFT JOIN notes n ON job = j.id"),
+                    free("SELECT c.id FROM cards c JOIN projects p ON project = p.id WHERE shop = ?", a),
+                    free("SELECT tries FROM notes WHERE job = ?", one),
+                    free("SELECT project FROM jobs WHERE id = ?", one),
+                    ordered("UPDATE projects SET shop = ? WHERE id = ?", a, one),
+                    ordered("UPDATE projects SET shop = ? WHERE id = ?", b, one),
+                    ordered("UPDATE jobs SET project = ? WHERE id = ?", one, other),
+                    ordered("UPDATE jobs SET tries = tries + 1 WHERE id = ? RETURNING project", one),
+                    ordered("INSERT INTO projects VALUES (?, ?)", one, a),
+                    ordered("INSERT INTO jobs VALUES (?, ?)", one, other),
+                    ordered("INSERT INTO notes (job) VALUES (?)", one),
+                    ordered("INSERT INTO cards VALUES (?, ?)", a, one),
+                    ordered("DELETE FROM jobs WHERE id = ?", one),
+                    unordered("UPDATE notes SET tries = tries + 1 WHERE job = ?", one),
+                    unordered("UPDATE notes SET job = ? WHERE job = ?", one, other),
+                    unordered("DELETE FROM projects WHERE id = ?", one)));
+        }
+
+        @Override
+        boolean movesFamilies() {
+            return true;
+        }
+    },
+
+    /** Foreign keys to rows of other shops and of another group. */
+    WATCHERS(
+            FAMILIES.setUp()
+                    + "; DELETE FROM folders; INSERT INTO folders VALUES (1), (2), (4); INSERT INTO watchers VALUES (4, 1, 2)",
+            "SELECT 'w', shop, job, folder FROM watchers UNION ALL SELECT 'j', id, project, 0 FROM jobs"
+                    + " UNION ALL SELECT 'f', id, 0, 0 FROM folders") {
+        @Override
+        Step step(Dice dice, int a, int b) {
+            int job = dice.between(1, 4);
+            int folder = dice.pick(List.of(1, 2, 4));
+            return dice.pick(List.of(
+                    free("SELECT j.id, count(shop) FROM jobs j LEFT JOIN watchers ON job = j.id GROUP BY 1"),
+                    ordered("INSERT INTO watchers (shop, job) VALUES (?, ?)", a, job),
+                    ordered("INSERT INTO watchers (shop, folder) VALUES (?, ?)", a, folder),
+                    ordered("INSERT INTO jobs VALUES (?, ?)", job, dice.between(1, 3)),
+                    ordered("INSERT INTO folders VALUES (?)", folder),
+                    ordered("UPDATE projects SET shop = ? WHERE id = ?", a, job),
+                    ordered("DELETE FROM folders WHERE id = ?", folder),
+                    unordered("UPDATE watchers SET shop = ? WHERE job = ?", b, job),
+                    unordered("DELETE FROM watchers WHERE shop = ?", a),
+                    unordered("DELETE FROM jobs WHERE id = ?", job)));
+        }
+
+        @Override
+        boolean movesFamilies() {
+            return true;
+        }
+    },
+
     /** A foreign key to a reference table. */
     REGIONS(
             "DELETE FROM regions; INSERT INTO regions VALUES (1), (2); INSERT INTO branches VALUES (4, 1)",
@@ -250,6 +316,11 @@ enum Topic {
 
     /** Whether a cluster may answer 0A000 to a client that has sent the earlier statements. */
     boolean mayRefuse(Sql sql, List<Sql> earlier) {
+        return false;
+    }
+
+    /** Whether rows follow their parents. That locks rows which one server does not, and so others may wait or give up. */
+    boolean movesFamilies() {
         return false;
     }
 

@@ -348,6 +348,9 @@ final class CodeGraph {
             step.add(KnownFunctions.catalog(write.relation().name(), true));
             List<Table> targets = relations(write.relation(), path);
             targets.forEach(table -> step.leadTo(new Written(table.name(), write.event())));
+            if (!targets.isEmpty() && (write.event() != Event.INSERT || mentions.names.contains("conflict"))) {
+                step.traits.add(Trait.CHANGES_ROWS);
+            }
             if (write.event() == Event.INSERT) {
                 targets.forEach(table -> step.leadTo(new Defaulted(table.name())));
             }

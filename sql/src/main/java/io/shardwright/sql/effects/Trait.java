@@ -41,6 +41,8 @@ public enum Trait {
     HOME_STATE,
     /** Calls a built-in or compiled function that is volatile, such as {@code random}. */
     VOLATILE,
+    /** Writes in a way that depends on the rows that a table has: by anything but a plain INSERT. */
+    CHANGES_ROWS,
     /** Commits or rolls back. */
     TRANSACTION_CONTROL,
     /** Opens a cursor, which may outlive it. */

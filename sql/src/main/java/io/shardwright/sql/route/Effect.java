@@ -6,7 +6,7 @@ public enum Effect {
     LOCKS_ROWS,
     /** It may change a reference table or a shard key, and so leave changes in the feed. */
     FEEDS,
-    /** It may write a row whose parent or children, by a foreign key, must then be looked for on other nodes. */
+    /** It may write a row whose parent or children, by a foreign key or placing link, must then be looked for on other nodes. */
     CHECKS_FOREIGN_KEYS,
     /** Its ON CONFLICT may meet a row on another node than that of the new row. */
     CONFLICTS_ANYWHERE,

@@ -27,6 +27,7 @@ import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Finds what a write needs for its target: the new rows' nodes, and the defaults and triggers that it sets off. */
 record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis analysis, CodeRules rules) {
@@ -64,6 +65,12 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
                 needs.add(Effect.FEEDS);
             }
         }
+        for (Event event : events(write)) {
+            if (movesChildRows(target, event)) {
+                // A new row seldom has to move, and is treated like one whose parent must be checked.
+                needs.add(event == Event.INSERT ? Effect.CHECKS_FOREIGN_KEYS : Effect.FEEDS);
+            }
+        }
         if (!context.layout().indexes().isEmpty() && changesIndex(write, target)) {
             needs.add(Effect.FEEDS);
         }
@@ -82,6 +89,22 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
         return needs;
     }
 
+    private boolean movesChildRows(WriteTarget target, Event event) {
+        PlacingLinks links = new PlacingLinks(context);
+        Table table = target.table();
+        List<Table> parts = context.withPartitions(table);
+        Predicate<String> mayChange = column ->
+                target.isAssigned(column) || parts.stream().anyMatch(part -> changesByItself(analysis, part, column));
+        return links.mayMoveRows(table, event, mayChange)
+                || reached(table, event).stream()
+                        .filter(each -> !parts.contains(each) || refersToItself(each, event))
+                        .anyMatch(links::mayMoveRowsByCascade);
+    }
+
+    private static boolean refersToItself(Table table, Event event) {
+        return table.foreignKeys().stream().anyMatch(key -> carries(key, table, event));
+    }
+
     /** Whether the write, or what its foreign keys cascade to, may change the entries of a synchronous global index. */
     private boolean changesIndex(Block write, WriteTarget target) {
         Table table = target.table();
@@ -89,9 +112,7 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
         for (Event event : events(write)) {
             for (Table each : reached(table, event)) {
                 TableName its = context.rootName(each);
-                boolean anyColumn = event != Event.UPDATE
-                        || !its.equals(root)
-                        || each.foreignKeys().stream().anyMatch(key -> carries(key, each, event));
+                boolean anyColumn = event != Event.UPDATE || !its.equals(root) || refersToItself(each, event);
                 for (GlobalIndex index : context.layout().indexesOf(its)) {
                     if (index.sync()
                             && index.source().usedColumns().stream()

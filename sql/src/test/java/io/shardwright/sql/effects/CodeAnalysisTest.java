@@ -146,6 +146,19 @@ class CodeAnalysisTest {
                 .isEqualTo(expected);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiterString = " -> ", textBlock = """
+            INSERT INTO log VALUES (1) -> false
+            INSERT INTO log VALUES (1) ON CONFLICT DO NOTHING -> true
+            UPDATE log SET id = 1 -> true
+            DELETE FROM log -> true
+            """)
+    void tellsWhetherAWriteDependsOnTheRowsThatAreThere(String statement, boolean expected) {
+        Statement.Do block = new Statement.Do(new Span(0, 0), "plpgsql", "BEGIN " + statement + "; END");
+        assertThat(analysis.block(block, List.of("public")).has(Trait.CHANGES_ROWS))
+                .isEqualTo(expected);
+    }
+
     @Test
     void aWriteRunsTheTriggersOfItsCascades() {
         Table table = schema.table(TableName.of("a")).orElseThrow();
@@ -188,7 +201,9 @@ class CodeAnalysisTest {
                 tables.getValue().stream().map(TableName::toString).sorted().forEach(words::add);
             }
         }
-        effects.traits().forEach(trait -> words.add(trait.name()));
+        effects.traits().stream()
+                .filter(trait -> trait != Trait.CHANGES_ROWS)
+                .forEach(trait -> words.add(trait.name()));
         words.addAll(new TreeSet<>(effects.settings()));
         if (!effects.namedReads().isEmpty()) {
             words.add("reads-setting");
