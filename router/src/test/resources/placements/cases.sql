@@ -166,7 +166,6 @@ ROLLBACK;
 
 -- case: refused/key-that-would-be-cut
 BEGIN;
-ALTER TABLE later.invoices DROP number;
 INSERT INTO pages VALUES ('a rather long slug', 1);
 ALTER TABLE pages ALTER slug TYPE varchar(8) USING slug::varchar(8);
 ROLLBACK;
@@ -219,6 +218,22 @@ CREATE SEQUENCE numbers;
 ALTER TABLE pages ADD n bigint DEFAULT nextval('numbers');
 SELECT count(DISTINCT n) FROM pages;
 SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 'pages'::regclass;
+ROLLBACK;
+
+-- case: serial/backfill
+CREATE SEQUENCE numbers;
+BEGIN;
+UPDATE pages SET hits = nextval('numbers');
+SELECT count(DISTINCT hits), max(hits) < nextval('numbers') FROM pages;
+UPDATE pages SET hits = 100 + nextval('numbers') WHERE slug = 'page 4' RETURNING hits;
+ROLLBACK;
+DROP SEQUENCE numbers;
+
+-- case: serial/backfill-from-a-new-sequence
+BEGIN;
+CREATE SEQUENCE numbers;
+UPDATE pages SET hits = nextval('numbers');
+SELECT hits FROM pages;
 ROLLBACK;
 
 -- case: serial/on-a-reference-table

@@ -71,6 +71,19 @@ public final class PlacementCheck {
         });
     }
 
+    /** Refuses a schema change that has taken partitions from a parent table without looking at their rows. */
+    public static void requirePartitions(Schema before, Schema after, Layout layout) {
+        layout.shardedTables().values().stream()
+                .flatMap(table -> table.parent().stream())
+                .filter(link -> after.descendants(link.parent()).size()
+                        < before.descendants(link.parent()).size())
+                .findFirst()
+                .ifPresent(link -> refuse(new Obstacle(
+                        "This would take a partition from %s, which has the parents of %s."
+                                .formatted(link.parent(), link.child()),
+                        "Drop or detach the partition in a statement of its own.")));
+    }
+
     private static boolean isLost(ShardedTable table, Layout layout) {
         return layout.group(table.group()).isPlaceholder();
     }

@@ -99,6 +99,9 @@ public final class Placements {
         if (!schema.snapshot().isBehindCatalog()) {
             PlacementCheck.requireLinks(before.layout(), now.schema(), now.layout());
         }
+        if (!change.dropsTables() && change.detached().isEmpty()) {
+            PlacementCheck.requirePartitions(before.schema(), now.schema(), now.layout());
+        }
         change.attached().ifPresent(partition -> placer.attached(partition.table(), partition.root()));
         change.detached().ifPresent(partition -> {
             requireNoParents(partition);

@@ -4,6 +4,7 @@ import static io.shardwright.core.error.ShardwrightException.refusal;
 
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.layout.Layout;
 import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.Table;
@@ -26,13 +27,13 @@ final class PlacingRules {
 
     private PlacingRules() {}
 
-    static Stream<Link> placingLinks(DdlContext context) {
-        return context.layout().shardedTables().values().stream().flatMap(table -> table.parent().stream());
+    static Stream<Link> placingLinks(Layout layout) {
+        return layout.shardedTables().values().stream().flatMap(table -> table.parent().stream());
     }
 
     /** The placing links that have this column at either end. */
     static Stream<Link> linksThrough(DdlContext context, TableName root, String column) {
-        return placingLinks(context)
+        return placingLinks(context.layout())
                 .filter(link -> (link.child().equals(root) && link.columns().contains(column))
                         || (link.parent().equals(root) && link.parentColumns().contains(column)));
     }
@@ -109,7 +110,7 @@ final class PlacingRules {
         List<TableName> names = dropped.stream().map(Table::name).toList();
         for (Table table : dropped) {
             TableName root = builder.context.schema().root(table).name();
-            placingLinks(builder.context)
+            placingLinks(builder.context.layout())
                     .filter(link -> link.parent().equals(root) && !names.contains(link.child()))
                     .findFirst()
                     .ifPresent(link -> {
@@ -125,7 +126,7 @@ final class PlacingRules {
 
     /** For a drop that could not be undone once it had run: refuses it if the index keeps a link's parents unique. */
     static void checkDropIndex(DdlContext context, Name index) {
-        placingLinks(context).forEach(link -> {
+        placingLinks(context.layout()).forEach(link -> {
             List<String> keys = context.schema().table(link.parent()).orElseThrow().uniqueIndexes().stream()
                     .filter(key -> key.isPlain() && Set.copyOf(key.columns()).equals(Set.copyOf(link.parentColumns())))
                     .map(UniqueIndex::name)

@@ -47,7 +47,7 @@ public record Replay(PlanningContext before, Set<TableName> created, Set<TableNa
         for (SchemaObject extra : Lists.reverse(without(present, wanted))) {
             boolean gone = extra.relation() != null && dropped.contains(extra.relation());
             if (extra.kind() == Kind.RELATION) {
-                require(gone && !hasGlobalIndex(extra.relation()), extra);
+                require(gone && !hasGlobalIndex(extra.relation()) && !hasChildren(extra.relation()), extra);
             }
             // The rest of a dropped table goes with it.
             if (extra.remove() != null && (!gone || extra.kind() == Kind.RELATION)) {
@@ -122,6 +122,14 @@ public record Replay(PlanningContext before, Set<TableName> created, Set<TableNa
         return earlier(name)
                 .filter(table ->
                         !before.layout().indexesOf(before.rootName(table)).isEmpty())
+                .isPresent();
+    }
+
+    private boolean hasChildren(@Nullable TableName name) {
+        return earlier(name)
+                .map(before::rootName)
+                .filter(root -> PlacingRules.placingLinks(before.layout())
+                        .anyMatch(link -> link.parent().equals(root) && !dropped.contains(link.child())))
                 .isPresent();
     }
 

@@ -15,12 +15,14 @@ import java.util.Optional;
 /**
  * What a statement means for the placement of tables. The router sees to that before and after the statement.
  *
+ * @param dropsTables whether it is a DROP TABLE, and so names all that it drops
  * @param referenced the tables to which it gives a sharded or reference table a foreign key
  * @param unplaced the sharded tables from which it takes the column or the parent that places their rows
  * @param attached present only if the partition or its root is distributed, as is {@code detached}
  */
 public record TableChange(
         boolean mayAddForeignKeys,
+        boolean dropsTables,
         List<TableName> referenced,
         List<TableName> unplaced,
         Optional<Partition> attached,
@@ -38,6 +40,7 @@ public record TableChange(
         }
         return new TableChange(
                 Ascii.toLowerCase(sql).contains("references"),
+                reader.in.tokens().is(0, "drop") && reader.in.tokens().is(1, "table"),
                 List.copyOf(reader.referenced),
                 List.copyOf(reader.unplaced),
                 reader.attached,
@@ -64,7 +67,7 @@ public record TableChange(
                         .flatMap(Optional::stream)
                         .map(Table::name)
                         .toList();
-                PlacingRules.placingLinks(context)
+                PlacingRules.placingLinks(context.layout())
                         .filter(link -> dropped.contains(link.parent()) && !dropped.contains(link.child()))
                         .forEach(link -> unplaced.add(link.child()));
             } else if (in.accept("alter", "table") && !in.at("all", "in")) {

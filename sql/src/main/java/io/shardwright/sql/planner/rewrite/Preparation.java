@@ -23,6 +23,7 @@ public final class Preparation {
             SpellOutDefaults::apply,
             Unfolding::ofWhatNoNodeCanRun,
             PinClock::apply,
+            BorrowSequenceValues::apply,
             JoinAddressesOnKeys::apply,
             PairAddressesWithKeys::apply);
 
