@@ -40,6 +40,11 @@ public final class ChildJoining {
 
     private static final String CLIENTS = LockWaits.holders("relation = 'shardwright.guard'::regclass");
 
+    /** A parentless row may refer to an id that the parent's sequence has yet to give. The next check finds such ids. */
+    private static final String DISTRUST_IDS = """
+            UPDATE shardwright.suspect_id SET complete = false
+            WHERE token IN (SELECT token FROM shardwright.id_key WHERE relation = ?::regclass)""";
+
     private final Maintenance maintenance;
     private final List<NodeSession> nodes;
     private final NodeSession home;
@@ -119,6 +124,8 @@ public final class ChildJoining {
         for (Placed child : children) {
             PlacedTables.put(home, child);
             nodes.forEach(node -> WriteGuards.enlist(node, child, child.tokenColumns()));
+            nodes.forEach(node -> node.execute(
+                    DISTRUST_IDS, child.parent().orElseThrow().parent().sql()));
         }
         IndexChanges indexes = IndexChanges.between(before, indexFacts(), ClusterSchema.read(home), false);
         if (indexes.builds()) {

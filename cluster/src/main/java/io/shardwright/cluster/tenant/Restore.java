@@ -13,6 +13,7 @@ import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.Tenant;
+import io.shardwright.core.text.Json;
 import io.shardwright.sql.design.Obstacle;
 import java.io.IOException;
 import java.io.InputStream;
@@ -151,13 +152,18 @@ public final class Restore {
                         parent.name(),
                         link.parentColumns(),
                         parent.belongsTo(tenant),
-                        restored -> holders.forEach(
-                                holder -> refuseIfAny(link, restored.foundIn(holder, link.child(), link.columns()))));
+                        restored -> holders.forEach(holder -> refuseIfAwaited(holder, link, restored)));
             }
         }
     }
 
-    private void refuseIfAny(Link link, LinkValues parentless) {
+    /** The lock is the one that a client takes to make such a row. */
+    private void refuseIfAwaited(NodeSession holder, Link link, LinkValues restored) {
+        holder.execute(
+                "SELECT shardwright.lock_references(?::regclass, ?::jsonb)",
+                link.parent().sql(),
+                Json.write(restored.rows()));
+        LinkValues parentless = restored.foundIn(holder, link.child(), link.columns());
         if (!parentless.isEmpty()) {
             throw ShardwrightException.notReady(
                     "Cannot restore %s. %s has rows that have lost their parent, which the export would bring back, as for (%s) = %s."

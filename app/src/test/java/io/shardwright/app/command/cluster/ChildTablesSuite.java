@@ -31,6 +31,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -76,6 +77,7 @@ class ChildTablesSuite {
     private static final String LATE = """
                   votes: {parent: comments, by: [comment]}
                   reasons: {parent: votes}
+                  badges: {parent: projects, by: [project]}
             """;
 
     private static final List<String> TABLES = List.of("projects", "tasks", "comments", "releases", "files");
@@ -244,7 +246,8 @@ class ChildTablesSuite {
                 CREATE TABLE votes (id serial PRIMARY KEY, comment int, ballot text UNIQUE);
                 CREATE TABLE reasons (vote int REFERENCES votes);
                 INSERT INTO votes (comment, ballot) SELECT nullif(n, 0), 'b' || n FROM generate_series(-1, 198) n;
-                INSERT INTO reasons SELECT id FROM votes""");
+                INSERT INTO reasons SELECT id FROM votes;
+                CREATE TABLE badges AS SELECT 61 AS project""");
         AtomicLong added;
         Set<String> retried = Set.of("40001", "40P01");
         try (Traffic traffic = new Traffic(error -> retried.contains(error.getSQLState()))) {
@@ -291,6 +294,14 @@ class ChildTablesSuite {
         assertThat(rows(client, "SELECT FROM reasons")).hasSize(200);
         assertThat(rows(nodes.node(0), "SELECT FROM votes")).isEmpty();
         assertFails("23505", () -> execute(client, "INSERT INTO votes (comment, ballot) VALUES (1, 'b0')"));
+
+        int apart = IntStream.range(0, 30)
+                .filter(org -> nodeOf(KeyValue.of(org)) != nodeOf(KeyValue.NULL))
+                .findFirst()
+                .orElseThrow();
+        assertThat(rows(client, "INSERT INTO projects (org) VALUES (" + apart + ") RETURNING id"))
+                .containsExactly("61");
+        assertThat(rows(nodes.node(nodeOf(KeyValue.of(apart))), "TABLE badges")).containsExactly("61");
     }
 
     @Test
