@@ -201,9 +201,10 @@ class ChildTablesSuite {
                             .succeeds())
                     .contains("CREATE TABLE public.comments")
                     .doesNotContain("shardwright");
-            programs.program(Programs.postgres17("pg_dump"), "--data-only", "--file", dump, url)
+            programs.program(
+                            Programs.postgres17("pg_dump"), "--data-only", "-tcomments", "-ttasks", "--file", dump, url)
                     .succeeds();
-            execute(client, "TRUNCATE " + String.join(", ", TABLES));
+            execute(client, "TRUNCATE comments, tasks");
             programs.program(Programs.postgres17("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-f", dump, url)
                     .succeeds();
         }
