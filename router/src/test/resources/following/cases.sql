@@ -30,6 +30,7 @@ ROLLBACK;
 
 -- case: key/that-does-not-exist
 UPDATE projects SET org = 12 WHERE id = 1;
+UPDATE stock SET org = 11, unit = 'none' WHERE org = 1;
 
 -- case: key/many-descendants
 BEGIN;

@@ -19,6 +19,7 @@ groups:
       lines: {org: 1}
       stock: {org: 1}
       stock_log: {org: 1}
+reference: [units]
 functions:
   log_stock: {group: org}
   name_vote: {group: org}

@@ -28,7 +28,8 @@ CREATE TABLE versions (page_org int, page text, n int);
 -- Rows that have a key of their own.
 CREATE TABLE invoices (org int REFERENCES orgs, n int, PRIMARY KEY (org, n));
 CREATE TABLE lines (org int, invoice int, FOREIGN KEY (org, invoice) REFERENCES invoices ON UPDATE CASCADE);
-CREATE TABLE stock (org int, qty int);
+CREATE TABLE units (name text PRIMARY KEY);
+CREATE TABLE stock (org int, qty int, unit text REFERENCES units DEFERRABLE INITIALLY DEFERRED);
 CREATE TABLE stock_log (org int, qty int);
 CREATE FUNCTION log_stock() RETURNS trigger LANGUAGE plpgsql AS
   'BEGIN INSERT INTO stock_log VALUES (NEW.org, NEW.qty); RETURN NULL; END';

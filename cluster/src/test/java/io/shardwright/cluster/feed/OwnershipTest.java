@@ -116,7 +116,9 @@ class OwnershipTest {
         cluster.shard("s", "k");
         cluster.shard("other", "k");
         cluster.reference("r");
-        for (String target : List.of("other", "unsharded", "r")) {
+        cluster.same(SECOND, "INSERT INTO s VALUES (100, 'other')");
+        assertThat(cluster.rows("node1", "other")).containsExactly("(1)");
+        for (String target : List.of("unsharded", "r")) {
             assertFails("0A000", "node2", "INSERT INTO s VALUES (100, '" + target + "')");
             cluster.same(HOME, "INSERT INTO s VALUES (1, '" + target + "')");
         }
@@ -148,7 +150,8 @@ class OwnershipTest {
         cluster.shard("s", "k");
         cluster.same(
                 HOME, "INSERT INTO r VALUES ('EU'), ('USD'); INSERT INTO s VALUES (1, 'EU'), (2, NULL), (3, 'USD')");
-        assertFails("23503", "node1", "UPDATE s SET k = 100, code = 'XXX'");
+        // No router makes the check here, so the node does not commit. FollowingSuite has the error that a client gets.
+        assertFails("0A000", "node1", "UPDATE s SET k = 100, code = 'XXX'");
         cluster.same(NODES, "UPDATE s SET k = k + 100");
     }
 
@@ -164,15 +167,24 @@ class OwnershipTest {
     }
 
     @Test
-    void foreignKeysWithinTheGroupKeepARowFromMoving() throws SQLException {
+    void aCascadeWithinTheGroupMovesRowsToo() throws SQLException {
         cluster.reset(
                 "CREATE TABLE parent (k int PRIMARY KEY); CREATE TABLE child (k int REFERENCES parent ON UPDATE CASCADE)");
         cluster.shard("parent", "k");
         cluster.shard("child", "k");
         cluster.same(HOME, "INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1)");
-        assertFails("0A000", "node1", "UPDATE parent SET k = 100");
-        assertFails("0A000", "node1", "UPDATE child SET k = 100");
         cluster.same(HOME, "UPDATE parent SET k = 2");
+        cluster.same(HOME, "UPDATE parent SET k = 100");
+        assertThat(cluster.rows("node2", "child")).containsExactly("(100)");
+    }
+
+    @Test
+    void aDeferrableKeyKeepsARowFromMoving() throws SQLException {
+        cluster.reset("CREATE TABLE s (k int UNIQUE DEFERRABLE)");
+        cluster.shard("s", "k");
+        cluster.same(HOME, "INSERT INTO s VALUES (1)");
+        assertFails("0A000", "node1", "UPDATE s SET k = 100");
+        cluster.same(HOME, "UPDATE s SET k = 2");
     }
 
     @Test

@@ -224,7 +224,8 @@ class DirectivesSuite {
         assertThat(holders("views")).hasSize(4);
         run("UPDATE views SET post_id = 1 WHERE user_id = 7");
         assertThat(holders("views").values()).containsExactly(100L);
-        refused("UPDATE posts SET post_id = -post_id WHERE user_id = 7", "keeps the row from moving");
+        assertThatThrownBy(() -> run("UPDATE posts SET post_id = -post_id WHERE user_id = 7"))
+                .hasMessageContaining("violates foreign key constraint");
 
         assertThat(ask("SELECT post_count(9) = count(*) FROM posts WHERE user_id = 9"))
                 .isEqualTo("t");
