@@ -1,4 +1,4 @@
-package io.shardwright.advisor.simulation;
+package io.shardwright.sql.locality;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
