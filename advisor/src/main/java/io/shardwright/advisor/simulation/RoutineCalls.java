@@ -6,6 +6,7 @@ import io.shardwright.advisor.workload.Operand;
 import io.shardwright.advisor.workload.QueryPattern;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.locality.RoutineKeys;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

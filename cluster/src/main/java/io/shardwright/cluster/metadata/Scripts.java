@@ -33,6 +33,7 @@ public final class Scripts {
             "feed/take.sql",
             "feed/rows.sql",
             "feed/apply.sql",
+            "feed/relay.sql",
             "feed/refresh.sql",
             "feed/sequences.sql",
             "feed/clock.sql",

@@ -47,7 +47,7 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
          ) t (wanted, name, events, action)
     WHERE p.group_name IS NULL AND t.wanted
     UNION ALL
-    SELECT u.relation, 'shardwright_home', 'AFTER INSERT', $t$FOR EACH ROW EXECUTE FUNCTION shardwright.refuse_write('unsharded')$t$
+    SELECT u.relation, 'shardwright_home', 'AFTER INSERT', 'FOR EACH ROW EXECUTE FUNCTION shardwright.relay_row()'
     FROM shardwright.user_relation u
     WHERE NOT is_home AND u.kind = 'r' AND u.relation NOT IN (SELECT p.relation FROM shardwright.member_part p)
 $$;
@@ -64,7 +64,8 @@ BEGIN
         FULL JOIN (SELECT tgrelid AS relation, tgname::text AS name FROM pg_trigger
                    WHERE tgname ~ '^(\d )?shardwright_' AND tgname <> 'shardwright_member' AND tgparentid = 0
                      AND tgfoid IN ('shardwright.refuse_write'::regproc, 'shardwright.record_change'::regproc,
-                                    'shardwright.take_over_leaving'::regproc, 'shardwright.skip_action'::regproc)
+                                    'shardwright.take_over_leaving'::regproc, 'shardwright.skip_action'::regproc,
+                                    'shardwright.relay_row'::regproc)
                      AND tgrelid IN (SELECT relation::oid FROM shardwright.user_relation)) present
             ON present.relation = wanted.relation::oid AND present.name = wanted.name COLLATE "C"
         WHERE wanted.name IS NULL OR present.name IS NULL

@@ -42,7 +42,6 @@ DECLARE
 BEGIN
     IF last IS NULL THEN
         SET CONSTRAINTS shardwright.shardwright_relayed DEFERRED;
-        RAISE INFO 'this write has effects on the home node' USING ERRCODE = '01SW7';
     END IF;
     INSERT INTO shardwright.relayed VALUES (pg_current_xact_id(), coalesce(last, 0) + 1, relation, place, channel, payload);
 END $$;
@@ -72,6 +71,11 @@ END $$;
 CREATE OR REPLACE FUNCTION shardwright.relay_row() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    IF current_setting('shardwright.relay', true) IS DISTINCT FROM 'on' THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('%s is not sharded, so only the home node can hold its rows', TG_RELID::regclass),
+            HINT = 'Write it in a statement of its own through a Shardwright router, or add it to the group of the table whose trigger writes it.';
+    END IF;
     PERFORM shardwright.relay(TG_RELID, NEW.ctid, NULL, NULL);
     RETURN NULL;
 END $$;
@@ -83,7 +87,7 @@ DECLARE
     batch shardwright.relayed[];
     appended json;
 BEGIN
-    PERFORM shardwright.check_signature('take relayed', signature);
+    PERFORM shardwright.check_signature(message, signature);
     WITH gone AS (
         DELETE FROM shardwright.relayed r WHERE transaction = pg_current_xact_id() AND position IN (
             SELECT position FROM shardwright.relayed WHERE transaction = pg_current_xact_id() ORDER BY position LIMIT 1000)
@@ -128,6 +132,14 @@ CREATE OR REPLACE FUNCTION shardwright.has_moved_rows() RETURNS boolean
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (SELECT FROM shardwright.departure WHERE transaction = pg_current_xact_id_if_assigned())
 $$;
+
+-- Rows travel as text under the same settings as in the rest of the feed.
+DO $$
+BEGIN
+    EXECUTE (SELECT format('ALTER FUNCTION shardwright.take_relayed %1$s; ALTER FUNCTION shardwright.append_relayed %1$s',
+                           string_agg(format(CASE name WHEN 'search_path' THEN 'SET %I = %s' ELSE 'SET %I = %L' END, name, value), ' '))
+             FROM pg_proc, pg_options_to_table(proconfig) setting (name, value) WHERE oid = 'shardwright.apply_changes'::regproc);
+END $$;
 
 REVOKE ALL ON FUNCTION shardwright.relay FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.pg_notify, shardwright.notify, shardwright.relay_row, shardwright.take_relayed,

@@ -10,14 +10,16 @@ CREATE OR REPLACE FUNCTION shardwright.clock_keywords() RETURNS text LANGUAGE sq
 RETURN 'current_timestamp|localtimestamp|current_date|current_time|localtime';
 
 CREATE OR REPLACE FUNCTION shardwright.clock_functions() RETURNS text LANGUAGE sql IMMUTABLE
-RETURN 'now|transaction_timestamp|statement_timestamp|age|txid_current|pg_current_xact_id|current_query';
+RETURN 'now|transaction_timestamp|statement_timestamp|age|txid_current|pg_current_xact_id|current_query|pg_notify';
 
 CREATE OR REPLACE FUNCTION shardwright.sequence_functions() RETURNS text LANGUAGE sql IMMUTABLE
 RETURN 'nextval|currval|lastval';
 
 -- As StandIns.original does it.
 CREATE OR REPLACE FUNCTION shardwright.without_stand_ins(code text) RETURNS text LANGUAGE sql IMMUTABLE
-RETURN regexp_replace(regexp_replace(replace(code, '/*pg_catalog*/shardwright.', 'pg_catalog.'),
+RETURN regexp_replace(regexp_replace(
+    regexp_replace(replace(code, '/*pg_catalog*/shardwright.', 'pg_catalog.'),
+        'PERFORM shardwright\.notify\(\$notify\$(.*?)\$notify\$\)', '\1', 'g'),
     'shardwright\.(' || shardwright.clock_functions() || '|' || shardwright.sequence_functions() || ')(?=\s*\()', '\1', 'gi'),
     'shardwright\."?(' || shardwright.clock_keywords() || ')"?(?:\(\)|(?=\s*\())', '\1', 'gi');
 
@@ -35,6 +37,7 @@ DECLARE
     previous text := '';
     called boolean;
     executing boolean := false;
+    procedural boolean := false;
 BEGIN
     WHILE place < cardinality(tokens) LOOP
         place := place + 1;
@@ -54,7 +57,14 @@ BEGIN
         ELSIF token ~ '^''.*\s' AND (executing OR is_dynamic AND substr(token, 2) ~* statement) THEN
             tokens[place] := '''' || replace(shardwright.with_stand_ins(
                 replace(substr(token, 2, length(token) - 2), '''''', ''''), names, false, false), '''', '''''') || '''';
-        ELSIF word = ANY (names) AND previous NOT IN ('.', 'as', 'with', 'into') THEN
+        ELSIF word = 'notify' AND word = ANY (names) AND procedural AND previous IN (';', 'begin', 'then', 'else', 'loop') THEN
+            closing := array_position(tokens, ';', place) - 1;
+            IF array_to_string(tokens[place + 1:closing], '') ~ $re$^\s+("([^"]|"")*"|[\w$]+)\s*(,\s*'([^']|'')*')?\s*$$re$
+                AND lower(tokens[place + 2]) <> 'end' THEN
+                tokens[place] := 'PERFORM shardwright.notify($notify$' || token;
+                tokens[closing] := tokens[closing] || '$notify$)';
+            END IF;
+        ELSIF word = ANY (names) AND word <> 'notify' AND previous NOT IN ('.', 'as', 'with', 'into') THEN
             called := array_to_string(tokens[place + 1:place + 2], '') ~ '^\s*\(';
             IF called OR word ~ ('^(' || shardwright.clock_keywords() || ')$') THEN
                 tokens[place] := regexp_replace(token, '^(?:(pg_catalog)\.)?',
@@ -62,6 +72,7 @@ BEGIN
             END IF;
         END IF;
         executing := word = 'execute' OR executing AND word NOT IN (';', 'using', 'loop');
+        procedural := procedural OR word = 'begin';
         previous := word;
     END LOOP;
     RETURN array_to_string(tokens, '');
@@ -152,13 +163,13 @@ LANGUAGE plpgsql SET check_function_bodies = off SET DateStyle = ISO SET Interva
 SET standard_conforming_strings = on SET quote_all_identifiers = off AS $$
 DECLARE
     sharing boolean := EXISTS (SELECT FROM shardwright.member) AND NOT EXISTS (SELECT FROM shardwright.only_node);
-    clock text := shardwright.clock_keywords() || '|' || shardwright.clock_functions();
+    clock text := shardwright.clock_keywords() || '|' || shardwright.clock_functions() || '|notify';
     all_names text := clock || '|' || shardwright.sequence_functions();
     filled oid[] := shardwright.filled_by_code();
     -- A name that the users have given to a function of their own may not mean the built-in one.
     names text[] := ARRAY(
         SELECT name FROM string_to_table(concat_ws('|', clock, CASE WHEN NOT is_home THEN shardwright.sequence_functions() END), '|') name
-        WHERE sharing AND NOT EXISTS (SELECT FROM pg_proc WHERE proname = name::name AND oid >= 16384
+        WHERE sharing AND NOT EXISTS (SELECT FROM pg_proc WHERE proname = name::name AND name <> 'notify' AND oid >= 16384
                                                             AND pronamespace <> 'shardwright'::regnamespace));
     piece record;
     rewritten text;
@@ -213,10 +224,11 @@ BEGIN
             UNION ALL
             SELECT attrelid, '', format('BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION shardwright.fill_identity(%L, %L)',
                                         attrelid::regclass, attname, objid)
-            FROM shardwright.member m JOIN pg_attribute ON attrelid = m.relation AND attidentity <> ''
+            FROM shardwright.user_relation u JOIN pg_attribute ON attrelid = u.relation AND attidentity <> ''
             JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum
                           AND classid = 'pg_class'::regclass AND deptype = 'i'
-            WHERE m.group_name IS NOT NULL AND attrelid = ANY (borrowing))
+            WHERE attrelid = ANY (borrowing) AND coalesce(pg_partition_root(attrelid), attrelid) = attrelid
+                AND attrelid NOT IN (SELECT relation::oid FROM shardwright.member WHERE group_name IS NULL))
         SELECT CASE WHEN wanted.name IS NULL THEN format('DROP TRIGGER %I ON %s', present.name, present.relation::regclass)
                     ELSE format('SELECT shardwright.create_trigger(%L, %L)', wanted.relation::regclass,
                                 format('CREATE TRIGGER %I %s', wanted.name, definition)) END

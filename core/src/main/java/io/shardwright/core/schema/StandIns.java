@@ -17,7 +17,7 @@ public final class StandIns {
 
     private static final String KEYWORDS = "current_timestamp|localtimestamp|current_date|current_time|localtime";
     private static final String FUNCTIONS = "now|transaction_timestamp|statement_timestamp|age"
-            + "|txid_current|pg_current_xact_id|current_query|nextval|currval|lastval";
+            + "|txid_current|pg_current_xact_id|current_query|pg_notify|nextval|currval|lastval";
     private static final Set<String> NAMES = Set.of((KEYWORDS + "|" + FUNCTIONS + "|next_identity").split("\\|"));
 
     /** PostgreSQL prints a keyword's stand-in in quotes, which JSON escapes. */
@@ -25,6 +25,9 @@ public final class StandIns {
             "(?:/\\*(pg_catalog)\\*/)?shardwright\\.(?:(%s)(?=\\s*\\()|(\\\\?\")?(%s)(?:\\\\?\")?(?:\\(\\)|(?=\\s*\\()))"
                     .formatted(FUNCTIONS, KEYWORDS),
             Pattern.CASE_INSENSITIVE);
+
+    private static final Pattern NOTIFY =
+            Pattern.compile("PERFORM shardwright\\.notify\\(\\$notify\\$(.*?)\\$notify\\$\\)", Pattern.DOTALL);
 
     private static final Pattern ORIGINAL = Pattern.compile(
             "(?<!shardwright\\.\"?)\\b(?:(?:%s)\\b|(?:now|(?:transaction|statement)_timestamp|txid_current|pg_current_xact_id)\\s*\\(\\s*\\))"
@@ -39,7 +42,7 @@ public final class StandIns {
 
     /** The names of those that some code calls, also in statements that it puts together. */
     public static List<String> calledIn(String code) {
-        return CALL.matcher(code)
+        return CALL.matcher(NOTIFY.matcher(code).replaceAll("shardwright.pg_notify()"))
                 .results()
                 .map(call -> Ascii.toLowerCase(call.group(2) != null ? call.group(2) : call.group(4)))
                 .toList();
@@ -52,7 +55,8 @@ public final class StandIns {
 
     /** Code as its author wrote it. */
     public static String original(String code) {
-        return CALL.matcher(code).replaceAll(call -> Matcher.quoteReplacement(original(call)));
+        return CALL.matcher(NOTIFY.matcher(code).replaceAll("$1"))
+                .replaceAll(call -> Matcher.quoteReplacement(original(call)));
     }
 
     private static String original(MatchResult call) {

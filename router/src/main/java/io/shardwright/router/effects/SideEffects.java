@@ -36,7 +36,8 @@ public record SideEffects(
         ForeignKeyChecks foreignKeys,
         ContextPropagation propagation,
         SettingEffects settings,
-        DdlInCode ddlInCode) {
+        DdlInCode ddlInCode,
+        HomeRelay relay) {
 
     /** Whether there is more to do between the statement and its commit. */
     public static boolean needTransaction(Route route) {
@@ -70,6 +71,7 @@ public record SideEffects(
             KeyChecks.expect(route.routing().ids().gives(), connection);
         }
         ddlInCode.watch(route, connection);
+        relay.before(route, connection);
         settings.before(route, connection);
         if (onHome && (route.has(Effect.WRITES) || route.has(Effect.USES_SEQUENCES))) {
             connection.state().noteSequenceUse();
@@ -108,8 +110,10 @@ public record SideEffects(
         }
         drainFeed(route.routing().code(), node -> {
             settings.before(route, node);
+            relay.beforeFeed(route, node);
             propagation.pin(route.routing().code(), node, spanning(route));
         });
+        relay.after(route);
         ddlInCode.follow(route);
         settings.after(route);
     }

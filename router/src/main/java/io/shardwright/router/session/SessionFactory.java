@@ -23,6 +23,7 @@ import io.shardwright.router.ddl.DdlInCode;
 import io.shardwright.router.ddl.LockQueue;
 import io.shardwright.router.ddl.SchemaChange;
 import io.shardwright.router.effects.ContextPropagation;
+import io.shardwright.router.effects.HomeRelay;
 import io.shardwright.router.effects.SettingEffects;
 import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.execute.CachedReads;
@@ -137,7 +138,8 @@ public final class SessionFactory {
                 new ForeignKeyChecks(keys),
                 new ContextPropagation(transaction, schema, feed),
                 new SettingEffects(transaction, connections, settings, schema),
-                new DdlInCode(transaction, connections, schema, ownership));
+                new DdlInCode(transaction, connections, schema, ownership),
+                new HomeRelay(transaction, schema, feed, ownership));
         var turn = new TenantTurn(tenants, login.user(), settings, connections);
         var standbyReads = new StandbyReads(standbys, shared, transaction, connections, settings, schema);
         var finder = new RowFinder(hints, directory, transaction, schema, ownership, keys);

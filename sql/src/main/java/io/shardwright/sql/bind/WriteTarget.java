@@ -7,10 +7,12 @@ import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Span;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +39,24 @@ public record WriteTarget(List<Source> chain) {
         boolean automatic = !table.hasRules()
                 && table.triggers().stream().noneMatch(trigger -> trigger.timing() == Trigger.Timing.INSTEAD_OF);
         return automatic && body != null && body.sources.size() == 1 ? body.sources.get(0) : null;
+    }
+
+    /** The kinds of change that a write can make. */
+    public static Set<Trigger.Event> events(Block write) {
+        Set<Trigger.Event> events = EnumSet.noneOf(Trigger.Event.class);
+        List<Dml.MergeAction> actions = write.core() instanceof Dml.Merge merge
+                ? merge.whens().stream().map(Dml.MergeWhen::action).toList()
+                : List.of();
+        if (write.core() instanceof Dml.Insert || actions.contains(Dml.MergeAction.INSERT)) {
+            events.add(Trigger.Event.INSERT);
+        }
+        if (write.core() instanceof Dml.Delete || actions.contains(Dml.MergeAction.DELETE)) {
+            events.add(Trigger.Event.DELETE);
+        }
+        if (!write.assignments().isEmpty()) {
+            events.add(Trigger.Event.UPDATE);
+        }
+        return events;
     }
 
     public Source named() {

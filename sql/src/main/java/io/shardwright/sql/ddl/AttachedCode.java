@@ -11,12 +11,14 @@ import io.shardwright.sql.effects.Attachment;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.locality.Locality;
 import io.shardwright.sql.parser.Cursor;
 import io.shardwright.sql.syntax.Name;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 
 /** Triggers, rules, policies, and the code of indexes and domains. */
 final class AttachedCode {
@@ -25,6 +27,7 @@ final class AttachedCode {
     static void createTrigger(DdlPlanBuilder builder) {
         Cursor in = builder.in;
         String name = in.identifier();
+        Trigger.Timing timing = in.at("before") ? Trigger.Timing.BEFORE : Trigger.Timing.AFTER;
         Set<Trigger.Event> events = EnumSet.noneOf(Trigger.Event.class);
         while (in.skipTo("insert", "update", "delete", "truncate", "on") && !in.at("on")) {
             events.add(Trigger.Event.valueOf(Ascii.toUpperCase(in.next())));
@@ -34,12 +37,11 @@ final class AttachedCode {
         in.skipTo("for", "execute");
         boolean forEachRow = in.at("for", "each", "row") || in.at("for", "row");
         for (Routine routine : function(builder)) {
-            // When it fires makes no difference to what it can reach.
-            Trigger trigger =
-                    new Trigger(name, routine.name(), Trigger.Timing.AFTER, events, forEachRow, List.of(), "");
+
+            Trigger trigger = new Trigger(name, routine.name(), timing, events, forEachRow, List.of(), "");
             checkTrigger(builder.context, subject, trigger);
         }
-        checkLevel(subject, forEachRow, events);
+        checkEvents(subject, events);
     }
 
     private static List<Routine> function(DdlPlanBuilder builder) {
@@ -55,7 +57,7 @@ final class AttachedCode {
     }
 
     static void checkTrigger(DdlContext context, Subject subject, Trigger trigger) {
-        checkLevel(subject, trigger.forEachRow(), trigger.events());
+        checkEvents(subject, trigger.events());
 
         if (!subject.isSharded()
                 || SaltRules.isSalted(subject)
@@ -64,17 +66,26 @@ final class AttachedCode {
                     context,
                     subject,
                     "trigger",
-                    CodeAnalysis.of(context.schema()).trigger(trigger));
+                    rest(
+                            context,
+                            subject,
+                            CodeAnalysis.of(context.schema()).trigger(trigger),
+                            table -> new Attachment(table, Attachment.Kind.TRIGGER, trigger.name(), "", trigger)));
         }
     }
 
-    private static void checkLevel(Subject subject, boolean forEachRow, Set<Trigger.Event> events) {
-        if (subject.isSharded() && !forEachRow) {
-            throw refusal(
-                    "A statement-level trigger on " + subject
-                            + " would fire once on each node that a statement reaches.",
-                    "Use a trigger FOR EACH ROW, or do the work in the application.");
-        } else if (subject.isDistributed() && events.contains(Trigger.Event.TRUNCATE)) {
+    /** What is left of some code's effects, without those that it provably has on its row's node. */
+    private static Effects rest(DdlContext context, Subject subject, Effects all, Function<Table, Attachment> code) {
+        return subject.table()
+                .filter(table -> subject.isSharded())
+                .map(table -> all.limitedTo(Locality.of(context.schema(), context.layout())
+                        .rest(code.apply(table))
+                        .tables()))
+                .orElse(all);
+    }
+
+    private static void checkEvents(Subject subject, Set<Trigger.Event> events) {
+        if (subject.isDistributed() && events.contains(Trigger.Event.TRUNCATE)) {
             throw refusal(
                     "A TRUNCATE trigger on " + subject + " would fire on every node.",
                     "Do the work in the application.");
@@ -102,13 +113,18 @@ final class AttachedCode {
         while (in.skipTo("(")) {
             int start = in.start();
             in.skip();
-            Effects effects = builder.context.effects(in.spanFrom(start).of(builder.sql));
+            String sql = in.spanFrom(start).of(builder.sql);
+            Effects effects = rest(
+                    builder.context,
+                    subject,
+                    builder.context.effects(sql),
+                    table -> new Attachment(table, Attachment.Kind.POLICY, "", sql, null));
             // Any node may read its copy of a reference table.
             if (subject.isDistributed()) {
                 ConstraintRules.refusePartialView(
                         "This policy on " + subject,
                         builder.context.differsAmongNodes(effects),
-                        "Let it use only the row's own columns, settings and reference tables.");
+                        "Let it use only the row's own columns, other rows of its key, settings and reference tables.");
             }
             ConstraintRules.checkCode(builder.context, subject, "policy", effects);
         }

@@ -123,7 +123,10 @@ final class BlockPlanner {
             return Optional.of("both changes the schema and writes to a reference table");
         } else if (rest.has(Trait.TRANSACTION_CONTROL)) {
             return Optional.of("commits or rolls back");
-        } else if (rest.has(Trait.SEQUENCES) || rest.has(Trait.NOTIFY) || rest.has(Trait.LARGE_OBJECTS)) {
+        } else if (rest.has(Trait.SEQUENCES)
+                || rest.has(Trait.NOTIFY)
+                || rest.has(Trait.RELAYED_NOTIFY)
+                || rest.has(Trait.LARGE_OBJECTS)) {
             return Optional.of("uses sequences, notifications or large objects, which are the home node's");
         }
         return rest.has(Trait.VOLATILE) && !rest.has(Trait.ADVISORY_LOCKS)

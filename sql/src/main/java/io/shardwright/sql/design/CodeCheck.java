@@ -6,8 +6,10 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.Iterables;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Layout;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.layout.LocalFunction;
 import io.shardwright.core.layout.ShardedTable;
+import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
@@ -15,6 +17,7 @@ import io.shardwright.core.schema.Trigger;
 import io.shardwright.sql.effects.Attachment;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.locality.Locality;
 import io.shardwright.sql.plan.PlanningContext;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,6 +31,7 @@ import java.util.stream.Stream;
 public final class CodeCheck {
     private final Schema schema;
     private final CodeAnalysis analysis;
+    private final Locality locality;
     private final Map<TableName, ShardedTable> sharded;
     private final Set<TableName> reference;
     private final List<TableName> declaredLocal;
@@ -35,11 +39,36 @@ public final class CodeCheck {
 
     CodeCheck(
             Schema schema, Map<TableName, ShardedTable> sharded, Set<TableName> reference, List<LocalFunction> local) {
+        this(schema, sharded, reference, local, Locality.of(schema, sharded, reference, links(schema, sharded)));
+    }
+
+    private CodeCheck(
+            Schema schema,
+            Map<TableName, ShardedTable> sharded,
+            Set<TableName> reference,
+            List<LocalFunction> local,
+            Locality locality) {
+        this.locality = locality;
         this.schema = schema;
         this.analysis = CodeAnalysis.of(schema);
         this.sharded = sharded;
         this.reference = reference;
         this.declaredLocal = local.stream().map(LocalFunction::name).toList();
+    }
+
+    /** Those that a design has, unless its rows turn out to point across keys. */
+    private static List<Link> links(Schema schema, Map<TableName, ShardedTable> sharded) {
+        List<Link> links = new ArrayList<>();
+        sharded.forEach((name, placed) -> {
+            placed.parent().ifPresent(links::add);
+            for (ForeignKey key : schema.table(name).map(Table::foreignKeys).orElse(List.of())) {
+                ShardedTable parent = sharded.get(key.target());
+                if (parent != null && parent.group().equals(placed.group())) {
+                    links.add(new Link(name, key.columns(), key.target(), key.targetColumns()));
+                }
+            }
+        });
+        return links;
     }
 
     /**
@@ -67,7 +96,11 @@ public final class CodeCheck {
     private static List<DesignFinding> reaching(PlanningContext context) {
         Layout layout = context.layout();
         return new CodeCheck(
-                        context.schema(), layout.shardedTables(), layout.referenceTables(), layout.localFunctions())
+                        context.schema(),
+                        layout.shardedTables(),
+                        layout.referenceTables(),
+                        layout.localFunctions(),
+                        Locality.of(context.schema(), layout))
                 .checkReach();
     }
 
@@ -83,7 +116,7 @@ public final class CodeCheck {
     private List<DesignFinding> checkReach() {
         for (Table table : Iterables.filter(schema.tables(), Table::isTable)) {
             TableName root = schema.root(table).name();
-            table.triggers().forEach(trigger -> checkTrigger(root, trigger));
+            table.triggers().forEach(trigger -> checkTrigger(table, root, trigger));
             Stream.of(Trigger.Event.values())
                     .flatMap(event -> Attachment.of(table, event).stream())
                     .filter(code -> !code.sql().isEmpty())
@@ -110,10 +143,12 @@ public final class CodeCheck {
         }
     }
 
-    private void checkTrigger(TableName root, Trigger trigger) {
+    private void checkTrigger(Table table, TableName root, Trigger trigger) {
         ShardedTable placed = sharded.get(root);
         if (!declaredLocal.contains(trigger.function())) {
-            reach(placed != null, analysis.trigger(trigger))
+            reach(
+                            placed != null,
+                            locality.rest(new Attachment(table, Attachment.Kind.TRIGGER, trigger.name(), "", trigger)))
                     .ifPresent(reach -> findings.add(DesignFinding.of(
                             CODE,
                             root,
@@ -141,7 +176,7 @@ public final class CodeCheck {
         boolean onAnyNode = sharded.containsKey(root)
                 || (reference.contains(root) && code.kind().runsOnCopies());
         if (!declared) {
-            reach(onAnyNode, analysis.attachment(code))
+            reach(onAnyNode, locality.rest(code))
                     .ifPresent(reach -> findings.add(DesignFinding.of(
                             CODE,
                             root,

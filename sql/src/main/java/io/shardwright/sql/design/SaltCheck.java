@@ -65,6 +65,9 @@ public final class SaltCheck {
         }
         table.exclusions().forEach(rule -> requireSalt(root, "The exclusion constraint", rule.equalColumns(), salt));
         table.triggers().forEach(trigger -> check(root, salt, trigger));
+if (analysis.reading(table).tables().stream().anyMatch(members::containsKey)) {
+obstacles.add(new Obstacle("A policy on " + root + " would see only one node's rows of a salted key.", "Let it use only the row's own columns, settings and reference tables."));
+}
     }
 
     /** A global index enforces a unique key that lacks the shard key, wherever its rows are. A generated id has none. */
@@ -88,11 +91,10 @@ public final class SaltCheck {
     private void check(TableName root, List<String> salt, Trigger trigger) {
         String subject = "Trigger " + trigger.name() + " on " + root;
         Effects effects = analysis.trigger(trigger);
-        if (declaredLocal.contains(trigger.function())
-                && (effects.isOpaque() || effects.tables().stream().anyMatch(members::containsKey))) {
+        if ((declaredLocal.contains(trigger.function()) && effects.isOpaque()) || effects.tables().stream().anyMatch(members::containsKey)) {
             obstacles.add(new Obstacle(
                     subject
-                            + " is declared to keep to its row's key, but would see only one node's rows of a salted key.",
+                            + " keeps to its row's key, but would see only one node's rows of a salted key.",
                     "Move its work into the application, and drop it."));
         } else if (salt.stream().anyMatch(column -> analysis.mayAssign(trigger, column))) {
             obstacles.add(new Obstacle(

@@ -68,9 +68,7 @@ public record Attachment(
         if (table.hasRules()) {
             found.add(new Attachment(table, Kind.RULE, "", "", null));
         }
-        if (table.rowSecurity().enabled()) {
-            table.rowSecurity().policyExpressions().forEach(policy -> add(found, table, Kind.POLICY, "", policy));
-        }
+        found.addAll(policies(table));
         boolean stores = event == Event.INSERT || event == Event.UPDATE;
         if (stores) {
             table.checks().forEach(check -> add(found, table, Kind.CHECK, "", check));
@@ -87,6 +85,15 @@ public record Attachment(
             } else if (event == Event.UPDATE && table.foreignKeys().stream().anyMatch(key -> resets(key, column))) {
                 add(found, table, Kind.RESET, column.name(), expression);
             }
+        }
+        return found;
+    }
+
+    /** Those that are in force, which also run when rows are read. */
+    public static List<Attachment> policies(Table table) {
+        List<Attachment> found = new ArrayList<>();
+        if (table.rowSecurity().enabled()) {
+            table.rowSecurity().policyExpressions().forEach(policy -> add(found, table, Kind.POLICY, "", policy));
         }
         return found;
     }

@@ -50,6 +50,12 @@ public record Effects(
                 Sets.union(namedReads, other.namedReads));
     }
 
+    /** Without its uses of any other tables. */
+    public Effects limitedTo(Set<TableName> kept) {
+        return new Effects(
+                Sets.intersection(reads, kept), Sets.intersection(writes, kept), traits, settings, namedReads);
+    }
+
     public boolean has(Trait trait) {
         return traits.contains(trait);
     }

@@ -69,6 +69,9 @@ final class KnownFunctions {
     }
 
     static Effects standIn(String name, BuiltIns builtIns) {
+        if (name.equals("pg_notify")) {
+            return Effects.of(Trait.RELAYED_NOTIFY);
+        }
         Effects original = builtIn(name.equals("next_identity") ? "nextval" : name, builtIns);
         if (original.has(Trait.SEQUENCES) || original.has(Trait.QUERY_TEXT)) {
             return original;

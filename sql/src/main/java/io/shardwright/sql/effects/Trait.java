@@ -22,6 +22,8 @@ public enum Trait {
     ADVISORY_LOCKS,
     /** Runs NOTIFY, LISTEN or UNLISTEN. */
     NOTIFY,
+    /** Notifies through a stand-in, whose notifications the router can carry to the home node. */
+    RELAYED_NOTIFY,
     TEMPORARY_OBJECTS,
     /** Reads the time at which the transaction or statement began. */
     CURRENT_TIME,

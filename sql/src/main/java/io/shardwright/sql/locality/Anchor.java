@@ -1,6 +1,16 @@
 package io.shardwright.sql.locality;
 
+import io.shardwright.core.layout.Link;
+import io.shardwright.core.layout.ShardedTable;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.UniqueIndex;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.BiPredicate;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Values that are known to belong to the key for which some code runs: a row, or a function's arguments.
@@ -29,18 +39,25 @@ record Anchor(
         }
         TableName used = root.name();
         List<String> id = root.primaryKey().map(UniqueIndex::columns).orElse(List.of());
-        if (givesKey(use, placed.keyColumns()) || (used.equals(table) && stored && !use.inserts() && gives(use, id, id))) {
+        if (givesKey(use, placed.keyColumns())
+                || (used.equals(table) && stored && !use.inserts() && gives(use, id, id))) {
             return true;
         }
         for (Link link : links) {
             boolean fromChild = link.child().equals(table);
             boolean toParent = fromChild && link.parent().equals(used) && !use.inserts();
-            boolean toChildren = link.parent().equals(table) && link.child().equals(used) && placesRows(use, link, placed);
+            boolean toChildren =
+                    link.parent().equals(table) && link.child().equals(used) && placesRows(use, link, placed);
             // Rows whose parent is missing lie together only if the link places them.
-            boolean toSiblings = fromChild && link.child().equals(used) && placed.parent().equals(Optional.of(link));
+            boolean toSiblings =
+                    fromChild && link.child().equals(used) && placed.parent().equals(Optional.of(link));
             if ((toParent && gives(use, link.parentColumns(), link.columns()))
                     || (toChildren && gives(use, link.columns(), link.parentColumns()))
-                    || ((toSiblings || (fromChild && link.child().equals(used) && !use.inserts() && isEnforced(link, root)))
+                    || ((toSiblings
+                                    || (fromChild
+                                            && link.child().equals(used)
+                                            && !use.inserts()
+                                            && isEnforced(link, root)))
                             && gives(use, link.columns(), link.columns()))) {
                 return true;
             }

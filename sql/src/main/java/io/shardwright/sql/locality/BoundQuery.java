@@ -1,6 +1,38 @@
 package io.shardwright.sql.locality;
 
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.TypeCode;
+import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
+import io.shardwright.sql.bind.Insertion;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.effects.Attachment;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.lexer.Tokens;
+import io.shardwright.sql.parser.Parser;
+import io.shardwright.sql.prune.ColumnCondition;
+import io.shardwright.sql.prune.InsertedKeys;
+import io.shardwright.sql.prune.Restrictions;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.FromItem;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A query or write within stored code. Its names mean the same under any search path that it can run with. */
 final class BoundQuery {
@@ -174,7 +206,8 @@ final class BoundQuery {
                     .forEach(sql -> code.add(analysis.text(sql, everySchema(bindings.schema()))));
         }
         Stream.of("~~", "~~*", "!~~", "!~~*").forEach(symbol -> code.add(analysis.operator(symbol)));
-        for (String text : bindings.blocks().stream().map(Block::text).distinct().toList()) {
+        for (String text :
+                bindings.blocks().stream().map(Block::text).distinct().toList()) {
             Tokens tokens = Tokens.of(text);
             for (int index = 0; index < tokens.size(); index++) {
                 code.add(

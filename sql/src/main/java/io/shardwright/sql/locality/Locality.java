@@ -3,6 +3,36 @@ package io.shardwright.sql.locality;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.collect.Lists;
+import io.shardwright.core.layout.Group;
+import io.shardwright.core.layout.Layout;
+import io.shardwright.core.layout.Link;
+import io.shardwright.core.layout.LocalFunction;
+import io.shardwright.core.layout.ShardedTable;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.effects.Attachment;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tells what is left of some code's effects, once all is set aside that it can do on the node of one key: use rows that
@@ -33,7 +63,11 @@ public final class Locality {
     private final Map<Routine, RoutineBody> bodies = new HashMap<>();
     private final Map<Object, Effects> rests = new HashMap<>();
     private final Map<Routine, Optional<Keyed>> functions = new HashMap<>();
-    private final Set<Object> open = new HashSet<>();
+    
+/** The code whose proofs are under way, and the keys that are being tried for the functions among it. */
+private final Set<Object> open = new HashSet<>();
+
+private final Map<Routine, Keyed> assumed = new HashMap<>();
 
     private Locality(Schema schema, Placing placing) {
         this.schema = schema;
@@ -70,13 +104,13 @@ public final class Locality {
         if (all.tables().isEmpty() || all.isOpaque() || placed(code.table()) == null) {
             return all;
         }
-        Object name = List.of(code.table().name(), code.kind(), code.name(), code.sql());
+        Object name = List.of(code.table().name(), code.kind(), code.sql(), Optional.ofNullable(code.trigger()));
         Effects known = rests.get(name);
         if (known != null) {
             return known;
         } else if (!open.add(name)) {
-            // A trigger that fires itself does nothing there that it does not do the first time.
-            return code.trigger() != null ? all.limitedTo(Set.of()) : all;
+            // Code that sets itself off does nothing there that it does not do the first time.
+return all.limitedTo(Set.of());
         }
         try {
             Effects rest = all.limitedTo(leftOver(code, all));
@@ -99,8 +133,7 @@ public final class Locality {
         Optional<Keyed> known = functions.get(routine);
         if (known != null) {
             return known;
-        } else if (!open.add(routine)) {
-            return Optional.empty();
+        } else if (!open.add(routine)) { return Optional.ofNullable(assumed.get(routine));
         }
         try {
             Optional<Keyed> found = findKey(routine);
@@ -109,6 +142,7 @@ public final class Locality {
             }
             return found;
         } finally {
+assumed.remove(routine);
             open.remove(routine);
         }
     }
@@ -142,16 +176,27 @@ public final class Locality {
             return Optional.empty();
         }
         List<List<Integer>> choices = placed.keyColumns().stream()
-                .map(name -> RoutineKeys.holders(routine, keyed.column(name).orElseThrow()).boxed().toList())
+                .map(name -> RoutineKeys.holders(routine, keyed.column(name).orElseThrow())
+                        .boxed()
+                        .toList())
                 .toList();
         RoutineBody body = body(routine);
-        for (List<Integer> positions : Lists.cartesianProduct(choices).stream().limit(MOST_KEY_CHOICES).toList()) {
+        for (List<Integer> positions :
+                Lists.cartesianProduct(choices).stream().limit(MOST_KEY_CHOICES).toList()) {
             List<String> names = Lists.transform(positions, position -> RoutineKeys.nameOf(routine, position));
-            Anchor arguments = new Anchor(placed.group(), names, null, false, values -> (theirs, own) ->
-                    values.isPinned(theirs, value -> body.isArgument(value, positions.get(names.indexOf(own)))));
-            Set<TableName> left = leftOver(body, List.of(arguments));
+            Anchor arguments = new Anchor(
+                    placed.group(),
+                    names,
+                    null,
+                    false,
+                    values -> (theirs, own) -> values.isPinned(
+                            theirs, value -> body.isArgument(value, positions.get(names.indexOf(own)))));
+            LocalFunction function = new LocalFunction(routine.name(), placed.group(), names);
+assumed.put(routine, new Keyed(function, all.limitedTo(Set.of())));
+Set<TableName> left = leftOver(body, List.of(arguments));
             if (left.stream().noneMatch(placing.sharded::containsKey)) {
-                return Optional.of(new Keyed(new LocalFunction(routine.name(), placed.group(), names), all.limitedTo(left)));
+                return Optional.of(
+                        new Keyed(function, all.limitedTo(left)));
             }
         }
         return Optional.empty();
@@ -166,8 +211,12 @@ public final class Locality {
         } else if (code.kind() != Attachment.Kind.POLICY) {
             return all.tables();
         }
-        return BoundQuery.of("SELECT (%s\n) FROM %s".formatted(code.sql(), code.table().name().sql()), schema)
-                .map(query -> leftOver(query, List.of(), query.bindings.root().sources().get(0), false))
+        return BoundQuery.of(
+                        "SELECT (%s\n) FROM %s"
+                                .formatted(code.sql(), code.table().name().sql()),
+                        schema)
+                .map(query -> leftOver(
+                        query, List.of(), query.bindings.root().sources().get(0), false))
                 .orElse(all.tables());
     }
 
@@ -192,7 +241,11 @@ public final class Locality {
                 ? List.of(Set.of("old"))
                 : single ? List.of(Set.of("old", "new")) : List.of(Set.of("old"), Set.of("new"));
         return rows.stream()
-                .map(names -> new Anchor(placed.group(), placed.keyColumns(), schema.root(table).name(), !before,
+                .map(names -> new Anchor(
+                        placed.group(),
+                        placed.keyColumns(),
+                        schema.root(table).name(),
+                        !before,
                         values -> (theirs, own) -> values.isPinned(theirs, value -> body.isField(value, names, own))
                                 && !(before && isSetByOthers(table, trigger, own))))
                 .toList();
@@ -220,7 +273,9 @@ public final class Locality {
             before = pending.size();
             pending.removeIf(use -> {
                 boolean local = use.source() == own || isLocal(use, anchors);
-                if (local && !use.inserts() && use.source().block().assignments().isEmpty()) {
+                if (local
+                        && !use.inserts()
+                        && use.source().block().assignments().isEmpty()) {
                     anchors.add(anchorOf(use.source()));
                 }
                 return local;
@@ -232,10 +287,12 @@ public final class Locality {
                 .forEach(use -> left.add(schema.root(use.source().table()).name()));
         // The policies of the table that a policy is on are not run again for it.
         query.attachments().stream()
-                .filter(code -> own == null || !code.table().name().equals(own.table().name()))
+                .filter(code ->
+                        own == null || !code.table().name().equals(own.table().name()))
                 .forEach(code -> left.addAll(rest(code).tables()));
         for (Expression.Call call : query.calls()) {
-            for (Routine routine : query.routines(call.name().schema().orElse(null), call.name().simple())) {
+            for (Routine routine : query.routines(
+                    call.name().schema().orElse(null), call.name().simple())) {
                 left.addAll(restOfCall(query.arguments(call, routine), routine, anchors));
             }
         }
@@ -268,7 +325,11 @@ public final class Locality {
 
     private Anchor anchorOf(Source source) {
         ShardedTable placed = Objects.requireNonNull(placed(source.table()));
-        return new Anchor(placed.group(), placed.keyColumns(), schema.root(source.table()).name(), false,
+        return new Anchor(
+                placed.group(),
+                placed.keyColumns(),
+                schema.root(source.table()).name(),
+                false,
                 values -> (theirs, own) -> values.follows(theirs, source.field(own)));
     }
 
@@ -281,7 +342,8 @@ public final class Locality {
         ShardedTable placed = placed(root);
         return placed != null
                 && writesInPlace(use, root, placed)
-                && anchors.stream().anyMatch(anchor -> isWhole(anchor) && anchor.holds(use, root, placed, placing.links));
+                && anchors.stream()
+                        .anyMatch(anchor -> isWhole(anchor) && anchor.holds(use, root, placed, placing.links));
     }
 
     /** Whether the rows keep their key, and any that they could conflict with have it too. */
@@ -298,10 +360,13 @@ public final class Locality {
             return true;
         }
         List<String> named = insert.onConflict().target().items().stream()
-                .map(item -> item instanceof Expression.ColumnRef column ? column.name().simple() : "")
+                .map(item -> item instanceof Expression.ColumnRef column
+                        ? column.name().simple()
+                        : "")
                 .toList();
         return named.isEmpty()
-                ? root.uniqueIndexes().stream().allMatch(index -> index.columns().containsAll(key))
+                ? root.uniqueIndexes().stream()
+                        .allMatch(index -> index.columns().containsAll(key))
                 : named.containsAll(key);
     }
 
@@ -324,8 +389,12 @@ public final class Locality {
                 && table.foreignKeys().isEmpty()
                 && table.exclusions().isEmpty()
                 && !table.rowSecurity().enabled()
-                && table.uniqueIndexes().stream().allMatch(index -> !index.deferrable()
-                        && (!catches || index.columns().stream()
-                                .anyMatch(name -> table.column(name).filter(Column::isGeneratedId).isPresent())));
+                && table.uniqueIndexes().stream()
+                        .allMatch(index -> !index.deferrable()
+                                && (!catches
+                                        || index.columns().stream()
+                                                .anyMatch(name -> table.column(name)
+                                                        .filter(Column::isGeneratedId)
+                                                        .isPresent())));
     }
 }

@@ -1,5 +1,27 @@
 package io.shardwright.sql.locality;
 
+import com.google.common.base.Ascii;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.StatementStarts;
+import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.lexer.TokenKind;
+import io.shardwright.sql.lexer.Tokens;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Span;
+import io.shardwright.sql.syntax.Statement;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
 /** The body of a routine in SQL or PL/pgSQL, split into its queries and all else. */
 final class RoutineBody {
     private static final Set<String> QUERY_STARTS =
@@ -16,6 +38,7 @@ final class RoutineBody {
 
     private final Routine routine;
     private final Tokens tokens;
+    private final boolean allRead;
     private final List<BoundQuery> queries = new ArrayList<>();
     private final Set<TableName> unseen = new HashSet<>();
 
@@ -32,7 +55,11 @@ final class RoutineBody {
                 && !Ascii.toLowerCase(routine.body() + routine.settings()).contains("variable_conflict");
         this.tokens = Tokens.of(readable ? routine.body() : "");
         String rest = split(schema);
-        findAssignments(Tokens.of(rest));
+        Tokens outside = Tokens.of(rest);
+        findAssignments(outside);
+        this.allRead = readable
+                && outside.indexes()
+                        .noneMatch(index -> Set.of("from", "table", "execute").contains(outside.symbol(index)));
         String signature = Stream.concat(routine.arguments().stream(), routine.results().stream())
                 .map(Routine.Argument::type)
                 .collect(Collectors.joining(", ", routine.returnType() + ", ", ", " + routine.argumentDefaults()));
@@ -47,6 +74,11 @@ final class RoutineBody {
     /** The tables that it may use outside its {@link #queries}. */
     Set<TableName> unseen() {
         return unseen;
+    }
+
+    /** Whether nothing outside its {@link #queries} can name a relation, even one that the schema lacks. */
+    boolean isAllRead() {
+        return allRead;
     }
 
     boolean mentions(String... words) {
@@ -169,7 +201,8 @@ final class RoutineBody {
         int index = start - 2;
         do {
             index += 2;
-            parts.add(within.kind(index) == TokenKind.PARAMETER ? "$" : within.isName(index) ? within.value(index) : ".");
+            parts.add(
+                    within.kind(index) == TokenKind.PARAMETER ? "$" : within.isName(index) ? within.value(index) : ".");
         } while (within.is(index + 1, "."));
         if (Set.of("new", "old").contains(parts.get(0))) {
             assigned.add(parts.subList(0, Math.min(2, parts.size())));

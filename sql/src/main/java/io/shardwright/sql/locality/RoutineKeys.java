@@ -1,5 +1,22 @@
 package io.shardwright.sql.locality;
 
+import io.shardwright.core.key.KeyType;
+import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.Routine;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.syntax.Expression;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Finds the columns that a routine compares with one of its arguments wherever it touches their table, whatever the
  * layout. The advisor takes its candidates for keys from these. Whatever is in doubt counts against them.
@@ -24,9 +41,14 @@ public final class RoutineKeys {
         CodeAnalysis analysis = CodeAnalysis.of(schema);
         for (BoundQuery query : body.queries()) {
             doubtful.addAll(query.implied());
-            query.attachments().forEach(code -> doubtful.addAll(analysis.attachment(code).tables()));
+            query.attachments()
+                    .forEach(code -> doubtful.addAll(analysis.attachment(code).tables()));
             query.calls().stream()
-                    .flatMap(call -> query.routines(call.name().schema().orElse(null), call.name().simple()).stream())
+                    .flatMap(call -> query
+                            .routines(
+                                    call.name().schema().orElse(null),
+                                    call.name().simple())
+                            .stream())
                     .forEach(called -> doubtful.addAll(analysis.routine(called).tables()));
         }
     }
@@ -45,9 +67,11 @@ public final class RoutineKeys {
         if (!uses.isEmpty() && !doubtful.contains(table)) {
             for (Column column : uses.get(0).source().table().columns()) {
                 holders(routine, column)
-                        .filter(position -> !routine.arguments().get(position).name().isEmpty())
+                        .filter(position ->
+                                !routine.arguments().get(position).name().isEmpty())
                         .filter(position -> uses.stream()
-                                .allMatch(use -> use.isPinned(column.name(), value -> body.isArgument(value, position))))
+                                .allMatch(
+                                        use -> use.isPinned(column.name(), value -> body.isArgument(value, position))))
                         .findFirst()
                         .ifPresent(position -> pinned.put(column.name(), nameOf(routine, position)));
             }
@@ -58,8 +82,10 @@ public final class RoutineKeys {
     /** The positions of the arguments whose values a key column can have unchanged. */
     static IntStream holders(Routine routine, Column column) {
         return IntStream.range(0, routine.arguments().size())
-                .filter(position -> KeyType.named(routine.arguments().get(position).type())
-                        .filter(type -> column.keyType().filter(type::agreesWith).isPresent())
+                .filter(position -> KeyType.named(
+                                routine.arguments().get(position).type())
+                        .filter(type ->
+                                column.keyType().filter(type::agreesWith).isPresent())
                         .isPresent());
     }
 

@@ -1,5 +1,25 @@
 package io.shardwright.sql.locality;
 
+import com.google.common.collect.Sets;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.core.schema.Trigger;
+import io.shardwright.sql.bind.Block;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.effects.Attachment;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.FromItem;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The statement-level triggers of the sharded tables that one statement writes. Each node that runs the statement fires
  * them, and they can leave nothing but notifications and appended rows. PostgreSQL folds equal notifications into one,
@@ -7,38 +27,45 @@ package io.shardwright.sql.locality;
  * on all nodes together what it would do on one.
  */
 public final class StatementTriggers {
-    private final Set<TableName> once = new HashSet<>();
+    /** Each table that such triggers append to, with the table that they are on. */
+    private final Map<TableName, TableName> once = new HashMap<>();
+
     private final Set<TableName> byEveryNode = new HashSet<>();
     private @Nullable String obstacle;
 
-    /** Notes a piece of the code that a write sets off, and says whether it is such a trigger. */
+    /** Notes a piece of the code that a write sets off, and says whether it would show if that fired again. */
     public boolean add(Attachment code, Effects effects, Locality locality) {
         Trigger trigger = code.trigger();
-        RoutineBody body = trigger == null || trigger.forEachRow() ? null : locality.body(trigger).orElse(null);
-        if (trigger == null || trigger.forEachRow() || (body != null && copiesRows(body, effects))) {
+        RoutineBody body = trigger == null || trigger.forEachRow()
+                ? null
+                : locality.body(trigger).orElse(null);
+        if (body == null || copiesRows(body, effects)) {
             byEveryNode.addAll(effects.writes());
             return false;
         }
-        if (!Collections.disjoint(once, effects.writes()) || body == null || !isRepeatable(body, effects)) {
-            obstacle = body != null && body.queries().stream().anyMatch(StatementTriggers::readsTransitionTable)
-                    ? code.subject() + " would see only one node's rows in its transition table"
-                    : body == null || !isRepeatable(body, effects)
-                            ? code.subject() + " would show that it fires on each node"
-                            : obstacle;
+        if (body.queries().stream().anyMatch(StatementTriggers::readsTransitionTable)) {
+            obstacle = code.subject() + " would see only one node's rows in its transition table";
+        } else if (!isRepeatable(body, effects)) {
+            obstacle = code.subject() + " would show that it fires on each node";
         }
-        once.addAll(effects.writes());
-        return true;
+        for (TableName table : effects.writes()) {
+            if (!once.computeIfAbsent(table, any -> code.table().name())
+                    .equals(code.table().name())) {
+                obstacle = "The statement-level triggers of two tables write " + table;
+            }
+        }
+        return obstacle != null || !effects.writes().isEmpty();
     }
 
     /** The tables of which only one node's appended rows count. */
     public Set<TableName> appendedOnce() {
-        return once;
+        return once.keySet();
     }
 
     /** Why the statement cannot run on several nodes, if that is so. */
     public Optional<ShardwrightException> obstacle() {
         return Optional.ofNullable(obstacle)
-                .or(() -> Sets.intersection(once, byEveryNode).stream()
+                .or(() -> Sets.intersection(once.keySet(), byEveryNode).stream()
                         .findFirst()
                         .map(table -> "Both a statement-level trigger and other code write " + table))
                 .map(cause -> ShardwrightException.refusal(
@@ -48,8 +75,7 @@ public final class StatementTriggers {
 
     private static boolean isRepeatable(RoutineBody body, Effects effects) {
         return !effects.isOpaque()
-                && body.isRead()
-                && body.queries().stream().noneMatch(StatementTriggers::readsTransitionTable)
+                && body.isAllRead()
                 && !sendsNotices(body)
                 && !(effects.has(Trait.RELAYED_NOTIFY) && effects.has(Trait.VOLATILE))
                 && !(effects.has(Trait.SEQUENCES) && effects.writes().isEmpty());
@@ -70,10 +96,11 @@ public final class StatementTriggers {
 
     private static boolean copiesRows(RoutineBody body, Effects effects) {
         return !body.queries().isEmpty()
-                && body.unseen().isEmpty()
+                && body.isAllRead()
                 && body.queries().stream().allMatch(StatementTriggers::copiesRows)
                 && !effects.has(Trait.RELAYED_NOTIFY)
-                && Stream.of("found", "diagnostics", "raise", "returning", "nextval").noneMatch(body::mentions);
+                && Stream.of("found", "diagnostics", "raise", "returning", "nextval")
+                        .noneMatch(body::mentions);
     }
 
     private static boolean copiesRows(BoundQuery query) {

@@ -14,6 +14,8 @@ import io.shardwright.sql.bind.Markers;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.locality.Locality;
+import io.shardwright.sql.locality.RoutineKeys;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.KeyedAccess;
@@ -26,7 +28,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Finds what one call or operator needs, leaving its operands aside.
@@ -148,6 +149,16 @@ record CallAnalysis(
         markIf(routine.volatility() == Routine.Volatility.VOLATILE, needs);
         String subject = (routine.kind() == Routine.Kind.PROCEDURE ? "Procedure " : "Function ") + routine.name();
         Optional<LocalFunction> declared = context.layout().localFunction(routine.name());
+        Optional<Locality.Keyed> proven = declared.isPresent()
+                ? Optional.empty()
+                : Locality.of(context.schema(), context.layout()).keyed(routine);
+        if (proven.isPresent()) {
+            needs.add(Mark.KEYED_CALL);
+            needs.add(access(call, routine, proven.get().function(), block));
+            rules.applyProven(subject, analysis.routine(routine), proven.get().rest(), needs);
+            rules.apply(subject, proven.get().rest(), true, needs);
+            return;
+        }
         boolean keyed = declared.filter(local -> !local.arguments().isEmpty()).isPresent();
         if (keyed) {
             needs.add(access(call, routine, declared.orElseThrow(), block));
@@ -169,7 +180,8 @@ record CallAnalysis(
         List<Expression> arguments = new ArrayList<>();
         List<ColumnCondition> terms = new ArrayList<>();
         for (int index = 0; index < local.arguments().size(); index++) {
-            Expression argument = argument(call, routine, local.arguments().get(index));
+            Expression argument =
+                    RoutineKeys.argument(call, routine, local.arguments().get(index));
             KeyType type = group.fields().get(index).type().widest();
             Field field = argument == null ? null : bindings.field(argument);
             if (argument != null) {
@@ -193,23 +205,5 @@ record CallAnalysis(
                 arguments,
                 ColumnCondition.and(terms),
                 List.of());
-    }
-
-    /** What a call passes for the argument of a given name, by position or by name. */
-    private static @Nullable Expression argument(Expression.Call call, Routine routine, String name) {
-        List<Expression> given = call.arguments().items();
-        int index = call.argumentNames().indexOf(name);
-        if (index >= 0) {
-            return given.get(index);
-        }
-        index = routine.arguments().stream()
-                .map(Routine.Argument::name)
-                .toList()
-                .indexOf(name);
-        return index >= 0
-                        && index < given.size()
-                        && call.argumentNames().get(index).isEmpty()
-                ? given.get(index)
-                : null;
     }
 }

@@ -1,5 +1,6 @@
 package io.shardwright.sql.route;
 
+import com.google.common.collect.Sets;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.Group;
@@ -9,6 +10,7 @@ import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.locality.StatementTriggers;
 import io.shardwright.sql.prune.Operand;
 import io.shardwright.sql.route.Needs.Mark;
 import io.shardwright.sql.syntax.Expression;
@@ -34,6 +36,7 @@ final class CodeRules {
             Map.entry(Trait.UNKNOWN_SETTINGS, Effect.CHANGES_SETTINGS),
             Map.entry(Trait.BACKEND_STATE, Effect.HOLDS_SESSION_STATE),
             Map.entry(Trait.NOTIFY, Effect.NOTIFIES),
+            Map.entry(Trait.RELAYED_NOTIFY, Effect.NOTIFIES),
             Map.entry(Trait.ROW_LOCKS, Effect.LOCKS_ROWS),
             Map.entry(Trait.LARGE_OBJECTS, Effect.WRITES));
 
@@ -48,6 +51,7 @@ final class CodeRules {
             Trait.UNKNOWN_SETTINGS,
             Trait.BACKEND_STATE,
             Trait.NOTIFY,
+            Trait.RELAYED_NOTIFY,
             Trait.LARGE_OBJECTS);
 
     /** What a function that keeps to one key cannot do on that key's node, unless it is the home node. */
@@ -57,6 +61,7 @@ final class CodeRules {
     private final Layout layout;
     final List<Operand> settingOperands = new ArrayList<>();
     final List<Operand> readOperands = new ArrayList<>();
+    final StatementTriggers statementTriggers = new StatementTriggers();
     Effects code = Effects.NONE;
 
     CodeRules(Layout layout) {
@@ -96,6 +101,13 @@ final class CodeRules {
         if ((vouched ? NEVER_LOCAL : OF_HOME).stream().anyMatch(effects::has)) {
             needs.needHome(lowerFirst(subject));
         }
+        if (vouched && effects.has(Trait.RELAYED_NOTIFY)) {
+            if (effects.has(Trait.TRANSACTION_CONTROL)) {
+                needs.needHome(lowerFirst(subject));
+            } else {
+                relay(needs);
+            }
+        }
         if (effects.may(Trait.DDL) && effects.has(Trait.TRANSACTION_CONTROL)) {
             needs.refuse(
                     subject + " commits, and runs DDL or dynamic SQL, so it could commit a schema change on one node.",
@@ -130,6 +142,24 @@ final class CodeRules {
                 needs.needHome(lowerFirst(subject) + " (which uses " + table + ")");
             } else {
                 needs.add(Mark.READS_REFERENCE);
+            }
+        }
+    }
+
+    static void relay(Needs needs) {
+        needs.add(Effect.RELAYS);
+        needs.add(Effect.FEEDS);
+    }
+
+    /** Adds what code needs for the uses of tables that {@link Locality} has set aside, which leaves it the rest. */
+    void applyProven(String subject, Effects all, Effects rest, Needs needs) {
+        note(all, needs);
+        for (TableName table : Sets.difference(all.tables(), rest.tables())) {
+            if (layout.distribution(table) instanceof Distribution.Sharded sharded) {
+                ready(sharded.group());
+                refuseIfJoining(subject, table, needs);
+            } else {
+                relay(needs);
             }
         }
     }
@@ -205,6 +235,9 @@ final class CodeRules {
                         subject + " runs on every node, but writes the reference table " + table + ".",
                         "Write " + table + " in a statement of its own.");
             }
+        }
+        if (effects.has(Trait.RELAYED_NOTIFY)) {
+            relay(needs);
         }
         if (effects.has(Trait.NOTIFY) || effects.has(Trait.ADVISORY_LOCKS)) {
             needs.refuse(

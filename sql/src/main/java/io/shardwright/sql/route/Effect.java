@@ -20,6 +20,10 @@ public enum Effect {
     RUNS_UNKNOWN_CODE,
     /** Its only obstacle is code that may use sharded tables, which a trial on the home node can overcome. */
     RUNS_ON_TRIAL,
+    /** Its code may leave notifications or rows for the home node on other nodes, or fire for the statement on each. */
+    RELAYS,
+    /** It writes rows whose triggers or policies use other rows of their key, and would miss them if that changed. */
+    KEEPS_TO_KEY,
     USES_SEQUENCES,
     NOTIFIES,
     RUNS_DDL,

@@ -21,6 +21,8 @@ public final class Needs {
         READS_CATALOG,
         /** It calls a function that prints a definition. */
         PRINTS_CODE,
+        /** It calls an undeclared function that keeps to one key, which a plan prefers to inline. */
+        KEYED_CALL,
         VOLATILE,
         /** It has a part that PostgreSQL evaluates once, and that may give other rows a second time. */
         UNREPEATABLE,
@@ -76,6 +78,11 @@ public final class Needs {
     /** Why no node can run it as it stands, if that is so. */
     public Optional<ShardwrightException> obstacle() {
         return Optional.ofNullable(obstacle);
+    }
+
+    /** Whether a plan should put the definitions of its functions in their place, as far as it can. */
+    public boolean asksForInlining() {
+        return obstacle != null || has(Mark.KEYED_CALL);
     }
 
     Set<Effect> effects() {

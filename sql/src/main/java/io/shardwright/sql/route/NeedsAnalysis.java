@@ -11,6 +11,7 @@ import io.shardwright.sql.bind.Source;
 import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.locality.Locality;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.IndexProbe;
@@ -286,7 +287,9 @@ public final class NeedsAnalysis {
             Effects effects = CodeAnalysis.of(context.schema()).reading(table);
             String subject = "A policy of " + table.name();
             if (distribution instanceof Distribution.Sharded) {
-                rules.applyOnEveryNode(subject, effects, false, needs);
+                Effects rest = Locality.of(context.schema(), context.layout()).restOfReading(table);
+                rules.applyProven(subject, effects, rest, needs);
+                rules.applyOnEveryNode(subject, rest, false, needs);
             } else {
                 rules.apply(subject, effects, false, needs);
             }

@@ -15,6 +15,7 @@ import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.locality.StatementTriggers;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.IndexQuery;
 import io.shardwright.sql.plan.PlanningContext;
@@ -249,6 +250,10 @@ public final class Routing {
     /** Why no node can run the statement as it stands, if that is so. A plan may find a way round. */
     public Optional<ShardwrightException> obstacle() {
         return needs.obstacle().filter(obstacle -> layout.nodes().size() > 1);
+    }
+
+    public StatementTriggers statementTriggers() {
+        return rules.statementTriggers;
     }
 
     public boolean has(Effect effect) {

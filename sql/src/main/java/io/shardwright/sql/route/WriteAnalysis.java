@@ -2,6 +2,8 @@ package io.shardwright.sql.route;
 
 import io.shardwright.core.layout.Distribution;
 import io.shardwright.core.layout.GlobalIndex;
+import io.shardwright.core.layout.Link;
+import io.shardwright.core.layout.ShardedTable;
 import io.shardwright.core.schema.Column;
 import io.shardwright.core.schema.ForeignKey;
 import io.shardwright.core.schema.Table;
@@ -15,15 +17,14 @@ import io.shardwright.sql.bind.WriteTarget;
 import io.shardwright.sql.effects.Attachment;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.locality.Locality;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
 import io.shardwright.sql.prune.RowProbe;
-import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -32,20 +33,7 @@ import java.util.function.Predicate;
 /** Finds what a write needs for its target: the new rows' nodes, and the defaults and triggers that it sets off. */
 record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis analysis, CodeRules rules) {
     static Set<Event> events(Block write) {
-        Set<Event> events = EnumSet.noneOf(Event.class);
-        List<Dml.MergeAction> actions = write.core() instanceof Dml.Merge merge
-                ? merge.whens().stream().map(Dml.MergeWhen::action).toList()
-                : List.of();
-        if (write.core() instanceof Dml.Insert || actions.contains(Dml.MergeAction.INSERT)) {
-            events.add(Event.INSERT);
-        }
-        if (write.core() instanceof Dml.Delete || actions.contains(Dml.MergeAction.DELETE)) {
-            events.add(Event.DELETE);
-        }
-        if (!write.assignments().isEmpty()) {
-            events.add(Event.UPDATE);
-        }
-        return events;
+        return WriteTarget.events(write);
     }
 
     Needs of(Block write) {
@@ -84,7 +72,7 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
             });
         }
         for (Source written : target.chain()) {
-            events(write).forEach(event -> code(written.table(), event, needs));
+            events(write).forEach(event -> code(target, written.table(), event, needs));
         }
         return needs;
     }
@@ -177,14 +165,15 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
         }
     }
 
-    private void code(Table table, Event event, Needs needs) {
+    private void code(WriteTarget target, Table table, Event event, Needs needs) {
         Effects all = analysis.writing(table, event);
         rules.note(all, needs);
-        if (all.equals(Effects.NONE)) {
-            return;
-        }
+        Locality locality = Locality.of(context.schema(), context.layout());
         for (Attachment code : analysis.attachments(table, event)) {
             Effects effects = analysis.attachment(code);
+            if (effects.equals(Effects.NONE) && code.trigger() == null) {
+                continue;
+            }
             Distribution distribution = context.distribution(code.table());
             boolean usesShards =
                     effects.tables().stream().anyMatch(context.layout().shardedTables()::containsKey);
@@ -196,10 +185,44 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
             if (sharded
                     || (distribution instanceof Distribution.Reference
                             && code.kind().runsOnCopies())) {
-                rules.applyOnEveryNode(code.subject(), effects, vouched, needs);
+                Effects rest = locality.rest(code);
+                rules.applyProven(code.subject(), effects, rest, needs);
+                rules.applyOnEveryNode(code.subject(), rest, vouched, needs);
+                if (sharded && usesShards && !vouched) {
+                    keepToKey(target, code, needs);
+                }
+                if (sharded && rules.statementTriggers.add(code, effects, locality)) {
+                    fireOnce(target, code, needs);
+                }
             } else {
                 rules.apply(code.subject(), effects, vouched, needs);
             }
+        }
+    }
+
+    /** A policy would judge a row with a new key by the rows of its old node, and deny it without cause. */
+    private void keepToKey(WriteTarget target, Attachment code, Needs needs) {
+        needs.add(Effect.KEEPS_TO_KEY);
+        ShardedTable placed = context.layout().shardedTables().get(context.rootName(target.table()));
+        if (code.kind() == Attachment.Kind.POLICY
+                && placed != null
+                && placed.parent().map(Link::columns).orElse(placed.keyColumns()).stream()
+                        .anyMatch(target::isAssigned)) {
+            needs.refuse(
+                    code.subject() + " uses other rows of its row's shard key, which this statement sets.",
+                    "Leave the key out of the SET list. To change it, delete the row and insert it again.");
+        }
+    }
+
+    private void fireOnce(WriteTarget target, Attachment code, Needs needs) {
+        CodeRules.relay(needs);
+        boolean cascades = !context.rootName(code.table()).equals(context.rootName(target.table()));
+        if (cascades || needs.has(Effect.CONFLICTS_ANYWHERE)) {
+            needs.refuse(
+                    code.subject() + " fires for each statement, and could fire more than once through "
+                            + (cascades ? "a foreign key's action." : "an ON CONFLICT that reaches other nodes."),
+                    "Write " + code.table().name()
+                            + " in a plain statement of its own, or use a trigger FOR EACH ROW.");
         }
     }
 

@@ -45,7 +45,7 @@ public final class Unfolding {
     /** Unfolds the functions that read sharded tables, and the views that call those or read the clock. */
     static Optional<String> ofWhatNoNodeCanRun(Analysis analysis) {
         refuseCallsThatSeeWrites(analysis);
-        if (analysis.needs().obstacle().isEmpty() && !analysis.needs().has(Effect.READS_NOW)) {
+        if (!analysis.needs().asksForInlining() && !analysis.needs().has(Effect.READS_NOW)) {
             return Optional.empty();
         }
         Unfolding unfolding = new Unfolding(analysis);
@@ -55,12 +55,12 @@ public final class Unfolding {
                 boolean isTarget = block.isWrite() && block.target() == source;
                 if (source.kind() == Source.Kind.VIEW
                         && !isTarget
-                        && (needs.has(Effect.READS_NOW) || needs.obstacle().isPresent())) {
+                        && (needs.has(Effect.READS_NOW) || needs.asksForInlining())) {
                     unfolding.view(source);
                 }
             }
             for (Expression call : block.calls()) {
-                if (analysis.partNeeds.own(call).obstacle().isPresent()) {
+                if (analysis.partNeeds.own(call).asksForInlining()) {
                     unfolding.function(call, block);
                 }
             }
