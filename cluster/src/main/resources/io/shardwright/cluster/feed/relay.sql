@@ -60,12 +60,12 @@ END $$;
 
 -- Stands in for the command that it is given: NOTIFY, a name, and perhaps a comma and a string.
 CREATE OR REPLACE FUNCTION shardwright.notify(command text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $function$
 DECLARE
     parts text[] := regexp_match(command, $re$^\w+\s+("(?:[^"]|"")*"|[\w$]+)\s*(?:,\s*'(.*)')?\s*$$re$);
 BEGIN
     PERFORM shardwright.pg_notify((parse_ident(parts[1]))[1]::name, replace(parts[2], '''''', ''''));
-END $$;
+END $function$;
 
 -- The trigger of an unsharded table on any node but the home node.
 CREATE OR REPLACE FUNCTION shardwright.relay_row() RETURNS trigger

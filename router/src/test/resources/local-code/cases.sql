@@ -1,0 +1,156 @@
+-- Code that no design declares, over schema.sql.
+
+-- case: trial/unsharded
+SELECT run('SELECT value FROM settings');
+
+-- case: trial/after-sharded-rows
+BEGIN;
+UPDATE orgs SET name = 'x';
+SELECT run('INSERT INTO settings VALUES (''a'', ''b'') RETURNING value');
+SELECT count(*) FROM settings;
+ROLLBACK;
+
+-- case: trial/own-error-22012
+SELECT run('SELECT 1 / 0');
+
+-- case: trial/block-with-ddl
+BEGIN;
+DO $$DECLARE name text := 'made'; BEGIN EXECUTE format('CREATE TABLE %I (a int CHECK (a > 0))', name); EXECUTE 'INSERT INTO ' || name || ' VALUES (1)'; END$$;
+ALTER TABLE made ADD b int;
+SELECT * FROM made;
+ROLLBACK;
+
+-- case: refused/trial-reads
+SELECT run('SELECT count(*) FROM orgs');
+
+-- case: refused/trial-reads-by-index-after-own-lock
+BEGIN;
+SELECT count(*) FROM orgs;
+SET LOCAL enable_seqscan = off;
+SELECT run('SELECT id FROM orgs WHERE id = 4');
+ROLLBACK;
+
+-- case: refused/trial-reads-partition-in-handler
+DO $$DECLARE n int; BEGIN BEGIN EXECUTE 'SELECT count(*) FROM ' || 'readings' INTO n; RAISE 'undo'; EXCEPTION WHEN OTHERS THEN END; END$$;
+
+-- case: refused/trial-fails-for-missing-rows
+SELECT run('SELECT 1 / count(*) FROM orgs WHERE id = 4');
+
+-- case: refused/trial-locks
+DO $$BEGIN EXECUTE 'LOCK ' || 'orgs'; END$$;
+
+-- case: refused/trial-in-workers
+BEGIN;
+SELECT count(*) FROM orgs;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SET LOCAL parallel_leader_participation = off;
+SELECT run('SELECT count(*) FROM orgs');
+ROLLBACK;
+
+-- case: key/counter-along-a-link
+BEGIN;
+INSERT INTO tasks (project_id, title) VALUES (4, 'a'), (2, 'b'), (4, 'c'), (1, 'd');
+DELETE FROM tasks WHERE title IN ('first', 'c') AND project_id > 2;
+UPDATE tasks SET project_id = project_id, title = 'same';
+SELECT id, open_tasks FROM projects;
+ROLLBACK;
+
+-- case: refused/counter-and-row-leaves
+BEGIN;
+UPDATE tasks SET project_id = 2 WHERE project_id = 4;
+ROLLBACK;
+
+-- case: key/function-with-joins
+BEGIN;
+CREATE FUNCTION retitle(org int, wanted text) RETURNS bigint LANGUAGE plpgsql AS $$DECLARE n bigint; BEGIN IF NOT EXISTS (SELECT FROM orgs WHERE id = org) THEN RAISE 'no org %', org; END IF; UPDATE tasks t SET title = wanted FROM projects p WHERE p.id = t.project_id AND p.org_id = org; SELECT count(*) INTO n FROM projects p JOIN tasks t ON t.project_id = p.id WHERE p.org_id = org AND t.title = wanted; RETURN n; END$$;
+SELECT retitle(4, 'x');
+SELECT retitle(wanted => 'y', org => 2);
+SELECT title, count(*) FROM tasks GROUP BY 1;
+ROLLBACK;
+
+-- case: key/function-for-each-row
+SET ROLE staff;
+SELECT id, is_member(id) FROM orgs;
+
+-- case: key/policy-by-membership
+BEGIN;
+ALTER TABLE projects ENABLE ROW LEVEL SECURITY;
+CREATE POLICY member ON projects USING (is_member(org_id));
+ALTER TABLE tasks ENABLE ROW LEVEL SECURITY;
+CREATE POLICY visible ON tasks USING (EXISTS (SELECT FROM projects p WHERE p.id = project_id));
+SET LOCAL ROLE staff;
+SELECT org_id FROM projects;
+SELECT project_id FROM tasks;
+ROLLBACK;
+
+-- case: refused/trigger-uses-another-key
+BEGIN;
+CREATE FUNCTION next_org() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN UPDATE orgs SET name = '' WHERE id = NEW.org_id + 1; RETURN NULL; END$$;
+CREATE TRIGGER next_org AFTER INSERT ON members FOR EACH ROW EXECUTE FUNCTION next_org();
+ROLLBACK;
+
+-- case: refused/trigger-reassigns-its-row
+BEGIN;
+CREATE FUNCTION other_org() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN OLD.org_id := 2; UPDATE orgs SET name = '' WHERE id = OLD.org_id; RETURN NULL; END$$;
+CREATE TRIGGER other_org AFTER DELETE ON members FOR EACH ROW EXECUTE FUNCTION other_org();
+ROLLBACK;
+
+-- case: audit/rows-of-all-nodes
+BEGIN;
+SET LOCAL ROLE staff;
+UPDATE tallies SET n = n + 1;
+SAVEPOINT undone;
+UPDATE tallies SET n = 0 WHERE org_id = 4;
+ROLLBACK TO undone;
+UPDATE tallies SET n = 9 WHERE org_id = 2;
+SELECT what, who, detail FROM audit;
+ROLLBACK;
+
+-- case: audit/committed
+UPDATE tallies SET n = n WHERE org_id = 4;
+DELETE FROM audit RETURNING what, detail;
+
+-- case: audit/code-reads-as-written
+SELECT prosrc FROM pg_proc WHERE proname = 'log_row';
+
+-- case: statement/fires-once
+BEGIN;
+UPDATE readings SET value = 0;
+UPDATE readings SET value = 0 WHERE org_id IN (4, 2);
+DELETE FROM readings WHERE org_id = 4;
+DELETE FROM readings WHERE false;
+INSERT INTO readings VALUES (1, 1, 1), (4, 1, 1), (2, 1, 1);
+INSERT INTO readings VALUES (4, 1, 1), (2, 1, 1);
+INSERT INTO readings SELECT length(value), 1, 1 FROM settings WHERE false;
+COPY readings FROM STDIN (FORMAT csv);
+4,2,2
+2,2,2
+\.
+COPY readings FROM STDIN (FORMAT csv);
+\.
+SELECT what FROM audit;
+ROLLBACK;
+
+-- case: statement/copies-its-transition-table
+BEGIN;
+CREATE FUNCTION log_all() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO audit (what) SELECT name FROM fresh; RETURN NULL; END$$;
+CREATE TRIGGER log_all AFTER UPDATE ON orgs REFERENCING NEW TABLE AS fresh EXECUTE FUNCTION log_all();
+UPDATE orgs SET name = upper(name);
+SELECT what FROM audit;
+ROLLBACK;
+
+-- case: statement/counts-its-transition-table-on-one-node
+BEGIN;
+CREATE FUNCTION log_count() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO audit (what) SELECT count(*) FROM fresh; RETURN NULL; END$$;
+CREATE TRIGGER log_count AFTER UPDATE ON orgs REFERENCING NEW TABLE AS fresh EXECUTE FUNCTION log_count();
+UPDATE orgs SET name = '' WHERE id IN (4, 6);
+SELECT what FROM audit;
+ROLLBACK;
+
+-- case: refused/statement-counts-its-transition-table
+BEGIN;
+CREATE FUNCTION log_count() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO audit (what) SELECT count(*) FROM fresh; RETURN NULL; END$$;
+CREATE TRIGGER log_count AFTER UPDATE ON orgs REFERENCING NEW TABLE AS fresh EXECUTE FUNCTION log_count();
+UPDATE orgs SET name = '';
+ROLLBACK;
