@@ -68,7 +68,7 @@ public final class Cursors {
         checkUnused(declare.name());
         String head = request.sql().text().substring(0, declare.query().span().start());
         Request query = executor.inner(request, request.sql().text(declare.query()), Formats.TEXT);
-        Route route = executor.route(query);
+        Route route = executor.routeForLater(query);
         String node = route.node();
         if (declare.hold()) {
             connections.keepHome();

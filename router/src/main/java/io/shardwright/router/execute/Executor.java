@@ -1,5 +1,7 @@
 package io.shardwright.router.execute;
 
+import io.shardwright.sql.plan.SessionValues;
+
 import static java.util.Objects.requireNonNull;
 
 import io.shardwright.cluster.commit.AccessSet;
@@ -106,8 +108,7 @@ public final class Executor {
         if (routing == null) {
             return null;
         }
-        Route route = route(request, routing, arguments(request));
-        schema.checkReach(route);
+        Route route = route(request, routing, arguments(request).withSession(new SessionReader(transaction, settings, schema).read(routing))); schema.checkReach(route);
         turn.takeFor(route);
         return route;
     }
@@ -153,7 +154,13 @@ public final class Executor {
         return route;
     }
 
-    public Route route(String query) {
+    /** Routes a query that will run later, when the settings may have changed. */
+public Route routeForLater(Request query) {
+Route now = route(query);
+return route(now.request(), now.routing(), now.arguments().withSession(SessionValues.UNKNOWN));
+}
+
+public Route route(String query) {
         return route(Request.simple(ClientStatement.of(query), false));
     }
 
@@ -329,7 +336,7 @@ public final class Executor {
             sideEffects.verifyOwnership(route, node);
             ownership.verify(route, node);
         }
-        NodeConnection connection = alone ? transaction.alone(node) : transaction.joinForRows(node, route.writes());
+        NodeConnection connection = alone ? transaction.alone(node) : join(route, node);
         AccessSet commits = AccessSet.NOTHING;
         if (alone) {
             transaction.awaitCommits(connection);
@@ -355,7 +362,14 @@ public final class Executor {
         return outcome;
     }
 
-    /** Sends a statement that reads no table to a connection. */
+    /** A statement that only changes settings does not bind a SERIALIZABLE transaction to the home node. */
+private NodeConnection join(Route route, String node) {
+boolean onlySets = route.has(Effect.CHANGES_SETTINGS) && transaction.isSerializable() && !route.writes() && !route.has(Effect.READS_NOW)
+&& !route.routing().code().has(Trait.CURRENT_TIME) && route.routing().tables().reads().isEmpty();
+return onlySets ? transaction.joinForSchema(node, false) : transaction.joinForRows(node, route.writes());
+}
+
+/** Sends a statement that reads no table to a connection. */
     public Outcome forward(Request statement, NodeConnection connection, Answer answer) {
         return Forward.run(statement, connection, schema.oids(connection.node()), settings.parsing(), answer);
     }

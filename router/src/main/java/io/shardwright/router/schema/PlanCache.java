@@ -28,7 +28,7 @@ public final class PlanCache {
             .weigher(PlanCache::weigh)
             .build();
 
-    /** Null if the statement is too long to be worth keeping, or its plan rests on what a lookup has found. */
+    /** Null if the statement is too long to be worth keeping, or its plan rests on what a lookup has found or on settings. */
     public static @Nullable Key key(Route route, PlanningContext context) {
         String sql = route.request().sql().text();
         List<Object> values = new ArrayList<>();
@@ -41,7 +41,7 @@ public final class PlanCache {
                     Optional.ofNullable(value).map(ByteBuffer::wrap)));
             size += value == null ? 0 : value.length;
         }
-        return size > SchemaSnapshot.LONGEST_CACHED_TEXT || route.arguments().restOnLookups()
+        return size > SchemaSnapshot.LONGEST_CACHED_TEXT || route.arguments().restOnLookups() || !route.arguments().session().settings().isEmpty()
                 ? null
                 : new Key(
                         context.privileges().role(),

@@ -273,9 +273,7 @@ Set<TableName> left = leftOver(body, List.of(arguments));
             before = pending.size();
             pending.removeIf(use -> {
                 boolean local = use.source() == own || isLocal(use, anchors);
-                if (local
-                        && !use.inserts()
-                        && use.source().block().assignments().isEmpty()) {
+                if (local && !use.inserts()) {
                     anchors.add(anchorOf(use.source()));
                 }
                 return local;

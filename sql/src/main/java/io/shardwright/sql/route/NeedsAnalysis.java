@@ -17,6 +17,7 @@ import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.prune.IndexProbe;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.prune.ReferenceProbe;
 import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.prune.RowProbe;
 import io.shardwright.sql.prune.Ties;
@@ -246,7 +247,7 @@ public final class NeedsAnalysis {
                                 .map(link -> IndexProbe.ofChild(source, link, restrictions, context))
                                 .orElseGet(() -> IndexProbe.of(
                                         key.subList(0, sharded.keyColumns().size()), restrictions, context)))
-                .foundBy(RowProbe.of(source, restrictions, context));
+                .foundBy(RowProbe.of(source, restrictions, context), ReferenceProbe.of(source, restrictions, context));
     }
 
     /** Whether all that another scan can tell flows into a source's key anyway. */

@@ -252,7 +252,10 @@ public final class Routing {
         return needs.obstacle().filter(obstacle -> layout.nodes().size() > 1);
     }
 
-    public StatementTriggers statementTriggers() {
+    /** Whether it uses sharded tables and reads a setting by name, which may then give their key. */
+public boolean readsSettingsByName() { return !accesses.isEmpty() && !(rules.readOperands.isEmpty() && rules.code.namedReads().isEmpty()); }
+
+public StatementTriggers statementTriggers() {
         return rules.statementTriggers;
     }
 
