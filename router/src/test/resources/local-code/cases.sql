@@ -154,3 +154,83 @@ CREATE FUNCTION log_count() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT I
 CREATE TRIGGER log_count AFTER UPDATE ON orgs REFERENCING NEW TABLE AS fresh EXECUTE FUNCTION log_count();
 UPDATE orgs SET name = '';
 ROLLBACK;
+
+-- case: lookup/trigger-reads-a-small-table
+BEGIN;
+CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.name := (SELECT value FROM settings); RETURN NEW; END$$;
+CREATE TRIGGER stamp BEFORE UPDATE ON orgs FOR EACH ROW EXECUTE FUNCTION stamp();
+UPDATE settings SET value = 'test';
+UPDATE orgs SET name = '' RETURNING name;
+ROLLBACK;
+
+-- case: setting/in-queries-and-defaults
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT set_config('app.org', '4', true);
+INSERT INTO notes (body) VALUES ('new') RETURNING org_id;
+SELECT body FROM notes WHERE org_id = current_setting('app.org')::int;
+ROLLBACK;
+
+-- case: setting/in-a-policy
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SET LOCAL app.org = 2;
+SET LOCAL ROLE staff;
+UPDATE notes SET body = 'x';
+SELECT * FROM notes;
+ROLLBACK;
+
+-- case: setting/behind-a-function
+CREATE FUNCTION current_org() RETURNS int STABLE LANGUAGE sql AS $$SELECT current_setting('app.org')::int$$;
+SET app.org = 2;
+BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT name FROM orgs WHERE id = current_org();
+ROLLBACK;
+DROP FUNCTION current_org;
+
+-- case: setting/policy-does-not-bind-the-owner
+SET app.org = 2;
+SELECT * FROM notes;
+SET ROLE staff;
+SELECT * FROM notes;
+SET app.org = 4;
+SELECT * FROM notes;
+RESET app.org;
+SELECT * FROM notes;
+
+-- case: setting/policy-beside-a-wider-one
+BEGIN;
+CREATE POLICY shared ON notes USING (body = 'note 4');
+SET LOCAL app.org = 2;
+SET LOCAL ROLE staff;
+SELECT * FROM notes;
+ROLLBACK;
+
+-- case: setting/changed-under-a-cursor
+BEGIN;
+SET LOCAL app.org = 2;
+DECLARE mine CURSOR FOR SELECT body FROM notes WHERE org_id = current_setting('app.org')::int;
+SET LOCAL app.org = 4;
+FETCH ALL FROM mine;
+ROLLBACK;
+
+-- case: view/refreshed
+BEGIN;
+DELETE FROM readings WHERE org_id = 4 OR day = 8;
+REFRESH MATERIALIZED VIEW CONCURRENTLY totals;
+SELECT obj_description('totals'::regclass), (SELECT count(*) FROM pg_indexes WHERE tablename = 'totals');
+SET LOCAL ROLE staff;
+SELECT * FROM totals;
+SELECT * FROM big_totals;
+RESET ROLE;
+DELETE FROM readings;
+REFRESH MATERIALIZED VIEW totals;
+SELECT count(*) FROM totals;
+ROLLBACK;
+
+-- case: view/created
+BEGIN;
+CREATE MATERIALIZED VIEW names (org, label, tags, nothing) AS SELECT o.id, o.name::varchar(9), array_agg(t.title), NULL::jsonb FROM orgs o JOIN projects p ON p.org_id = o.id JOIN tasks t ON t.project_id = p.id GROUP BY o.id;
+CREATE MATERIALIZED VIEW later AS SELECT count(*) FROM names JOIN notes ON org_id = org WITH NO DATA;
+REFRESH MATERIALIZED VIEW later;
+SELECT * FROM names, later;
+SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 'names'::regclass AND attnum > 0;
+ROLLBACK;

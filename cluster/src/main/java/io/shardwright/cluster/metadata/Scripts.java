@@ -38,6 +38,7 @@ public final class Scripts {
             "feed/sequences.sql",
             "feed/clock.sql",
             "feed/stand-ins.sql",
+            "feed/views.sql",
             "tenant/tenants.sql",
             "owner/owners.sql",
             "index/keys.sql",

@@ -18,14 +18,18 @@ import io.shardwright.cluster.ownership.OwnershipLocks;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.Table;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.sql.effects.CodeAnalysis;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -122,7 +126,7 @@ public final class HomeHandover {
             HomeContents.requireRights(from);
             contents.tables().forEach(table -> copy(current.table(table)));
             contents.sequences().forEach(this::exchange);
-            contents.views().forEach(view -> onNewHome(view, "REFRESH MATERIALIZED VIEW " + view.sql()));
+            contents.views().forEach(view -> refresh(current.table(view)));
             exchangeRules();
             records.carry();
             publish();
@@ -167,6 +171,33 @@ public final class HomeHandover {
         if (!tables.isEmpty()) {
             node.execute("LOCK TABLE " + String.join(", ", tables) + " IN " + mode + " MODE");
         }
+    }
+
+    /** The new node may lack rows that a view over sharded tables needs, so that one gets the rows that it had. */
+    private void refresh(Table view) {
+        String definition = view.view().orElseThrow().definition();
+        String refresh = "REFRESH MATERIALIZED VIEW " + view.name().sql();
+        boolean fillable = StandIns.queryOfFillable(definition).isPresent();
+        if (!fillable
+                && maintenance.state().nodes().size() > 2
+                && CodeAnalysis.of(current.schema()).text(definition, List.of()).tables().stream()
+                        .anyMatch(current.layout(maintenance.state()).shardedTables()::containsKey)) {
+            throw ShardwrightException.refusal(
+                    view.name() + " uses sharded tables, and has not been refreshed since they were sharded.",
+                    "Run " + refresh + " through a router first.");
+        }
+        String texts = view.columnNames().stream()
+                .map(name ->
+                        "CASE num_nulls(%1$s) WHEN 0 THEN format('%%s', %1$s) END".formatted(Quoting.identifier(name)))
+                .collect(Collectors.joining(", "));
+        String rows = !fillable
+                ? ""
+                : from.row(
+                        "SELECT coalesce(json_agg(ARRAY[%s]::text[]), '[]') FROM %s"
+                                .formatted(texts, view.name().sql()),
+                        row -> row.getString(1));
+        to.execute("SET LOCAL shardwright.rows = " + Quoting.literal(rows));
+        onNewHome(view.name(), refresh);
     }
 
     /** The old node keeps its rows, as any node that leaves does. The new one may have those that an extension made. */

@@ -2,6 +2,7 @@ package io.shardwright.core.schema;
 
 import com.google.common.base.Ascii;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
@@ -29,6 +30,11 @@ public final class StandIns {
     private static final Pattern NOTIFY =
             Pattern.compile("PERFORM shardwright\\.notify\\(\\$notify\\$(.*?)\\$notify\\$\\)", Pattern.DOTALL);
 
+    /** The query that {@code views.sql} gives a materialized view: the one that was written, and the names of its columns. */
+    private static final Pattern FILLABLE = Pattern.compile(
+            "WITH \"?shardwright_query\"? AS \\(\\s+(.*?)\\s+\\)\\s+SELECT ([^()]*?)FROM \"?shardwright_query\\b.*?shardwright_rows\"?\\(\"?value\"?\\)",
+            Pattern.DOTALL);
+
     private static final Pattern ORIGINAL = Pattern.compile(
             "(?<!shardwright\\.\"?)\\b(?:(?:%s)\\b|(?:now|(?:transaction|statement)_timestamp|txid_current|pg_current_xact_id)\\s*\\(\\s*\\))"
                     .formatted(KEYWORDS),
@@ -53,9 +59,18 @@ public final class StandIns {
         return ORIGINAL.matcher(code).find();
     }
 
+    /** The query that was written for a materialized view, if a router can fill that view. */
+    public static Optional<String> queryOfFillable(String definition) {
+        return FILLABLE.matcher(definition).results().findFirst().map(view -> view.group(1));
+    }
+
     /** Code as its author wrote it. */
     public static String original(String code) {
-        return CALL.matcher(NOTIFY.matcher(code).replaceAll("$1"))
+        // The written query would not show that a column has been renamed since.
+        String unfilled = FILLABLE.matcher(code)
+                .replaceAll(view ->
+                        Matcher.quoteReplacement(view.group(view.group(2).contains(" AS ") ? 0 : 1)));
+        return CALL.matcher(NOTIFY.matcher(unfilled).replaceAll("$1"))
                 .replaceAll(call -> Matcher.quoteReplacement(original(call)));
     }
 

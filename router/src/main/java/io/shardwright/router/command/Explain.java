@@ -1,9 +1,6 @@
 package io.shardwright.router.command;
 
 import com.google.common.base.Ascii;
-import java.util.stream.Collectors;
-import java.util.Set;
-
 import com.google.common.base.Stopwatch;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.router.execute.CachedReads;
@@ -27,7 +24,9 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 
 /**
  * EXPLAIN. With the option SHARDS it says where a statement goes and why. Without, a statement for one node gets that
@@ -55,7 +54,7 @@ public record Explain(Executor executor, PreparedStatements prepared, CachedRead
             return executor.forward(route, node, new Request(sql, binding, request.maxRows(), request.last()), answer);
         }
         boolean json = isJson(explain);
-List<JsonPlan.NodePlan> nodePlans = new ArrayList<>();
+        List<JsonPlan.NodePlan> nodePlans = new ArrayList<>();
 
         Plan plan = node == null ? executor.plan(route) : null;
         if (plan == null) {
@@ -64,7 +63,13 @@ List<JsonPlan.NodePlan> nodePlans = new ArrayList<>();
             lines.add("Planned across nodes: " + route.reason());
             lines.addAll(PlanText.lines(plan));
             if (!explain.isOn("shards")) {
-                plan.usual().ifPresent(steps -> { if (json) { nodePlans.addAll(jsonPlans(route, steps.steps(), explain)); } else { addNodePlans(route, steps.steps(), lines); } });
+                plan.usual().ifPresent(steps -> {
+                    if (json) {
+                        nodePlans.addAll(jsonPlans(route, steps.steps(), explain));
+                    } else {
+                        addNodePlans(route, steps.steps(), lines);
+                    }
+                });
             }
         }
         reads.explain(route).ifPresent(lines::add);
@@ -76,39 +81,59 @@ List<JsonPlan.NodePlan> nodePlans = new ArrayList<>();
             lines.add("Result: " + ((Outcome.Done) outcome).tag());
             lines.add(String.format(Locale.ROOT, "Execution Time: %.3f ms", time.elapsed(TimeUnit.MICROSECONDS) / 1e3));
         }
-        boolean alike = !nodePlans.isEmpty() && !explain.isOn("analyze") && plan instanceof Plan.Steps steps && steps.steps().size() == 1;
-List<String> rows = !json ? lines : List.of(alike ? JsonPlan.ofOneStep(nodePlans) : JsonPlan.ofSteps(lines, nodePlans));
-answer.columns(request.formats().applyTo(json && !isOwn(explain) ? List.of(Field.json("QUERY PLAN")) : COLUMNS));
-return new Lines(rows.iterator()).resume(request.maxRows(), answer);
+        boolean alike = !nodePlans.isEmpty()
+                && !explain.isOn("analyze")
+                && plan instanceof Plan.Steps steps
+                && steps.steps().size() == 1;
+        List<String> rows =
+                !json ? lines : List.of(alike ? JsonPlan.ofOneStep(nodePlans) : JsonPlan.ofSteps(lines, nodePlans));
+        answer.columns(
+                request.formats().applyTo(json && !isOwn(explain) ? List.of(Field.json("QUERY PLAN")) : COLUMNS));
+        return new Lines(rows.iterator()).resume(request.maxRows(), answer);
     }
 
     private static boolean isJson(Statement.Explain explain) {
-String format = explain.options().stream().filter(option -> option.name().equals("format")).flatMap(option -> option.values().stream())
-.map(Ascii::toLowerCase).reduce("text", (earlier, later) -> later);
-if (!Set.of("text", "json").contains(format)) {
-throw ShardwrightException.refusal("a plan across nodes can only be shown as text or JSON", "Use FORMAT JSON.");
-}
-return format.equals("json");
-}
+        String format = explain.options().stream()
+                .filter(option -> option.name().equals("format"))
+                .flatMap(option -> option.values().stream())
+                .map(Ascii::toLowerCase)
+                .reduce("text", (earlier, later) -> later);
+        if (!Set.of("text", "json").contains(format)) {
+            throw ShardwrightException.refusal(
+                    "a plan across nodes can only be shown as text or JSON", "Use FORMAT JSON.");
+        }
+        return format.equals("json");
+    }
 
-private List<JsonPlan.NodePlan> jsonPlans(Route route, List<Step> steps, Statement.Explain explain) {
-String head = explain.options().stream().filter(option -> Set.of("costs", "verbose", "settings").contains(option.name()))
-.map(option -> ", " + option.name() + " " + option.isOn()).collect(Collectors.joining("", "EXPLAIN (FORMAT JSON", ") "));
-List<JsonPlan.NodePlan> plans = new ArrayList<>();
-for (int index = 0; index < steps.size(); index++) {
-int number = index + 1;
-steps.get(index).tasks().stream().filter(CursorPlans::hasNoGaps).forEach(task ->
-askNode(route, head, task, row -> plans.add(new JsonPlan.NodePlan(number, task.node(), row.string(0)))));
-}
-return plans;
-}
+    private List<JsonPlan.NodePlan> jsonPlans(Route route, List<Step> steps, Statement.Explain explain) {
+        String head = explain.options().stream()
+                .filter(option -> Set.of("costs", "verbose", "settings").contains(option.name()))
+                .map(option -> ", " + option.name() + " " + option.isOn())
+                .collect(Collectors.joining("", "EXPLAIN (FORMAT JSON", ") "));
+        List<JsonPlan.NodePlan> plans = new ArrayList<>();
+        for (int index = 0; index < steps.size(); index++) {
+            int number = index + 1;
+            steps.get(index).tasks().stream()
+                    .filter(CursorPlans::hasNoGaps)
+                    .forEach(task -> askNode(
+                            route,
+                            head,
+                            task,
+                            row -> plans.add(new JsonPlan.NodePlan(number, task.node(), row.string(0)))));
+        }
+        return plans;
+    }
 
-private void askNode(Route route, String head, Step.Task task, Answer answer) {
-Request.Binding binding = binding(route.request(), Formats.TEXT);
-executor.forward(route, task.node(), new Request(ClientStatement.of(head + CursorPlans.text(task)), binding, 0, false), answer);
-}
+    private void askNode(Route route, String head, Step.Task task, Answer answer) {
+        Request.Binding binding = binding(route.request(), Formats.TEXT);
+        executor.forward(
+                route,
+                task.node(),
+                new Request(ClientStatement.of(head + CursorPlans.text(task)), binding, 0, false),
+                answer);
+    }
 
-private Request query(Request request, Statement explained) {
+    private Request query(Request request, Statement explained) {
         if (explained instanceof SessionCommand.Execute execute) {
             return prepared.bind(new Request(request.sql(), request.binding(), 0, false), execute);
         }

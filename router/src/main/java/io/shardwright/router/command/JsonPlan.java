@@ -1,13 +1,12 @@
 package io.shardwright.router.command;
 
-import io.shardwright.core.text.Json;
-import java.util.List;
-import java.util.regex.Pattern;
-
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.shardwright.core.text.Json;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /** Shows a plan across nodes in the JSON of PostgreSQL's EXPLAIN, which tools read for its tree and its estimates. */
 final class JsonPlan {
@@ -16,7 +15,8 @@ final class JsonPlan {
     /** @param json the node's own answer */
     record NodePlan(int step, String node, String json) {
         ObjectNode plan() {
-            return (ObjectNode) Json.read(json, new TypeReference<JsonNode>() {}).path(0).path("Plan");
+            return (ObjectNode)
+                    Json.read(json, new TypeReference<JsonNode>() {}).path(0).path("Plan");
         }
     }
 
@@ -27,7 +27,8 @@ final class JsonPlan {
         NodePlan first = nodes.get(0);
         return first.plan().path("Node Type").asText().equals("Limit")
                 ? first.json
-                : ROWS.matcher(first.json).replaceFirst(Long.toString(sum(nodes, "Plan Rows").longValue()));
+                : ROWS.matcher(first.json)
+                        .replaceFirst(Long.toString(sum(nodes, "Plan Rows").longValue()));
     }
 
     /** @param lines what the text format says of the steps */
@@ -43,11 +44,16 @@ final class JsonPlan {
         }
         lines.forEach(root.putArray("Steps")::add);
         ArrayNode plans = root.putArray("Plans");
-        nodes.forEach(node -> plans.add(node.plan().put("Parent Relationship", "Member").put("Step", node.step).put("Node", node.node)));
+        nodes.forEach(node -> plans.add(node.plan()
+                .put("Parent Relationship", "Member")
+                .put("Step", node.step)
+                .put("Node", node.node)));
         return answer.toPrettyString();
     }
 
     private static Double sum(List<NodePlan> nodes, String figure) {
-        return nodes.stream().mapToDouble(node -> node.plan().path(figure).asDouble()).sum();
+        return nodes.stream()
+                .mapToDouble(node -> node.plan().path(figure).asDouble())
+                .sum();
     }
 }

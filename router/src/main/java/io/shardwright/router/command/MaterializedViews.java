@@ -1,12 +1,40 @@
 package io.shardwright.router.command;
 
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.schema.StandIns;
+import io.shardwright.core.schema.Table;
+import io.shardwright.core.text.Json;
+import io.shardwright.core.text.Quoting;
+import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.execute.Executor;
+import io.shardwright.router.scatter.GatherBudget;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.setting.Settings;
+import io.shardwright.router.statement.Outcome;
+import io.shardwright.router.statement.Request;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Formats;
+import io.shardwright.router.wire.Value;
+import io.shardwright.sql.ddl.DdlPlan;
+import io.shardwright.sql.ddl.ViewRefresh;
+import io.shardwright.sql.effects.Effects;
+import io.shardwright.sql.plan.PlanningContext;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
 /**
  * Fills materialized views over sharded tables, as {@code views.sql} describes. PostgreSQL's own REFRESH stores the rows.
  *
  * @param ddl runs a plan as the client's statement
  */
 record MaterializedViews(
-        Transaction transaction, Settings settings, SchemaView schema, Executor executor, Function<DdlPlan, Outcome> ddl) {
+        Transaction transaction,
+        Settings settings,
+        SchemaView schema,
+        Executor executor,
+        Function<DdlPlan, Outcome> ddl) {
 
     /** It keeps a second refresh from reading its rows before the first has stored its own. */
     private static final String LOCK = """
@@ -20,26 +48,41 @@ record MaterializedViews(
         boolean remade = StandIns.queryOfFillable(definition(refresh)).isEmpty();
         Table view = view(refresh);
         NodeConnection home = transaction.joinForSchema(transaction.home(), true);
-        if (!home.select(LOCK, Value.text(view.name().sql()), Value.text(view.owner())).get(0).isTrue(0)) {
+        if (!home.select(LOCK, Value.text(view.name().sql()), Value.text(view.owner()))
+                .get(0)
+                .isTrue(0)) {
             throw ShardwrightException.refusal(
-                    "the query of " + view.name() + " uses sharded tables, so it would run as the client and not as its owner",
+                    "the query of " + view.name()
+                            + " uses sharded tables, so it would run as the client and not as its owner",
                     "Run SET ROLE " + Quoting.identifier(view.owner()) + " first.");
         }
         if (remade) {
             // Another client may have done so while this one waited.
-            String sql = "SELECT shardwright.make_fillable(%1$s) WHERE pg_catalog.pg_get_viewdef(%1$s::pg_catalog.regclass) NOT LIKE '%%shardwright_query%%'".formatted(Quoting.literal(view.name().sql()));
-            ddl.apply(new DdlPlan(List.of(), sql, Optional.of(sql), List.of(), Optional.empty(), false, true, Effects.NONE));
+            String sql =
+                    "SELECT shardwright.make_fillable(%1$s) WHERE pg_catalog.pg_get_viewdef(%1$s::pg_catalog.regclass) NOT LIKE '%%shardwright_query%%'"
+                            .formatted(Quoting.literal(view.name().sql()));
+            ddl.apply(new DdlPlan(
+                    List.of(), sql, Optional.of(sql), List.of(), Optional.empty(), false, true, Effects.NONE));
         }
         if (!refresh.withData()) {
             return new Outcome.Done("CREATE MATERIALIZED VIEW");
         }
-        List<String> rows = rows(request, StandIns.queryOfFillable(definition(refresh)).orElseThrow());
+        List<String> rows =
+                rows(request, StandIns.queryOfFillable(definition(refresh)).orElseThrow());
         String plain = "REFRESH MATERIALIZED VIEW " + view.name().sql();
         transaction.join(transaction.home()).select(SUPPLY, Value.text("[" + String.join(",", rows) + "]"));
         boolean created = refresh.creation().isPresent();
         // Only a plain refresh shows its rows to the snapshots from before the view was made anew.
         List<String> after = remade && !created ? List.of(plain) : List.of();
-        Outcome outcome = ddl.apply(new DdlPlan(List.of(), created ? plain : request.sql().text(), Optional.empty(), after, Optional.empty(), false, false, Effects.NONE));
+        Outcome outcome = ddl.apply(new DdlPlan(
+                List.of(),
+                created ? plain : request.sql().text(),
+                Optional.empty(),
+                after,
+                Optional.empty(),
+                false,
+                false,
+                Effects.NONE));
         transaction.join(transaction.home()).select(SUPPLY, Value.text(""));
         return created ? new Outcome.Done("SELECT " + rows.size()) : outcome;
     }
@@ -50,7 +93,8 @@ record MaterializedViews(
                 .table(refresh.view().schema().orElse(null), refresh.view().simple(), context.searchPath())
                 .filter(table -> table.kind() == Table.Kind.MATERIALIZED_VIEW)
                 .orElseThrow(() -> ShardwrightException.refusal(
-                        "another relation hides the materialized view " + refresh.view(), "Give its name with its schema."));
+                        "another relation hides the materialized view " + refresh.view(),
+                        "Give its name with its schema."));
     }
 
     private String definition(ViewRefresh refresh) {

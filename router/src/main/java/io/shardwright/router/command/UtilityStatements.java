@@ -9,6 +9,7 @@ import io.shardwright.cluster.node.NodeChannel;
 import io.shardwright.cluster.topology.Cluster;
 import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.layout.Distribution;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.ddl.IndexDdl;
@@ -29,6 +30,7 @@ import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.Formats;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.ddl.CodeLookups;
 import io.shardwright.sql.ddl.DdlContext;
 import io.shardwright.sql.ddl.DdlPlan;
 import io.shardwright.sql.ddl.DdlPlanner;
@@ -36,10 +38,12 @@ import io.shardwright.sql.ddl.PlacementCalls;
 import io.shardwright.sql.ddl.TableChange;
 import io.shardwright.sql.ddl.Validations;
 import io.shardwright.sql.ddl.Validations.Validation;
+import io.shardwright.sql.ddl.ViewRefresh;
 import io.shardwright.sql.design.CodeCheck;
 import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
+import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
@@ -75,7 +79,12 @@ public record UtilityStatements(
         if (statement instanceof Statement.Unparsed unparsed) {
             return runUnparsed(request, unparsed, context, answer);
         }
-        TableChange tables = TableChange.read(request.sql().text(), ddlContext(context));
+        Optional<ViewRefresh> refresh = ViewRefresh.of(request.sql().text(), statement, ddlContext(context));
+        if (refresh.isPresent()) {
+            return fill(request, refresh.get());
+        }
+        placements().before(lookingUp(CodeLookups.of(request.sql().text(), statement, ddlContext(context))));
+        TableChange tables = TableChange.read(request.sql().text(), ddlContext(schema.context()));
         placements().before(tables);
         DdlPlan plan = DdlPlanner.plan(request.sql().text(), statement, ddlContext(schema.context()));
         try {
@@ -83,6 +92,18 @@ public record UtilityStatements(
         } catch (SqlError e) {
             throw plan.home().equals(request.sql().text()) ? e : e.withoutPosition();
         }
+    }
+
+    private Outcome fill(Request request, ViewRefresh refresh) {
+        Function<DdlPlan, Outcome> ddl = plan -> run(request, plan, lookingUp(List.of()));
+        refresh.creation()
+                .map(sql -> DdlPlanner.plan(sql, Parser.parse(sql), ddlContext(schema.context())))
+                .ifPresent(ddl::apply);
+        return new MaterializedViews(transaction, settings, schema, executor, ddl).run(request, refresh);
+    }
+
+    private static TableChange lookingUp(List<TableName> tables) {
+        return new TableChange(false, tables, List.of(), Optional.empty(), Optional.empty());
     }
 
     private DdlContext ddlContext(PlanningContext context) {
@@ -137,6 +158,10 @@ public record UtilityStatements(
         }
         if (plan.changesSchema()) {
             placements().after(tables, before);
+            List<TableName> earlier = CodeLookups.of(before.schema(), before.layout());
+            CodeLookups.of(schema.context().schema(), schema.context().layout()).stream()
+                    .filter(table -> !earlier.contains(table))
+                    .forEach(placements()::makeLookup);
             sideEffects.afterWrites();
             CodeCheck.refuseNew(before, schema::refresh);
         }

@@ -33,8 +33,10 @@ import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.IdKeys;
 import io.shardwright.sql.syntax.FromItem;
 import io.shardwright.sql.syntax.Statement;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -103,7 +105,15 @@ public record CopyIn(
             Request request, Statement.Copy copy, Route insert, Table table, Distribution.Sharded sharded) {
         boolean givesIds = new IdKeys(schema.context()).givenBy(table, CopyTables.columns(copy, table));
         Consumer<String> verifier = ownership.lateVerifier();
+        Set<String> started = new HashSet<>();
         Function<String, NodeConnection> connections = node -> {
+            if (!started.add(node)
+                    && node.equals(transaction.home())
+                    && insert.routing().statementTriggers().wouldShowRepeats()) {
+                throw ShardwrightException.refusal(
+                        "this COPY must be sent in parts, and a statement-level trigger would fire for each",
+                        "Copy fewer rows at a time, or use INSERT.");
+            }
             verifier.accept(node);
             NodeConnection connection = transaction.joinForRows(node, true);
             sideEffects.before(insert, connection);

@@ -1,7 +1,5 @@
 package io.shardwright.router.execute;
 
-import io.shardwright.sql.plan.SessionValues;
-
 import static java.util.Objects.requireNonNull;
 
 import io.shardwright.cluster.commit.AccessSet;
@@ -42,6 +40,7 @@ import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.PlanningContext;
+import io.shardwright.sql.plan.SessionValues;
 import io.shardwright.sql.plan.Step;
 import io.shardwright.sql.planner.Planner;
 import io.shardwright.sql.route.Effect;
@@ -108,7 +107,11 @@ public final class Executor {
         if (routing == null) {
             return null;
         }
-        Route route = route(request, routing, arguments(request).withSession(new SessionReader(transaction, settings, schema).read(routing))); schema.checkReach(route);
+        Route route = route(
+                request,
+                routing,
+                arguments(request).withSession(new SessionReader(transaction, settings, schema).read(routing)));
+        schema.checkReach(route);
         turn.takeFor(route);
         return route;
     }
@@ -130,6 +133,10 @@ public final class Executor {
             node = null;
         }
         return new Route(request, routing, arguments, node);
+    }
+
+    public GatherBudget.Account openBudget() {
+        return budget.open();
     }
 
     /** The node that ran the last statement that was forwarded. */
@@ -155,12 +162,12 @@ public final class Executor {
     }
 
     /** Routes a query that will run later, when the settings may have changed. */
-public Route routeForLater(Request query) {
-Route now = route(query);
-return route(now.request(), now.routing(), now.arguments().withSession(SessionValues.UNKNOWN));
-}
+    public Route routeForLater(Request query) {
+        Route now = route(query);
+        return route(now.request(), now.routing(), now.arguments().withSession(SessionValues.UNKNOWN));
+    }
 
-public Route route(String query) {
+    public Route route(String query) {
         return route(Request.simple(ClientStatement.of(query), false));
     }
 
@@ -363,13 +370,17 @@ public Route route(String query) {
     }
 
     /** A statement that only changes settings does not bind a SERIALIZABLE transaction to the home node. */
-private NodeConnection join(Route route, String node) {
-boolean onlySets = route.has(Effect.CHANGES_SETTINGS) && transaction.isSerializable() && !route.writes() && !route.has(Effect.READS_NOW)
-&& !route.routing().code().has(Trait.CURRENT_TIME) && route.routing().tables().reads().isEmpty();
-return onlySets ? transaction.joinForSchema(node, false) : transaction.joinForRows(node, route.writes());
-}
+    private NodeConnection join(Route route, String node) {
+        boolean onlySets = route.has(Effect.CHANGES_SETTINGS)
+                && transaction.isSerializable()
+                && !route.writes()
+                && !route.has(Effect.READS_NOW)
+                && !route.routing().code().has(Trait.CURRENT_TIME)
+                && route.routing().tables().reads().isEmpty();
+        return onlySets ? transaction.joinForSchema(node, false) : transaction.joinForRows(node, route.writes());
+    }
 
-/** Sends a statement that reads no table to a connection. */
+    /** Sends a statement that reads no table to a connection. */
     public Outcome forward(Request statement, NodeConnection connection, Answer answer) {
         return Forward.run(statement, connection, schema.oids(connection.node()), settings.parsing(), answer);
     }

@@ -1,25 +1,24 @@
 package io.shardwright.router.execute;
 
-import java.util.stream.Collectors;
-import java.util.concurrent.ConcurrentHashMap;
-import io.shardwright.sql.route.Effect;
-import io.shardwright.sql.syntax.Expression;
-import java.util.List;
-import java.util.Map;
-import io.shardwright.sql.plan.PlanningContext;
-import io.shardwright.sql.route.Routing;
-import io.shardwright.core.schema.Schema;
-import io.shardwright.router.schema.SchemaView;
-import io.shardwright.sql.plan.SessionValues;
-import java.util.Set;
-import io.shardwright.router.setting.Settings;
-import io.shardwright.core.schema.TableName;
-import io.shardwright.router.transaction.Transaction;
-import io.shardwright.router.wire.Value;
-
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.TableName;
+import io.shardwright.router.schema.SchemaView;
+import io.shardwright.router.setting.Settings;
+import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.Value;
+import io.shardwright.sql.plan.PlanningContext;
+import io.shardwright.sql.plan.SessionValues;
+import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.Routing;
+import io.shardwright.sql.syntax.Expression;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 
 /** Finds the {@link SessionValues} that can narrow a statement to some nodes. */
 record SessionReader(Transaction transaction, Settings settings, SchemaView schema) {
@@ -34,14 +33,19 @@ record SessionReader(Transaction transaction, Settings settings, SchemaView sche
     private record Facts(Map<TableName, Expression> getters, Map<List<Object>, Boolean> secured) {}
 
     SessionValues read(Routing routing) {
-        if (!routing.readsSettingsByName() || routing.has(Effect.CHANGES_SETTINGS) || settings.current().keySet().stream().noneMatch(Settings::isCustom)) {
+        if (!routing.readsSettingsByName()
+                || routing.has(Effect.CHANGES_SETTINGS)
+                || settings.current().keySet().stream().noneMatch(Settings::isCustom)) {
             return SessionValues.UNKNOWN;
         }
         PlanningContext context = schema.context();
         Facts facts = FACTS.getUnchecked(context.schema());
         Set<TableName> secured = routing.tables().reads().stream()
                 .filter(name -> context.layout().shardedTables().containsKey(name)
-                        && context.schema().table(name).filter(table -> table.rowSecurity().enabled()).isPresent()
+                        && context.schema()
+                                .table(name)
+                                .filter(table -> table.rowSecurity().enabled())
+                                .isPresent()
                         && isSecured(name, facts))
                 .collect(Collectors.toSet());
         return new SessionValues(settings.current(), facts.getters, secured);

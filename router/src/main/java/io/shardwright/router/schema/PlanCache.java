@@ -41,7 +41,9 @@ public final class PlanCache {
                     Optional.ofNullable(value).map(ByteBuffer::wrap)));
             size += value == null ? 0 : value.length;
         }
-        return size > SchemaSnapshot.LONGEST_CACHED_TEXT || route.arguments().restOnLookups() || !route.arguments().session().settings().isEmpty()
+        return size > SchemaSnapshot.LONGEST_CACHED_TEXT
+                        || route.arguments().restOnLookups()
+                        || !route.arguments().session().settings().isEmpty()
                 ? null
                 : new Key(
                         context.privileges().role(),

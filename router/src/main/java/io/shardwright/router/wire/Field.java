@@ -11,15 +11,17 @@ import java.util.List;
  */
 public record Field(String name, int table, int column, int type, int size, int modifier, boolean binary) {
     private static final int TEXT = 25;
-private static final int JSON = 114;
+    private static final int JSON = 114;
 
     public static Field text(String name) {
         return new Field(name, 0, 0, TEXT, -1, -1, false);
     }
 
-    public static Field json(String name) { return new Field(name, 0, 0, JSON, -1, -1, false); }
+    public static Field json(String name) {
+        return new Field(name, 0, 0, JSON, -1, -1, false);
+    }
 
-public static List<Field> read(MessageReader reader) {
+    public static List<Field> read(MessageReader reader) {
         int count = reader.int16();
         List<Field> fields = new ArrayList<>(count);
         for (int i = 0; i < count; i++) {

@@ -59,7 +59,7 @@ final class TableFromQuery {
                     "CREATE " + lifetime + "TABLE " + create.name().span().of(builder.sql) + " AS " + text);
         }
         Span tail = new Span(query.span().end(), builder.sql.length());
-        if (create.materializedView()) {
+        if (create.materializedView() && (create.withData() || effects.may(Trait.DDL))) {
             checkMaterializedView(context, create.name(), effects);
         }
         if (!create.withData()) {
@@ -101,7 +101,8 @@ final class TableFromQuery {
     }
 
     static void checkMaterializedView(DdlContext context, Name name, Effects effects) {
-        String remedy = "Use a plain view, or a table that you refill with TRUNCATE and INSERT ... SELECT.";
+        String remedy =
+                "Create or refresh it in a statement of its own, and let it call only code that can be analysed.";
         if (effects.may(Trait.DDL)
                 && context.reachesShards(effects).isEmpty()
                 && context.layout().nodes().size() > 1) {

@@ -65,9 +65,11 @@ public final class SaltCheck {
         }
         table.exclusions().forEach(rule -> requireSalt(root, "The exclusion constraint", rule.equalColumns(), salt));
         table.triggers().forEach(trigger -> check(root, salt, trigger));
-if (analysis.reading(table).tables().stream().anyMatch(members::containsKey)) {
-obstacles.add(new Obstacle("A policy on " + root + " would see only one node's rows of a salted key.", "Let it use only the row's own columns, settings and reference tables."));
-}
+        if (analysis.reading(table).tables().stream().anyMatch(members::containsKey)) {
+            obstacles.add(new Obstacle(
+                    "A policy on " + root + " would see only one node's rows of a salted key.",
+                    "Let it use only the row's own columns, settings and reference tables."));
+        }
     }
 
     /** A global index enforces a unique key that lacks the shard key, wherever its rows are. A generated id has none. */
@@ -91,10 +93,10 @@ obstacles.add(new Obstacle("A policy on " + root + " would see only one node's r
     private void check(TableName root, List<String> salt, Trigger trigger) {
         String subject = "Trigger " + trigger.name() + " on " + root;
         Effects effects = analysis.trigger(trigger);
-        if ((declaredLocal.contains(trigger.function()) && effects.isOpaque()) || effects.tables().stream().anyMatch(members::containsKey)) {
+        if ((declaredLocal.contains(trigger.function()) && effects.isOpaque())
+                || effects.tables().stream().anyMatch(members::containsKey)) {
             obstacles.add(new Obstacle(
-                    subject
-                            + " keeps to its row's key, but would see only one node's rows of a salted key.",
+                    subject + " keeps to its row's key, but would see only one node's rows of a salted key.",
                     "Move its work into the application, and drop it."));
         } else if (salt.stream().anyMatch(column -> analysis.mayAssign(trigger, column))) {
             obstacles.add(new Obstacle(

@@ -63,11 +63,11 @@ public final class Locality {
     private final Map<Routine, RoutineBody> bodies = new HashMap<>();
     private final Map<Object, Effects> rests = new HashMap<>();
     private final Map<Routine, Optional<Keyed>> functions = new HashMap<>();
-    
-/** The code whose proofs are under way, and the keys that are being tried for the functions among it. */
-private final Set<Object> open = new HashSet<>();
 
-private final Map<Routine, Keyed> assumed = new HashMap<>();
+    /** The code whose proofs are under way, and the keys that are being tried for the functions among it. */
+    private final Set<Object> open = new HashSet<>();
+
+    private final Map<Routine, Keyed> assumed = new HashMap<>();
 
     private Locality(Schema schema, Placing placing) {
         this.schema = schema;
@@ -110,7 +110,7 @@ private final Map<Routine, Keyed> assumed = new HashMap<>();
             return known;
         } else if (!open.add(name)) {
             // Code that sets itself off does nothing there that it does not do the first time.
-return all.limitedTo(Set.of());
+            return all.limitedTo(Set.of());
         }
         try {
             Effects rest = all.limitedTo(leftOver(code, all));
@@ -133,7 +133,8 @@ return all.limitedTo(Set.of());
         Optional<Keyed> known = functions.get(routine);
         if (known != null) {
             return known;
-        } else if (!open.add(routine)) { return Optional.ofNullable(assumed.get(routine));
+        } else if (!open.add(routine)) {
+            return Optional.ofNullable(assumed.get(routine));
         }
         try {
             Optional<Keyed> found = findKey(routine);
@@ -142,7 +143,7 @@ return all.limitedTo(Set.of());
             }
             return found;
         } finally {
-assumed.remove(routine);
+            assumed.remove(routine);
             open.remove(routine);
         }
     }
@@ -192,11 +193,10 @@ assumed.remove(routine);
                     values -> (theirs, own) -> values.isPinned(
                             theirs, value -> body.isArgument(value, positions.get(names.indexOf(own)))));
             LocalFunction function = new LocalFunction(routine.name(), placed.group(), names);
-assumed.put(routine, new Keyed(function, all.limitedTo(Set.of())));
-Set<TableName> left = leftOver(body, List.of(arguments));
+            assumed.put(routine, new Keyed(function, all.limitedTo(Set.of())));
+            Set<TableName> left = leftOver(body, List.of(arguments));
             if (left.stream().noneMatch(placing.sharded::containsKey)) {
-                return Optional.of(
-                        new Keyed(function, all.limitedTo(left)));
+                return Optional.of(new Keyed(function, all.limitedTo(left)));
             }
         }
         return Optional.empty();

@@ -62,6 +62,11 @@ public final class StatementTriggers {
         return once.keySet();
     }
 
+    /** Whether it would show if one node ran the statement in several parts. */
+    public boolean wouldShowRepeats() {
+        return obstacle != null || !once.isEmpty();
+    }
+
     /** Why the statement cannot run on several nodes, if that is so. */
     public Optional<ShardwrightException> obstacle() {
         return Optional.ofNullable(obstacle)

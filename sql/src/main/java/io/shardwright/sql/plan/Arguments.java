@@ -23,25 +23,30 @@ public record Arguments(
         Map<IndexQuery, List<List<KeyValue>>> found,
         Map<Integer, String> rowNodes,
         Map<RowId, Optional<String>> located,
-        Set<References> local) {
+        Set<References> local,
+        SessionValues session) {
     public Arguments(List<Parameter> parameters, Optional<ZoneId> zone) {
-        this(parameters, zone, Map.of(), Map.of(), Map.of(), Set.of());
+        this(parameters, zone, Map.of(), Map.of(), Map.of(), Set.of(), SessionValues.UNKNOWN);
     }
 
     public Arguments withFound(Map<IndexQuery, List<List<KeyValue>>> keys) {
-        return new Arguments(parameters, zone, keys, rowNodes, located, local);
+        return new Arguments(parameters, zone, keys, rowNodes, located, local, session);
     }
 
     public Arguments withRowNodes(Map<Integer, String> nodes) {
-        return new Arguments(parameters, zone, found, nodes, located, local);
+        return new Arguments(parameters, zone, found, nodes, located, local, session);
     }
 
     public Arguments withLocated(Map<RowId, Optional<String>> rows) {
-        return new Arguments(parameters, zone, found, rowNodes, rows, local);
+        return new Arguments(parameters, zone, found, rowNodes, rows, local, session);
     }
 
     public Arguments withLocal(Set<References> references) {
-        return new Arguments(parameters, zone, found, rowNodes, located, references);
+        return new Arguments(parameters, zone, found, rowNodes, located, references, session);
+    }
+
+    public Arguments withSession(SessionValues values) {
+        return new Arguments(parameters, zone, found, rowNodes, located, local, values);
     }
 
     /** Whether the statement's nodes depend on where some rows were found to be. */

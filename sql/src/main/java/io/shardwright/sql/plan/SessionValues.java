@@ -1,20 +1,20 @@
 package io.shardwright.sql.plan;
 
-import java.util.stream.Collectors;
-import io.shardwright.sql.syntax.Expression;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.regex.Matcher;
-import io.shardwright.sql.syntax.Name;
-import java.util.Optional;
-import io.shardwright.sql.parser.Parser;
-import java.util.regex.Pattern;
-import io.shardwright.sql.syntax.Query;
-import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.core.schema.Routine;
 import io.shardwright.core.schema.Schema;
-import java.util.Set;
 import io.shardwright.core.schema.TableName;
+import io.shardwright.sql.parser.Parser;
+import io.shardwright.sql.syntax.Expression;
+import io.shardwright.sql.syntax.Name;
+import io.shardwright.sql.syntax.Query;
+import io.shardwright.sql.syntax.QueryBody;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * What is known of a client's session, for a statement that reads settings and changes none.
@@ -26,8 +26,8 @@ import io.shardwright.core.schema.TableName;
 public record SessionValues(Map<String, String> settings, Map<TableName, Expression> getters, Set<TableName> secured) {
     public static final SessionValues UNKNOWN = new SessionValues(Map.of(), Map.of(), Set.of());
 
-    private static final Pattern GETTER =
-            Pattern.compile("(?is)\\s*(?:begin\\s+(?:atomic\\s+)?)?(?:select|return)\\b([^;]*)(?:;\\s*(?:end\\s*;?\\s*)?)?");
+    private static final Pattern GETTER = Pattern.compile(
+            "(?is)\\s*(?:begin\\s+(?:atomic\\s+)?)?(?:select|return)\\b([^;]*)(?:;\\s*(?:end\\s*;?\\s*)?)?");
 
     /** A function counts only if no other has its name, so that no search path can change what the name means. */
     public static Map<TableName, Expression> gettersOf(Schema schema) {
@@ -44,7 +44,10 @@ public record SessionValues(Map<String, String> settings, Map<TableName, Express
                     && namesakes.getOrDefault(name, 0L) == 1
                     && !schema.builtIns().contains(name)
                     && body.matches()
-                    && Parser.parse("SELECT CAST((%s\n) AS %s)".formatted(body.group(1).replaceFirst("(?i)\\s+as\\s+\"?\\w+\"?\\s*$", ""), routine.returnType()))
+                    && Parser.parse("SELECT CAST((%s\n) AS %s)"
+                                    .formatted(
+                                            body.group(1).replaceFirst("(?i)\\s+as\\s+\"?\\w+\"?\\s*$", ""),
+                                            routine.returnType()))
                             instanceof Query query
                     && query.body() instanceof QueryBody.Select select) {
                 select.items().item().ifPresent(item -> getters.put(routine.name(), item.expression()));
@@ -57,7 +60,9 @@ public record SessionValues(Map<String, String> settings, Map<TableName, Express
     public Optional<Expression> returnedBy(Name function) {
         return getters.entrySet().stream()
                 .filter(getter -> getter.getKey().name().equals(function.simple())
-                        && function.schema().map(getter.getKey().schema()::equals).orElse(true))
+                        && function.schema()
+                                .map(getter.getKey().schema()::equals)
+                                .orElse(true))
                 .map(Map.Entry::getValue)
                 .findFirst();
     }

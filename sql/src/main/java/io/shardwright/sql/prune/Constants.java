@@ -1,24 +1,23 @@
 package io.shardwright.sql.prune;
 
-import com.google.common.base.Ascii;
-import java.util.Map;
-import io.shardwright.sql.plan.SessionValues;
-import java.util.Set;
-import io.shardwright.core.schema.TableName;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Ascii;
 import io.shardwright.core.key.KeyType;
 import io.shardwright.core.key.KeyValue;
 import io.shardwright.core.prune.KeyCondition;
 import io.shardwright.core.schema.Column;
+import io.shardwright.core.schema.TableName;
 import io.shardwright.sql.bind.Bindings;
 import io.shardwright.sql.plan.Arguments;
+import io.shardwright.sql.plan.SessionValues;
 import io.shardwright.sql.syntax.Expression;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -107,41 +106,54 @@ public record Constants(@Nullable Literals literals, Arguments arguments) {
         } else if (expression instanceof Expression.Operation sign && (sign.isPrefix("-") || sign.isPrefix("+"))) {
             Constant operand = read(sign.operands().get(0));
             return operand == null || operand.type() == null ? null : sign.isPrefix("+") ? operand : negate(operand);
-} else if (expression instanceof Expression.Call call) {
-return call(call);
-} else if (expression instanceof Expression.Special special) {
-return special(special);
-}
-return null;
-}
+        } else if (expression instanceof Expression.Call call) {
+            return call(call);
+        } else if (expression instanceof Expression.Special special) {
+            return special(special);
+        }
+        return null;
+    }
 
-private @Nullable Constant call(Expression.Call call) {
-SessionValues session = arguments.session();
-List<Expression> given = call.arguments().items();
-if (given.isEmpty()) {
-SessionValues inside = new SessionValues(session.settings(), Map.of(), Set.of());
-return session.returnedBy(call.name()).map(new Constants(null, arguments.withSession(inside))::read).orElse(null);
-}
-Constant name = call.name().isBuiltIn("current_setting") && given.stream().skip(1).allMatch(this::isKnown) ? read(given.get(0)) : null;
-String value = name != null && name.value() instanceof KeyValue.Text text && text.value().contains(".") ? session.settings().get(Ascii.toLowerCase(text.value())) : null;
-return value == null ? null : new Constant(KeyType.TEXT, KeyValue.of(value));
-}
+    private @Nullable Constant call(Expression.Call call) {
+        SessionValues session = arguments.session();
+        List<Expression> given = call.arguments().items();
+        if (given.isEmpty()) {
+            SessionValues inside = new SessionValues(session.settings(), Map.of(), Set.of());
+            return session.returnedBy(call.name())
+                    .map(new Constants(null, arguments.withSession(inside))::read)
+                    .orElse(null);
+        }
+        Constant name = call.name().isBuiltIn("current_setting")
+                        && given.stream().skip(1).allMatch(this::isKnown)
+                ? read(given.get(0))
+                : null;
+        String value = name != null
+                        && name.value() instanceof KeyValue.Text text
+                        && text.value().contains(".")
+                ? session.settings().get(Ascii.toLowerCase(text.value()))
+                : null;
+        return value == null ? null : new Constant(KeyType.TEXT, KeyValue.of(value));
+    }
 
-private boolean isKnown(Expression expression) {
-Constant constant = read(expression);
-return constant != null && !constant.isNull();
-}
+    private boolean isKnown(Expression expression) {
+        Constant constant = read(expression);
+        return constant != null && !constant.isNull();
+    }
 
-private @Nullable Constant special(Expression.Special special) {
-List<Expression> operands = special.operands();
-if (special.keyword().equals(PolicyConditions.GUARD)) {
-return arguments.session().secured().contains(TableName.parse(special.form())) ? read(operands.get(0)) : null;
-}
-Constant first = special.keyword().equals("nullif") && operands.size() == 2 ? read(operands.get(0)) : null;
-Constant second = first == null || first.type() != KeyType.TEXT ? null : read(operands.get(1));
-if (first == null || second == null || (second.type() != null && second.type() != KeyType.TEXT)) { return null; }
-return first.value().equals(second.value()) ? new Constant(KeyType.TEXT, KeyValue.NULL) : first;
-}
+    private @Nullable Constant special(Expression.Special special) {
+        List<Expression> operands = special.operands();
+        if (special.keyword().equals(PolicyConditions.GUARD)) {
+            return arguments.session().secured().contains(TableName.parse(special.form()))
+                    ? read(operands.get(0))
+                    : null;
+        }
+        Constant first = special.keyword().equals("nullif") && operands.size() == 2 ? read(operands.get(0)) : null;
+        Constant second = first == null || first.type() != KeyType.TEXT ? null : read(operands.get(1));
+        if (first == null || second == null || (second.type() != null && second.type() != KeyType.TEXT)) {
+            return null;
+        }
+        return first.value().equals(second.value()) ? new Constant(KeyType.TEXT, KeyValue.NULL) : first;
+    }
 
     private static @Nullable Constant negate(Constant operand) {
         KeyType type = operand.type();

@@ -1,14 +1,14 @@
 package io.shardwright.sql.prune;
 
+import io.shardwright.core.schema.Schema;
+import io.shardwright.core.schema.Table;
 import io.shardwright.sql.bind.Bindings;
+import io.shardwright.sql.bind.Source;
+import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
-import java.util.List;
-import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.syntax.Query;
-import io.shardwright.core.schema.Schema;
-import io.shardwright.sql.bind.Source;
-import io.shardwright.core.schema.Table;
+import java.util.List;
 
 /**
  * What a table's policies say of the rows that a statement can see. Each such row meets at least one of them, whichever
@@ -30,7 +30,11 @@ public final class PolicyConditions {
                 || source.block().core() instanceof Dml.Merge) {
             return ColumnCondition.ANY;
         }
-        return guarded(ColumnCondition.or(policies.stream().map(policy -> of(policy, table, columns, schema)).toList()), table);
+        return guarded(
+                ColumnCondition.or(policies.stream()
+                        .map(policy -> of(policy, table, columns, schema))
+                        .toList()),
+                table);
     }
 
     private static ColumnCondition of(String policy, Table table, List<String> columns, Schema schema) {
@@ -40,18 +44,23 @@ public final class PolicyConditions {
         }
         Bindings bindings = Bindings.of(query, sql, schema, List.of());
         Source rows = bindings.root().sources().get(0);
-        return new Restrictions(bindings).on(rows, columns.stream().map(rows::field).toList());
+        return new Restrictions(bindings)
+                .on(rows, columns.stream().map(rows::field).toList());
     }
 
     private static ColumnCondition guarded(ColumnCondition condition, Table table) {
         if (condition instanceof ColumnCondition.And and) {
-            return ColumnCondition.and(and.terms().stream().map(term -> guarded(term, table)).toList());
+            return ColumnCondition.and(
+                    and.terms().stream().map(term -> guarded(term, table)).toList());
         } else if (condition instanceof ColumnCondition.Or or && !or.terms().isEmpty()) {
-            return ColumnCondition.or(or.terms().stream().map(term -> guarded(term, table)).toList());
+            return ColumnCondition.or(
+                    or.terms().stream().map(term -> guarded(term, table)).toList());
         } else if (condition instanceof ColumnCondition.Test test) {
             Operand value = test.operand();
-            Expression guard = new Expression.Special(value.expression().span(), GUARD, table.name().toString(), List.of(value.expression()));
-            return new ColumnCondition.Test(test.field(), test.comparison(), new Operand(guard, value.column(), value.use(), true));
+            Expression guard = new Expression.Special(
+                    value.expression().span(), GUARD, table.name().toString(), List.of(value.expression()));
+            return new ColumnCondition.Test(
+                    test.field(), test.comparison(), new Operand(guard, value.column(), value.use(), true));
         }
         return ColumnCondition.ANY;
     }

@@ -14,9 +14,11 @@ import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.locality.Locality;
 import io.shardwright.sql.parser.Parser;
 import io.shardwright.sql.plan.PlanningContext;
+import io.shardwright.sql.prune.ColumnCondition;
 import io.shardwright.sql.prune.IndexProbe;
 import io.shardwright.sql.prune.InsertedKeys;
 import io.shardwright.sql.prune.KeyedAccess;
+import io.shardwright.sql.prune.PolicyConditions;
 import io.shardwright.sql.prune.ReferenceProbe;
 import io.shardwright.sql.prune.Restrictions;
 import io.shardwright.sql.prune.RowProbe;
@@ -242,7 +244,10 @@ public final class NeedsAnalysis {
                         CodeRules.ready(sharded.group()),
                         key,
                         List.of(),
-                        restrictions.on(source, key).placing(sharded),
+                        ColumnCondition.and(List.of(
+                                        restrictions.on(source, key),
+                                        PolicyConditions.on(source, sharded.placingColumns(), context.schema())))
+                                .placing(sharded),
                         sharded.parent()
                                 .map(link -> IndexProbe.ofChild(source, link, restrictions, context))
                                 .orElseGet(() -> IndexProbe.of(

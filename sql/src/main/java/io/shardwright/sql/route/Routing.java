@@ -253,9 +253,12 @@ public final class Routing {
     }
 
     /** Whether it uses sharded tables and reads a setting by name, which may then give their key. */
-public boolean readsSettingsByName() { return !accesses.isEmpty() && !(rules.readOperands.isEmpty() && rules.code.namedReads().isEmpty()); }
+    public boolean readsSettingsByName() {
+        return !accesses.isEmpty()
+                && !(rules.readOperands.isEmpty() && rules.code.namedReads().isEmpty());
+    }
 
-public StatementTriggers statementTriggers() {
+    public StatementTriggers statementTriggers() {
         return rules.statementTriggers;
     }
 
