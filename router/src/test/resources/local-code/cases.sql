@@ -59,6 +59,7 @@ ROLLBACK;
 -- case: refused/counter-and-row-leaves
 BEGIN;
 UPDATE tasks SET project_id = 2 WHERE project_id = 4;
+SELECT id, open_tasks FROM projects;
 ROLLBACK;
 
 -- case: key/function-with-joins
