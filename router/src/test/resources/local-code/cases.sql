@@ -235,3 +235,27 @@ REFRESH MATERIALIZED VIEW later;
 SELECT * FROM names, later;
 SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 'names'::regclass AND attnum > 0;
 ROLLBACK;
+
+-- case: borrowed/function-and-block
+BEGIN;
+CREATE FUNCTION report() RETURNS SETOF text LANGUAGE plpgsql AS $$DECLARE r record; BEGIN FOR r IN SELECT org_id, sum(value) FROM readings JOIN projects USING (org_id) GROUP BY 1 LOOP RETURN NEXT r::text; END LOOP; END$$;
+DELETE FROM projects WHERE false;
+UPDATE projects SET open_tasks = 7 WHERE org_id = 2;
+SELECT report(), (SELECT sum(open_tasks) FROM projects);
+DO $$BEGIN ASSERT (SELECT count(*) FROM tasks) = 6; END$$;
+SELECT count(*) FROM projects;
+ROLLBACK;
+
+-- case: borrowed/block-raises-P0001
+DO $$BEGIN IF EXISTS (SELECT FROM orgs WHERE name = 'org 4') THEN RAISE 'taken'; END IF; END$$;
+
+-- case: refused/borrows-too-many-rows
+BEGIN;
+INSERT INTO members SELECT 4, g FROM generate_series(1, 10001) g;
+DO $$BEGIN PERFORM count(*) FROM members; END$$;
+ROLLBACK;
+
+-- case: refused/borrows-in-a-read-only-transaction
+BEGIN READ ONLY;
+DO $$BEGIN PERFORM count(*) FROM members; END$$;
+ROLLBACK;

@@ -77,6 +77,11 @@ public record RowTransfer(List<String> nodes, BinaryOperator<String> calls) {
         others().forEach(node -> take(node, table, null, true, (part, rows) -> offer(home(), part, rows, null)));
     }
 
+    /** Gives the home node a copy of the other nodes' rows, which the caller must roll back. */
+    public void lend(TableName table) {
+        others().forEach(node -> take(node, table, null, false, (part, rows) -> offer(home(), part, rows, null)));
+    }
+
     /** Gives the other nodes the home node's rows, in place of their own. */
     public void copy(TableName table) {
         dropCopies(table);

@@ -16,6 +16,7 @@ import io.shardwright.router.ddl.IndexDdl;
 import io.shardwright.router.ddl.LockRetry;
 import io.shardwright.router.ddl.Placements;
 import io.shardwright.router.ddl.SchemaChange;
+import io.shardwright.router.effects.BorrowedRows;
 import io.shardwright.router.effects.HomeTrial;
 import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.execute.Executor;
@@ -234,15 +235,24 @@ public record UtilityStatements(
         Supplier<Outcome> statement = () -> request.values().isEmpty()
                 ? new Outcome.Done(node.run(sql))
                 : executor.forward(request.part(sql), node, Answer.DISCARD);
-        boolean onTrial = request.sql().statement() instanceof Statement.Do
-                && plan.others().isEmpty()
-                && plan.effects().isOpaque();
-        Outcome outcome = onTrial ? new HomeTrial(schema.context(), node).run(statement) : statement.get();
+        boolean blockOnHome = request.sql().statement() instanceof Statement.Do
+                && plan.others().isEmpty();
+        Outcome outcome = blockOnHome ? runBlock(plan.effects(), node, statement) : statement.get();
         plan.after().forEach(node::run);
         if (plan.changesSchema()) {
             node.run(NodeRules.REFRESH);
         }
         return outcome;
+    }
+
+    private Outcome runBlock(Effects effects, NodeConnection home, Supplier<Outcome> block) {
+        return effects.isOpaque()
+                ? new HomeTrial(schema.context(), home).run(block)
+                : new BorrowedRows(sideEffects.indexes())
+                        .during(
+                                BorrowedRows.among(
+                                        effects.reads(), schema.context().layout()),
+                                block);
     }
 
     /** Such a statement is not atomic on one PostgreSQL either: a failed concurrent index stays behind, invalid. */

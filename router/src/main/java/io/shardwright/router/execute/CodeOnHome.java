@@ -1,6 +1,7 @@
 package io.shardwright.router.execute;
 
 import io.shardwright.router.backend.NodeConnection;
+import io.shardwright.router.effects.BorrowedRows;
 import io.shardwright.router.effects.HomeTrial;
 import io.shardwright.router.effects.SideEffects;
 import io.shardwright.router.ownership.OwnershipCheck;
@@ -14,8 +15,12 @@ import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.Effect;
 import java.util.List;
+import java.util.function.Supplier;
 
-/** Runs a statement whose code cannot be analysed in a {@link HomeTrial}, and answers only once it has passed. */
+/**
+ * Runs a statement on the home node although its code may use sharded tables: in a {@link HomeTrial} if the code cannot
+ * be analysed, and with {@link BorrowedRows} if it only reads. The client gets its answer once that has ended.
+ */
 record CodeOnHome(
         Executor executor,
         Transaction transaction,
@@ -28,6 +33,14 @@ record CodeOnHome(
         return route.node() == null
                 && route.has(Effect.RUNS_ON_TRIAL)
                 && !CodeAnalysis.of(context.schema()).mayOpenSessions();
+    }
+
+    /** Whether it can run so, if it has no plan. */
+    static boolean canBorrow(Route route, PlanningContext context) {
+        return route.onlyReads()
+                && !route.has(Effect.READS_NOW)
+                && !BorrowedRows.among(route.routing().code().reads(), context.layout())
+                        .isEmpty();
     }
 
     Outcome run(Route planned, Answer answer) {
@@ -46,8 +59,15 @@ record CodeOnHome(
         ownership.verify(List.of(node));
         NodeConnection home = transaction.joinForRows(node, route.writes());
         sideEffects.before(route, home);
-        Outcome outcome = new HomeTrial(schema.context(), home)
-                .run(() -> executor.forward(route.request().withAllRows(), home, answer));
+        Supplier<Outcome> statement = () -> executor.forward(route.request().withAllRows(), home, answer);
+        Outcome outcome = route.has(Effect.RUNS_ON_TRIAL)
+                ? new HomeTrial(schema.context(), home).run(statement)
+                : new BorrowedRows(sideEffects.indexes())
+                        .during(
+                                BorrowedRows.among(
+                                        route.routing().tables().reads(),
+                                        schema.context().layout()),
+                                statement);
         sideEffects.after(route);
         return outcome;
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.shardwright.cluster.commit.AccessSet;
 import io.shardwright.cluster.commit.TwoPhaseCommit;
 import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.effects.OldestTransaction;
 import io.shardwright.router.effects.SideEffects;
@@ -264,7 +265,7 @@ public final class Executor {
         String node = route.node();
         lastReach = 1;
         if (CodeOnHome.suits(route, schema.context())) {
-            return new CodeOnHome(this, transaction, schema, ownership, sideEffects, budget).run(route, answer);
+            return runOnHome(route, answer);
         }
         Duration allowedLag = settings.maxStandbyLag();
         if (allowedLag != null && node != null) {
@@ -284,12 +285,24 @@ public final class Executor {
         return forward(route, node, route.request(), escort, learns ? finder.watching(route, node, answer) : answer);
     }
 
+    private Outcome runOnHome(Route route, Answer answer) {
+        return new CodeOnHome(this, transaction, schema, ownership, sideEffects, budget).run(route, answer);
+    }
+
     private Outcome runPlanned(Route route, Answer answer) {
         Request request = route.request();
         PlanCache plans = schema.snapshot().plans;
         PlanCache.Key key = route.onlyReads() ? PlanCache.key(route, schema.context()) : null;
         Plan.Steps known = key == null ? null : plans.find(key);
-        Plan plan = known != null ? known : plan(route);
+        Plan plan;
+        try {
+            plan = known != null ? known : plan(route);
+        } catch (ShardwrightException e) {
+            if (e.state() != SqlState.FEATURE_NOT_SUPPORTED || !CodeOnHome.canBorrow(route, schema.context())) {
+                throw e;
+            }
+            return runOnHome(route, answer);
+        }
         if (key == null || !(plan instanceof Plan.Steps read) || !onlyRead(read.steps())) {
             return run(route, plan, answer, rows -> {});
         }

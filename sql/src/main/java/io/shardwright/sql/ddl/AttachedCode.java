@@ -188,10 +188,10 @@ final class AttachedCode {
                         "Let checks and generated columns use only their row. Add other columns bare, and fill them with UPDATE."));
     }
 
-    /** A domain's check runs for the columns that have it, and whenever a server reads a value of it. */
+    /** A new check runs at once for the columns that have the domain. A new domain is judged when it is used. */
     static void defineDomain(DdlPlanBuilder builder) {
         NamedObjects.any(builder);
-        if (builder.in.skipTo("check") && builder.in.accept("check")) {
+        if (builder.in.tokens().is(0, "alter") && builder.in.skipTo("check") && builder.in.accept("check")) {
             ConstraintRules.refusePartialView(
                     "This check of a domain",
                     builder.context.namesShards(builder.context.expressions(builder.rest())),

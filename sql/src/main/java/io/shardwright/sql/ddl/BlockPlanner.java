@@ -34,6 +34,10 @@ final class BlockPlanner {
     private static final Set<String> VALIDATING = Set.of("ALTER TABLE", "CREATE INDEX", "ALTER DOMAIN");
     private static final Pattern SCHEMA_ERRORS =
             Pattern.compile("(duplicate|undefined)_\\w+|invalid_table_definition|insufficient_privilege");
+    /** A block with no other traits can be rolled back without showing it, and so can read borrowed rows. */
+    private static final Set<Trait> LEAVE_NOTHING =
+            Set.of(Trait.CURRENT_TIME, Trait.STATEMENT_TIME, Trait.PINNED, Trait.UNPINNED, Trait.VOLATILE);
+
     private static final String REMEDY =
             "Run its statements one by one, or keep DDL and work on rows in separate blocks.";
 
@@ -72,7 +76,14 @@ final class BlockPlanner {
                 || (all.isOpaque() && !context.layout().shardedTables().isEmpty())) {
             return onTrial(sql, block);
         }
-        Optional<String> obstacle = context.reachesShards(all);
+        boolean borrows = depth == 0
+                && !everywhere
+                && !writesOnHome
+                && all.writes().isEmpty()
+                && LEAVE_NOTHING.containsAll(all.traits())
+                && planned.equals(Effects.NONE)
+                && home.toString().equals(logic.toString());
+        Optional<String> obstacle = borrows ? Optional.empty() : context.reachesShards(all);
         if (everywhere) {
             obstacle = obstacle.or(() -> context.differsAmongNodes(rest)).or(() -> divergence(rest));
         }
