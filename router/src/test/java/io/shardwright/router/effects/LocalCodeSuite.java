@@ -14,6 +14,7 @@ import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
 import io.shardwright.router.testing.Comparison;
 import java.sql.Connection;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -79,10 +80,12 @@ class LocalCodeSuite {
 
     private static List<String> notifications(NodeLogin login) throws Exception {
         try (Connection listener = login.connect();
-                Connection writer = login.connect()) {
-            execute(listener, "LISTEN rows; LISTEN tallies");
-            execute(writer, "BEGIN; UPDATE tallies SET n = 0; ROLLBACK");
-            execute(writer, """
+                Connection writer = login.connect();
+                Statement listens = listener.createStatement();
+                Statement writes = writer.createStatement()) {
+            listens.execute("LISTEN rows; LISTEN tallies");
+            writes.execute("BEGIN; UPDATE tallies SET n = 0; ROLLBACK");
+            writes.execute("""
                     BEGIN;
                     UPDATE tallies SET n = n WHERE org_id = 4;
                     SAVEPOINT undone; UPDATE tallies SET n = 0; ROLLBACK TO undone;
@@ -90,9 +93,9 @@ class LocalCodeSuite {
                     UPDATE tallies SET n = n WHERE org_id IN (2, 4);
                     NOTIFY rows, 'last';
                     DELETE FROM audit""");
-            execute(listener, "SELECT");
+            listens.execute("SELECT");
             assertThat(listener.unwrap(PGConnection.class).getNotifications()).isEmpty();
-            execute(writer, "COMMIT");
+            writes.execute("COMMIT");
             List<String> heard = new ArrayList<>();
             while (!heard.contains("rows last")) {
                 Stream.of(listener.unwrap(PGConnection.class).getNotifications(0))
