@@ -106,7 +106,8 @@ record CallAnalysis(
         }
         if (StandIns.is(call.name().schema().orElse(null), name)) {
             Effects effects = analysis.standIn(name);
-            rules.apply("Function " + name, effects, false, needs);
+            // Any node can borrow a sequence's next value, as a function that keeps to one key does.
+            rules.apply("Function " + name, effects, name.equals("nextval"), needs);
             markIf(effects.has(Trait.SEQUENCES), needs);
             return;
         } else if (!call.name().isBuiltIn(name)) {
