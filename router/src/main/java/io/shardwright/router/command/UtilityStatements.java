@@ -104,7 +104,7 @@ public record UtilityStatements(
     }
 
     private static TableChange lookingUp(List<TableName> tables) {
-        return new TableChange(false, tables, List.of(), Optional.empty(), Optional.empty());
+        return new TableChange(false, false, tables, List.of(), Optional.empty(), Optional.empty());
     }
 
     private DdlContext ddlContext(PlanningContext context) {
