@@ -26,9 +26,11 @@ final class Expressions {
     record Scope(List<String> own, List<String> outer, int depth) {}
 
     private final Dice dice;
+    private final Tables tables;
     private final Queries queries;
 
-    Expressions(Dice dice, Queries queries) {
+    Expressions(Dice dice, Tables tables, Queries queries) {
+        this.tables = tables;
         this.dice = dice;
         this.queries = queries;
     }
@@ -145,6 +147,10 @@ final class Expressions {
 
     /** An equality between two relations, most often of their keys. */
     String link(String left, String right) {
+        String known = tables.join(left, right);
+        if (known != null) {
+            return known;
+        }
         return switch (dice.below(10)) {
             case 0, 1, 2, 3, 4 -> left + ".k = " + right + ".k";
             case 5, 6 -> "(" + left + ".k, " + left + ".t) = (" + right + ".k, " + right + ".t)";

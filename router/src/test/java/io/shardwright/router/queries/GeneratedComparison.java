@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /**
@@ -26,7 +27,7 @@ import java.util.regex.Pattern;
  *
  * @param invalid how many statements one PostgreSQL refused too, with the same SQLSTATE
  */
-record GeneratedComparison(int withRows, int invalid, List<String> differences) {
+record GeneratedComparison(int count, int withRows, int invalid, List<String> differences) {
     private static final int MOST_DIFFERENCES = 25;
 
     /**
@@ -44,19 +45,24 @@ record GeneratedComparison(int withRows, int invalid, List<String> differences) 
         }
     }
 
-    static GeneratedComparison run(int count) throws IOException, SQLException {
+    /** Runs so many over the tables with keys, and then over those with links. */
+    static List<GeneratedComparison> run(int keyed, int linked) throws IOException, SQLException {
         try (TestCluster cluster = TestCluster.start(3);
                 Router router = Router.start(cluster.cluster(), Loopback.address(0))) {
-            Jdbc.execute(cluster.plain(), file("schema.sql"));
-            Jdbc.execute(cluster.user(router.port()), file("schema.sql"));
-            cluster.apply(file("design.yaml"));
+            String schema = file("schema.sql") + file("links.sql");
+            Jdbc.execute(cluster.plain(), schema);
+            Jdbc.execute(cluster.user(router.port()), schema);
+            cluster.apply(file("design.yaml").replace("groups:\n", file("links.yaml")));
             try (Connection plain = Transcript.Protocol.EXTENDED_BINARY.connect(cluster.plain());
                     Connection routed = Transcript.Protocol.EXTENDED_BINARY.connect(cluster.user(router.port()))) {
                 for (Connection connection : List.of(plain, routed)) {
                     answer(connection, "SET jit = off", false);
                     answer(connection, "ANALYZE", false);
                 }
-                return compare(plain, routed, Long.getLong("seed", 0), count);
+                long seed = Long.getLong("seed", 0);
+                return List.of(
+                        compare(plain, routed, KeyedTables::new, seed, keyed),
+                        compare(plain, routed, LinkedTables::new, seed, linked));
             }
         }
     }
@@ -65,15 +71,18 @@ record GeneratedComparison(int withRows, int invalid, List<String> differences) 
         return Resource.text(GeneratedComparison.class, "/queries/" + name);
     }
 
-    static GeneratedComparison compare(Connection plain, Connection routed, long first, int count) throws SQLException {
+    static GeneratedComparison compare(
+            Connection plain, Connection routed, Function<Dice, Tables> schema, long first, int count)
+            throws SQLException {
         int withRows = 0;
         int invalid = 0;
         List<String> differences = new ArrayList<>();
         for (long seed = first; seed < first + count && differences.size() < MOST_DIFFERENCES; seed++) {
             Dice dice = new Dice(seed);
+            Tables tables = schema.apply(dice);
             boolean writes = dice.chance(WRITES_PERCENT);
-            Queries.Generated query = writes ? null : new Queries(dice).statement();
-            List<String> script = writes ? new Writes(dice).script() : List.of(query.sql());
+            Queries.Generated query = writes ? null : new Queries(dice, tables).statement();
+            List<String> script = writes ? new Writes(dice, tables).script() : List.of(query.sql());
             boolean ordered = !writes && query.ordered() && !MISSORTED_BY_POSTGRES.contains(seed);
             List<Answer> expected = answers(plain, script, writes, ordered);
             List<Answer> actual = answers(routed, script, writes, ordered);
@@ -81,13 +90,13 @@ record GeneratedComparison(int withRows, int invalid, List<String> differences) 
             invalid += expected.get(0).state().isEmpty() ? 0 : 1;
             for (int index = 0; index < script.size(); index++) {
                 if (!expected.get(index).matches(actual.get(index))) {
-                    differences.add("seed " + seed + ", statement " + (index + 1) + ": " + script.get(0)
+                    differences.add("seed " + seed + ": " + String.join(";\n  ", script.subList(0, index + 1))
                             + "\n  expected " + expected.get(index) + "\n  but got  " + actual.get(index));
                     break;
                 }
             }
         }
-        return new GeneratedComparison(withRows, invalid, differences);
+        return new GeneratedComparison(count, withRows, invalid, differences);
     }
 
     private static List<Answer> answers(Connection connection, List<String> script, boolean writes, boolean ordered)

@@ -2,10 +2,10 @@ package io.shardwright.router.queries;
 
 import org.junit.jupiter.api.Test;
 
-/** The system properties {@code queries} and {@code seed} say how many statements to run, and which. */
+/** The system properties {@code queries}, {@code linked} and {@code seed} say how many statements to run, and which. */
 class GeneratedQueriesSuite {
     @Test
     void thousandsGiveWhatOnePostgresGives() throws Exception {
-        GeneratedQueriesTest.check(Integer.getInteger("queries", 20_000));
+        GeneratedQueriesTest.check(Integer.getInteger("queries", 20_000), Integer.getInteger("linked", 2_000));
     }
 }

@@ -7,11 +7,15 @@ import org.junit.jupiter.api.Test;
 class GeneratedQueriesTest {
     @Test
     void aFewHundredGiveWhatOnePostgresGives() throws Exception {
-        check(500);
+        check(500, 200);
     }
 
-    static void check(int count) throws Exception {
-        GeneratedComparison comparison = GeneratedComparison.run(count);
+    static void check(int keyed, int linked) throws Exception {
+        GeneratedComparison.run(keyed, linked).forEach(GeneratedQueriesTest::check);
+    }
+
+    private static void check(GeneratedComparison comparison) {
+        int count = comparison.count();
 
         System.out.printf(
                 "%d generated statements: %d with rows, %d errors, %d differences%n",

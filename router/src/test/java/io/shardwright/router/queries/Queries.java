@@ -10,31 +10,12 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Makes queries over queries/schema.sql that have one right answer: a LIMIT always comes with a total order. */
+/** Makes queries that have one right answer: a LIMIT always comes with a total order. */
 final class Queries {
     /** The kinds of id, k, n, t and d. */
     static final List<Kind> ROW = List.of(Kind.INTEGER, Kind.INTEGER, Kind.INTEGER, Kind.TEXT, Kind.DECIMAL);
 
     private static final List<String> NAMES = List.of("id", "k", "n", "t", "d");
-    private static final List<String> TABLES = List.of(
-            "accounts",
-            "accounts",
-            "accounts",
-            "orders",
-            "orders",
-            "orders",
-            "notes",
-            "notes",
-            "notes",
-            "readings",
-            "readings",
-            "alarms",
-            "visits",
-            "kinds",
-            "kinds",
-            "options");
-    private static final List<String> VIEWS =
-            List.of("large_orders", "totals_by_key", "totals_by_number", "first_accounts", "visited");
 
     /** A FROM list and the aliases in it. */
     record From(String sql, List<String> aliases, List<String> links) {}
@@ -43,12 +24,14 @@ final class Queries {
     record Generated(String sql, boolean ordered) {}
 
     private final Dice dice;
+    private final Tables tables;
     private final Expressions expressions;
     private final List<String> commonTables = new ArrayList<>();
 
-    Queries(Dice dice) {
+    Queries(Dice dice, Tables tables) {
+        this.tables = tables;
         this.dice = dice;
-        this.expressions = new Expressions(dice, this);
+        this.expressions = new Expressions(dice, tables, this);
     }
 
     Expressions expressions() {
@@ -92,15 +75,16 @@ final class Queries {
             case 1 -> "SELECT " + alias + ".*, " + expressions.window(aliases) + rest;
             case 2 -> "SELECT to_json(" + alias + ")::text, " + expressions.column(Kind.INTEGER, aliases) + rest;
             case 3 -> {
-                String table = dice.pick("accounts", "kinds", "visits");
+                List<String> keyed = tables.withPrimaryKey("p");
                 yield "SELECT " + dice.pick("p.*", "p.t, p.d") + ", " + expressions.shownAggregate(aliases) + " FROM "
-                        + table + " p " + dice.pick("JOIN ", "LEFT JOIN ") + dice.pick(TABLES) + " " + aliases.get(0)
+                        + keyed.get(0) + " p " + dice.pick("JOIN ", "LEFT JOIN ") + tables.table(aliases.get(0)) + " "
+                        + aliases.get(0)
                         + " ON " + expressions.link("p", aliases.get(0))
                         + aliases.stream()
                                 .skip(1)
                                 .map(other -> ", options " + other)
                                 .collect(joining())
-                        + " GROUP BY " + (table.equals("accounts") ? "p.k" : "p.id");
+                        + " GROUP BY p." + keyed.get(1);
             }
             case 4 -> "SELECT " + dice.some(3, () -> expressions.shownAggregate(aliases)) + rest;
             default ->
@@ -236,7 +220,7 @@ final class Queries {
                     List.of());
         } else if (choice < 10) {
             String inner = dice.alias();
-            right = "(" + right + dice.pick(" JOIN ", " LEFT JOIN ") + dice.pick(TABLES) + " " + inner + " ON "
+            right = "(" + right + dice.pick(" JOIN ", " LEFT JOIN ") + tables.table(inner) + " " + inner + " ON "
                     + expressions.link(alias, inner) + ")";
             aliases = concatenate(aliases, List.of(inner));
         }
@@ -258,7 +242,7 @@ final class Queries {
                     + dice.some(3, () -> ROW.stream().map(expressions::constant).collect(joining(", ", "(", ")")))
                     + ")" + columns;
         }
-        return (choice > 86 ? dice.pick(VIEWS) : dice.pick(TABLES)) + " " + alias;
+        return (choice > 86 ? tables.view() : tables.table(alias)) + " " + alias;
     }
 
     /** A subquery with at most one row. */

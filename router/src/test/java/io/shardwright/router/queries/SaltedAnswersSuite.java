@@ -88,7 +88,8 @@ class SaltedAnswersSuite {
                     statement.execute("ANALYZE accounts, orders, notes, readings, alarms, visits, kinds, options");
                 }
             }
-            GeneratedComparison comparison = GeneratedComparison.compare(plain, routed, Long.getLong("seed", 0), count);
+            GeneratedComparison comparison =
+                    GeneratedComparison.compare(plain, routed, KeyedTables::new, Long.getLong("seed", 0), count);
             assertThat(String.join("\n", comparison.differences())).isEmpty();
             assertThat(comparison.withRows()).isGreaterThanOrEqualTo(count / 2);
         }

@@ -7,29 +7,28 @@ import io.shardwright.router.queries.Expressions.Kind;
 import io.shardwright.router.queries.Expressions.Scope;
 import io.shardwright.router.queries.Queries.From;
 import java.util.List;
+import java.util.stream.Stream;
 
-/** Makes writes over queries/schema.sql that have one right outcome, each with queries that show it. */
+/** Makes writes that have one right outcome, each with queries that show it. */
 final class Writes {
     private final Dice dice;
+    private final Tables tables;
     private final Queries queries;
     private final Expressions expressions;
 
-    Writes(Dice dice) {
+    Writes(Dice dice, Tables tables) {
+        this.tables = tables;
         this.dice = dice;
-        this.queries = new Queries(dice);
+        this.queries = new Queries(dice, tables);
         this.expressions = queries.expressions();
     }
 
     List<String> script() {
         int choice = dice.below(10);
-        String table = choice < 3
-                ? dice.pick("notes", "notes", "readings", "alarms")
-                : choice < 9
-                        ? dice.pick("accounts", "orders", "notes", "readings", "visits", "kinds", "options")
-                        : "accounts";
+        String table = choice < 3 ? tables.toInsertInto() : choice < 9 ? tables.toChange() : tables.toMergeInto();
         String write;
         if (choice == 9) {
-            write = queries.with() + merge();
+            write = queries.with() + merge(table);
         } else if (dice.chance(20)) {
             String inner = choice < 3 ? insert(table) : choice < 6 ? update(table) : delete(table);
             String after = "SELECT id, k, n, t, d FROM changed UNION ALL " + "("
@@ -41,8 +40,8 @@ final class Writes {
                     + (choice < 3 ? insert(table) : choice < 6 ? update(table) : delete(table))
                     + (dice.chance(50) ? " RETURNING w.*" : "");
         }
-        // A row on the wrong node would make a group of its own.
-        return List.of(write, "TABLE " + table, "SELECT id, k, t, count(*) FROM " + table + " GROUP BY 1, 2, 3");
+        return Stream.concat(Stream.of(write, "TABLE " + table), tables.checks(table).stream())
+                .toList();
     }
 
     private String insert(String table) {
@@ -66,7 +65,7 @@ final class Writes {
 
     private String update(String table) {
         Scope scope = new Scope(List.of("w"), List.of(), 1);
-        String set = List.of("notes", "readings").contains(table) && dice.chance(25)
+        String set = tables.takesAnyKey(table) && dice.chance(25)
                 ? "k = " + expressions.value(Kind.INTEGER, scope)
                 : "n = " + expressions.value(Kind.INTEGER, scope) + ", d = " + expressions.value(Kind.DECIMAL, scope);
         return "UPDATE " + table + " AS w SET " + set + filter(" FROM ");
@@ -88,12 +87,12 @@ final class Writes {
                 + expressions.link("w", dice.pick(from.aliases()));
     }
 
-    private String merge() {
+    private String merge(String table) {
         From from = queries.from(List.of(), 1);
         String key = expressions.column(Kind.INTEGER, from.aliases());
         String source = "(SELECT " + key + " AS k, " + expressions.aggregate(Kind.INTEGER, from.aliases())
                 + " AS n FROM " + from.sql() + queries.where(from, List.of(), 1) + " GROUP BY 1)";
-        return "MERGE INTO accounts AS w USING " + source + " AS s ON w.k = s.k"
+        return "MERGE INTO " + table + " AS w USING " + source + " AS s ON w.k = s.k"
                 + " WHEN MATCHED AND " + expressions.comparison(List.of("w"), true) + " THEN DELETE"
                 + " WHEN MATCHED THEN UPDATE SET n = s.n"
                 + dice.pick(
