@@ -4,11 +4,9 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Iterables;
 import io.shardwright.core.concurrent.Threads;
-import io.shardwright.core.error.ShardwrightException;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodePools;
 import io.shardwright.router.wire.Row;
-import io.shardwright.router.wire.SqlError;
 import io.shardwright.router.wire.Value;
 import io.shardwright.sql.plan.RowId;
 import java.util.Collection;
@@ -113,7 +111,7 @@ public final class RowDirectory implements AutoCloseable {
                 connection.sync();
                 return connection.rows();
             });
-        } catch (SqlError | ShardwrightException e) {
+        } catch (RuntimeException e) {
             LOG.debug("The directory of rows on {} cannot be used: {}", node, e.getMessage());
             return List.of();
         }
