@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  * <ul>
  *   <li>A plain read of one row is right if it finds that row.
  *   <li>Any other statement for one node goes there with a {@link RowGuard}.
- *   <li>A plan holds the commit barrier, looks for the rows again, and takes its snapshots.
+ *   <li>A plan holds the commit barrier, and finds the rows in place both before and after it takes its snapshots.
  * </ul>
  *
  * A statement that reads by an id which no node has, or whose rows keep moving, runs as if it gave no id.
@@ -60,7 +60,7 @@ public record IdRoutes(
     }
 
     /** A row is not where it was found. */
-    private static final class Moved extends RuntimeException {
+    public static final class Moved extends RuntimeException {
         Moved() {
             super(null, null, false, false);
         }
@@ -198,7 +198,7 @@ public record IdRoutes(
                 : null;
     }
 
-    private static Map<RowId, String> present(Map<RowId, Optional<String>> nodes) {
+    static Map<RowId, String> present(Map<RowId, Optional<String>> nodes) {
         return Maps.transformValues(Maps.filterValues(nodes, Optional::isPresent), Optional::orElseThrow);
     }
 
@@ -244,7 +244,7 @@ public record IdRoutes(
                 throw new Moved();
             }
         };
-        return transaction.snapshots().checking(nodes, lookAgain, () -> runner.run(located, plan));
+        return transaction.snapshots().checking(nodes, lookAgain, lookAgain, () -> runner.run(located, plan));
     }
 
     private static boolean takeSnapshots(List<Step> steps) {

@@ -159,11 +159,18 @@ record IndexReads(
                 }
             }
         };
+        // A parent can change its node while its children's entries stay as they are.
+        Runnable findParents = () -> {
+            if (!finder.areAt(IdRoutes.present(narrowed.arguments().located()))) {
+                throw new Changed();
+            }
+        };
         return transaction
                 .snapshots()
                 .checking(
                         indexNodes,
                         lookAgain,
+                        findParents,
                         () -> executor.run(narrowed, executor.plan(narrowed), answer, rows -> {}));
     }
 

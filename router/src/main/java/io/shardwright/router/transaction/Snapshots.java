@@ -27,7 +27,7 @@ public final class Snapshots {
 
     private static final Access UNKNOWN = new Access(() -> AccessSet.EVERYTHING, () -> AccessSet.EVERYTHING);
 
-    private record Check(Set<String> nodes, Runnable action) {}
+    private record Check(Set<String> nodes, Runnable before, Runnable after) {}
 
     private final Transaction transaction;
     private final Connections connections;
@@ -87,9 +87,13 @@ public final class Snapshots {
         return pools.lease(connection.node()).awaitCommits(connection, access().read);
     }
 
-    /** Runs a read. Whenever it takes snapshots, the barrier is held on some more nodes, and a check runs that may throw. */
-    public <T> T checking(Set<String> more, Runnable action, Supplier<T> read) {
-        check = new Check(more, action);
+    /**
+     * Runs a read. Whenever it takes snapshots, the barrier is held on some more nodes, and checks run that may throw.
+     *
+     * @param after follows the snapshots. A commit that had passed the barrier already can fall between them and {@code before}
+     */
+    public <T> T checking(Set<String> more, Runnable before, Runnable after, Supplier<T> read) {
+        check = new Check(more, before, after);
         try {
             return read.get();
         } finally {
@@ -115,9 +119,12 @@ public final class Snapshots {
         AccessSet read = access().read.get();
         barrier.take(held, read, read, reader(() -> {}, () -> {
             if (first != null) {
-                first.action.run();
+                first.before.run();
             }
             action.run();
+            if (first != null) {
+                first.after.run();
+            }
         }));
     }
 
