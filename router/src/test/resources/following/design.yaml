@@ -13,6 +13,8 @@ groups:
       issues: {org: 1}
       journals: {parent: issues, by: [issue]}
       details: {parent: journals, by: [journal]}
+      files: {org: 1}
+      chunks: {parent: files, by: [file]}
       pages: {org: 1}
       versions: {parent: pages, by: [page_org, page]}
       invoices: {org: 1}

@@ -22,6 +22,8 @@ CREATE TABLE journals (id serial PRIMARY KEY, issue bigint, note text);
 CREATE TABLE details (journal int, detail text);
 ALTER TABLE details ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY anyone ON details USING (true);
+CREATE TABLE files (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), org int);
+CREATE TABLE chunks (file uuid);
 CREATE TABLE pages (org int, slug text, PRIMARY KEY (org, slug));
 CREATE TABLE versions (page_org int, page text, n int);
 

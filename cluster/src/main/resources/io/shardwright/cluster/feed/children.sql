@@ -65,7 +65,8 @@ LANGUAGE sql STABLE AS $$
         shardwright.texts_sql('OLD', parent_columns))
     FROM link WHERE delete_abandons OR update_abandons
     UNION ALL
-    -- No parentless row can wait for an id that is random, or that the sequence gave and that is not suspect.
+    -- No parentless row can wait for an id that is random, or that the sequence gave and that is not suspect. One may
+    -- come before the commit, though, and then waits for the id's lock.
     SELECT parent, 'placement by ' || parent_columns::text, format($code$
         IF TG_OP = 'INSERT' THEN
             due := (current_setting('shardwright.ids_given', true) = 'on') IS TRUE;
@@ -76,7 +77,8 @@ LANGUAGE sql STABLE AS $$
         IF due AND %3$s IS NOT NULL THEN
             PERFORM shardwright.record('parent new', ARRAY[%4$s], NULL, to_json(%5$s)::text);
         END IF;$code$,
-        coalesce((SELECT CASE WHEN k.random THEN '' ELSE format('due := due OR NOT shardwright.accept_generated(%s, NEW.%I);', k.token, k.columns[1]) END
+        coalesce((SELECT format(CASE WHEN k.random THEN 'IF NOT due THEN PERFORM shardwright.lock_ids(%s, ARRAY[shardwright.value_text(NEW.%I)]); END IF;'
+                                     ELSE 'due := due OR NOT shardwright.accept_generated(%s, NEW.%I);' END, k.token, k.columns[1])
                   FROM shardwright.id_key k
                   WHERE (k.relation, k.columns) = (parent, parent_columns) AND (k.random OR k.sequence IS NOT NULL) ORDER BY k.name LIMIT 1),
                  'due := true;'),
@@ -232,7 +234,7 @@ BEGIN
         INSERT INTO shardwright.pending_entry
         SELECT pg_current_xact_id(), k.name, 1, ARRAY(SELECT jsonb_array_elements_text(reference)), ''
         FROM shardwright.id_key k, jsonb_array_elements(referenced) reference
-        WHERE (k.relation, k.columns) = (link.parent, link.parent_columns) AND k.sequence IS NOT NULL;
+        WHERE (k.relation, k.columns) = (link.parent, link.parent_columns) AND (k.random OR k.sequence IS NOT NULL);
         IF FOUND THEN
             PERFORM shardwright.owe_entries();
         END IF;

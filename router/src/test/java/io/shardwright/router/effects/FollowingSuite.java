@@ -121,17 +121,25 @@ class FollowingSuite {
             throws Exception {
         execute(routed(), "INSERT INTO issues VALUES (" + issue + ", 1)");
         try (Connection client = begin(first)) {
-            Future<?> later = inBackground(() -> {
-                execute(routed(), second);
-                return null;
-            });
-            await(() -> !nodesWith("pg_locks WHERE NOT granted").isEmpty());
-            client.commit();
-            later.get();
+            commitWhileItWaits(client, second);
         }
 
         assertThat(nodesWith("journals WHERE issue IN (%d, %d)".formatted(issue, issue + 100)))
                 .containsExactly(node);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"issues, journals, issue", "files, chunks, file"})
+    void aChildWaitsForAParentWhoseGeneratedIdIsNotCommitted(String parent, String child, String link)
+            throws Exception {
+        try (Connection client = begin("SELECT 1")) {
+            String id = column(client, "INSERT INTO " + parent + " (org) VALUES (11) RETURNING id")
+                    .get(0);
+            commitWhileItWaits(client, "INSERT INTO %s (%s) VALUES ('%s')".formatted(child, link, id));
+
+            assertThat(nodesWith("%s WHERE %s = '%s'".formatted(child, link, id)))
+                    .containsExactly(1);
+        }
     }
 
     @ParameterizedTest
@@ -168,6 +176,16 @@ class FollowingSuite {
         client.setAutoCommit(false);
         run(client, statement);
         return client;
+    }
+
+    private static void commitWhileItWaits(Connection client, String other) throws Exception {
+        Future<?> later = inBackground(() -> {
+            execute(routed(), other);
+            return null;
+        });
+        await(() -> !nodesWith("pg_locks WHERE NOT granted").isEmpty());
+        client.commit();
+        later.get();
     }
 
     /** For each row, the number of its node. */

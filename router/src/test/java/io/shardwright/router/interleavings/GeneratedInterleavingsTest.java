@@ -10,7 +10,7 @@ class GeneratedInterleavingsTest {
     @Test
     void aFewKeepEveryInvariant() throws Exception {
         // These seeds have every workload twice, and some moves.
-        check(50, 50);
+        check(50, 52);
     }
 
     static void check(long usualSeed, int usualCount) throws Exception {
