@@ -91,7 +91,7 @@ ROLLBACK;
 -- case: read/serializable
 BEGIN;
 SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;
-SELECT title FROM tasks WHERE id = 41;
+SELECT upper(title) FROM tasks WHERE id = 41;
 UPDATE tasks SET points = 5 WHERE project = 4;
 INSERT INTO notes VALUES (42, 'new');
 SELECT count(*) FROM notes WHERE task = 42;

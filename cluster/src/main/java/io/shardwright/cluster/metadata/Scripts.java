@@ -44,6 +44,7 @@ public final class Scripts {
             "index/keys.sql",
             "index/index.sql",
             "index/ids.sql",
+            "index/locate.sql",
             "foreignkey/links.sql",
             "foreignkey/triggers.sql",
             "foreignkey/checks.sql",

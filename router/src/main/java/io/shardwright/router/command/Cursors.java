@@ -138,7 +138,12 @@ public final class Cursors {
         });
         nodes.forEach(node -> transaction.joinForRows(node, route.writes()));
         if (transaction.snapshots().areNeeded(nodes.size())) {
-            transaction.snapshots().take(nodes, declare);
+            try {
+                transaction.snapshots().take(nodes, declare);
+            } catch (IdRoutes.Moved e) {
+                declared.forEach(node -> transaction.join(node).run("CLOSE " + Quoting.identifier(name)));
+                throw e;
+            }
         } else {
             declare.run();
         }
