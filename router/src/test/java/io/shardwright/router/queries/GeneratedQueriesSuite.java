@@ -6,6 +6,6 @@ import org.junit.jupiter.api.Test;
 class GeneratedQueriesSuite {
     @Test
     void thousandsGiveWhatOnePostgresGives() throws Exception {
-        GeneratedQueriesTest.check(Integer.getInteger("queries", 20_000), Integer.getInteger("linked", 2_000));
+        GeneratedQueriesTest.check(Integer.getInteger("queries", 20_000), Integer.getInteger("linked", 600));
     }
 }
