@@ -2,7 +2,6 @@ package io.shardwright.router.locate;
 
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.collect.Iterables;
 import io.shardwright.core.concurrent.Threads;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.router.backend.NodePools;
@@ -73,7 +72,7 @@ public final class RowDirectory implements AutoCloseable {
                 byHash.keySet().stream().map(hash -> owner(hash, all)).collect(Collectors.toSet());
         Map<RowId, String> found = new HashMap<>();
         if (owners.size() == 1) {
-            String owner = Iterables.getOnlyElement(owners);
+            String owner = owners.iterator().next();
             pools.tracer().sent(owner, null);
             Value slots = array(byHash.keySet().stream().map(RowDirectory::slot).toList());
             for (Row row : run(owner, READ, slots)) {
@@ -93,7 +92,7 @@ public final class RowDirectory implements AutoCloseable {
         List<String> all = nodes.get();
         // Routers write in the order of the slots, and so cannot deadlock.
         Map<String, Map<Long, Integer>> byOwner = new HashMap<>();
-        for (long hash : unwritten.keySet()) {
+        for (long hash : List.copyOf(unwritten.keySet())) {
             byOwner.computeIfAbsent(owner(hash, all), owner -> new TreeMap<>(Comparator.comparing(RowDirectory::slot)))
                     .put(hash, all.indexOf(unwritten.remove(hash)) + 1);
         }
