@@ -259,3 +259,11 @@ ROLLBACK;
 BEGIN READ ONLY;
 DO $$BEGIN PERFORM count(*) FROM members; END$$;
 ROLLBACK;
+
+-- case: refused/trigger-and-key-leaves
+BEGIN;
+CREATE FUNCTION mark_org() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN UPDATE orgs SET name = 'marked' WHERE id = NEW.org_id; RETURN NULL; END$$;
+CREATE TRIGGER mark_org AFTER UPDATE ON members FOR EACH ROW EXECUTE FUNCTION mark_org();
+UPDATE members SET org_id = 2 WHERE org_id = 4;
+SELECT * FROM orgs;
+ROLLBACK;
