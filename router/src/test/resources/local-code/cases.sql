@@ -267,3 +267,11 @@ CREATE TRIGGER mark_org AFTER UPDATE ON members FOR EACH ROW EXECUTE FUNCTION ma
 UPDATE members SET org_id = 2 WHERE org_id = 4;
 SELECT * FROM orgs;
 ROLLBACK;
+
+-- case: refused/deferred-trigger-notifies
+BEGIN;
+CREATE FUNCTION wake() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM pg_notify('late', ''); RETURN NULL; END$$;
+CREATE CONSTRAINT TRIGGER wake AFTER UPDATE ON members INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION wake();
+COMMIT;
+UPDATE members SET login = login WHERE org_id = 4;
+DROP FUNCTION wake CASCADE;

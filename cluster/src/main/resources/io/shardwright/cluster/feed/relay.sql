@@ -50,7 +50,7 @@ CREATE OR REPLACE FUNCTION shardwright.pg_notify(channel text, payload text) RET
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- PostgreSQL raises its own error for a channel or payload that it does not accept.
-    IF current_setting('shardwright.relay', true) = 'on'
+    IF (current_setting('shardwright.relay', true) = 'on' OR pg_trigger_depth() > 0 AND NOT shardwright.is_home())
         AND octet_length(channel) BETWEEN 1 AND 63 AND coalesce(octet_length(payload), 0) < 8000 THEN
         PERFORM shardwright.relay(NULL, NULL, channel, coalesce(payload, ''));
     ELSE

@@ -29,8 +29,9 @@ import org.jspecify.annotations.Nullable;
  * nodes to the home node, as {@code relay.sql} records them, and has {@link StatementTriggers} count once.
  */
 public final class HomeRelay {
-    private static final String TURN_ON = "SELECT pg_catalog.set_config('shardwright.relay', 'on', true)";
-    private static final String TURN_OFF = "SELECT pg_catalog.set_config('shardwright.relay', 'off', true)";
+    /** It stays on, so that what a deferred trigger leaves fails the commit and is not lost. */
+private static final String TURN_ON = "SELECT pg_catalog.set_config('shardwright.relay', 'on', true)";
+    
 
     private static final String NOTIFY = """
             SELECT pg_catalog.count(pg_catalog.pg_notify(sent ->> 0, sent ->> 1))
@@ -174,7 +175,7 @@ public final class HomeRelay {
             }
             more = batch.more;
         }
-        transaction.join(source).prefix(TURN_OFF);
+        
     }
 
     private String call(String node, String function, String payload) {
