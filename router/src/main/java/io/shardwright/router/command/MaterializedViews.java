@@ -22,19 +22,16 @@ import io.shardwright.sql.plan.PlanningContext;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 
 /**
  * Fills materialized views over sharded tables, as {@code views.sql} describes. PostgreSQL's own REFRESH stores the rows.
- *
- * @param ddl runs a plan as the client's statement
  */
-record MaterializedViews(
-        Transaction transaction,
-        Settings settings,
-        SchemaView schema,
-        Executor executor,
-        Function<DdlPlan, Outcome> ddl) {
+record MaterializedViews(Transaction transaction, Settings settings, SchemaView schema, Executor executor, Ddl ddl) {
+
+    /** Runs a plan as the client's statement. */
+    interface Ddl {
+        Outcome run(DdlPlan plan);
+    }
 
     /** It keeps a second refresh from reading its rows before the first has stored its own. */
     private static final String LOCK = """
@@ -61,7 +58,7 @@ record MaterializedViews(
             String sql =
                     "SELECT shardwright.make_fillable(%1$s) WHERE pg_catalog.pg_get_viewdef(%1$s::pg_catalog.regclass) NOT LIKE '%%shardwright_query%%'"
                             .formatted(Quoting.literal(view.name().sql()));
-            ddl.apply(new DdlPlan(
+            ddl.run(new DdlPlan(
                     List.of(), sql, Optional.of(sql), List.of(), Optional.empty(), false, true, Effects.NONE));
         }
         if (!refresh.withData()) {
@@ -74,7 +71,7 @@ record MaterializedViews(
         boolean created = refresh.creation().isPresent();
         // Only a plain refresh shows its rows to the snapshots from before the view was made anew.
         List<String> after = remade && !created ? List.of(plain) : List.of();
-        Outcome outcome = ddl.apply(new DdlPlan(
+        Outcome outcome = ddl.run(new DdlPlan(
                 List.of(),
                 created ? plain : request.sql().text(),
                 Optional.empty(),

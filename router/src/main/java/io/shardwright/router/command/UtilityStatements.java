@@ -96,10 +96,10 @@ public record UtilityStatements(
     }
 
     private Outcome fill(Request request, ViewRefresh refresh) {
-        Function<DdlPlan, Outcome> ddl = plan -> run(request, plan, lookingUp(List.of()));
+        MaterializedViews.Ddl ddl = plan -> run(request, plan, lookingUp(List.of()));
         refresh.creation()
                 .map(sql -> DdlPlanner.plan(sql, Parser.parse(sql), ddlContext(schema.context())))
-                .ifPresent(ddl::apply);
+                .ifPresent(ddl::run);
         return new MaterializedViews(transaction, settings, schema, executor, ddl).run(request, refresh);
     }
 

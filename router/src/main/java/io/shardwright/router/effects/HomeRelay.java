@@ -30,8 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HomeRelay {
     /** It stays on, so that what a deferred trigger leaves fails the commit and is not lost. */
-private static final String TURN_ON = "SELECT pg_catalog.set_config('shardwright.relay', 'on', true)";
-    
+    private static final String TURN_ON = "SELECT pg_catalog.set_config('shardwright.relay', 'on', true)";
 
     private static final String NOTIFY = """
             SELECT pg_catalog.count(pg_catalog.pg_notify(sent ->> 0, sent ->> 1))
@@ -40,7 +39,7 @@ private static final String TURN_ON = "SELECT pg_catalog.set_config('shardwright
     private static final String INSERTED = """
             SELECT pg_catalog.pg_stat_get_xact_tuples_inserted(c.oid), pg_catalog.current_setting('track_counts')::boolean
             FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-            WHERE n.nspname = $1 AND c.relname = $2 """;
+            WHERE n.nspname = $1 AND c.relname = $2""";
 
     private record Appended(
             String relation, String root, @Nullable List<String> rows) {}
@@ -175,7 +174,6 @@ private static final String TURN_ON = "SELECT pg_catalog.set_config('shardwright
             }
             more = batch.more;
         }
-        
     }
 
     private String call(String node, String function, String payload) {
