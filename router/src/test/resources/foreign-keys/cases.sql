@@ -358,3 +358,21 @@ BEGIN;
 DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_constraint WHERE conname = 'f') THEN ALTER TABLE lines ADD CONSTRAINT f FOREIGN KEY (place) REFERENCES files; END IF; END $$;
 UPDATE lines SET place = 99;
 ROLLBACK;
+
+-- case: child/updated-after-a-savepoint
+BEGIN;
+SAVEPOINT s;
+INSERT INTO events VALUES (2, 1, 1);
+RELEASE s;
+UPDATE events SET day = 2 WHERE shop = 2 AND file = 1;
+TABLE events;
+ROLLBACK;
+
+-- case: link/parent-leaves-a-new-child
+BEGIN;
+INSERT INTO parcels VALUES (4, 4);
+UPDATE orders SET shop = 2 WHERE id = 4;
+SET CONSTRAINTS ALL IMMEDIATE;
+SELECT p.shop, o.shop FROM parcels p JOIN orders o ON o.id = p.order_id;
+DELETE FROM orders WHERE id = 4;
+ROLLBACK;

@@ -112,6 +112,23 @@ CREATE OR REPLACE FUNCTION shardwright.refers_sql(key shardwright.known_key) RET
     SELECT format('EXISTS (SELECT FROM %s WHERE %s)', shardwright.terms_sql(key, 'p'), key.match)
 $$;
 
+-- Whether this transaction or one of its subtransactions wrote a row version that it sees. Any other writer has ended. The
+-- id of a frozen row can seem to lie ahead.
+CREATE OR REPLACE FUNCTION shardwright.is_own_write(writer xid) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    me bigint := pg_current_xact_id()::text;
+    later bigint := (writer::text::bigint - me) & 4294967295;
+BEGIN
+    IF later = 0 OR later >= 2147483648 THEN
+        RETURN later = 0;
+    END IF;
+    BEGIN
+        RETURN pg_xact_status((me + later)::text::xid8) = 'in progress';
+    EXCEPTION WHEN invalid_parameter_value THEN
+        RETURN false;
+    END;
+END $$;
+
 -- The foreign keys that hold for the rows of a table or partition.
 CREATE OR REPLACE FUNCTION shardwright.foreign_keys_of(leaf regclass) RETURNS shardwright.known_key[] LANGUAGE plpgsql AS $$
 BEGIN
@@ -264,7 +281,7 @@ BEGIN
         END IF;
     END IF;
     IF key.is_deferrable THEN
-        PERFORM shardwright.supersede(oid, 'age(c.xmin) <= 0 AND ' || shardwright.refers_sql(key), ARRAY[terms::text])
+        PERFORM shardwright.supersede(oid, 'shardwright.is_own_write(c.xmin) AND ' || shardwright.refers_sql(key), ARRAY[terms::text])
         FROM pg_class WHERE relkind = 'r' AND oid IN (SELECT key.child UNION SELECT relid FROM pg_partition_tree(key.child));
     END IF;
 END $$;
@@ -362,7 +379,7 @@ $$;
 -- be moved away before that check, so it is locked here, outside the block that would cost a subtransaction.
 CREATE OR REPLACE FUNCTION shardwright.child_code(key shardwright.known_key) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT format($code$
-        IF TG_OP <> 'DELETE' AND num_nulls(%1$s) = 0 AND (TG_OP = 'INSERT' OR %2$s OR age(OLD.xmin) <= 0) THEN
+        IF TG_OP <> 'DELETE' AND num_nulls(%1$s) = 0 AND (TG_OP = 'INSERT' OR %2$s OR shardwright.is_own_write(OLD.xmin)) THEN
             %3$s
             %4$s
             IF NOT due %5$s THEN
@@ -520,4 +537,4 @@ REVOKE ALL ON FUNCTION shardwright.owe_checks, shardwright.queue_checks, shardwr
     shardwright.quietly_on_table, shardwright.collect_terms, shardwright.foreign_keys_of, shardwright.supersede, shardwright.take_over_checks,
     shardwright.check_children, shardwright.check_arrivals, shardwright.note_silent_write, shardwright.await_children, shardwright.note_new_parent_keys,
     shardwright.note_new_keys, shardwright.note_new_key, shardwright.note_lost_parent FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.take_over_leaving, shardwright.skip_action TO PUBLIC;
+GRANT EXECUTE ON FUNCTION shardwright.take_over_leaving, shardwright.skip_action, shardwright.is_own_write TO PUBLIC;

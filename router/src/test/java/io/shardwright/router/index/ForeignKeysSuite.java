@@ -253,6 +253,7 @@ class ForeignKeysSuite {
                     if (random.nextInt(3) == 0) {
                         run(connection, "DELETE FROM files WHERE id = " + file);
                     }
+                    run(connection, "UPDATE events SET day = day WHERE shop = 2 AND file = 4");
                     // This parent is always there, wherever it is.
                     assertThat(insertsEventOfFileOne(connection, 1 + random.nextInt(6)))
                             .isTrue();
