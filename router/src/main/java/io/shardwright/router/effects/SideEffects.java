@@ -1,6 +1,7 @@
 package io.shardwright.router.effects;
 
 import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.cache.CacheWrites;
@@ -18,6 +19,8 @@ import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.route.Effect;
+import io.shardwright.sql.route.Routing;
+import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -108,14 +111,28 @@ public record SideEffects(
                             written,
                             schema.context().schema());
         }
+        List<Link> links = schema.context().layout().links();
         drainFeed(route.routing().code(), node -> {
             settings.before(route, node);
             relay.beforeFeed(route, node);
             propagation.pin(route.routing().code(), node, spanning(route));
         });
+        if (!links.equals(schema.context().layout().links())) {
+            refuseIfItNeededLink(route);
+        }
         relay.after(route);
         ddlInCode.follow(route);
         settings.after(route);
+    }
+
+    /** A function that was proven to keep to one node may have followed the very link that it has ended. */
+    private void refuseIfItNeededLink(Route route) {
+        Routing now = schema.routing(route.request().sql());
+        if (now != null
+                && route.routing().obstacle().isEmpty()
+                && now.obstacle().isPresent()) {
+            throw now.obstacle().get();
+        }
     }
 
     /** The same as for a routed statement, for one that is known only by what its code may do. */

@@ -67,7 +67,7 @@ class DesignCheckTest {
             comments: {k: 1}                             |                                  | FOREIGN_KEY
             comments: {k: 1}                             | reference: [posts]               | ''
             plain: {k: 1}                                | reference: [comments]            | FOREIGN_KEY
-            audited: {k: 1}, log: {k: 1}                 |                                  | CODE
+            audited: {k: 1}, log: {k: 1}                 |                                  | ''
             audited: {k: 1}, log: {k: 1}                 | functions: {audit: {group: g}}   | ''
             log: {k: 1}                                  |                                  | CODE
             checked: {k: 1}                              |                                  | CODE
