@@ -1,6 +1,6 @@
 -- Over the schema of sql-cases, in the format of its cases. Those named refused/ must be refused, and no other.
 
--- case: refused/domain-check-reads-sharded
+-- case: code/domain-check-reads-sharded
 BEGIN;
 CREATE FUNCTION known(bigint) RETURNS boolean STABLE RETURN true;
 CREATE DOMAIN customer AS bigint CHECK (known(VALUE));
@@ -14,7 +14,7 @@ CREATE DOMAIN total AS bigint DEFAULT transaction_count();
 ALTER TABLE settings ADD n total;
 ROLLBACK;
 
--- case: refused/domain-of-a-sharded-column-gains-a-check
+-- case: code/domain-of-a-sharded-column-gains-a-check
 BEGIN;
 CREATE FUNCTION configured() RETURNS boolean STABLE RETURN EXISTS (SELECT FROM settings);
 ALTER DOMAIN currency_code ADD CHECK (configured()) NOT VALID;
@@ -83,7 +83,7 @@ CREATE FUNCTION salted(text) RETURNS text IMMUTABLE RETURN $1 || (SELECT min(key
 CREATE INDEX ON merchants (salted(name));
 ROLLBACK;
 
--- case: refused/function-replaced-under-an-index
+-- case: code/function-replaced-under-an-index
 BEGIN;
 CREATE FUNCTION salted(text) RETURNS text IMMUTABLE RETURN $1;
 CREATE INDEX ON customers (salted(email));
@@ -113,7 +113,7 @@ COPY sessions (session_id, customer_id) FROM STDIN;
 SELECT agent FROM sessions WHERE customer_id = -7;
 ROLLBACK;
 
--- case: refused/generated-column-reads-unsharded
+-- case: code/generated-column-reads-unsharded
 BEGIN;
 CREATE FUNCTION first_key() RETURNS text IMMUTABLE RETURN (SELECT min(key) FROM settings);
 ALTER TABLE sessions ADD tag text NOT NULL GENERATED ALWAYS AS (first_key()) STORED;
@@ -262,7 +262,7 @@ CREATE FUNCTION above(n bigint) RETURNS bigint STABLE RETURN (SELECT count(*) FR
 SELECT above(nextval('steps')) FROM generate_series(1, 3);
 ROLLBACK;
 
--- case: refused/volatile-function-after-a-lock
+-- case: code/volatile-function-after-a-lock
 BEGIN;
 CREATE FUNCTION fresh_count() RETURNS bigint RETURN (SELECT count(*) FROM customers);
 SELECT fresh_count();

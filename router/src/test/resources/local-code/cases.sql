@@ -165,14 +165,23 @@ UPDATE orgs SET name = '' RETURNING name;
 ROLLBACK;
 
 -- case: setting/in-queries-and-defaults
-BEGIN ISOLATION LEVEL SERIALIZABLE;
+BEGIN;
 SELECT set_config('app.org', '4', true);
 INSERT INTO notes (body) VALUES ('new') RETURNING org_id;
 SELECT body FROM notes WHERE org_id = current_setting('app.org')::int;
 ROLLBACK;
 
--- case: setting/in-a-policy
+-- case: setting/keeps-a-serializable-transaction-to-one-node
 BEGIN ISOLATION LEVEL SERIALIZABLE;
+SELECT set_config('app.org', '4', true);
+INSERT INTO notes (body) VALUES ('new');
+DELETE FROM notes WHERE org_id = current_setting('app.org')::int AND body = 'new';
+SET LOCAL ROLE staff;
+UPDATE notes SET body = 'x';
+ROLLBACK;
+
+-- case: setting/in-a-policy
+BEGIN;
 SET LOCAL app.org = 2;
 SET LOCAL ROLE staff;
 UPDATE notes SET body = 'x';
@@ -183,7 +192,7 @@ ROLLBACK;
 CREATE FUNCTION current_org() RETURNS int STABLE LANGUAGE sql AS $$SELECT current_setting('app.org')::int$$;
 SET app.org = 2;
 BEGIN ISOLATION LEVEL SERIALIZABLE;
-SELECT name FROM orgs WHERE id = current_org();
+UPDATE orgs SET name = '' WHERE id = current_org();
 ROLLBACK;
 DROP FUNCTION current_org;
 
