@@ -95,6 +95,7 @@ UPDATE cards SET board = 99 WHERE id = 1;
 INSERT INTO marks VALUES (99);
 
 -- case: parent/with-a-duplicate-there
+INSERT INTO tasks (id, project) VALUES (1, 99);
 UPDATE tasks SET project = 2, number = 3 WHERE id = 1;
 
 -- case: parent/deleted-with-set-null

@@ -174,6 +174,10 @@ final class ChildRows<E extends Exception> {
         }
 
         void run(String source, boolean following) throws E {
+            if (!following) {
+                // One server finds a duplicate before it looks for the parent.
+                transaction.checkKeys();
+            }
             look();
             if (allowsParentless && !missing.isEmpty()) {
                 ask(source, link.parent(), request("suspect", link, missing));

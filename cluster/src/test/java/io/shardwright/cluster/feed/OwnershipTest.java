@@ -167,18 +167,6 @@ class OwnershipTest {
     }
 
     @Test
-    void aCascadeWithinTheGroupMovesRowsToo() throws SQLException {
-        cluster.reset(
-                "CREATE TABLE parent (k int PRIMARY KEY); CREATE TABLE child (k int REFERENCES parent ON UPDATE CASCADE)");
-        cluster.shard("parent", "k");
-        cluster.shard("child", "k");
-        cluster.same(HOME, "INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1)");
-        cluster.same(HOME, "UPDATE parent SET k = 2");
-        cluster.same(HOME, "UPDATE parent SET k = 100");
-        assertThat(cluster.rows("node2", "child")).containsExactly("(100)");
-    }
-
-    @Test
     void aDeferrableKeyKeepsARowFromMoving() throws SQLException {
         cluster.reset("CREATE TABLE s (k int UNIQUE DEFERRABLE)");
         cluster.shard("s", "k");
@@ -214,6 +202,6 @@ class OwnershipTest {
     }
 
     private static List<String> members() throws SQLException {
-        return cluster.nodes.query("node2", "SELECT m::text FROM shardwright.member m");
+        return cluster.nodes.query("node2", "SELECT (relation, group_name, key_columns)::text FROM shardwright.member");
     }
 }

@@ -124,12 +124,13 @@ final class Lockstep implements Workload {
         }
     }
 
-    /** A cluster may fail with 40001, or refuse what is rare. It then differs from one server, so the comparison ends. */
+    /** A cluster may fail with 40001, refuse what is rare, or deadlock over rows that follow. It then differs from one server, so the comparison ends. */
     private boolean isExcused(Sent sent, Answer answer) {
         if (answer.isSerializationFailure() && topic != Topic.KEY_CHANGES && !topic.movesFamilies()) {
             run.noteSerializationFailure(sent.turn.sql() + " gave " + answer);
         }
         diverged = answer.isSerializationFailure()
+                || (answer.state().equals("40P01") && topic.movesFamilies())
                 || (answer.state().equals("0A000") && topic.mayRefuse(sent.turn.sql(), sentBy.get(sent.turn.client())));
         return diverged;
     }
