@@ -262,7 +262,7 @@ CREATE FUNCTION above(n bigint) RETURNS bigint STABLE RETURN (SELECT count(*) FR
 SELECT above(nextval('steps')) FROM generate_series(1, 3);
 ROLLBACK;
 
--- case: code/volatile-function-after-a-lock
+-- case: refused/volatile-function-after-a-lock
 BEGIN;
 CREATE FUNCTION fresh_count() RETURNS bigint RETURN (SELECT count(*) FROM customers);
 SELECT fresh_count();

@@ -12,6 +12,7 @@ import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.sql.effects.CodeAnalysis;
+import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.plan.PlanningContext;
 import io.shardwright.sql.route.Effect;
 import java.util.List;
@@ -35,12 +36,15 @@ record CodeOnHome(
                 && !CodeAnalysis.of(context.schema()).mayOpenSessions();
     }
 
-    /** Whether it can run so, if it has no plan. */
+    /** Whether it can run so, if it has no plan. The rollback of the rows would also release an advisory lock. */
     static boolean canBorrow(Route route, PlanningContext context) {
         return route.onlyReads()
                 && !route.has(Effect.READS_NOW)
                 && !BorrowedRows.among(route.routing().code().reads(), context.layout())
-                        .isEmpty();
+                        .isEmpty()
+                && !CodeAnalysis.of(context.schema())
+                        .text(route.request().sql().text(), context.searchPath())
+                        .has(Trait.ADVISORY_LOCKS);
     }
 
     Outcome run(Route planned, Answer answer) {
