@@ -115,6 +115,17 @@ SELECT * FROM later.notes;
 DO $$BEGIN IF to_regnamespace('shardwright') IS NOT NULL THEN CALL shardwright.shard_with_parent('later.notes', 'tasks', 'task_id'); END IF; END$$;
 SELECT n.id, t.title FROM later.notes n LEFT JOIN tasks t ON t.id = n.task_id;
 
+-- case: call/former-copies-fire-their-triggers
+BEGIN;
+CREATE TABLE stamps (org_id int, mark text);
+CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.mark := 'fired'; RETURN NEW; END$$;
+CREATE TRIGGER stamp BEFORE INSERT ON stamps FOR EACH ROW EXECUTE FUNCTION stamp();
+DO $$BEGIN IF to_regnamespace('shardwright') IS NOT NULL THEN CALL shardwright.make_reference('stamps'); END IF; END$$;
+DO $$BEGIN IF to_regnamespace('shardwright') IS NOT NULL THEN CALL shardwright.shard_by_key('stamps', 'org', 'org_id'); END IF; END$$;
+INSERT INTO stamps SELECT id FROM orgs;
+SELECT * FROM stamps;
+ROLLBACK;
+
 -- case: call/overrules-a-later-foreign-key
 BEGIN;
 CREATE TABLE later.audit (org_id int NOT NULL);
@@ -158,6 +169,16 @@ INSERT INTO later.items (text, task_id) VALUES ('next', 7) RETURNING id;
 INSERT INTO later.items VALUES (7000000000, 'far', 8);
 INSERT INTO later.item_kinds (item_id, kind_id) VALUES (7000000000, 1);
 SELECT count(*) FROM later.item_kinds m JOIN later.items i ON i.id = m.item_id;
+
+-- case: widen/link-without-a-constraint-as-rails-does
+BEGIN;
+ALTER TABLE tasks ALTER COLUMN id TYPE bigint;
+ALTER TABLE comments ALTER COLUMN task_id TYPE bigint;
+ALTER TABLE comments ADD CONSTRAINT fk_rails FOREIGN KEY (task_id) REFERENCES tasks (id) ON DELETE CASCADE;
+INSERT INTO tasks VALUES (8000000000, 3, 'far');
+INSERT INTO comments VALUES (998, 8000000000);
+SELECT count(*) FROM comments c JOIN tasks t ON t.id = c.task_id;
+ROLLBACK;
 
 -- case: refused/key-with-other-values
 BEGIN;

@@ -93,6 +93,11 @@ public record RowTransfer(List<String> nodes, BinaryOperator<String> calls) {
         others().forEach(node -> take(node, table, null, true, (part, rows) -> {}));
     }
 
+    /** Statements for every node, by which a former copy gets back the triggers that are enabled on the home node. */
+    public String enablingSql(TableName table) {
+        return call(home(), request("triggers", table, null), new TypeReference<>() {});
+    }
+
     private void take(
             String node,
             TableName table,

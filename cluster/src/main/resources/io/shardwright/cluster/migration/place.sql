@@ -195,6 +195,15 @@ CREATE OR REPLACE FUNCTION shardwright.offer_rows(request jsonb) RETURNS json LA
     FROM CAST(request->>'table' AS regclass) target
 $$;
 
+-- Takes {table}, and answers with the statements that enable the users' triggers as they are here. A copy has them disabled.
+CREATE OR REPLACE FUNCTION shardwright.enabling_sql(request jsonb) RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT to_json(coalesce(string_agg(format('ALTER TABLE ONLY %s ENABLE %s TRIGGER %I;', tgrelid::regclass,
+                                              CASE tgenabled WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, tgname), ''), ''))
+    FROM CAST(request->>'table' AS regclass) target, pg_trigger
+    WHERE tgrelid IN (SELECT target UNION SELECT relid FROM pg_partition_tree(target))
+      AND NOT tgisinternal AND tgenabled <> 'D' AND tgname !~ '^([0-9] )?shardwright_| shardwright$'
+$$;
+
 -- What a router calls on a client's connection. See take.sql for the signature, and record.sql for the settings. The
 -- payload and the result are JSON in base 64.
 CREATE OR REPLACE FUNCTION shardwright.call_for_placement(payload text, signature text) RETURNS text
@@ -216,6 +225,8 @@ BEGIN
         result := shardwright.take_rows(request);
     WHEN 'offer' THEN
         result := shardwright.offer_rows(request);
+    WHEN 'triggers' THEN
+        result := shardwright.enabling_sql(request);
     END CASE;
     RETURN encode(convert_to(result::text, 'UTF8'), 'base64');
 END $$;

@@ -105,6 +105,7 @@ final class Placer {
                 rows().gather(table);
             } else {
                 rows().dropCopies(table);
+                indexes.define(rows().enablingSql(table));
             }
         });
     }

@@ -2,6 +2,7 @@ package io.shardwright.sql.ddl;
 
 import static io.shardwright.core.error.ShardwrightException.refusal;
 
+import io.shardwright.core.key.KeyType;
 import io.shardwright.core.schema.Schema;
 import io.shardwright.core.schema.StandIns;
 import io.shardwright.core.schema.Table;
@@ -159,7 +160,7 @@ final class TableAlteration {
                     "The nodes cannot each compute %s for their rows of %s: its domain's default calls a function."
                             .formatted(Quoting.display(column.name()), subject),
                     "Give the column a DEFAULT of its own, which may be NULL.");
-        } else {
+        } else if (KeyType.named(String.join(".", column.type())).isEmpty()) {
             builder.thenRun(DdlPlanBuilder.block("IF " + computed + " THEN " + renewCopies(table) + "; END IF"));
         }
     }
