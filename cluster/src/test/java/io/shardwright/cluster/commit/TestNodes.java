@@ -147,7 +147,7 @@ public final class TestNodes implements NodeConnector, AutoCloseable {
     }
 
     public static List<String> column(Connection connection, String sql, String... parameters) throws SQLException {
-        return TextStatements.rows(connection, sql, parameters).stream()
+        return TextStatements.rows(connection, sql, (Object[]) parameters).stream()
                 .map(row -> row.get(0))
                 .toList();
     }
