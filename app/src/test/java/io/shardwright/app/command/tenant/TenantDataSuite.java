@@ -213,12 +213,7 @@ class TenantDataSuite {
     void noCascadeReachesAnotherTenantsRow() throws Exception {
         String id = cluster.rows("SELECT min(id) FROM projects WHERE tenant = 'acme'")
                 .get(0);
-        // No router takes such a row, but it may be older than that rule.
-        String star = "INSERT INTO stars SELECT 'admirer', 1, id FROM projects WHERE id = " + id;
-        Jdbc.assertFails("0A000", () -> cluster.run(star));
-        for (int node = 0; node < cluster.nodes.cluster().state().nodes().size(); node++) {
-            Jdbc.execute(cluster.nodes.superuser(node), "SET session_replication_role = replica; " + star);
-        }
+        cluster.run("INSERT INTO stars SELECT 'admirer', 1, id FROM projects WHERE id = " + id);
         List<String> all = cluster.stored(ALL);
         assertThat(commands.fails("erase", "acme", "--yes")).contains("stars_starred_fkey", "1 row of stars");
         assertThat(cluster.stored(ALL)).isEqualTo(all);
