@@ -86,9 +86,10 @@ record FeedCalls(SideEffects session, Effects code, Consumer<String> verifier, C
                 || (code.has(Trait.CHANGES_ROWS) && code.writes().stream().anyMatch(sharded::contains))) {
             throw cause == Cause.NEW_PARENT
                     ? ShardwrightException.refusal(
-                            "a row of " + table + " got a parent on another node, and a trigger, policy or function of"
-                                    + " the statement may have looked for that parent's rows where the row was",
-                            "Insert a row for the new parent, and delete the old one.")
+                            "a row of " + table + " got a parent on another node, and a view, trigger, policy or"
+                                    + " function of the statement may have looked for that parent's rows where the row was",
+                            "In place of a view, update its table. Otherwise insert a row for the new parent, and"
+                                    + " delete the old one.")
                     : ShardwrightException.refusal(
                             "the shard key of a new row of " + table + " belongs on another node",
                             "A trigger or function that reads or changes sharded rows can write only rows with the key"
