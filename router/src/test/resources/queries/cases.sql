@@ -368,6 +368,14 @@ CREATE VIEW logins AS SELECT agent, customer_id FROM sessions WHERE customer_id 
 INSERT INTO logins VALUES ('new', -1);
 ROLLBACK;
 
+-- case: write/returning-subquery-names-a-new-value-bare
+BEGIN;
+UPDATE sessions SET customer_id = 7, agent = '3' WHERE customer_id < 20
+RETURNING session_id, (SELECT max(name) FROM customers WHERE tier::text = agent), (SELECT count(*) FROM customers WHERE customer_id = 5);
+UPDATE sessions SET agent = '2' WHERE customer_id < 20
+RETURNING session_id, (SELECT count(*) FROM customers c, LATERAL (SELECT count(*) FROM merchants WHERE merchant_id::text = agent) m WHERE tier::text = agent);
+ROLLBACK;
+
 -- case: lock/two-groups
 SELECT * FROM customers JOIN sessions USING (customer_id) FOR UPDATE;
 SELECT name, s.agent FROM sessions s, customers c WHERE c.customer_id = s.customer_id AND c.tier = 2 ORDER BY 1, 2 LIMIT 100000 FOR SHARE OF c FOR UPDATE OF s NOWAIT;
@@ -390,7 +398,7 @@ BEGIN;
 UPDATE refunds SET refund_id = DEFAULT;
 ROLLBACK;
 
--- case: refused/procedural-function
+-- case: functions/procedural
 BEGIN;
 CREATE FUNCTION how_many() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM customers); END';
 SELECT how_many();

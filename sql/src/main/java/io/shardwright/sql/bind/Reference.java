@@ -1,7 +1,9 @@
 package io.shardwright.sql.bind;
 
+import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.Node;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,18 @@ public record Reference(
         EXPANDED_ROW,
         /** Any column of any of the sources, since the names of some are not known. */
         UNCERTAIN
+    }
+
+    /** The field of a source that it means or, if it is uncertain, may mean. */
+    public Optional<Field> fieldOf(Source source) {
+        if (field != null) {
+            return Optional.of(field).filter(known -> known.source() == source);
+        }
+        return kind == Kind.UNCERTAIN && sources.contains(source) && node instanceof Expression.ColumnRef column
+                ? source.fields().stream()
+                        .filter(each -> each.name().equals(column.name().simple()))
+                        .findFirst()
+                : Optional.empty();
     }
 
     static Reference to(Kind kind, Node node, Field field) {

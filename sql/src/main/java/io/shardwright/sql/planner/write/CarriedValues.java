@@ -141,7 +141,11 @@ public final class CarriedValues {
         analysis.bindings.referencesIn(item.expression()).stream()
                 .filter(reference ->
                         isForeign(reference) && !edits.covers(reference.node().span()))
-                .forEach(reference -> carry(reference.node()));
+                .forEach(reference -> {
+                    // The name may also be that of a column in a subquery that has been left.
+                    possible &= reference.sources().stream().allMatch(source -> source.block() == write);
+                    carry(reference.node());
+                });
     }
 
     private void carry(Node value) {
@@ -150,11 +154,12 @@ public final class CarriedValues {
     }
 
     private boolean isForeign(Reference reference) {
-        return !reference.sources().equals(List.of(write.target()));
+        return !reference.sources().equals(List.of(write.target()))
+                && reference.fieldOf(write.target()).isEmpty();
     }
 
     private boolean isUnchanged(Reference reference) {
-        Field field = reference.field();
+        Field field = reference.fieldOf(write.target()).orElse(null);
         return isForeign(reference)
                 || write.core() instanceof Dml.Delete
                 || (field != null

@@ -3,6 +3,7 @@ package io.shardwright.sql.planner.write;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Maps;
+import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Field;
 import io.shardwright.sql.bind.Reference;
@@ -18,9 +19,11 @@ import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /**
@@ -80,6 +83,7 @@ record SubqueriesOnDemand(Planning planning, PlanBuilder.Pending step, Analysis 
         Block write = analysis.root();
         String alias = analysis.names.relation();
         Edits inner = new Edits(analysis.text);
+        Set<Field> offered = new HashSet<>();
         List<String> arguments = new ArrayList<>();
         List<String> columns = new ArrayList<>(List.of("shardwright.next_argument(true)"));
         for (Reference reference : analysis.bindings.referencesIn(subquery)) {
@@ -92,6 +96,13 @@ record SubqueriesOnDemand(Planning planning, PlanBuilder.Pending step, Analysis 
                 String qualified = field != null && field.source() == write.target() ? field.sql() : sql;
                 columns.add("shardwright.next_argument(" + qualified + ") AS " + name);
                 inner.replace(reference.node().span(), alias + "." + name);
+            } else {
+                // The subquery may have a column of this name too, so the value keeps it, and PostgreSQL decides.
+                reference.fieldOf(write.target()).filter(offered::add).ifPresent(field -> {
+                    arguments.add(", CAST(" + field.sql() + " AS pg_catalog.text)");
+                    columns.add(
+                            "shardwright.next_argument(" + field.sql() + ") AS " + Quoting.identifier(field.name()));
+                });
             }
         }
         inner.keepOutputNames(analysis.bindings, analysis.bindings.block(subquery)::encloses);
