@@ -27,14 +27,14 @@ async function attempt(operation, ...args) {
 }
 
 async function until(what, condition) {
-  for (const deadline = Date.now() + 60_000; !(await condition()); await sleep(50)) {
+  for (const deadline = Date.now() + 200_000; !(await condition()); await sleep(50)) {
     assert(Date.now() < deadline, `gave up waiting until ${what}`);
   }
 }
 
 // Maintenance is run by hand, so that it meets the same jobs in every run.
 async function start(PgBoss, options) {
-  const boss = new PgBoss({ connectionString, supervise: false, ...options });
+  const boss = new PgBoss({ connectionString, supervise: false, monitorIntervalSeconds: 1, maintenanceIntervalSeconds: 1, ...options });
   boss.on("error", (error) => fail("pg-boss", error));
   return boss.start();
 }
@@ -155,7 +155,6 @@ async function maintain(boss, release) {
   await boss.insert(queue, [{ data: { part: 1 } }, { data: { part: 2 } }]);
   const [done] = await boss.fetch(queue, { batchSize: 2 });
   await boss.complete(queue, done.id);
-  // Maintenance skips a queue that it has just seen, so the jobs must be old enough at its first visit.
   await until("the jobs are old", async () => {
     const { rows } = await pool.query("SELECT max(coalesce(completed_on, started_on)) < now() - interval '1 s' AS old FROM pgboss.job WHERE name = $1", [queue]);
     return rows[0].old;

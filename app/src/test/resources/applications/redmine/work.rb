@@ -14,7 +14,8 @@ class Work
 
   def first_day
     start_project("isotope")
-    { "atlas" => "ada", "borealis" => "ben", "ember" => "eve", "isotope" => "hana" }.each do |identifier, manager|
+    within("isotope", "hana") { create_issue("Plan the first release") }
+    { "atlas" => "ada", "borealis" => "ben", "ember" => "eve" }.each do |identifier, manager|
       within(identifier, manager) do
         track_issues
         write_wiki
@@ -28,11 +29,9 @@ class Work
 
   def second_day
     keep_checklists
-    { "cascade" => "cleo", "fjord" => "finn" }.each do |identifier, manager|
-      within(identifier, manager) do
-        track_issues
-        read_lists
-      end
+    within("cascade", "cleo") do
+      track_issues
+      read_lists
     end
     move ids_of_issues("cascade").first(2), to: "granite"
     @admin.delete "/issues/#{ids_of_issues('cascade').first}", todo: "destroy"

@@ -40,7 +40,7 @@ ActiveRecord::Migration.verbose = false
 
 # Redmine rescues some database errors, so they are caught here, where they arise.
 ActiveSupport::Notifications.subscribe("sql.active_record") do |*, event|
-  Failures.add("#{event[:exception].last.strip}\n  in #{event[:sql].squish}") if event[:exception]
+  Failures.add("#{event[:exception].last} in #{event[:sql]}".squish) if event[:exception]
 end
 
 def migrate(directory)
