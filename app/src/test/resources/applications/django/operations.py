@@ -275,10 +275,10 @@ def reject_second_name():
 
 
 def transfer_planned_project():
-    project, user = first_project("acme"), Browser("ada")
-    user.post(f"/projects/{project.id}/transfer", org="bolt")
+    project, user = first_project("halo"), Browser("hana")
+    user.post(f"/projects/{project.id}/transfer", org="acme")
     user.get(f"/projects/{project.id}")
-    return models.ChecklistItem.objects.filter(task__project__org__slug="bolt", task__watchers__username="ada").count()
+    return models.ChecklistItem.objects.filter(task__project__org__slug="acme", task__watchers__username="hana").count()
 
 
 def remove_planned():

@@ -39,3 +39,4 @@ indexes:
   issues_by_version: {table: issues, columns: [fixed_version_id]}
   relations_by_target: {table: issue_relations, columns: [issue_to_id]}
   time_by_issue: {table: time_entries, columns: [issue_id]}
+  messages_by_topic: {table: messages, columns: [parent_id]}

@@ -8,12 +8,12 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** pg-boss and its upgrade from one major version to the next, beside sharded tables. */
 class PgBossSuite {
-    /** pg-boss takes its ids and times from the database, and records its processes and how long their jobs took. */
+    /** pg-boss takes its ids and times from the database, and records its processes and statistics by time. */
     private static final String DIFFERENT_IN_EACH_RUN = String.join(
             "|",
             ".* (uuid|timestamp with time zone)",
             "\\w+\\.instance\\..*",
-            "\\w+\\.queue\\.(\\w+_bins|ready_oldest_seconds|delta_seconds) .*");
+            "\\w+\\.queue\\.(\\w+_bins|\\w+_delta|delta_seconds|ready_oldest_seconds|retained_count) .*");
 
     @Test
     void worksAsOnOneServer(@TempDir Path directory) throws Exception {

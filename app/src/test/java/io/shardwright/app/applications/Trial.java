@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /**
@@ -38,6 +39,7 @@ import java.util.stream.IntStream;
  */
 final class Trial implements AutoCloseable {
     private static final int NODES = 3;
+    private static final int PATIENCE_MINUTES = 20;
     private static final String NO_COLUMNS = "";
 
     private final Closer resources = Closer.create();
@@ -86,6 +88,8 @@ final class Trial implements AutoCloseable {
     private void run(String phase, NodeLogin cluster) throws IOException, InterruptedException {
         Programs.Run onCluster = start(phase, cluster);
         Programs.Run onOneServer = start(phase, nodes.plain());
+        assertThat(onCluster.process().waitFor(PATIENCE_MINUTES, TimeUnit.MINUTES))
+                .isTrue();
         List<String> expected = onOneServer.succeeds().lines().toList();
         int status = onCluster.status();
         List<String> actual = onCluster.out().lines().toList();
