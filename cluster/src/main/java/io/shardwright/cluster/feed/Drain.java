@@ -86,6 +86,7 @@ final class Drain<E extends Exception> {
         boolean any = false;
         for (Change change : batch.sharded()) {
             switch (change.kind()) {
+                case "new child" -> place(source, change.as(ChildRows.Unplaced.class), Cause.NEW_CHILD);
                 case "child" -> place(source, change.as(ChildRows.Unplaced.class), Cause.NEW_PARENT);
                 case "follower" -> place(source, change.as(ChildRows.Unplaced.class), Cause.FOLLOWING);
                 case "parent new" ->

@@ -27,7 +27,9 @@ public interface FeedTransaction<E extends Exception> extends ChangeFeed.Transac
         NEW_KEY,
         /** Code inserted them with a key of another node. */
         INSERTED_BY_CODE,
-        /** They were written with a reference to a parent that is not on their node. */
+        /** They were inserted on a node that does not have their parent, as when that has just left. */
+        NEW_CHILD,
+        /** They were updated to refer to a parent that is not on their node. */
         NEW_PARENT,
         /** Their parent has moved, come or gone. */
         FOLLOWING

@@ -46,7 +46,7 @@ LANGUAGE sql STABLE AS $$
                 due := NOT shardwright.holds_parentless(%5$L);
             END IF;
             IF due THEN
-                PERFORM shardwright.record('child', ARRAY[TG_RELID], ARRAY[NEW.ctid]);
+                PERFORM shardwright.record(CASE TG_OP WHEN 'INSERT' THEN 'new child' ELSE 'child' END, ARRAY[TG_RELID], ARRAY[NEW.ctid]);
             END IF;
         END IF;$code$,
         shardwright.row_sql('OLD', link_columns), shardwright.row_sql('NEW', link_columns), parent, is_parent, group_name,

@@ -15,7 +15,8 @@ CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.open_feed (
 -- A place is a ctid. The kinds are:
 --   row, truncate             a change of a reference table
 --   move, insert              a row that was updated, or that a trigger inserted, with a key of another node
---   child, follower           a row of a child table that may have its parent elsewhere: it was written, or the parent was
+--   new child, child          a row of a child table that was inserted, or updated, and may have its parent elsewhere
+--   follower                  one whose parent has moved, come or gone
 --   parent new, parent gone   a value that a child table's rows may point at. It is in new_row, and NULL stands for all
 CREATE UNLOGGED TABLE IF NOT EXISTS shardwright.outgoing_change (
     transaction xid8 NOT NULL,

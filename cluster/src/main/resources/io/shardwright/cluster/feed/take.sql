@@ -137,7 +137,7 @@ BEGIN
     END IF;
     SELECT max(position) INTO last FROM (
         SELECT position, sum(coalesce(octet_length(old_row), 0) + coalesce(octet_length(new_row), 0)
-                             + CASE WHEN kind IN ('move', 'insert', 'child', 'follower') THEN 4000 ELSE 0 END)
+                             + CASE WHEN kind IN ('move', 'insert', 'new child', 'child', 'follower') THEN 4000 ELSE 0 END)
                          OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
         FROM shardwright.outgoing_change WHERE transaction = me AND position > after ORDER BY position LIMIT 2000) batch
     WHERE coalesce(bytes_before, 0) < 1000000;
@@ -146,7 +146,7 @@ BEGIN
     FROM shardwright.outgoing_change WHERE transaction = me AND position > after AND position <= last AND kind IN ('row', 'truncate');
     SELECT json_agg(json_build_object('kind', kind, 'change', CASE
                WHEN kind IN ('move', 'insert') THEN shardwright.remove_moved(relation, shardwright.latest_places(relation, places))
-               WHEN kind IN ('child', 'follower') THEN shardwright.describe_unplaced(relation, places)
+               WHEN kind IN ('new child', 'child', 'follower') THEN shardwright.describe_unplaced(relation, places)
                WHEN kind = 'parent new' THEN jsonb_build_object('link', shardwright.describe_link(relation), 'references', parents)
                ELSE shardwright.record_followers(relation, nullif(parents, '[null]')) END))
     INTO others

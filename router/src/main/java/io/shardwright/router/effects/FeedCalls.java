@@ -66,7 +66,10 @@ record FeedCalls(SideEffects session, Effects code, Consumer<String> verifier, C
 
     @Override
     public void moving(TableName table, String source, String target, Cause cause) {
-        if (cause == Cause.NEW_PARENT || cause == Cause.INSERTED_BY_CODE) {
+        if (cause == Cause.NEW_CHILD) {
+            session.keyErrors().insertedOnWrongNode();
+        }
+        if (cause != Cause.NEW_KEY && cause != Cause.FOLLOWING) {
             requireNoDependence(table, cause);
         }
         Transaction transaction = session.transaction();
@@ -84,7 +87,7 @@ record FeedCalls(SideEffects session, Effects code, Consumer<String> verifier, C
         if (code.isOpaque()
                 || code.reads().stream().anyMatch(sharded::contains)
                 || (code.has(Trait.CHANGES_ROWS) && code.writes().stream().anyMatch(sharded::contains))) {
-            throw cause == Cause.NEW_PARENT
+            throw cause != Cause.INSERTED_BY_CODE
                     ? ShardwrightException.refusal(
                             "a row of " + table + " got a parent on another node, and a view, trigger, policy or"
                                     + " function of the statement may have looked for that parent's rows where the row was",

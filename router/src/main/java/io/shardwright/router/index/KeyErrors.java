@@ -24,6 +24,7 @@ public final class KeyErrors {
     private final Set<TableName> insertedEarlier = new HashSet<>();
     private @Nullable Route running;
     private boolean ended;
+    private boolean missedSiblings;
 
     public KeyErrors(SchemaView schema) {
         this.schema = schema;
@@ -40,6 +41,25 @@ public final class KeyErrors {
             insertedEarlier.addAll(running.routing().tables().writes());
         }
         running = route;
+        missedSiblings = false;
+    }
+
+    /**
+     * Precedes the move of new child rows to their parents. The statement has not seen those parents' other children, so
+     * a MERGE or an ON CONFLICT may have inserted a row that it should have matched.
+     */
+    public void insertedOnWrongNode() {
+        Route route = ended ? null : running;
+        if (route != null && route.request().sql().statement() instanceof Dml.Merge) {
+            throw parentMoved();
+        }
+        missedSiblings = route != null
+                && !(route.request().sql().statement() instanceof Dml.Insert insert && insert.onConflict() == null);
+    }
+
+    private static ShardwrightException parentMoved() {
+        return Transaction.serializationFailure(
+                "the parent of a new row moved to another node while the statement ran");
     }
 
     public void transactionEnded() {
@@ -52,6 +72,10 @@ public final class KeyErrors {
         if (route != null && error.is(SqlState.DEADLOCK_DETECTED) && isFirstClaim(route)) {
             return SqlError.of(Transaction.serializationFailure(
                     "could not serialize access due to a concurrent write of the same unique value"));
+        } else if (missedSiblings
+                && error.is(SqlState.UNIQUE_VIOLATION)
+                && error.where().contains("shardwright.insert_moved")) {
+            return SqlError.of(parentMoved());
         } else if (route != null && error.is(SqlState.UNIQUE_VIOLATION) && missedConflict(route, error)) {
             return SqlError.of(ShardwrightException.refusal(
                     "the id that the sequence gave belongs to a row on another node, which ON CONFLICT cannot act on",

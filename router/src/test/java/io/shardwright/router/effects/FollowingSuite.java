@@ -8,6 +8,7 @@ import static io.shardwright.cluster.testing.Jdbc.run;
 import static io.shardwright.cluster.testing.Waiting.await;
 import static io.shardwright.cluster.testing.Waiting.inBackground;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardwright.cluster.local.Loopback;
 import io.shardwright.cluster.node.NodeLogin;
@@ -157,6 +158,22 @@ class FollowingSuite {
 
             assertFails("40001", () -> run(client, write));
         }
+    }
+
+    @Test
+    void anUpsertThatWaitsForAMovingRowGivesUp() throws Exception {
+        execute(routed(), "INSERT INTO projects VALUES (500, 1)");
+        execute(routed(), "INSERT INTO tasks (id, project, number) VALUES (500, 500, 1)");
+        String upsert =
+                "INSERT INTO tasks (project, number) VALUES (500, 1) ON CONFLICT (project, number) DO UPDATE SET weight = 2";
+        try (Connection client = begin("UPDATE projects SET org = 11 WHERE id = 500")) {
+            assertThatThrownBy(() -> commitWhileItWaits(client, upsert))
+                    .cause()
+                    .hasFieldOrPropertyWithValue("SQLState", "40001");
+        }
+        execute(routed(), upsert);
+
+        assertThat(nodesWith("tasks WHERE project = 500 AND weight = 2")).containsExactly(1);
     }
 
     @Test
