@@ -176,6 +176,29 @@ BEGIN
         TABLE = child, CONSTRAINT = key.constraint_name;
 END $$;
 
+-- An action runs as the table's owner, and so do the AFTER triggers that it fires. PostgreSQL runs those as the client.
+CREATE OR REPLACE FUNCTION shardwright.refuse_role_readers(key shardwright.known_key) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    reader record;
+BEGIN
+    IF (SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = key.child) = coalesce(nullif(current_setting('role'), 'none'), session_user) THEN
+        RETURN;
+    END IF;
+    WITH RECURSIVE reached (relation) AS (
+        SELECT key.child
+        UNION SELECT k.child FROM shardwright.known_key k JOIN reached ON k.parent = relation
+              WHERE k.on_delete NOT IN ('a', 'r') OR k.on_update NOT IN ('a', 'r'))
+    SELECT tgname, relation INTO reader FROM reached JOIN pg_trigger ON tgrelid = relation JOIN pg_proc p ON p.oid = tgfoid
+    -- The bits stand for BEFORE, DELETE and UPDATE.
+    WHERE tgtype & 2 = 0 AND tgtype & 24 <> 0 AND tgenabled <> 'D' AND NOT prosecdef AND prosrc ~* '\mcurrent_(user|role)\M' LIMIT 1;
+    IF FOUND THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('foreign key %I acts on another node, where trigger %I on %s would take the table''s owner for the current user',
+                             key.constraint_name, reader.tgname, reader.relation),
+            HINT = 'Use session_user in the trigger, or change the referencing rows first.';
+    END IF;
+END $$;
+
 -- Cascades to the children of some terms, or clears their references. Their triggers look names up in the client's path.
 CREATE OR REPLACE FUNCTION shardwright.act_on_children(key shardwright.known_key, deleted boolean, terms jsonb, path text)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -192,6 +215,7 @@ BEGIN
             MESSAGE = format('foreign key %I cannot set defaults on another node, since %s forces row security', key.constraint_name, key.child),
             HINT = 'Update the referencing rows first.';
     END IF;
+    PERFORM shardwright.refuse_role_readers(key);
     PERFORM shardwright.on_table(key.child,
         CASE WHEN deleted AND action = 'c' THEN 'DELETE FROM' ELSE 'UPDATE' END,
         format('c %s %s WHERE %s; SELECT NULL::pg_catalog.text[]',
@@ -302,6 +326,6 @@ CREATE OR REPLACE FUNCTION shardwright.call_for_foreign_keys(payload text, signa
 RETURN shardwright.call_for_foreign_keys(payload, signature, pg_catalog.current_setting('search_path'));
 
 REVOKE ALL ON FUNCTION shardwright.match_terms, shardwright.require_unique, shardwright.check_here, shardwright.require_checks_made, shardwright.take_checks,
-    shardwright.refuse_term, shardwright.act_on_children, shardwright.recent_children, shardwright.require_seen,
+    shardwright.refuse_term, shardwright.refuse_role_readers, shardwright.act_on_children, shardwright.recent_children, shardwright.require_seen,
     shardwright.lasting_strays, shardwright.serve_foreign_keys FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION shardwright.call_for_foreign_keys(text, text), shardwright.call_for_foreign_keys(text, text, text) TO PUBLIC;

@@ -148,6 +148,21 @@ class ForeignKeysSuite {
     }
 
     @Test
+    @Order(2)
+    void aRoleCascadesWithoutRightsOnTheChildrenUnlessTheirTriggerAsksWhoItIs() throws Exception {
+        try (Connection client = begin(0)) {
+            run(client, "CREATE ROLE clerk; GRANT clerk TO CURRENT_USER; GRANT ALL ON files, audit TO clerk");
+            run(client, "SET LOCAL ROLE clerk; DELETE FROM files WHERE id = 2; RESET ROLE");
+            assertThat(column(client, "SELECT what FROM audit")).containsExactly("DELETE4");
+
+            run(client, """
+                    CREATE OR REPLACE FUNCTION log_use() RETURNS trigger LANGUAGE plpgsql AS
+                      'BEGIN INSERT INTO audit VALUES (OLD.shop, current_user); RETURN NULL; END'""");
+            assertFails("0A000", () -> run(client, "SET LOCAL ROLE clerk; DELETE FROM files WHERE id = 4"));
+        }
+    }
+
+    @Test
     @Order(3)
     void aChildAndTheRemovalOfItsParentWaitForEachOther() throws Exception {
         try (Connection first = begin(0)) {
