@@ -376,3 +376,17 @@ SET CONSTRAINTS ALL IMMEDIATE;
 SELECT p.shop, o.shop FROM parcels p JOIN orders o ON o.id = p.order_id;
 DELETE FROM orders WHERE id = 4;
 ROLLBACK;
+
+-- case: link/upsert-after-a-stray
+BEGIN;
+UPDATE orders SET shop = 2 WHERE id = 4;
+INSERT INTO lines VALUES (100, 2, 4, 1) ON CONFLICT (order_id, place) DO UPDATE SET place = 7;
+TABLE lines;
+ROLLBACK;
+
+-- case: parent/reference-cascade-fires-triggers
+BEGIN;
+ALTER TABLE uses ADD banner int DEFAULT 1 REFERENCES banners ON DELETE CASCADE;
+DELETE FROM banners;
+SELECT shop, what FROM audit;
+ROLLBACK;

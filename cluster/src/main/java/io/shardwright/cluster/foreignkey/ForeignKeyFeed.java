@@ -50,8 +50,9 @@ public final class ForeignKeyFeed {
      *
      * @param deferring the nodes that have deferred checks
      * @param strayed the keys that have got strays, of which the transaction had none before
+     * @param parted whether any of those has a parent, and does not merely wait for one
      */
-    public record Outcome(Set<String> deferring, Set<KeyName> strayed) {}
+    public record Outcome(Set<String> deferring, Set<KeyName> strayed, boolean parted) {}
 
     private record Batch(String source, Reply reply) {}
 
@@ -61,6 +62,7 @@ public final class ForeignKeyFeed {
     private final Set<KeyName> strayed = new LinkedHashSet<>();
     private final SetMultimap<KeyName, List<String>> givenUp = HashMultimap.create();
     private final SetMultimap<KeyName, List<String>> takenOn = HashMultimap.create();
+    private boolean parted;
 
     /** @param modes the transaction's, oldest first */
     public ForeignKeyFeed(ForeignKeyCalls calls, List<Mode> modes) {
@@ -100,7 +102,7 @@ public final class ForeignKeyFeed {
                 sources.add(batch.source);
             }
         }
-        return new Outcome(deferring, strayed);
+        return new Outcome(deferring, strayed, parted);
     }
 
     private Batch take(String source, boolean all) {
@@ -116,7 +118,12 @@ public final class ForeignKeyFeed {
             case HELD -> new ParentSearch(calls, work).lock(work.terms(), source);
             case NEEDED -> requireParents(source, work);
             case ORPHANED -> requireNoOrphans(source, work);
-            case STRAY -> strayed.add(work.key());
+            case STRAY -> {
+                strayed.add(work.key());
+                parted |=
+                        new ParentSearch(calls, work).lockAnywhere(work.terms()).size()
+                                < work.terms().size();
+            }
             case UNSEEN -> requireAllSeen(source, work);
             case CHANGED, DELETED -> throw new IllegalStateException("an action among checks: " + work.key());
         }

@@ -20,18 +20,23 @@ public record LinkChanges(ForeignKeyCalls calls) {
         }
     }
 
-    /** Precedes the commit of a transaction that has suspended links, and says whether it ends any, in a new version. */
-    public boolean conclude() {
+    /**
+     * Precedes the commit of a transaction that has suspended links, and says whether it has taken a new version.
+     *
+     * @param changedSchema whether it needs one even if it ends no link
+     */
+    public boolean conclude(boolean changedSchema) {
         List<Verdict> ended = gather("recheck");
-        store(ended, true);
-        return !ended.isEmpty();
+        boolean newVersion = changedSchema || !ended.isEmpty();
+        store(ended, true, newVersion);
+        return newVersion;
     }
 
     /** Follows DDL. Makes links of the transaction's new foreign keys that have no strays, and says whether it had any. */
     public boolean proveNew() {
         List<Verdict> verdicts = gather("read");
         if (!verdicts.isEmpty()) {
-            store(verdicts, false);
+            store(verdicts, false, false);
         }
         return !verdicts.isEmpty();
     }
@@ -46,13 +51,10 @@ public record LinkChanges(ForeignKeyCalls calls) {
         return List.copyOf(verdicts.values());
     }
 
-    private void store(List<Verdict> verdicts, boolean beforeCommit) {
+    private void store(List<Verdict> verdicts, boolean beforeCommit, boolean newVersion) {
         for (String node : calls.layout().nodes()) {
-            boolean newVersion = beforeCommit
-                    && !verdicts.isEmpty()
-                    && node.equals(calls.layout().home());
-            calls.ask(
-                    node, Map.of("do", "judge", "verdicts", verdicts, "final", beforeCommit, "newVersion", newVersion));
+            boolean here = newVersion && node.equals(calls.layout().home());
+            calls.ask(node, Map.of("do", "judge", "verdicts", verdicts, "final", beforeCommit, "newVersion", here));
         }
     }
 }

@@ -71,6 +71,18 @@ BEGIN
         shardwright.insert_sql(target, format('(SELECT * FROM change%s WHERE old_row IS NULL)', n)));
 END $$;
 
+-- A search path for the triggers that a cascade from a copy can fire, which often name tables without a schema. The client's
+-- own would let it put its functions in the place of those that the owner's statement calls.
+CREATE OR REPLACE FUNCTION shardwright.cascade_path() RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN concat_ws(', ', 'pg_catalog', (
+        SELECT string_agg(DISTINCT relnamespace::regnamespace::text, ', ') || ', public'
+        FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN pg_proc p ON p.oid = tgfoid
+        WHERE NOT tgisinternal AND tgenabled <> 'D' AND pronamespace <> 'shardwright'::regnamespace
+          AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = tgrelid AND (confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')))),
+        'pg_temp');
+END $$;
+
 -- Writes the net effect of the collected changes at some positions: one statement for the tables of each owner. Triggers
 -- nest, so changes are not always recorded in the order they were made; a row's versions are chained by their places.
 CREATE OR REPLACE FUNCTION shardwright.write_changes(first bigint, last bigint) RETURNS void LANGUAGE plpgsql AS $$
@@ -110,7 +122,8 @@ BEGIN
         ORDER BY rows.origin
         $query$ USING pg_current_xact_id(), first, last
     LOOP
-        IF (shardwright.as_owner(work.relation, work.query, work.old_rows, work.new_rows))[1]::bigint <> work.expected THEN
+        IF (SELECT result[1]::bigint FROM shardwright.call_runner(
+                work.owner, work.query, work.old_rows, work.new_rows, false, shardwright.cascade_path()) result) <> work.expected THEN
             RAISE no_data_found USING MESSAGE = work.names;
         END IF;
     END LOOP;

@@ -138,7 +138,7 @@ BEGIN
         terms := CASE WHEN key.id IS NULL THEN '[]' ELSE shardwright.check_here(key, of_kind, terms) END;
         IF of_kind = 'stray' AND terms <> '[]' THEN
             INSERT INTO shardwright.pending_check VALUES (me, -1, of_kind, of_key, terms);
-            terms := CASE WHEN NOT EXISTS (SELECT FROM shardwright.stray_mark WHERE id = of_key AND transaction = me AND tentative) THEN '[[]]' ELSE '[]' END;
+            terms := CASE WHEN NOT EXISTS (SELECT FROM shardwright.stray_mark WHERE id = of_key AND transaction = me AND tentative) THEN terms ELSE '[]' END;
         END IF;
         IF terms <> '[]' THEN
             acts := of_kind <= 'deleted';

@@ -1,11 +1,14 @@
 package io.shardwright.router.effects;
 
 import io.shardwright.cluster.feed.ChangeFeed;
+import io.shardwright.core.error.ShardwrightException;
+import io.shardwright.core.error.SqlState;
 import io.shardwright.core.layout.Link;
 import io.shardwright.core.schema.TableName;
 import io.shardwright.router.backend.NodeConnection;
 import io.shardwright.router.cache.CacheWrites;
 import io.shardwright.router.ddl.DdlInCode;
+import io.shardwright.router.ddl.IndexDdl;
 import io.shardwright.router.index.ForeignKeyChecks;
 import io.shardwright.router.index.IndexWrites;
 import io.shardwright.router.index.KeyChecks;
@@ -16,13 +19,17 @@ import io.shardwright.router.statement.Request;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Connections;
 import io.shardwright.router.transaction.Transaction;
+import io.shardwright.router.wire.SqlError;
 import io.shardwright.sql.effects.Effects;
 import io.shardwright.sql.effects.Trait;
 import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.Routing;
+import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Statement;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows up what a statement does besides giving its answer. */
@@ -112,17 +119,35 @@ public record SideEffects(
                             schema.context().schema());
         }
         List<Link> links = schema.context().layout().links();
-        drainFeed(route.routing().code(), node -> {
-            settings.before(route, node);
-            relay.beforeFeed(route, node);
-            propagation.pin(route.routing().code(), node, spanning(route));
-        });
-        if (!links.equals(schema.context().layout().links())) {
+        try {
+            drainFeed(route.routing().code(), node -> {
+                settings.before(route, node);
+                relay.beforeFeed(route, node);
+                propagation.pin(route.routing().code(), node, spanning(route));
+            });
+        } catch (SqlError e) {
+            throw e.is(SqlState.UNIQUE_VIOLATION) && hasEnded(links) && isUpsert(route)
+                    ? ShardwrightException.refusal(
+                            "the new row is the first to point at another shard key's row, so ON CONFLICT did not look for its duplicate there",
+                            "Give the row the shard key of the row that it points at, or UPDATE the existing row.")
+                    : e;
+        }
+        if (hasEnded(links)) {
             refuseIfItNeededLink(route);
         }
         relay.after(route);
         ddlInCode.follow(route);
         settings.after(route);
+    }
+
+    private boolean hasEnded(List<Link> links) {
+        return !links.equals(schema.context().layout().links());
+    }
+
+    private static boolean isUpsert(Route route) {
+        Statement statement = route.request().sql().statement();
+        return Stream.concat(Stream.of(statement), statement.findAll(Dml.Insert.class).stream())
+                .anyMatch(part -> part instanceof Dml.Insert insert && insert.onConflict() != null);
     }
 
     /** A function that was proven to keep to one node may have followed the very link that it has ended. */
@@ -162,7 +187,7 @@ public record SideEffects(
     /** Carries a statement's changes to other nodes, and then enforces its foreign keys, whose actions may cause more. */
     private void drainFeed(Effects code, Consumer<NodeConnection> beforeUse) {
         carry(code, beforeUse);
-        foreignKeys.drain(beforeUse, () -> carry(code, beforeUse));
+        foreignKeys.drain(beforeUse, () -> carry(code, beforeUse), () -> IndexDdl.enforceUniqueKeys(indexes));
     }
 
     /** Carries changed reference rows to their copies, rows with a changed key to their nodes, and entries to their indexes. */

@@ -34,6 +34,7 @@ public final class ForeignKeyChecks {
     private final Set<String> deferring = new HashSet<>();
 
     private boolean suspendedLinks;
+    private boolean builtIndex;
 
     public ForeignKeyChecks(KeyChecks keys) {
         this.keys = keys;
@@ -46,11 +47,15 @@ public final class ForeignKeyChecks {
      *
      * @param beforeCode prepares a connection on which an action may fire the user's triggers
      * @param carry takes what actions have changed to the other nodes
+     * @param enforceUniqueKeys builds the global indexes that unique keys need once a link has ended
      */
-    public void drain(Consumer<NodeConnection> beforeCode, Runnable carry) {
+    public void drain(Consumer<NodeConnection> beforeCode, Runnable carry, Runnable enforceUniqueKeys) {
         Set<String> noticed = notices().takeNodesWithChecks();
-        if (!noticed.isEmpty()) {
-            drain(noticed, Set.of(), null, beforeCode, carry);
+        if (!noticed.isEmpty()
+                && drain(noticed, Set.of(), null, beforeCode, carry).parted()) {
+            int before = schema.context().layout().indexes().size();
+            enforceUniqueKeys.run();
+            builtIndex |= schema.context().layout().indexes().size() > before;
         }
     }
 
@@ -61,10 +66,10 @@ public final class ForeignKeyChecks {
         }
     }
 
-    /** Precedes the commit, and says whether the transaction ends a link. It then has the schema's next version. */
+    /** Precedes the commit, and says whether strays have changed the schema. The transaction then has its next version. */
     public boolean committing() {
         makeDeferredChecks(Mode.ALL_IMMEDIATE);
-        return suspendedLinks && new LinkChanges(calls()).conclude();
+        return suspendedLinks && new LinkChanges(calls()).conclude(builtIndex);
     }
 
     private void makeDeferredChecks(Mode mode) {
@@ -73,7 +78,7 @@ public final class ForeignKeyChecks {
         }
     }
 
-    private void drain(
+    private ForeignKeyFeed.Outcome drain(
             Set<String> noticed,
             Set<String> waiting,
             @Nullable Mode latest,
@@ -97,6 +102,7 @@ public final class ForeignKeyChecks {
             // A trigger or policy may keep to one node only by the link.
             CodeCheck.refuseNew(schema.context(), schema::refresh);
         }
+        return outcome;
     }
 
     private static Mode mode(SetConstraints command) {
@@ -113,6 +119,7 @@ public final class ForeignKeyChecks {
     public void transactionEnded() {
         deferring.clear();
         suspendedLinks = false;
+        builtIndex = false;
     }
 
     private NodeNotices notices() {

@@ -194,8 +194,10 @@ class ForeignKeysSuite {
     @Order(4)
     void aLinkEndsWithItsFirstLastingStrayAndComesBackByApply() throws Exception {
         assertThat(rows(routed(1), LINES_WITH_ORDERS)).containsExactly("4");
+        String duplicate = "BEGIN; INSERT INTO lines VALUES (100, 2, 4, 1)";
+        assertFails("23505", () -> execute(routed(0), duplicate + "; ROLLBACK"));
+        assertFails("0A000", () -> execute(routed(0), duplicate + " ON CONFLICT DO NOTHING; ROLLBACK"));
         execute(routed(0), "BEGIN; INSERT INTO lines VALUES (100, 2, 4, 2); DELETE FROM lines WHERE id = 100; COMMIT");
-        assertFails("23505", () -> execute(routed(0), "INSERT INTO lines VALUES (100, 2, 4, 1)"));
         assertThat(links()).contains("lines.order_id");
 
         execute(routed(0), "INSERT INTO lines VALUES (100, 2, 4, 2)");
