@@ -5,3 +5,4 @@ groups:
       members: {shop: hashed}
       tokens: {shop: hashed}
       profiles: {shop: hashed}
+      badges: {shop: hashed}

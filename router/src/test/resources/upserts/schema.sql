@@ -14,3 +14,9 @@ INSERT INTO shops SELECT generate_series(1, 12);
 INSERT INTO members (shop, email, code, nick) SELECT n, 'm' || n, n, 'Nick' || n FROM generate_series(1, 12) n;
 INSERT INTO tokens SELECT md5(n::text)::uuid, n FROM generate_series(1, 12) n;
 INSERT INTO profiles SELECT n, 'Handle' || n, 'calm', date '2026-01-01' + n, int4send(n), ('10.0.0.' || n)::inet FROM generate_series(1, 12) n;
+
+CREATE TABLE badges (shop int NOT NULL, name text UNIQUE, holders bigint);
+CREATE FUNCTION count_holders() RETURNS trigger LANGUAGE plpgsql AS
+  'BEGIN NEW.holders := (SELECT count(*) FROM members WHERE shop = NEW.shop); RETURN NEW; END';
+CREATE TRIGGER count_holders BEFORE INSERT ON badges FOR EACH ROW EXECUTE FUNCTION count_holders();
+INSERT INTO badges VALUES (4, 'gold');

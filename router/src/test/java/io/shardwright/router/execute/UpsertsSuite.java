@@ -20,10 +20,10 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** ON CONFLICT on unique keys that lack the shard key. */
 class UpsertsSuite {
@@ -68,13 +68,15 @@ class UpsertsSuite {
         assertThat(comparison.refused()).isEmpty();
     }
 
-    @Test
-    void aConflictOnAnotherNodeInsideWithIsRefused() {
-        assertFails(
-                "0A000",
-                () -> execute(
-                        routed(0),
-                        "WITH a AS (INSERT INTO members (shop, email) VALUES (2, 'm4') ON CONFLICT DO NOTHING RETURNING 1) TABLE a"));
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "WITH a AS (INSERT INTO members (shop, email) VALUES (2, 'm4') ON CONFLICT DO NOTHING RETURNING 1) TABLE a",
+                "INSERT INTO members (shop, email) VALUES (1, 'm4'), (2, 'm4') ON CONFLICT (email) DO UPDATE SET email = members.email || '!'",
+                "INSERT INTO badges VALUES (2, 'gold') ON CONFLICT (name) DO UPDATE SET holders = excluded.holders"
+            })
+    void aConflictOnAnotherNodeIsRefusedWhereItsOutcomeCouldDiffer(String sql) {
+        assertFails("0A000", () -> execute(routed(0), sql));
     }
 
     @ParameterizedTest

@@ -1,9 +1,11 @@
 package io.shardwright.sql.planner;
 
+import io.shardwright.core.schema.Trigger;
 import io.shardwright.core.text.Quoting;
 import io.shardwright.sql.bind.Block;
 import io.shardwright.sql.bind.Insertion;
 import io.shardwright.sql.bind.WriteTarget;
+import io.shardwright.sql.effects.CodeAnalysis;
 import io.shardwright.sql.plan.Arguments;
 import io.shardwright.sql.plan.Plan;
 import io.shardwright.sql.plan.PlanningContext;
@@ -11,12 +13,15 @@ import io.shardwright.sql.planner.analysis.Analysis;
 import io.shardwright.sql.planner.write.LookUpValues;
 import io.shardwright.sql.route.Arbiters;
 import io.shardwright.sql.syntax.Dml;
+import io.shardwright.sql.syntax.Expression;
 import io.shardwright.sql.syntax.QueryBody;
 import io.shardwright.sql.syntax.Span;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,14 +43,51 @@ public final class Upsert {
                 .anyMatch(block -> Arbiters.acrossNodes(block, analysis.context).contains(index));
     }
 
-    /** Whether its rows can be sent apart. That takes an INSERT whose WITH, if it has one, only serves its query. */
+    /** Whether its rows can be sent to the nodes of their conflicts, with the same outcome as on one server. */
     public boolean isDivisible() {
         return !Arbiters.acrossNodes(write, analysis.context).isEmpty()
-                && (write.with().isEmpty()
-                        || (insertion().query() != null
-                                && write.subqueries().isEmpty()
-                                && write.commonTables().stream()
-                                        .noneMatch(table -> table.body().isWrite())));
+                && withServesOnlyTheQuery()
+                && !needsRowsOfItsKey()
+                && !changesLaterConflicts();
+    }
+
+    private boolean withServesOnlyTheQuery() {
+        return write.with().isEmpty()
+                || (insertion().query() != null
+                        && write.subqueries().isEmpty()
+                        && write.commonTables().stream()
+                                .noneMatch(table -> table.body().isWrite()));
+    }
+
+    /** Code that runs before the conflict is found would look for its own key's rows on the other row's node. */
+    private boolean needsRowsOfItsKey() {
+        CodeAnalysis code = CodeAnalysis.of(analysis.context.schema());
+        return code.attachments(insertion().target().table(), Trigger.Event.INSERT).stream()
+                .filter(each -> each.trigger() == null || each.trigger().timing() == Trigger.Timing.BEFORE)
+                .map(code::attachment)
+                .anyMatch(effects -> effects.isOpaque()
+                        || effects.tables().stream().anyMatch(analysis.layout().shardedTables()::containsKey));
+    }
+
+    /** An update that frees a value lets a later row take it, which a probe that updates nothing cannot foresee. */
+    private boolean changesLaterConflicts() {
+        Set<String> arbiters = Arbiters.acrossNodes(write, analysis.context);
+        Set<String> columns = analysis
+                .context
+                .schema()
+                .root(insertion().target().table())
+                .uniqueIndexes()
+                .stream()
+                .filter(index -> arbiters.contains(index.name()))
+                .flatMap(index -> index.columns().stream())
+                .collect(Collectors.toSet());
+        return insertion().rows().size() != 1
+                && write.assignments().stream()
+                        .anyMatch(assignment -> assignment.columns().stream()
+                                .map(Dml.TargetColumn::name)
+                                .anyMatch(name -> columns.contains(name)
+                                        && !(assignment.value() instanceof Expression.ColumnRef same
+                                                && same.name().simple().equals(name))));
     }
 
     private Insertion insertion() {

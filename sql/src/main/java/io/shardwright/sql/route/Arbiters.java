@@ -43,8 +43,9 @@ public final class Arbiters {
     /** For a statement that has met such a row, and whose rows cannot be sent to nodes one by one. */
     public static ShardwrightException refusal() {
         return ShardwrightException.refusal(
-                "a row conflicts with one on another node, and this form of INSERT cannot act on that",
-                "Run the INSERT as a statement of its own, without WITH.");
+                "a row conflicts with one on another node, which ON CONFLICT cannot act on inside WITH, under a BEFORE trigger or policy that uses"
+                        + " sharded tables, or while it changes the conflicting column of several rows",
+                "Update that row by a statement of its own, and insert the others.");
     }
 
     private static boolean arbitrates(Dml.OnConflict conflict, WriteTarget target, UniqueIndex index) {
