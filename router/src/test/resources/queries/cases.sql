@@ -376,6 +376,13 @@ UPDATE sessions SET agent = '2' WHERE customer_id < 20
 RETURNING session_id, (SELECT count(*) FROM customers c, LATERAL (SELECT count(*) FROM merchants WHERE merchant_id::text = agent) m WHERE tier::text = agent);
 ROLLBACK;
 
+-- case: write/no-cascade-reaches-a-statement-trigger
+BEGIN;
+CREATE FUNCTION complain() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''fired''; END';
+CREATE TRIGGER complain AFTER UPDATE ON refunds FOR EACH STATEMENT EXECUTE FUNCTION complain();
+UPDATE transactions SET quantity = 3 WHERE customer_id < 9;
+ROLLBACK;
+
 -- case: lock/two-groups
 SELECT * FROM customers JOIN sessions USING (customer_id) FOR UPDATE;
 SELECT name, s.agent FROM sessions s, customers c WHERE c.customer_id = s.customer_id AND c.tier = 2 ORDER BY 1, 2 LIMIT 100000 FOR SHARE OF c FOR UPDATE OF s NOWAIT;

@@ -169,9 +169,11 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
         Effects all = analysis.writing(table, event);
         rules.note(all, needs);
         Locality locality = Locality.of(context.schema(), context.layout());
+        boolean staysInTable = event == Event.UPDATE && table.equals(target.table()) && !updateMayCascade(target);
         for (Attachment code : analysis.attachments(table, event)) {
             Effects effects = analysis.attachment(code);
-            if (effects.equals(Effects.NONE) && code.trigger() == null) {
+            if ((effects.equals(Effects.NONE) && code.trigger() == null)
+                    || (staysInTable && !context.rootName(code.table()).equals(context.rootName(table)))) {
                 continue;
             }
             Distribution distribution = context.distribution(code.table());
@@ -198,6 +200,18 @@ record WriteAnalysis(PlanningContext context, InsertedKeys keys, CodeAnalysis an
                 rules.apply(code.subject(), effects, vouched, needs);
             }
         }
+    }
+
+    /** Whether an update may change what a foreign key with an action points at, or move a row between partitions. */
+    private boolean updateMayCascade(WriteTarget target) {
+        Table table = target.table();
+        return table.kind() != Table.Kind.TABLE
+                || table.partition()
+                || context.schema().tables().stream()
+                        .flatMap(child -> child.foreignKeys().stream())
+                        .filter(key -> carries(key, table, Event.UPDATE))
+                        .flatMap(key -> key.targetColumns().stream())
+                        .anyMatch(column -> target.isAssigned(column) || changesByItself(analysis, table, column));
     }
 
     /** A policy would judge a row with a new key by the rows of its old node, and deny it without cause. */

@@ -39,10 +39,10 @@ public record WritePlanner(Planning planning, Analysis analysis, Block write) {
         Needs own = analysis.partNeeds.ofTarget(write);
         if (own.has(Needs.Mark.HOME)) {
             throw ShardwrightException.refusal(
-                    "A default that this statement gives to rows of "
-                            + target.table().name() + " uses "
+                    "The write to " + target.table().name() + " runs on the nodes of its rows, but a default or a"
+                            + " foreign key's action uses "
                             + own.homeReason().orElseThrow() + ", which needs the home node.",
-                    "Get the value in a statement of its own, and assign that.");
+                    "Get a default's value, or change the referencing rows, in a statement of its own.");
         }
         Remainder remainder = new Remainder(analysis.withStepsEverywhere(), planning.builder);
         List<Insertion> insertions = Insertion.of(write, target);
