@@ -261,6 +261,7 @@ class ClockAndSequencesSuite {
     void codeGoesOnThroughAHandoverAndIsItselfAgainOnTheLastNode() throws Exception {
         execute(routed, """
                 CREATE POLICY recent ON notes USING (created_at > CURRENT_DATE - 7);
+                REFRESH MATERIALIZED VIEW shop_totals;
                 DELETE FROM price_log; ALTER TABLE price_log ADD entry int GENERATED ALWAYS AS IDENTITY""");
         String standIns = """
                 SELECT (SELECT count(*) FROM pg_proc WHERE prosrc ~ 'shardwright' AND pronamespace = 'public'::regnamespace)
