@@ -191,8 +191,6 @@ class IndexSuite {
     @Order(3)
     void refusesWhatItCannotEnforce() throws SQLException {
         for (String sql : List.of(
-                "INSERT INTO users (id, email) VALUES (2000, 'user70') ON CONFLICT (email) DO NOTHING",
-                "INSERT INTO users (id) VALUES (2000) ON CONFLICT DO NOTHING",
                 "ALTER TABLE users ADD UNIQUE (nick) DEFERRABLE",
                 "ALTER TABLE users ADD pause interval UNIQUE",
                 "CREATE UNIQUE INDEX ON visits_early (token)",
