@@ -387,6 +387,8 @@ ROLLBACK;
 -- case: parent/reference-cascade-fires-triggers
 BEGIN;
 ALTER TABLE uses ADD banner int DEFAULT 1 REFERENCES banners ON DELETE CASCADE;
+CREATE OR REPLACE FUNCTION log_use() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO audit VALUES (OLD.shop, to_timestamp(0)::text); RETURN NULL; END$$;
+SET LOCAL TimeZone = 'Asia/Tokyo';
 DELETE FROM banners;
 SELECT shop, what FROM audit;
 ROLLBACK;

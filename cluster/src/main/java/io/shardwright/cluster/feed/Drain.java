@@ -19,7 +19,7 @@ import java.util.function.Function;
 final class Drain<E extends Exception> {
     private static final String PENDING = "SELECT shardwright.pending_changes()";
     private static final String TAKE = "SELECT shardwright.take_changes($1)";
-    private static final String APPLY = "shardwright.apply_changes";
+    private static final String APPLY = "shardwright.apply_as_client";
 
     /** What {@code shardwright.take_changes} gives. */
     private record Batch(List<JsonNode> copies, boolean complete, List<Change> sharded, String challenge) {}

@@ -88,6 +88,8 @@ END $$;
 CREATE OR REPLACE FUNCTION shardwright.write_changes(first bigint, last bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     work record;
+    path text := shardwright.cascade_path();
+    written bigint;
 BEGIN
     -- Planned anew each time, since a plan made for a few changes would take quadratic time for many.
     FOR work IN EXECUTE $query$
@@ -115,6 +117,7 @@ BEGIN
                      array_agg(new_row ORDER BY index) AS new_rows
               FROM net GROUP BY owner) rows,
              LATERAL (SELECT min(relation) AS relation, string_agg(relation::regclass::text, ', ') AS names,
+                             bool_and(shardwright.key_match_sql(relation) IS NOT NULL) AS by_key,
                              format('WITH %s SELECT ARRAY[(%s)::text]',
                                     string_agg(shardwright.change_sql(relation, n, low, high), ', '),
                                     string_agg(format('(SELECT rows FROM done%s)', n), ' + ')) AS query
@@ -122,8 +125,14 @@ BEGIN
         ORDER BY rows.origin
         $query$ USING pg_current_xact_id(), first, last
     LOOP
-        IF (SELECT result[1]::bigint FROM shardwright.call_runner(
-                work.owner, work.query, work.old_rows, work.new_rows, false, shardwright.cascade_path()) result) <> work.expected THEN
+        -- Triggers get the client's way with times, unless rows must be found by their text.
+        IF work.by_key AND path <> 'pg_catalog, pg_temp' THEN
+            PERFORM set_config(name, coalesce(nullif(current_setting('shardwright.client_' || name, true), ''), current_setting(name)), true)
+            FROM unnest(ARRAY['timezone', 'datestyle']) name;
+        END IF;
+        SELECT result[1] INTO written FROM shardwright.call_runner(work.owner, work.query, work.old_rows, work.new_rows, false, path) result;
+        PERFORM set_config('timezone', 'UTC', true), set_config('datestyle', 'ISO, YMD', true);
+        IF written <> work.expected THEN
             RAISE no_data_found USING MESSAGE = work.names;
         END IF;
     END LOOP;
@@ -275,6 +284,14 @@ BEGIN
     RETURN EXISTS (SELECT FROM shardwright.open_feed WHERE transaction = pg_current_xact_id() AND NOT incoming)::text;
 END $$;
 
+-- What a router calls. It notes the client's settings that apply_changes() hides, for the triggers that cascades fire.
+CREATE OR REPLACE FUNCTION shardwright.apply_as_client(payload text, signature text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_catalog.set_config('shardwright.client_timezone', pg_catalog.current_setting('timezone'), true),
+            pg_catalog.set_config('shardwright.client_datestyle', pg_catalog.current_setting('datestyle'), true);
+    RETURN shardwright.apply_changes(payload, signature);
+END $$;
+
 -- Gives a function the settings under which rows travel as text.
 CREATE OR REPLACE FUNCTION shardwright.pin_row_format(name text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -292,4 +309,4 @@ ALTER FUNCTION shardwright.take_changes SET enable_seqscan = off SET enable_sort
 
 REVOKE ALL ON FUNCTION shardwright.write_changes, shardwright.write_copies, shardwright.insert_moved,
     shardwright.pin_row_format FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION shardwright.apply_changes TO PUBLIC;
+GRANT EXECUTE ON FUNCTION shardwright.apply_changes, shardwright.apply_as_client TO PUBLIC;
