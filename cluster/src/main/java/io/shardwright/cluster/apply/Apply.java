@@ -134,6 +134,7 @@ public final class Apply {
         ClusterState decided = decide(request, current, result.fields(), salt);
         try {
             store(request, decided, salt);
+            copyReferenceTables();
             // Unique keys must hold across nodes before any row leaves the home node.
             buildIndexes(request);
             finish();
@@ -310,10 +311,14 @@ public final class Apply {
         return state;
     }
 
-    private void finish() {
+    /** Comes before the sharded tables get their triggers, or their foreign keys to these would count as cross-node. */
+    private void copyReferenceTables() {
         changed |= maintenance.placed().stream().anyMatch(Placed::pending);
         rowsCopied = ReferenceCopier.complete(maintenance, progress);
         changed |= rowsCopied > 0;
+    }
+
+    private void finish() {
         try (Reshaper reshaper = Reshaper.open(maintenance, progress)) {
             for (String group : maintenance.state().groups().keySet()) {
                 Optional<ShardMap> target = TargetMaps.find(maintenance.home(), group);

@@ -1,13 +1,13 @@
 package io.shardwright.cluster.apply;
 
 import io.shardwright.cluster.feed.NodeRules;
+import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.ClusterSchema;
 import io.shardwright.cluster.metadata.PlacedTables;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
 import io.shardwright.cluster.move.Pace;
 import io.shardwright.cluster.move.Reshaper;
-import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.cluster.tenant.TenantRoles;
@@ -127,7 +127,7 @@ final class Rekeying {
                 .toList();
         for (NodeSession node : maintenance.nodes()) {
             for (Placed placed : gathered) {
-                LockWaits.withTables(
+                WriteGuards.withRelatedTables(
                         node,
                         List.of(placed.table()),
                         progress,

@@ -11,6 +11,8 @@ import io.shardwright.core.layout.Group;
 import io.shardwright.core.layout.Link;
 import io.shardwright.core.map.TokenRange;
 import io.shardwright.core.schema.TableName;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -18,7 +20,51 @@ import java.util.stream.Stream;
 
 /** Has a node enforce the layout on whoever writes to it. */
 public final class WriteGuards {
+    /**
+     * Some tables, and those at the other end of their foreign keys, whose triggers depend on where the first are placed.
+     * Parents come first, as they do in most transactions. There are none if no such key exists.
+     */
+    private static final String RELATED = """
+            WITH named AS (SELECT to_regclass(name)::oid AS relation FROM unnest(?::text[]) name),
+            key AS (
+                SELECT coalesce(pg_partition_root(conrelid), conrelid)::oid AS child,
+                       coalesce(pg_partition_root(confrelid), confrelid)::oid AS parent
+                FROM pg_constraint WHERE contype = 'f'),
+            touched AS (
+                SELECT * FROM key WHERE (child IN (TABLE named) OR parent IN (TABLE named)) AND child <> parent
+                  AND parent NOT IN (SELECT relation FROM shardwright.member WHERE group_name IS NULL))
+            SELECT nspname, relname
+            FROM (SELECT parent, -1 FROM touched UNION ALL SELECT child, 1 FROM touched) ends (relation, side)
+            JOIN pg_class c ON c.oid = relation JOIN pg_namespace n ON n.oid = relnamespace
+            WHERE relation IN (SELECT relation FROM shardwright.user_relation)
+            GROUP BY nspname, relname ORDER BY min(side) + max(side), 1, 2""";
+
+    /** Well below {@code deadlock_timeout}, so that the command gives way before a client is taken for deadlocked. */
+    private static final int LONGEST_WAIT_WHILE_HOLDING_MILLIS = 300;
+
     private WriteGuards() {}
+
+    /**
+     * Runs a transaction that changes how some tables are placed. It first locks all whose triggers may change, and starts
+     * with another of them at each attempt, since it cannot know the order in which clients use them.
+     */
+    public static void withRelatedTables(NodeSession node, List<TableName> tables, Progress progress, Runnable work) {
+        Object names = tables.stream().map(TableName::sql).toArray(String[]::new);
+        List<TableName> related =
+                new ArrayList<>(node.query(RELATED, row -> new TableName(row.getString(1), row.getString(2)), names));
+        Collections.rotate(related, 1);
+        LockWaits.withTables(
+                node, Stream.concat(tables.stream(), related.stream()).toList(), progress, () -> {
+                    Collections.rotate(related, -1);
+                    for (TableName table : related) {
+                        node.execute("LOCK TABLE " + table.sql());
+                        node.execute(
+                                "SELECT set_config(name, least(setting::integer, ?)::text, true) FROM pg_settings WHERE name = 'lock_timeout'",
+                                LONGEST_WAIT_WHILE_HOLDING_MILLIS);
+                    }
+                    work.run();
+                });
+    }
 
     /** Removes what groups whose tables have all been dropped left behind, as a new group may take such a name. */
     public static void forgetGroupsExcept(NodeSession node, Set<String> kept) {
@@ -69,7 +115,7 @@ public final class WriteGuards {
         List<TokenRange> owned = OwnershipList.ranges(new OwnershipList(node, group.name()).read());
         List<TableName> changing = Stream.concat(placed.parent().map(Link::parent).stream(), Stream.of(table))
                 .toList();
-        LockWaits.withTables(node, changing, progress, () -> {
+        withRelatedTables(node, changing, progress, () -> {
             node.execute(NodeRules.ownSql(group, owned));
             enlist(node, placed, columns);
         });

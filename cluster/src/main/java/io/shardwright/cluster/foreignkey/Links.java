@@ -4,7 +4,6 @@ import com.google.common.collect.Lists;
 import io.shardwright.cluster.feed.WriteGuards;
 import io.shardwright.cluster.maintenance.Maintenance;
 import io.shardwright.cluster.metadata.PlacedTables.Placed;
-import io.shardwright.cluster.node.LockWaits;
 import io.shardwright.cluster.node.NodeSession;
 import io.shardwright.cluster.node.Progress;
 import io.shardwright.core.layout.Group;
@@ -72,7 +71,7 @@ public record Links(Maintenance maintenance, Progress progress) {
     public void setSalted(Group group, boolean salted) {
         for (NodeSession node : maintenance.nodes()) {
             if (node.test("SELECT ? IN (TABLE shardwright.salted_group)", group.name()) != salted) {
-                LockWaits.withTables(
+                WriteGuards.withRelatedTables(
                         node,
                         maintenance.members(group.name()).stream()
                                 .map(Placed::table)
