@@ -150,11 +150,8 @@ class PlanInvalidationSuite {
         String query = "SELECT tally() FROM few";
         try (Connection connection = client().connect()) {
             assertThat(Jdbc.column(connection, query)).containsExactly("1");
-            boolean unused = behind("LOCK few; " + define.formatted("many"), () -> {
-                Jdbc.assertFails("0A000", () -> Jdbc.column(connection, query));
-                return true;
-            });
-        }
+            assertThat(behind("LOCK few; " + define.formatted("many"), () -> Jdbc.column(connection, query))).containsExactly("100");
+}
     }
 
     @ParameterizedTest
@@ -218,7 +215,7 @@ class PlanInvalidationSuite {
         try (Connection connection = client().connect()) {
             boolean unused = behind("CREATE TABLE coming (id int PRIMARY KEY)", () -> {
                 Jdbc.assertFails(
-                        "0A000", () -> Jdbc.run(connection, "ALTER TABLE many ADD FOREIGN KEY (id) REFERENCES coming"));
+                        "23503", () -> Jdbc.run(connection, "ALTER TABLE many ADD FOREIGN KEY (id) REFERENCES coming"));
                 return true;
             });
         }
