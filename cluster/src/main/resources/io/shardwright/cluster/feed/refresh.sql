@@ -40,7 +40,13 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
              $t$EXECUTE FUNCTION shardwright.record_change('truncate')$t$),
             (NOT is_home, 'shardwright_copy', 'BEFORE INSERT OR UPDATE OR DELETE',
              $t$EXECUTE FUNCTION shardwright.refuse_write('copy')$t$),
-            (NOT is_home AND p.relation = p.root, 'shardwright_copy_action', 'BEFORE UPDATE OR DELETE',
+            -- With this trigger, an update of the copy waits for every writer of its children. So only a copy that needs it has it.
+            (NOT is_home AND p.relation = p.root AND EXISTS (
+                 SELECT FROM pg_constraint k
+                 WHERE k.conrelid = p.root AND (k.confdeltype IN ('c', 'n', 'd') OR k.confupdtype IN ('c', 'n', 'd'))
+                   AND coalesce(pg_partition_root(k.confrelid), k.confrelid) NOT IN (
+                       SELECT m.relation FROM shardwright.member m WHERE m.group_name IS NULL)),
+             'shardwright_copy_action', 'BEFORE UPDATE OR DELETE',
              'FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.skip_action()'),
             (NOT is_home AND p.relation = p.root, 'shardwright_copy_row', 'AFTER INSERT OR UPDATE OR DELETE',
              $t$FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.refuse_write('copy')$t$)

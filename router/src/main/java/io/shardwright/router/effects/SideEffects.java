@@ -88,6 +88,8 @@ public record SideEffects(
         }
         if (onHome && route.has(Effect.HOLDS_SESSION_STATE)) {
             connections.keepHome();
+        }
+        if (onHome && (route.has(Effect.HOLDS_SESSION_STATE) || route.has(Effect.RUNS_ON_TRIAL))) {
             ownership.mayUnlockAll(connection);
         }
     }
@@ -166,7 +168,7 @@ public record SideEffects(
         if (effects.has(Trait.ADVISORY_LOCKS) || effects.has(Trait.TEMPORARY_OBJECTS)) {
             connections.keepHome();
         }
-        if (effects.has(Trait.ADVISORY_LOCKS) && !transaction.isAbsent()) {
+        if ((effects.has(Trait.ADVISORY_LOCKS) || effects.isOpaque()) && !transaction.isAbsent()) {
             ownership.mayUnlockAll(transaction.join(transaction.home()));
         }
     }

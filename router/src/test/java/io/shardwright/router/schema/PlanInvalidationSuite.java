@@ -150,8 +150,9 @@ class PlanInvalidationSuite {
         String query = "SELECT tally() FROM few";
         try (Connection connection = client().connect()) {
             assertThat(Jdbc.column(connection, query)).containsExactly("1");
-            assertThat(behind("LOCK few; " + define.formatted("many"), () -> Jdbc.column(connection, query))).containsExactly("100");
-}
+            assertThat(behind("LOCK few; " + define.formatted("many"), () -> Jdbc.column(connection, query)))
+                    .containsExactly("100");
+        }
     }
 
     @ParameterizedTest
