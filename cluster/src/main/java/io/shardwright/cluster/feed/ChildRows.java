@@ -180,8 +180,11 @@ final class ChildRows<E extends Exception> {
             }
             look();
             if (allowsParentless && !missing.isEmpty()) {
-                ask(source, link.parent(), request("suspect", link, missing));
-                transaction.checkKeys();
+                // The id of a parent that has gone is suspect already, or is one that the sequence has passed.
+                if (!following) {
+                    ask(source, link.parent(), request("suspect", link, missing));
+                    transaction.checkKeys();
+                }
                 ask(parentlessNode(link), link.parent(), request("lock", link, missing));
             }
             // A parent that moves meanwhile can be missed on both its nodes.

@@ -14,6 +14,7 @@ import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Replaces the errors that come from holding keys across nodes, where one server would have raised none. */
@@ -24,6 +25,7 @@ public final class KeyErrors {
     private final Set<TableName> insertedEarlier = new HashSet<>();
     private @Nullable Route running;
     private boolean ended;
+    private boolean lockedEarlier;
     private boolean missedSiblings;
 
     public KeyErrors(SchemaView schema) {
@@ -34,11 +36,13 @@ public final class KeyErrors {
     public void running(Route route) {
         if (ended) {
             insertedEarlier.clear();
+            lockedEarlier = false;
             ended = false;
-        } else if (running != null
-                && !running.equals(route)
-                && running.routing().tables().onlyInserts()) {
-            insertedEarlier.addAll(running.routing().tables().writes());
+        } else if (running != null && !running.equals(route)) {
+            lockedEarlier |= running.writes();
+            if (running.routing().tables().onlyInserts()) {
+                insertedEarlier.addAll(running.routing().tables().writes());
+            }
         }
         running = route;
         missedSiblings = false;
@@ -72,6 +76,9 @@ public final class KeyErrors {
         if (route != null && error.is(SqlState.DEADLOCK_DETECTED) && isFirstClaim(route)) {
             return SqlError.of(Transaction.serializationFailure(
                     "could not serialize access due to a concurrent write of the same unique value"));
+        } else if (route != null && error.is(SqlState.DEADLOCK_DETECTED) && isFirstLockInFamily(route)) {
+            return SqlError.of(Transaction.serializationFailure(
+                    "could not serialize access due to a concurrent change of a row's parent or children"));
         } else if (missedSiblings
                 && error.is(SqlState.UNIQUE_VIOLATION)
                 && error.where().contains("shardwright.insert_moved")) {
@@ -96,6 +103,20 @@ public final class KeyErrors {
                         .anyMatch(table -> !insertedEarlier.contains(table)
                                 && (route.routing().ids().gives()
                                         || layout.indexesOf(table).stream().anyMatch(GlobalIndex::unique)));
+    }
+
+    /**
+     * Keeping children with their parents takes locks that one server does not. There, a transaction's first locking
+     * statement can deadlock only by the order of its own rows, which is open.
+     */
+    private boolean isFirstLockInFamily(Route route) {
+        TableUse tables = route.routing().tables();
+        return !lockedEarlier
+                && schema.peek().layout().shardedTables().values().stream()
+                        .flatMap(table -> table.parent().stream())
+                        .flatMap(link -> Stream.of(link.child(), link.parent()))
+                        .anyMatch(table -> tables.writes().contains(table)
+                                || tables.reads().contains(table));
     }
 
     /** Whether the duplicate is one of a generated id, in a key that the statement's ON CONFLICT may use. */
