@@ -115,25 +115,18 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The argument says what the table is.
+-- For a copy of a reference table.
 CREATE OR REPLACE FUNCTION shardwright.refuse_write() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    CASE TG_ARGV[0]
-    WHEN 'unsharded' THEN
-        RAISE feature_not_supported USING
-            MESSAGE = format('%s is not sharded, so only the home node can hold its rows', TG_RELID::regclass),
-            HINT = 'Write it in a statement of its own through a Shardwright router, or add it to the group of the table whose trigger writes it.';
-    ELSE
-        IF TG_LEVEL = 'STATEMENT'
-           AND (EXISTS (SELECT FROM shardwright.open_feed WHERE transaction = pg_current_xact_id() AND incoming)
-                OR pg_trigger_depth() > 1 AND shardwright.awaits_action(TG_RELID)) THEN
-            RETURN NULL;
-        END IF;
-        RAISE feature_not_supported USING
-            MESSAGE = format('%s is a reference table, and this node''s copy changes only with the home node''s', TG_RELID::regclass),
-            HINT = 'Write it in a statement of its own through a Shardwright router, without reusing a key that the same statement frees.';
-    END CASE;
+    IF TG_LEVEL = 'STATEMENT'
+       AND (EXISTS (SELECT FROM shardwright.open_feed WHERE transaction = pg_current_xact_id() AND incoming)
+            OR pg_trigger_depth() > 1 AND shardwright.awaits_action(TG_RELID)) THEN
+        RETURN NULL;
+    END IF;
+    RAISE feature_not_supported USING
+        MESSAGE = format('%s is a reference table, and this node''s copy changes only with the home node''s', TG_RELID::regclass),
+        HINT = 'Write it in a statement of its own through a Shardwright router, without reusing a key that the same statement frees.';
 END $$;
 
 REVOKE ALL ON FUNCTION shardwright.open_feed, shardwright.last_position, shardwright.record FROM PUBLIC;

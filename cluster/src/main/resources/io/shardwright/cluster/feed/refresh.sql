@@ -39,7 +39,7 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
             (is_home AND c.relkind = 'r', 'shardwright_truncate', 'AFTER TRUNCATE',
              $t$EXECUTE FUNCTION shardwright.record_change('truncate')$t$),
             (NOT is_home, 'shardwright_copy', 'BEFORE INSERT OR UPDATE OR DELETE',
-             $t$EXECUTE FUNCTION shardwright.refuse_write('copy')$t$),
+             $t$EXECUTE FUNCTION shardwright.refuse_write()$t$),
             -- With this trigger, an update of the copy waits for every writer of its children. So only a copy that needs it has it.
             (NOT is_home AND p.relation = p.root AND EXISTS (
                  SELECT FROM pg_constraint k
@@ -49,7 +49,7 @@ RETURNS TABLE (relation regclass, name text, events text, action text) LANGUAGE 
              'shardwright_copy_action', 'BEFORE UPDATE OR DELETE',
              'FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.skip_action()'),
             (NOT is_home AND p.relation = p.root, 'shardwright_copy_row', 'AFTER INSERT OR UPDATE OR DELETE',
-             $t$FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.refuse_write('copy')$t$)
+             $t$FOR EACH ROW WHEN (pg_trigger_depth() > 0) EXECUTE FUNCTION shardwright.refuse_write()$t$)
          ) t (wanted, name, events, action)
     WHERE p.group_name IS NULL AND t.wanted
     UNION ALL

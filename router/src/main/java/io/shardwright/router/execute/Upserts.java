@@ -62,7 +62,9 @@ record Upserts(
         int equalFailures = 0;
         for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
             Map<Integer, String> nodes = transaction.undone(() -> nodesOfConflicts(route, upsert));
-            boolean raced = isRemoteConflict(error, upsert) || error.where().contains("shardwright.refuse_write");
+            // A node refuses a new row that is not its own, as it is once the row that it conflicted with has gone.
+            boolean raced = isRemoteConflict(error, upsert)
+                    || (!tried.isEmpty() && error.where().contains("shardwright.record_change"));
             if (!raced && nodes.equals(tried) && (nodes.isEmpty() || ++equalFailures == MOST_EQUAL_FAILURES)) {
                 throw error;
             }
