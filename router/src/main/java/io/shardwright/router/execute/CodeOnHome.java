@@ -8,6 +8,7 @@ import io.shardwright.router.ownership.OwnershipCheck;
 import io.shardwright.router.scatter.GatherBudget;
 import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.statement.Answer;
+import io.shardwright.router.statement.HeldRows;
 import io.shardwright.router.statement.Outcome;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Transaction;
@@ -51,7 +52,7 @@ record CodeOnHome(
         String node = transaction.home();
         Route route = new Route(planned.request(), planned.routing(), planned.arguments(), node);
         try (GatherBudget.Account account = budget.open()) {
-            HeldAnswer held = new HeldAnswer(answer, account);
+            HeldRows held = new HeldRows(answer, account::spend);
             Outcome outcome = executor.accessing(route, () -> send(route, node, held));
             return held.release((Outcome.Done) outcome, route.request().maxRows());
         }

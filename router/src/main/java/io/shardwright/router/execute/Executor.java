@@ -289,6 +289,21 @@ public final class Executor {
         return new CodeOnHome(this, transaction, schema, ownership, sideEffects, budget).run(route, answer);
     }
 
+    /** If that is refused too, the client learns both causes. */
+    private Outcome runWithBorrowedRows(Route route, Answer answer, ShardwrightException noPlan) {
+        try {
+            return runOnHome(route, answer);
+        } catch (ShardwrightException e) {
+            throw e.state() != SqlState.FEATURE_NOT_SUPPORTED
+                    ? e
+                    : new ShardwrightException(
+                            e.state(),
+                            noPlan.getMessage() + " Also, " + e.getMessage() + ".",
+                            noPlan.remedy().or(e::remedy).orElse(""),
+                            e);
+        }
+    }
+
     private Outcome runPlanned(Route route, Answer answer) {
         Request request = route.request();
         PlanCache plans = schema.snapshot().plans;
@@ -301,7 +316,7 @@ public final class Executor {
             if (e.state() != SqlState.FEATURE_NOT_SUPPORTED || !CodeOnHome.canBorrow(route, schema.context())) {
                 throw e;
             }
-            return runOnHome(route, answer);
+            return runWithBorrowedRows(route, answer, e);
         }
         if (key == null || !(plan instanceof Plan.Steps read) || !onlyRead(read.steps())) {
             return run(route, plan, answer, rows -> {});

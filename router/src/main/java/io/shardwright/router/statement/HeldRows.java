@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Holds a write's answer back until the write is known to stand. */
+/** Keeps a statement's whole answer from the client until it is known to be right. */
 public final class HeldRows implements Answer {
     private final Answer client;
     private final LongConsumer memory;
@@ -60,7 +60,8 @@ public final class HeldRows implements Answer {
         return new Outcome.Suspended() {
             @Override
             public Outcome resume(int more, Answer next) {
-                return send(done, more, next);
+                // PostgreSQL counts only the rows of the last fetch.
+                return send(done.withCount(rows.size()), more, next);
             }
 
             @Override
