@@ -65,6 +65,7 @@ public record Upgrade(Cluster cluster, Progress progress) {
                     .toList();
             if (!outdated.isEmpty()) {
                 upgrade.upgrade(outdated);
+                outdated.forEach(node -> node.execute("SELECT pg_advisory_unlock_all()"));
                 try (Maintenance maintenance = Maintenance.beginAmidRollout(cluster)) {
                     new Links(maintenance, progress).prove();
                 }
