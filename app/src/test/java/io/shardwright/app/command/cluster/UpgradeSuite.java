@@ -154,7 +154,7 @@ class UpgradeSuite {
                 .containsExactly("150");
         assertFails("23505", router, "INSERT INTO orders (customer, code) VALUES (1, 'code 199')");
         assertFails("23505", router, "INSERT INTO orders (id, customer) VALUES (199, 1)");
-        assertThatThrownBy(() -> execute(router, "INSERT INTO lines (customer, order_id) VALUES (1, 2)"))
+        assertThatThrownBy(() -> execute(router, "INSERT INTO lines (customer, order_id) VALUES (1, -2)"))
                 .hasMessageContaining("lines_order_id_fkey");
         NodeLogin bound = new NodeLogin(router.address().withUser("customer_7"), "secret");
         assertThat(rows(bound, "SELECT DISTINCT customer FROM orders")).containsExactly("7");

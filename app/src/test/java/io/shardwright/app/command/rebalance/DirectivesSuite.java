@@ -229,8 +229,9 @@ class DirectivesSuite {
 
         assertThat(ask("SELECT post_count(9) = count(*) FROM posts WHERE user_id = 9"))
                 .isEqualTo("t");
-        refused("SELECT post_count(7)", "");
-        refused("SELECT post_count(user_id) FROM users", "is salted");
+        assertThat(ask("SELECT post_count(7)")).isEqualTo(ask("SELECT count(*) FROM posts WHERE user_id = 7"));
+        assertThat(ask("SELECT sum(post_count(user_id)) FROM users"))
+                .isEqualTo(ask("SELECT count(*) FROM posts JOIN users USING (user_id)"));
         refused("CREATE UNIQUE INDEX ON posts (user_id, slug)", "lacks the salt");
         refused("ALTER TABLE posts ADD FOREIGN KEY (user_id) REFERENCES users", "salted key");
         assertThatThrownBy(() -> apply("[]")).hasMessageContaining("has a salted key");
