@@ -233,7 +233,9 @@ class DirectivesSuite {
         assertThat(ask("SELECT sum(post_count(user_id)) FROM users"))
                 .isEqualTo(ask("SELECT count(*) FROM posts JOIN users USING (user_id)"));
         refused("CREATE UNIQUE INDEX ON posts (user_id, slug)", "lacks the salt");
-        refused("ALTER TABLE posts ADD FOREIGN KEY (user_id) REFERENCES users", "salted key");
+        run("ALTER TABLE posts ADD CONSTRAINT authored FOREIGN KEY (user_id) REFERENCES users");
+        assertThatThrownBy(() -> run("DELETE FROM users WHERE user_id = 7")).hasMessageContaining("authored");
+        run("ALTER TABLE posts DROP CONSTRAINT authored");
         assertThatThrownBy(() -> apply("[]")).hasMessageContaining("has a salted key");
         assertThat(cluster.problems()).isEmpty();
     }
