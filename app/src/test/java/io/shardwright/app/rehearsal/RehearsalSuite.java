@@ -109,8 +109,7 @@ class RehearsalSuite {
         assertThat(report.at("/nodes/0/load/observed").asDouble()).isCloseTo(0.72, within(0.03));
         assertThat(report.path("refused").findValuesAsText("text"))
                 .as(report.toPrettyString())
-                .containsExactly(
-                        "SELECT total()", "SELECT count(*) FROM accounts", "ALTER TABLE accounts DROP COLUMN id");
+                .containsExactly("SELECT count(*) FROM accounts", "ALTER TABLE accounts DROP COLUMN id");
         assertThat(report.path("failed").findValuesAsText("text")).containsExactly("SELECT * FROM absent");
         assertThat(report.path("notes")).isEmpty();
     }

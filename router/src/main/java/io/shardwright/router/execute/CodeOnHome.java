@@ -59,7 +59,10 @@ record CodeOnHome(
     }
 
     private Outcome send(Route route, String node, Answer answer) {
-        transaction.tracer().sent(node, null);
+        List<String> reached = route.has(Effect.RUNS_ON_TRIAL)
+                ? List.of(node)
+                : schema.context().layout().nodes();
+        reached.forEach(each -> transaction.tracer().sent(each, null));
         sideEffects.verifyOwnership(route, node);
         ownership.verify(List.of(node));
         NodeConnection home = transaction.joinForRows(node, route.writes());
