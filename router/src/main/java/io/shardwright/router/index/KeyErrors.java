@@ -9,6 +9,7 @@ import io.shardwright.router.schema.SchemaView;
 import io.shardwright.router.statement.Route;
 import io.shardwright.router.transaction.Transaction;
 import io.shardwright.router.wire.SqlError;
+import io.shardwright.sql.route.Effect;
 import io.shardwright.sql.route.TableUse;
 import io.shardwright.sql.syntax.Dml;
 import io.shardwright.sql.syntax.Expression;
@@ -98,7 +99,7 @@ public final class KeyErrors {
     private boolean isFirstClaim(Route route) {
         TableUse tables = route.routing().tables();
         Layout layout = schema.peek().layout();
-        return tables.onlyInserts()
+        return (tables.onlyInserts() || (route.has(Effect.CONFLICTS_ANYWHERE) && !lockedEarlier))
                 && tables.writes().stream()
                         .anyMatch(table -> !insertedEarlier.contains(table)
                                 && (route.routing().ids().gives()

@@ -14,6 +14,7 @@ import io.shardwright.cluster.testing.Transcript.Protocol;
 import io.shardwright.core.text.Resource;
 import io.shardwright.router.Router;
 import io.shardwright.router.testing.Comparison;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -99,7 +100,12 @@ class UpsertsSuite {
                     assertThat(column(connection, upsert, 1 + random.nextInt(6), random.nextInt(2)))
                             .hasSize(1);
                     if (done.incrementAndGet() % 7 == 0) {
-                        column(connection, delete).forEach(count -> deleted.addAndGet(Long.parseLong(count)));
+                        try {
+                            column(connection, delete).forEach(count -> deleted.addAndGet(Long.parseLong(count)));
+                        } catch (SQLException e) {
+                            // It locks several rows in no set order, which can deadlock on one server too.
+                            assertThat(e.getSQLState()).as(e.getMessage()).isIn("40P01", "40001");
+                        }
                     }
                 }));
             }
