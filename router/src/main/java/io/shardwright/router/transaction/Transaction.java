@@ -319,11 +319,6 @@ public final class Transaction {
         return (isolation != null ? isolation : settings.defaultIsolation()) == Isolation.SERIALIZABLE;
     }
 
-    /** How many nodes may have changed rows. */
-    public long writers() {
-        return participants.values().stream().filter(each -> each.wrote).count();
-    }
-
     public boolean hasJoined(String node) {
         return participants.containsKey(node);
     }
